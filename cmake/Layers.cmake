@@ -1,0 +1,23 @@
+# Makes src/NAME a library. Its include path holds only its own headers and those of the layers that it is ON,
+# so an include that points the wrong way does not compile.
+function(nodefit_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "ON;USES")
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
+  set(headers "${PROJECT_BINARY_DIR}/layers/${name}")
+  file(MAKE_DIRECTORY "${headers}/nodefit")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/nodefit/${name}" "${headers}/nodefit/${name}" SYMBOLIC)
+  list(TRANSFORM layer_ON PREPEND nodefit_)
+  add_library(nodefit_${name} STATIC ${sources})
+  target_include_directories(nodefit_${name} PUBLIC "${headers}")
+  target_link_libraries(nodefit_${name} PUBLIC ${layer_ON} ${layer_USES})
+endfunction()
+
+# Offers the text of a file to a target as the string_view SYMBOL, in the header "embedded/SYMBOL.h".
+function(nodefit_embed target symbol path)
+  set(folder "${PROJECT_BINARY_DIR}/generated/${target}")
+  file(READ "${PROJECT_SOURCE_DIR}/${path}" text)
+  file(CONFIGURE OUTPUT "${folder}/embedded/${symbol}.h" @ONLY CONTENT
+       "#pragma once\n#include <string_view>\ninline constexpr std::string_view @symbol@ = R\"embedded(@text@)embedded\";\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${path}")
+  target_include_directories(${target} SYSTEM PRIVATE "${folder}")
+endfunction()

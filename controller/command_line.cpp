@@ -1,0 +1,165 @@
+#include "command_line.h"
+
+#include <CLI/CLI.hpp>
+
+namespace nodefit {
+namespace {
+
+constexpr int kBadUsage = 2;
+
+std::vector<std::string> flagsOf(const CLI::App& command) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  return flags;
+}
+
+std::string completionScript(const CLI::App& app, const std::string& shell) {
+  std::vector<std::string> names;
+  std::string cases;
+  std::string fish;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    const std::string& name = names.emplace_back(command->get_name());
+    cases += fmt::format("    {}) words='{}' ;;\n", name, join(flagsOf(*command), " "));
+    fish += fmt::format("complete -c nodefit -f -n __fish_use_subcommand -a {}\n", name);
+    for (const std::string& flag : flagsOf(*command)) {
+      fish += fmt::format("complete -c nodefit -n '__fish_seen_subcommand_from {}' -l {}\n", name, flag.substr(2));
+    }
+  }
+  if (shell == "fish") return fish;
+  return fmt::format(R"({}_nodefit() {{
+  local words='' typed=${{COMP_WORDS[COMP_CWORD]}}
+  case ${{COMP_WORDS[1]}} in
+{}  esac
+  [[ $typed == -* ]] || words=''
+  [[ $COMP_CWORD != 1 ]] || words='{} --help --version'
+  COMPREPLY=($(compgen -W "$words" -- "$typed"))
+}}
+complete -o default -F _nodefit nodefit
+)",
+                     shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "", cases, join(names, " "));
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "nodefit " NODEFIT_VERSION);
+    app_.footer("Example:\n  nodefit apply -f examples/small-workers.yaml");
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(34);
+    addProfileCommands();
+    addNodeCommands();
+    addRun();
+    CLI::App* completion = app_.add_subcommand("completion", "Print a shell's completion script");
+    completion->add_option("shell", shell_)->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+    completion->footer("Example:\n  source <(nodefit completion bash)");
+  }
+
+  std::expected<Invocation, int> parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return std::unexpected(app_.exit(error) == 0 ? 0 : kBadUsage);
+    }
+    if (!shell_.empty()) {
+      std::cout << completionScript(app_, shell_);
+      return std::unexpected(0);
+    }
+    if (invocation_.command == nullptr) {
+      std::cerr << app_.help();
+      return std::unexpected(kBadUsage);
+    }
+    constexpr std::array kLevels{"debug", "info", "warn", "error"};
+    if (logLevel_.empty() && invocation_.command == commands::run) logLevel_ = "info";
+    invocation_.logLevel = static_cast<log::Level>(std::ranges::find(kLevels, logLevel_) - kLevels.begin());
+    invocation_.logFormat = logFormat_ == "json" ? log::Format::Json : log::Format::Text;
+    return invocation_;
+  }
+
+ private:
+  CLI::App* add(const std::string& name, decltype(Invocation::command) function, const std::string& summary, const std::string& example) {
+    CLI::App* command = app_.add_subcommand(name, summary);
+    command->footer("Example:\n  " + example)->parse_complete_callback([this, function] { invocation_.command = function; });
+    const std::string group = "Connection and logs";
+    controller::Target& target = options_.target;
+    command->add_option("--kubeconfig", target.kubeconfig, "Default: $KUBECONFIG, ~/.kube/config, or the pod's account")->type_name("FILE")->group(group);
+    command->add_option("--context", target.context, "The kubeconfig's context")->type_name("NAME")->group(group);
+    command->add_option("--runtime-endpoint", target.runtimeEndpoints, "unix://PATH, tcp://HOST:PORT[?certs=DIR] or context://NAME; may repeat")
+        ->type_name("URL")->allow_extra_args(false)->group(group);
+    command->add_flag("--match-unlabeled-containers", target.matchUnlabeled, "Also size containers that no node tool has labelled")->group(group);
+    addChoice(command, "--log-level", logLevel_, {"debug", "info", "warn", "error"}, "Default: info for run, and no log otherwise")->group(group);
+    addChoice(command, "--log-format", logFormat_, {"text", "json"}, "Default: text")->group(group);
+    return command;
+  }
+
+  static CLI::Option* addChoice(CLI::App* command, const std::string& name, std::string& value, const std::vector<std::string>& choices, const std::string& help) {
+    return command->add_option(name, value, help)->check(CLI::IsMember(choices).description(""))->type_name(join(choices, "|"));
+  }
+
+  CLI::Option* addFiles(CLI::App* command) {
+    command->add_flag("-R,--recursive", options_.recursive, "Read folders within folders too");
+    return command->add_option("-f,--filename", options_.files, "A file, a folder, or - for standard input; may repeat")->type_name("PATH");
+  }
+
+  void addReconcileFlags(CLI::App* command) {
+    command->add_flag("--leader-elect", options_.reconcile.leaderElect, "Take the Lease first; on unless --leader-elect=false");
+    command->add_option("--workers", options_.reconcile.workers, "Nodes to work on at once; default 8")->check(CLI::Range(1, 256).description(""))->type_name("N");
+  }
+
+  void addTimeout(CLI::App* command) {
+    const std::map<std::string, int> units{{"s", 1}, {"m", 60}, {"h", 3600}};
+    command->add_option("--timeout", options_.timeoutSeconds, "Such as 30s or 5m; default 3m")
+        ->transform(CLI::AsNumberWithUnit(units).description(""))->check(CLI::Range(1, 86'400).description(""))->type_name("TIME");
+  }
+
+  void addProfileCommands() {
+    CLI::App* apply = add("apply", commands::apply, "Size the nodes that profiles select, and exit", "nodefit apply -f examples/small-workers.yaml");
+    addFiles(apply)->required();
+    addTimeout(apply);
+    addReconcileFlags(apply);
+
+    CLI::App* remove = add("delete", commands::remove, "Delete profiles, and restore their nodes", "nodefit delete small-workers");
+    remove->add_option("name", options_.names, "The profiles to delete")->type_name("NAME");
+    addFiles(remove);
+    remove->add_flag("--all", options_.all, "Delete every profile, and restore orphaned nodes too");
+    remove->final_callback([this] {
+      if (options_.names.empty() && options_.files.empty() && !options_.all) throw CLI::RequiredError("A profile's name, -f or --all");
+    });
+    addTimeout(remove);
+    addReconcileFlags(remove);
+
+    addFiles(add("plan", commands::preview, "Show what profiles would do, and change nothing", "nodefit plan -f examples/mixed-sizes.yaml"))->required();
+    addFiles(add("validate", commands::validate, "Check profiles, with no cluster", "nodefit validate -f examples/"))->required();
+  }
+
+  void addNodeCommands() {
+    CLI::App* status = add("status", commands::status, "Show each node's declared, enforced, advertised and used size", "nodefit status -o json");
+    addChoice(status, "-o,--output", options_.output, {"table", "json"}, "Default: table");
+    add("doctor", commands::doctor, "Check the cluster, the engine and each node", "nodefit doctor --context kind-kind");
+    CLI::App* restore = add("restore", commands::restore, "Restore containers through the engine alone", "nodefit restore kind-control-plane");
+    restore->add_option("container", options_.names, "Names or IDs")->required()->type_name("NAME");
+    restore->add_flag("--force", options_.force, "Restore a smaller limit even if more is in use");
+  }
+
+  void addRun() {
+    CLI::App* run = add("run", commands::run, "Run the operator", "nodefit run --install-crds");
+    run->add_flag("--install-crds", options_.installCrds, "Install or upgrade the CRDs first");
+    addReconcileFlags(run);
+    run->add_option("--metrics-bind-address", options_.metricsAddress, "For /metrics; default :8080, and 0 for none")->type_name("ADDRESS");
+    run->add_option("--health-probe-bind-address", options_.probeAddress, "For /healthz and /readyz; default :8081, and 0 for none")->type_name("ADDRESS");
+  }
+
+  CLI::App app_{"Gives kind, k3d and minikube nodes a size, and makes Kubernetes believe it.", "nodefit"};
+  Invocation invocation_;
+  commands::Options& options_ = invocation_.options;
+  std::string logLevel_;
+  std::string logFormat_;
+  std::string shell_;
+};
+
+}  // namespace
+
+std::expected<Invocation, int> parseCommandLine(int argc, char** argv) { return CommandLine().parse(argc, argv); }
+
+}  // namespace nodefit

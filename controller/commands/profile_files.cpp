@@ -1,0 +1,95 @@
+#include "commands/profile_files.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "commands/terminal.h"
+#include "nodefit/document/file.h"
+#include "nodefit/document/yaml.h"
+
+namespace nodefit::commands {
+namespace {
+
+class ProfileReader {
+ public:
+  explicit ProfileReader(bool recursive) : recursive_(recursive) {}
+
+  void readPath(const std::string& path) {
+    std::error_code error;
+    if (!std::filesystem::is_directory(path, error)) {
+      readOneFile(path);
+      return;
+    }
+    std::vector<std::string> files;
+    std::filesystem::recursive_directory_iterator entry(path, error);
+    for (; !error && entry != std::filesystem::end(entry); entry.increment(error)) {
+      if (!recursive_) entry.disable_recursion_pending();
+      const auto extension = entry->path().extension();
+      if (extension == ".yaml" || extension == ".yml" || extension == ".json") files.push_back(entry->path());
+    }
+    if (error) mistakes_.push_back(fmt::format("cannot read {}: {}", path, error.message()));
+    std::ranges::sort(files);
+    for (const std::string& file : files) readOneFile(file);
+  }
+
+  Result<std::vector<ProfileFile>> finish() && {
+    constexpr std::size_t kMostShown = 100;
+    const std::size_t count = mistakes_.size();
+    mistakes_.resize(std::min(count, kMostShown));
+    if (count > 0) return fail(ErrorKind::Invalid, "found {}:\n{}", counted(count, "mistake"), join(mistakes_, "\n"));
+    if (profiles_.empty()) return fail(ErrorKind::Invalid, "found no {} in the given files", api::kProfileKind);
+    return std::move(profiles_);
+  }
+
+ private:
+  void readOneFile(const std::string& path) {
+    const std::string source = path == "-" ? "<stdin>" : path;
+    const Result<std::string> text = readFile(path == "-" ? "/dev/stdin" : path);
+    const auto documents = text ? parseYaml(*text, source) : std::unexpected(text.error());
+    if (!documents) {
+      mistakes_.push_back(documents.error().message);
+      return;
+    }
+    for (const YamlDocument& document : *documents) {
+      const bool isList = document.root["kind"].text().ends_with("List");
+      if (!isList) readObject(document.root, document, source, "");
+      const std::vector<Value> items = isList ? document.root["items"].items() : std::vector<Value>();
+      for (std::size_t i = 0; i < items.size(); ++i) readObject(items[i], document, source, fmt::format("items[{}].", i));
+    }
+  }
+
+  void readObject(const Value& object, const YamlDocument& document, const std::string& source, const std::string& prefix) {
+    const auto place = [&](const std::string& field) { return fmt::format("{}:{}", source, document.lineOf(prefix + field)); };
+    const std::string kind = object["kind"].text();
+    if (!kind.empty() && !kind.starts_with("NodeRes") && object["apiVersion"] && !object["apiVersion"].text().starts_with("nodefit")) {
+      fmt::print(stderr, "{}: passed over a {}, which is not a profile\n", place("kind"), quote(kind));
+      return;
+    }
+    api::Profile profile = api::decodeProfile(object);
+    const std::string& name = profile.meta.name;
+    if (const auto [first, isNew] = places_.emplace(name, place("metadata.name")); !isNew && !name.empty()) {
+      profile.problems.push_back({"metadata.name", fmt::format("{} is already defined at {}; rename one", quote(name), first->second)});
+    }
+    std::ranges::stable_sort(profile.problems, {}, [&](const api::Problem& problem) { return document.lineOf(prefix + problem.field); });
+    for (const api::Problem& problem : profile.problems) {
+      mistakes_.push_back(fmt::format("{}: {}: {}", place(problem.field), problem.field.empty() ? "the document" : problem.field, problem.message));
+    }
+    profiles_.push_back({object, std::move(profile)});
+  }
+
+  bool recursive_;
+  std::vector<ProfileFile> profiles_;
+  std::vector<std::string> mistakes_;
+  std::map<std::string, std::string> places_;
+};
+
+}  // namespace
+
+Result<std::vector<ProfileFile>> readProfileFiles(const std::vector<std::string>& paths, bool recursive) {
+  ProfileReader reader(recursive);
+  for (const std::string& path : paths) reader.readPath(path);
+  return std::move(reader).finish();
+}
+
+}  // namespace nodefit::commands

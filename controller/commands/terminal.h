@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nodefit/api/reason.h"
+#include "nodefit/api/units.h"
+
+namespace nodefit::commands {
+
+enum class Tone : std::uint8_t { Good, Waiting, Bad };
+
+bool outputIsTerminal();
+/// Coloured on a terminal, unless NO_COLOR is set.
+std::string paint(Tone tone, std::string_view text);
+Tone toneOf(api::Reason reason);
+
+/// Prints to standard output at once.
+void say(std::string_view line);
+/// A line that begins with ✓, … or ✗.
+void sayStep(Tone tone, std::string_view text);
+/// The first row is the heading.
+void sayTable(const std::vector<std::vector<std::string>>& rows);
+
+/// Exact where that is short, and otherwise such as "23.5Gi".
+std::string roughly(api::Bytes bytes);
+/// "1 node", "2 nodes".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace nodefit::commands

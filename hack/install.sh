@@ -1,0 +1,124 @@
+#!/bin/bash
+# Installs what is missing on Debian 12, and says so first. It removes and replaces nothing.
+#
+#   hack/install.sh GROUP...    build, cluster, test, sanitize or vm
+set -euo pipefail
+# shellcheck source=hack/environment.sh
+source "$(dirname "$0")/environment.sh"
+(($# > 0)) || { usage && exit 2; }
+become_root "$@"
+ARCH=$(dpkg --print-architecture)
+
+refresh_lists() {
+  [[ -v refreshed ]] || apt-get update -qq
+  refreshed=1
+}
+
+debian() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  step "Installing Debian packages: ${missing[*]}"
+  refresh_lists
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-remove --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# unpack PACKAGE PROGRAM: installing these packages would start a system service, so they are only unpacked.
+unpack() {
+  [[ ! -x $NODEFIT_CACHE/unpacked/usr/bin/$2 ]] || return 0
+  step "Unpacking $2 from Debian's $1 into $NODEFIT_CACHE"
+  refresh_lists
+  (cd "$scratch" && apt-get -qq -o APT::Sandbox::User=root download "$1" && dpkg-deb -x "$1"_*.deb "$NODEFIT_CACHE/unpacked")
+}
+
+# download URL CHECKSUM_URL: saves a file in the scratch folder. The checksums may be one, or a list by name.
+download() {
+  local name=${1##*/} sum
+  debian curl ca-certificates
+  curl -fsSL --retry 3 -o "$scratch/$name" "$1"
+  sum=$(curl -fsSL --retry 3 "$2" | awk -v name="$name" 'NF == 1 || $2 == name || $2 == "*" name { print $1 }')
+  sha256sum --check --quiet <<<"$sum  $scratch/$name"
+}
+
+conda() {
+  local prefix=$1
+  shift
+  step "Installing from conda-forge into $prefix: $*"
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >/dev/null
+}
+
+kubernetes() {
+  local program url programs=(kube-apiserver kube-scheduler kube-controller-manager kubelet kubectl)
+  [[ ! -x $KUBERNETES_BIN/kubectl ]] || return 0
+  if command -v micromamba >/dev/null; then
+    conda "${KUBERNETES_BIN%/bin}" kubernetes-{server,node,client}="$KUBERNETES_VERSION"
+    return
+  fi
+  step "Downloading Kubernetes $KUBERNETES_VERSION into $KUBERNETES_BIN"
+  for program in "${programs[@]}"; do
+    url=${KUBERNETES_RELEASES:-https://dl.k8s.io/release}/v$KUBERNETES_VERSION/bin/linux/$ARCH/$program
+    download "$url" "$url.sha256"
+    install -D "$scratch/$program" "$KUBERNETES_BIN/$program"
+  done
+}
+
+linters() {
+  local bin=$NODEFIT_CACHE/tools/bin ruff=0.16.9 actionlint=1.7.12 helm=4.2.0 url
+  [[ ! -x $bin/helm ]] || return 0
+  if command -v micromamba >/dev/null; then
+    conda "$NODEFIT_CACHE/conda-tools" ruff=$ruff actionlint=$actionlint kubernetes-helm=$helm
+    mkdir -p "$bin"
+    ln -sf "$NODEFIT_CACHE"/conda-tools/bin/{ruff,actionlint,helm} "$bin"
+    return
+  fi
+  step "Downloading ruff, actionlint and helm into $bin"
+  url=https://github.com/astral-sh/ruff/releases/download/$ruff/ruff-$(uname -m)-unknown-linux-gnu.tar.gz
+  download "$url" "$url.sha256"
+  url=https://github.com/rhysd/actionlint/releases/download/v$actionlint/actionlint_$actionlint
+  download "${url}_linux_$ARCH.tar.gz" "${url}_checksums.txt"
+  url=https://get.helm.sh/helm-v$helm-linux-$ARCH.tar.gz
+  download "$url" "$url.sha256sum"
+  for url in "$scratch"/*.tar.gz; do tar -xf "$url" -C "$scratch"; done
+  install -D -t "$bin" "$scratch"/ruff-*/ruff "$scratch/actionlint" "$scratch/linux-$ARCH/helm"
+}
+
+# The root file system of the nodes, made here because the sandbox uses no image registry.
+node_root() {
+  [[ ! -f $NODEFIT_CACHE/node-root.tar ]] || return 0
+  step "Making a Debian root for the nodes in $NODEFIT_CACHE"
+  mmdebstrap --quiet --variant=minbase bookworm "$scratch/root.tar" \
+    --include=systemd,dbus,containerd,runc,containernetworking-plugins,iptables,iproute2,procps,mount
+  mv "$scratch/root.tar" "$NODEFIT_CACHE/node-root.tar"
+}
+
+mkdir -p "$NODEFIT_CACHE"
+scratch=$(mktemp -d "$NODEFIT_CACHE/scratch.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
+for group; do
+  case $group in
+    build)
+      debian g++ cmake make libcurl4-openssl-dev libssl-dev nlohmann-json3-dev libyaml-cpp-dev libspdlog-dev \
+        libfmt-dev prometheus-cpp-dev libcivetweb-dev zlib1g-dev libcli11-dev
+      ;;
+    cluster)
+      command -v dockerd >/dev/null || debian docker.io
+      debian iproute2 iptables mmdebstrap busybox-static openssl procps
+      unpack etcd-server etcd
+      kubernetes
+      node_root
+      ;;
+    test)
+      debian libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19 shellcheck mypy python3-pytest \
+        python3-yaml python3-typeshed git dpkg-dev file containernetworking-plugins
+      command -v podman >/dev/null || debian podman
+      unpack prometheus promtool
+      linters
+      ;;
+    sanitize) debian clang-19 libclang-rt-19-dev ;;
+    vm) debian qemu-system-x86 e2fsprogs ;;
+    *) usage && exit 2 ;;
+  esac
+done

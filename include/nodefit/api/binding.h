@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nodefit/api/node.h"
+#include "nodefit/api/profile.h"
+
+namespace nodefit::api {
+
+/// What a node was like before we changed it. Something is listed from just before our first change to it until it
+/// has been put back, so this is also the list of what we must undo.
+struct Originals {
+  std::string containerId;
+  Limits limits;
+  Figures figures;
+  bool kubeletSynced = false;
+
+  [[nodiscard]] bool empty() const { return limits.empty() && figures.empty() && !kubeletSynced; }
+  bool operator==(const Originals&) const = default;
+};
+
+/// The part of a binding's spec that the profile reconciler writes.
+struct Assignment {
+  std::string clusterId;
+  std::optional<KubeConfigRef> kubeConfig;
+  std::string nodeName;
+  std::string profile;  ///< Empty once orphaned.
+  Size size;
+  std::string engineId;            ///< The engine whose CPUs `size.limits.cpus` counts.
+  std::optional<Verdict> refusal;  ///< Why the profile could not be resolved to a size for this node.
+  ShrinkPolicy shrinkPolicy = ShrinkPolicy::Safe;
+  DeletionPolicy deletionPolicy = DeletionPolicy::Restore;
+  bool suspend = false;
+
+  bool operator==(const Assignment&) const = default;
+};
+
+/// The part of a binding's status that is not conditions.
+struct Standing {
+  std::string container;
+  std::string heldBy;
+  std::optional<Size> applied;  ///< The last size that took effect whole. The node keeps it while a new one is refused.
+
+  bool operator==(const Standing&) const = default;
+};
+
+struct Binding {
+  Meta meta;
+  Assignment assignment;
+  std::vector<Originals> originals;  ///< Oldest container first.
+  Standing standing;
+  Conditions conditions;
+  std::string damage;  ///< Why it could not be read, if it could not. A damaged binding is not acted on.
+
+  /// Progressing unless the conditions are of this generation.
+  [[nodiscard]] Verdict currentVerdict() const;
+};
+
+std::string bindingName(std::string_view clusterId, std::string_view nodeName);
+
+Binding decodeBinding(const Value& object);
+Json encodeAssignment(const Assignment& assignment);
+Json encodeStanding(const Standing& standing);
+Json encodeLimits(const Limits& limits);
+Json encodeOriginals(const Originals& originals);
+Result<Originals> decodeOriginals(const Value& value);
+
+}  // namespace nodefit::api

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nodefit/api/object.h"
+#include "nodefit/api/size.h"
+
+namespace nodefit::api {
+
+inline constexpr std::string_view kMarkAnnotation = "nodefit.dev/mark";
+inline constexpr std::string_view kUnsizedTaint = "nodefit.dev/unsized";
+
+/// Names one number in a Node's status.
+struct Figure {
+  enum class List : std::uint8_t { Capacity, Allocatable, Swap };
+  List list = List::Capacity;
+  std::string resource;
+
+  static Figure capacity(std::string_view resource) { return {List::Capacity, std::string(resource)}; }
+  static Figure allocatable(std::string_view resource) { return {List::Allocatable, std::string(resource)}; }
+  static Figure swap() { return {List::Swap, ""}; }
+  /// Reads what `text` writes: "capacity:cpu", "allocatable:memory" or "swap".
+  static std::optional<Figure> parse(std::string_view text);
+
+  [[nodiscard]] std::string text() const;
+  auto operator<=>(const Figure&) const = default;
+};
+
+/// An empty value says that the Node does not show that figure.
+using Figures = std::map<Figure, std::optional<Quantity>>;
+
+/// The part of a Node that sizing depends on.
+struct Node {
+  struct State {
+    std::string uid;
+    StringMap labels;
+    std::string providerId;
+    std::string machineId;
+    std::vector<std::string> addresses;
+    int kubeletMinor = 0;  ///< 34 for v1.34.3.
+    Figures figures;
+    std::string mark;
+    bool unsizedTaint = false;
+
+    bool operator==(const State&) const = default;
+  };
+
+  std::string name;
+  std::string resourceVersion;
+  State state;  ///< A heartbeat leaves this equal.
+
+  [[nodiscard]] std::optional<Quantity> shown(const Figure& figure) const;
+  [[nodiscard]] bool isControlPlane() const;
+};
+
+Node decodeNode(const Value& object);
+
+/// The annotation from which the admission policy restores a Node's figures: "v1 owner=UID capacity:cpu=2 …".
+std::string encodeMark(std::string_view owner, const Figures& figures);
+/// The figures that a mark lists. What cannot be read is passed over.
+Figures figuresOfMark(std::string_view mark);
+/// The management cluster that a mark of any version names, or "".
+std::string ownerOfMark(std::string_view mark);
+
+/// What the unfinished pods on one node ask for.
+struct PodDemand {
+  ResourceList requests;  ///< Summed as the scheduler does. Includes the number of pods.
+  MilliCpu largestCpuLimit;
+  std::string largestCpuLimitPod;
+
+  void add(const Value& pod);
+};
+
+}  // namespace nodefit::api

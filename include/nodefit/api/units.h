@@ -1,0 +1,53 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <type_traits>
+
+#include "nodefit/api/quantity.h"
+
+namespace nodefit::api {
+
+/// A whole number of one unit, or no limit at all, which is larger than any number.
+template <class Unit>
+struct Amount {
+  std::int64_t value = 0;
+
+  static constexpr Amount unlimited() { return {std::numeric_limits<std::int64_t>::max()}; }
+  static Amount of(const Quantity& quantity) { return {Unit::count(quantity)}; }
+
+  [[nodiscard]] constexpr bool isUnlimited() const { return *this == unlimited(); }
+  [[nodiscard]] Quantity quantity() const { return Unit::quantity(value); }
+  [[nodiscard]] std::string text() const { return isUnlimited() ? "unlimited" : quantity().text(); }
+  auto operator<=>(const Amount&) const = default;
+};
+
+struct MilliCpuUnit {
+  static std::int64_t count(const Quantity& quantity) { return quantity.milli(); }
+  static Quantity quantity(std::int64_t count) { return Quantity::ofMilli(count); }
+};
+
+struct ByteUnit {
+  static std::int64_t count(const Quantity& quantity) { return quantity.units(); }
+  /// Picks the notation that gives back what a person wrote: 2Gi, or 1500M.
+  static Quantity quantity(std::int64_t count) {
+    const bool decimal = count % 1'000'000 == 0 && count % (1 << 20) != 0;
+    return Quantity::ofUnits(count, decimal ? Quantity::Notation::Decimal : Quantity::Notation::Binary);
+  }
+};
+
+struct ProcessUnit {
+  static std::int64_t count(const Quantity& quantity) { return quantity.units(); }
+  static Quantity quantity(std::int64_t count) { return Quantity::ofUnits(count); }
+};
+
+using MilliCpu = Amount<MilliCpuUnit>;
+using Bytes = Amount<ByteUnit>;
+using Processes = Amount<ProcessUnit>;
+
+constexpr Bytes mebibytes(std::int64_t count) { return {count << 20}; }
+constexpr MilliCpu wholeCpus(std::size_t count) { return {static_cast<std::int64_t>(count) * 1000}; }
+
+}  // namespace nodefit::api

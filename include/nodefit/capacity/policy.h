@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "nodefit/kube/client.h"
+
+namespace nodefit::capacity {
+
+/// The API version at which a cluster serves MutatingAdmissionPolicy, or "" if it does not.
+Result<std::string> servedPolicyVersion(kube::Client& client);
+
+/// How to make a cluster of this minor version serve it, as one sentence without its full stop.
+std::string policyAdvice(int kubernetesMinor);
+
+/// Keeps the admission policy installed in one cluster. Safe from any thread.
+class PolicyKeeper {
+ public:
+  explicit PolicyKeeper(kube::Client& client) : client_(client) {}
+
+  /// Whether the policy is at work, after installing or mending it if need be. A new policy is tried out with a dry
+  /// run on `nodeName`. The answer is remembered: a yes until `distrust`, and a no for a minute.
+  Result<bool> ensure(const std::string& nodeName);
+  /// Call when a Node's figures were reset, which a working policy would have prevented.
+  void distrust();
+
+ private:
+  Result<bool> establish(const std::string& nodeName);
+  Result<bool> awaitEffect(const std::string& nodeName);
+
+  kube::Client& client_;
+  std::mutex mutex_;
+  bool working_ = false;
+  bool distrusted_ = false;
+  Clock::time_point validUntil_ = Clock::time_point::min();
+};
+
+}  // namespace nodefit::capacity

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nodefit/error/error.h"
+
+namespace nodefit {
+
+/// The pieces between separators, empty ones included. They point into `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// What stands before and after the first separator. With none, all of it stands before.
+std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
+std::string join(std::span<const std::string> pieces, std::string_view separator);
+std::string_view trim(std::string_view text);
+/// Empty unless the whole text is one decimal integer.
+std::optional<std::int64_t> toInteger(std::string_view text);
+/// Somebody else's text made fit for a message: in quotes, escaped to ASCII, and shortened if long.
+std::string quote(std::string_view text);
+
+std::string encodeBase64(std::string_view bytes);
+Result<std::string> decodeBase64(std::string_view text);
+std::string sha256Hex(std::string_view bytes);
+
+using WallTime = std::chrono::system_clock::time_point;
+/// RFC 3339 in UTC, in whole seconds or as Kubernetes' MicroTime.
+std::string formatTime(WallTime time);
+std::string formatMicroTime(WallTime time);
+std::optional<WallTime> parseTime(const std::string& text);
+
+}  // namespace nodefit

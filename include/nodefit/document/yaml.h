@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "nodefit/document/value.h"
+
+namespace nodefit {
+
+inline constexpr std::size_t kMaxYamlDepth = 32;
+/// Counted over a whole file, with aliases expanded.
+inline constexpr std::size_t kMaxYamlValues = 200'000;
+inline constexpr std::size_t kMaxYamlTextBytes = std::size_t{16} << 20;
+
+struct YamlDocument {
+  Value root;
+  std::map<std::string, int> lines;  ///< By path, such as "spec.items[2].key". The root's path is "".
+
+  /// The line of a path, or of its nearest ancestor in the document.
+  [[nodiscard]] int lineOf(std::string path) const;
+};
+
+/// Reads YAML or JSON with the scalar types that kubectl gives it, and skips empty documents.
+/// Errors read "SOURCE:LINE: cause".
+Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source);
+
+}  // namespace nodefit

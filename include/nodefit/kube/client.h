@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+
+#include "nodefit/document/value.h"
+#include "nodefit/http/backoff.h"
+#include "nodefit/kube/kubeconfig.h"
+
+namespace nodefit::kube {
+
+class Transport;
+
+/// The objects at one path, such as /api/v1/nodes.
+struct Collection {
+  std::string path;
+  std::string fieldSelector;
+
+  /// The path of one object, or of one of its subresources.
+  [[nodiscard]] std::string item(std::string_view name, std::string_view subresource = "") const;
+};
+
+/// A blocking client for one cluster. Safe from any thread. A reply that is not the object asked for is an error.
+/// It retries only what client-go does: an answer with Retry-After.
+class Client {
+ public:
+  using Visitor = std::function<Result<>(const Value&)>;
+
+  explicit Client(Connection connection, Duration timeout = std::chrono::seconds(10));
+
+  /// Switches to other credentials or another address. Requests under way are cancelled.
+  void reconnect(Connection connection);
+  /// Cancels every request, running or future.
+  void close();
+  [[nodiscard]] std::string server() const;
+
+  Result<Value> get(const std::string& path);
+  Result<Value> create(const Collection& collection, const Json& object);
+  /// A JSON merge patch. A uid or resourceVersion in its metadata is a precondition.
+  Result<Value> patch(const std::string& path, const Json& patch);
+  /// Server-side apply, which takes over conflicting fields.
+  Result<Value> apply(const std::string& path, const Json& object);
+  /// Deletes the object only if it has this UID.
+  Result<Value> remove(const std::string& path, const std::string& uid);
+
+  /// Visits a consistent list, page by page, and returns its resource version.
+  Result<std::string> list(const Collection& collection, const Visitor& visit, const std::stop_token& stop = {});
+  /// Visits watch events until the server ends the stream. An ERROR event is returned as the error that it holds.
+  Result<> watch(const Collection& collection, const std::string& resourceVersion, const Visitor& visit,
+                 const std::stop_token& stop);
+
+ private:
+  Result<Value> call(http::Request request);
+  Result<Value> write(std::string method, const std::string& path, std::string_view type, const Json& body);
+  [[nodiscard]] std::shared_ptr<Transport> transport() const;
+
+  const Duration timeout_;
+  std::stop_source closed_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<Transport> transport_;
+};
+
+/// A cluster's identity: the UID of its kube-system namespace.
+Result<std::string> clusterIdentity(Client& client);
+
+}  // namespace nodefit::kube

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "nodefit/api/node.h"
+
+namespace nodefit::runtime {
+
+/// What made a container, as its labels tell. Cluster API's Docker provider labels its nodes as kind does.
+enum class NodeTool : std::uint8_t { Unlabeled, Kind, K3d, Minikube, Talos, NotANode };
+
+NodeTool toolOf(const Value& labels);
+std::string_view nameOf(NodeTool tool);
+
+/// The part of an engine's inspect reply that we keep. Labels and the environment hold secrets, and stop here.
+struct Container {
+  std::string id;
+  std::string name;
+  std::string hostname;
+  NodeTool tool = NodeTool::Unlabeled;
+  std::string kindCluster;
+  std::vector<std::string> addresses;
+  bool running = false;  ///< And not paused.
+  std::string startedAt;
+  std::int64_t pid = 0;
+
+  api::Limits limits;  ///< As the engine has them stored. All present; `cpus` is empty when unpinned.
+  api::Bytes memoryReservation;
+  std::int64_t nanoCpus = 0;
+  std::int64_t cpuQuota = 0;
+  std::int64_t cpuPeriod = 0;
+  std::int64_t cpuShares = 0;
+
+  /// Whether its name, hostname or ID is the Node's, or the Node's provider ID names it, and no address disagrees.
+  [[nodiscard]] bool couldBe(const api::Node& node) const;
+  [[nodiscard]] bool isNamedLike(const api::Node& node) const;
+};
+
+Result<Container> decodeContainer(const Value& inspected);
+
+inline constexpr std::int64_t kDefaultCpuPeriod = 100'000;
+/// Engines and cgroups spell "no limit" as 0, -1 or a huge number.
+api::Bytes bytesOrUnlimited(std::int64_t bytes);
+api::MilliCpu cpuOfQuota(std::int64_t quota, std::int64_t period);
+/// Swap, given the limit on memory and the limit on memory and swap together.
+api::Bytes swapOf(api::Bytes memory, api::Bytes total);
+
+}  // namespace nodefit::runtime

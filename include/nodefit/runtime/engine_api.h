@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nodefit/api/machine.h"
+#include "nodefit/http/backoff.h"
+#include "nodefit/http/client.h"
+#include "nodefit/runtime/container.h"
+
+namespace nodefit::runtime {
+
+struct ExecResult {
+  std::int64_t exitCode = 0;
+  std::string out;
+  std::string err;
+
+  /// Whether the container lacks the program. Talos has no shell at all.
+  [[nodiscard]] bool programMissing() const { return exitCode == 126 || exitCode == 127; }
+};
+
+/// The calls of Docker's API that Podman serves too, at a version that both sides speak. Safe from any thread.
+class EngineApi {
+ public:
+  static Result<EngineApi> negotiate(std::shared_ptr<http::Client> http);
+
+  /// Podman's own version, or "" for Docker.
+  [[nodiscard]] const std::string& podmanVersion() const { return podmanVersion_; }
+  /// Prefixes a path with the negotiated version.
+  [[nodiscard]] std::string versioned(std::string_view path) const;
+  [[nodiscard]] Result<Value> get(const std::string& target) const;
+  [[nodiscard]] Result<std::string> post(const std::string& target, const Json& body,
+                                         Duration timeout = std::chrono::seconds(10)) const;
+
+  /// The ID and tool of every container, running or not.
+  [[nodiscard]] Result<std::vector<std::pair<std::string, NodeTool>>> list() const;
+  [[nodiscard]] Result<Container> inspect(const std::string& idOrName) const;
+  [[nodiscard]] Result<api::Usage> stats(const std::string& id) const;
+  /// Runs a program as root. The arguments reach it as they are, with no shell in between.
+  [[nodiscard]] Result<ExecResult> exec(const std::string& id, const std::vector<std::string>& command,
+                                        Duration timeout = std::chrono::seconds(30)) const;
+  /// Both work on a stopped container, and need no program in it. An absent file reads as "".
+  [[nodiscard]] Result<std::string> readFile(const std::string& id, const std::string& path) const;
+  [[nodiscard]] Result<> writeFile(const std::string& id, const std::string& path, const std::string& contents) const;
+
+  using EventVisitor = std::function<Result<>(const std::string& action, const std::string& id, NodeTool tool)>;
+  /// Visits container events until the stream breaks or has been silent for five minutes: it has no heartbeat.
+  [[nodiscard]] Result<> watch(const std::function<Result<>()>& onOpen, const EventVisitor& visit) const;
+
+ private:
+  [[nodiscard]] Result<http::Response> send(const http::Request& request) const;
+  [[nodiscard]] std::string containerPath(const std::string& id, std::string_view rest) const;
+
+  std::shared_ptr<http::Client> http_;
+  std::int64_t minorVersion_ = 0;
+  std::string podmanVersion_;
+};
+
+}  // namespace nodefit::runtime

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "nodefit/runtime/endpoint.h"
+#include "nodefit/runtime/engine.h"
+
+namespace nodefit::runtime {
+
+struct NodeContainer {
+  std::shared_ptr<Engine> engine;
+  std::shared_ptr<const Container> container;
+};
+
+/// The node containers of every engine, kept current from the engines' events. Safe from any thread.
+class Inventory {
+ public:
+  /// Told, on an engine's own thread, of a container that changed. With null, anything may have.
+  using Listener = std::function<void(const Container*)>;
+  struct EngineState {
+    std::string name;
+    Result<std::shared_ptr<Engine>> engine;
+  };
+
+  Inventory(const std::vector<EngineEndpoint>& endpoints, bool matchUnlabeled, Listener listener);
+  ~Inventory();
+
+  /// Waits until each engine has been listed, or has failed once.
+  void awaitFirstContact(const std::stop_token& stop);
+  /// Cancels every call to the engines, running or future, and stops listening.
+  void close();
+
+  [[nodiscard]] std::vector<EngineState> engines() const;
+  /// The one container that is this node. Two candidates are a refusal.
+  api::Judged<NodeContainer> locate(const api::Node& node);
+  /// By ID or name. Empty if every engine is in reach and none has it.
+  [[nodiscard]] api::Judged<std::optional<NodeContainer>> find(const std::string& idOrName) const;
+  /// The CPUs of the node containers that have a cpuset, by ID.
+  [[nodiscard]] std::map<std::string, api::CpuSet> pinnedContainers(const std::string& engineId) const;
+
+ private:
+  struct Source;
+  using Containers = std::map<std::string, std::shared_ptr<const Container>>;
+
+  void follow(Source& source, const std::stop_token& stop);
+  Result<> listAll(Source& source, const std::shared_ptr<Engine>& engine);
+  Result<> onEvent(Source& source, const Engine& engine, const std::string& action, const std::string& id);
+  [[nodiscard]] bool isEligible(NodeTool tool) const;
+  [[nodiscard]] std::vector<NodeContainer> select(const std::function<bool(const Container&)>& wanted) const;
+  [[nodiscard]] api::Judged<> requireEveryEngine() const;
+  Result<std::string> machineIdOf(const NodeContainer& candidate, const std::string& expected);
+
+  const bool matchUnlabeled_;
+  const Listener listener_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any contacted_;
+  std::map<std::string, std::string> machineIds_;
+  std::vector<std::unique_ptr<Source>> sources_;
+};
+
+}  // namespace nodefit::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+
+/// The process's Prometheus metrics. A family is declared as a constant beside the code that feeds it, and appears
+/// when first used. Safe from any thread.
+namespace nodefit::metrics {
+
+using Labels = std::map<std::string, std::string>;
+
+struct Counter {
+  const char* name;
+  const char* help;
+  void add(const Labels& labels, double amount = 1) const;
+  void remove(const Labels& labels) const;
+};
+
+struct Gauge {
+  const char* name;
+  const char* help;
+  void set(const Labels& labels, double value) const;
+  void remove(const Labels& labels) const;
+};
+
+struct DurationHistogram {
+  const char* name;
+  const char* help;
+  void observe(const Labels& labels, std::chrono::duration<double> duration) const;
+};
+
+/// Every metric, in the text exposition format.
+std::string render();
+
+}  // namespace nodefit::metrics

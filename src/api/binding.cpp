@@ -1,0 +1,161 @@
+#include "nodefit/api/binding.h"
+
+#include <nlohmann/json.hpp>
+
+namespace nodefit::api {
+namespace {
+
+template <class Unit>
+Result<std::optional<Unit>> decodeAmount(const Value& value) {
+  if (!value) return std::nullopt;
+  if (value.text() == "unlimited") return Unit::unlimited();
+  const Unit amount = Unit::of(TRY(Quantity::parse(value.scalar())));
+  if (amount.value < 0 || amount.value >= (std::int64_t{1} << 60)) {
+    return fail(ErrorKind::Invalid, "{} is out of range", quote(value.scalar()));
+  }
+  return amount;
+}
+
+Result<Limits> decodeLimits(const Value& value) {
+  Limits limits;
+  limits.cpu = TRY(decodeAmount<MilliCpu>(value["cpu"]));
+  limits.memory = TRY(decodeAmount<Bytes>(value["memory"]));
+  limits.swap = TRY(decodeAmount<Bytes>(value["swap"]));
+  limits.pids = TRY(decodeAmount<Processes>(value["pids"]));
+  if (value["cpus"]) limits.cpus = TRY(CpuSet::parse(value["cpus"].text()));
+  if (limits.memory.has_value() != limits.swap.has_value()) return fail(ErrorKind::Invalid, "memory and swap go together");
+  return limits;
+}
+
+Result<ResourceList> decodeResourceList(const Value& value) {
+  ResourceList list;
+  for (const auto& [name, amount] : value.members()) {
+    if (!isQualifiedName(name)) return fail(ErrorKind::Invalid, "{} is not a resource name", quote(name));
+    list[name] = TRY(Quantity::parse(amount.scalar()));
+  }
+  return list;
+}
+
+Result<Size> decodeSize(const Value& value) {
+  Size size;
+  size.limits = TRY(decodeLimits(value["limits"]));
+  size.reserved = TRY(decodeResourceList(value["reserved"]));
+  size.capacity = TRY(decodeResourceList(value["capacity"]));
+  size.kubelet.sync = value["kubelet"]["sync"].text() != "Never";
+  size.kubelet.evictionMemory = TRY(decodeAmount<Bytes>(value["kubelet"]["evictionMemory"]));
+  size.kubelet.swapBehavior = value["kubelet"]["swapBehavior"].text();
+  return size;
+}
+
+Json encodeSize(const Size& size) {
+  Json json{{"limits", encodeLimits(size.limits)}, {"kubelet", {{"sync", size.kubelet.sync ? "WhenSupported" : "Never"}}}};
+  for (const auto& [name, amount] : size.reserved) json["reserved"][name] = amount.text();
+  for (const auto& [name, amount] : size.capacity) json["capacity"][name] = amount.text();
+  if (size.kubelet.evictionMemory) json["kubelet"]["evictionMemory"] = size.kubelet.evictionMemory->text();
+  if (!size.kubelet.swapBehavior.empty()) json["kubelet"]["swapBehavior"] = size.kubelet.swapBehavior;
+  return json;
+}
+
+Result<> decodeBindingBody(const Value& object, Binding& binding) {
+  const Value spec = object["spec"];
+  const Value status = object["status"];
+  Assignment& assignment = binding.assignment;
+  assignment.clusterId = spec["clusterID"].text();
+  assignment.nodeName = spec["nodeName"].text();
+  assignment.profile = spec["profile"].text();
+  assignment.engineId = spec["engineID"].text();
+  assignment.suspend = spec["suspend"].isTrue();
+  if (spec["shrinkPolicy"].text() == "Force") assignment.shrinkPolicy = ShrinkPolicy::Force;
+  if (spec["deletionPolicy"].text() == "Orphan") assignment.deletionPolicy = DeletionPolicy::Orphan;
+  if (const Value secret = spec["kubeConfig"]["secretRef"]) {
+    assignment.kubeConfig = {secret["namespace"].text(), secret["name"].text(), secret["key"].text(),
+                             spec["kubeConfig"]["server"].text()};
+  }
+  if (const Value refusal = spec["refusal"]) {
+    assignment.refusal = {reasonNamed(refusal["reason"].text()), refusal["message"].text()};
+  }
+  binding.standing.container = status["container"].text();
+  binding.standing.heldBy = status["heldBy"].text();
+  assignment.size = TRY(within("spec.size", decodeSize(spec["size"])));
+  for (const Value& item : spec["originals"].items()) {
+    binding.originals.push_back(TRY(within("spec.originals", decodeOriginals(item))));
+  }
+  if (status["applied"]) binding.standing.applied = TRY(within("status.applied", decodeSize(status["applied"])));
+  return {};
+}
+
+}  // namespace
+
+Verdict Binding::currentVerdict() const {
+  return conditions.observedGeneration == meta.generation ? conditions.verdict : Verdict{};
+}
+
+std::string bindingName(std::string_view clusterId, std::string_view nodeName) {
+  constexpr std::size_t kLongestNodeName = 240;
+  const std::string node = nodeName.size() <= kLongestNodeName ? std::string(nodeName) : sha256Hex(nodeName);
+  return fmt::format("{}.{}", node, clusterId.substr(0, 8));
+}
+
+Binding decodeBinding(const Value& object) {
+  Binding binding{.meta = decodeMeta(object), .conditions = decodeConditions(object["status"])};
+  if (const Result<> body = decodeBindingBody(object, binding); !body) binding.damage = body.error().message;
+  return binding;
+}
+
+Json encodeAssignment(const Assignment& assignment) {
+  Json json{{"clusterID", assignment.clusterId},
+            {"nodeName", assignment.nodeName},
+            {"size", encodeSize(assignment.size)},
+            {"shrinkPolicy", assignment.shrinkPolicy == ShrinkPolicy::Force ? "Force" : "Safe"},
+            {"deletionPolicy", assignment.deletionPolicy == DeletionPolicy::Orphan ? "Orphan" : "Restore"}};
+  if (!assignment.profile.empty()) json["profile"] = assignment.profile;
+  if (!assignment.engineId.empty()) json["engineID"] = assignment.engineId;
+  if (assignment.suspend) json["suspend"] = true;
+  if (const auto& refusal = assignment.refusal) {
+    json["refusal"] = {{"reason", nameOf(refusal->reason)}, {"message", refusal->message}};
+  }
+  if (const auto& ref = assignment.kubeConfig) {
+    json["kubeConfig"]["secretRef"] = {{"namespace", ref->secretNamespace}, {"name", ref->secretName}, {"key", ref->key}};
+    if (!ref->server.empty()) json["kubeConfig"]["server"] = ref->server;
+  }
+  return json;
+}
+
+Json encodeStanding(const Standing& standing) {
+  Json json = Json::object();
+  if (!standing.container.empty()) json["container"] = standing.container;
+  if (!standing.heldBy.empty()) json["heldBy"] = standing.heldBy;
+  if (standing.applied) json["applied"] = encodeSize(*standing.applied);
+  return json;
+}
+
+Json encodeLimits(const Limits& limits) {
+  Json json = Json::object();
+  if (limits.cpu) json["cpu"] = limits.cpu->text();
+  if (limits.memory) json["memory"] = limits.memory->text();
+  if (limits.swap) json["swap"] = limits.swap->text();
+  if (limits.pids) json["pids"] = limits.pids->text();
+  if (limits.cpus) json["cpus"] = limits.cpus->text();
+  return json;
+}
+
+Json encodeOriginals(const Originals& originals) {
+  Json json{{"containerID", originals.containerId}, {"limits", encodeLimits(originals.limits)}};
+  for (const auto& [figure, amount] : originals.figures) json["node"][figure.text()] = amount ? amount->text() : "";
+  if (originals.kubeletSynced) json["kubeletSynced"] = true;
+  return json;
+}
+
+Result<Originals> decodeOriginals(const Value& value) {
+  Originals originals{.containerId = value["containerID"].text(), .kubeletSynced = value["kubeletSynced"].isTrue()};
+  originals.limits = TRY(decodeLimits(value["limits"]));
+  for (const auto& [key, text] : value["node"].textMap()) {
+    const auto figure = Figure::parse(key);
+    if (!figure) return fail(ErrorKind::Invalid, "{} is not a figure of a Node", quote(key));
+    std::optional<Quantity>& amount = originals.figures[*figure];
+    if (!text.empty()) amount = TRY(Quantity::parse(text));
+  }
+  return originals;
+}
+
+}  // namespace nodefit::api

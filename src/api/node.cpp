@@ -1,0 +1,119 @@
+#include "nodefit/api/node.h"
+
+#include <algorithm>
+
+namespace nodefit::api {
+namespace {
+
+ResourceList decodeResources(const Value& list) {
+  ResourceList resources;
+  for (const auto& [name, amount] : list.members()) {
+    if (const auto quantity = Quantity::parse(amount.scalar())) resources.emplace(name, *quantity);
+  }
+  return resources;
+}
+
+void addTo(ResourceList& sum, const ResourceList& more) {
+  for (const auto& [name, amount] : more) sum[name] = sum[name] + amount;
+}
+
+void raiseTo(ResourceList& peak, const ResourceList& other) {
+  for (const auto& [name, amount] : other) peak[name] = std::max(peak[name], amount);
+}
+
+/// Init containers run one at a time beside the sidecars that started before them. Pod-level figures win.
+ResourceList podTotal(const Value& spec, std::string_view kind) {
+  ResourceList running;
+  ResourceList peak;
+  for (const Value& container : spec["initContainers"].items()) {
+    ResourceList during = running;
+    addTo(during, decodeResources(container["resources"][kind]));
+    raiseTo(peak, during);
+    if (container["restartPolicy"].text() == "Always") running = during;
+  }
+  for (const Value& container : spec["containers"].items()) addTo(running, decodeResources(container["resources"][kind]));
+  raiseTo(peak, running);
+  for (const auto& [name, amount] : decodeResources(spec["resources"][kind])) peak[name] = amount;
+  addTo(peak, decodeResources(spec["overhead"]));
+  return peak;
+}
+
+}  // namespace
+
+std::optional<Figure> Figure::parse(std::string_view text) {
+  const auto [list, resource] = cut(text, ':');
+  if (list == "capacity") return capacity(resource);
+  if (list == "allocatable") return allocatable(resource);
+  return text == "swap" ? std::optional(swap()) : std::nullopt;
+}
+
+std::string Figure::text() const {
+  if (list == List::Swap) return "swap";
+  return (list == List::Capacity ? "capacity:" : "allocatable:") + resource;
+}
+
+std::optional<Quantity> Node::shown(const Figure& figure) const {
+  const auto found = state.figures.find(figure);
+  return found == state.figures.end() ? std::nullopt : found->second;
+}
+
+bool Node::isControlPlane() const { return state.labels.contains("node-role.kubernetes.io/control-plane"); }
+
+Node decodeNode(const Value& object) {
+  const Value meta = object["metadata"];
+  const Value status = object["status"];
+  const Value info = status["nodeInfo"];
+  Node node{.name = meta["name"].text(), .resourceVersion = meta["resourceVersion"].text()};
+  Node::State& state = node.state;
+  state.uid = meta["uid"].text();
+  state.labels = meta["labels"].textMap();
+  state.mark = meta["annotations"][kMarkAnnotation].text();
+  state.providerId = object["spec"]["providerID"].text();
+  state.machineId = info["machineID"].text();
+  const std::string version = info["kubeletVersion"].text();
+  state.kubeletMinor = static_cast<int>(toInteger(cut(cut(version, '.').second, '.').first).value_or(0));
+  for (const Value& address : status["addresses"].items()) {
+    if (address["type"].text() == "InternalIP") state.addresses.push_back(address["address"].text());
+  }
+  for (const Value& taint : object["spec"]["taints"].items()) state.unsizedTaint |= taint["key"].text() == kUnsizedTaint;
+  for (const auto& [name, amount] : decodeResources(status["capacity"])) state.figures[Figure::capacity(name)] = amount;
+  for (const auto& [name, amount] : decodeResources(status["allocatable"])) {
+    state.figures[Figure::allocatable(name)] = amount;
+  }
+  if (const Value swap = info["swap"]["capacity"]) state.figures[Figure::swap()] = Bytes{swap.integer()}.quantity();
+  return node;
+}
+
+std::string encodeMark(std::string_view owner, const Figures& figures) {
+  std::string mark = fmt::format("v1 owner={}", owner);
+  for (const auto& [figure, amount] : figures) mark += fmt::format(" {}={}", figure.text(), amount ? amount->text() : "");
+  return mark;
+}
+
+Figures figuresOfMark(std::string_view mark) {
+  Figures figures;
+  for (const std::string_view word : split(mark, ' ')) {
+    const auto [key, value] = cut(word, '=');
+    const auto amount = Quantity::parse(value);
+    if (const auto figure = Figure::parse(key)) figures[*figure] = amount ? std::optional(*amount) : std::nullopt;
+  }
+  return figures;
+}
+
+std::string ownerOfMark(std::string_view mark) {
+  for (const std::string_view word : split(mark, ' ')) {
+    if (const auto [key, value] = cut(word, '='); key == "owner") return std::string(value);
+  }
+  return "";
+}
+
+void PodDemand::add(const Value& pod) {
+  addTo(requests, podTotal(pod["spec"], "requests"));
+  addTo(requests, {{std::string(kPods), Quantity::ofUnits(1)}});
+  if (const auto limit = MilliCpu::of(amountOf(podTotal(pod["spec"], "limits"), kCpu)); limit > largestCpuLimit) {
+    largestCpuLimit = limit;
+    largestCpuLimitPod = pod["metadata"]["namespace"].text() + "/" + pod["metadata"]["name"].text();
+  }
+}
+
+}  // namespace nodefit::api

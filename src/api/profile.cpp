@@ -1,0 +1,234 @@
+#include "nodefit/api/profile.h"
+
+#include "field.h"
+
+namespace nodefit::api {
+namespace {
+
+constexpr std::string_view kLabelKeyRule = "a label key; use letters, digits, '-', '_' and '.', such as example.com/tier";
+constexpr std::string_view kLabelValueRule = "a label value; use at most 63 letters, digits, '-', '_' and '.'";
+constexpr std::string_view kNameRule = "a Kubernetes name; use lower-case letters, digits, '-' and '.'";
+constexpr MilliCpu kLeastCpu{10};
+constexpr Bytes kLeastMemory = mebibytes(64);
+
+Selector::Requirement readExpression(const Field& field) {
+  Selector::Requirement requirement;
+  if (!field.isObjectOf({"key", "operator", "values"})) return requirement;
+  requirement.key = field["key"].required("name a label").text(isQualifiedName, kLabelKeyRule).value_or("");
+  for (const Field& value : field["values"].items(256)) {
+    requirement.values.push_back(value.text(isLabelValue, kLabelValueRule).value_or(""));
+  }
+  const auto op = field["operator"].required("use In, NotIn, Exists or DoesNotExist").choice({"In", "NotIn", "Exists", "DoesNotExist"});
+  if (!op) return requirement;
+  requirement.op = static_cast<Selector::Operator>(*op);
+  if ((requirement.op <= Selector::Operator::NotIn) == requirement.values.empty()) {
+    field["values"].reject("give values with In and NotIn, and none with Exists and DoesNotExist");
+  }
+  return requirement;
+}
+
+Selector readSelector(const Field& field) {
+  Selector selector;
+  if (!field.isObjectOf({"matchLabels", "matchExpressions"})) return selector;
+  for (const auto& [key, value] : field["matchLabels"].members(64)) {
+    if (!isQualifiedName(key)) value.reject(fmt::format("{} is not {}", quote(key), kLabelKeyRule));
+    selector.requirements.push_back({key, Selector::Operator::In, {value.text(isLabelValue, kLabelValueRule).value_or("")}});
+  }
+  for (const Field& item : field["matchExpressions"].items(64)) selector.requirements.push_back(readExpression(item));
+  return selector;
+}
+
+Limits readLimits(const Field& field) {
+  Limits limits;
+  if (!field.isObjectOf({"cpu", "memory", "swap", "pids"})) return limits;
+  limits.cpu = field["cpu"].cpu(kLeastCpu);
+  limits.memory = field["memory"].bytes(kLeastMemory);
+  const Bytes swap = field["swap"].bytes({}).value_or(Bytes{});
+  if (limits.memory) limits.swap = swap;
+  if (field["swap"] && !field["memory"]) field["swap"].reject("swap comes on top of memory; set limits.memory too");
+  if (const auto pids = field["pids"].integer(1, 4'194'304)) limits.pids = Processes{*pids};
+  return limits;
+}
+
+std::optional<CpuPinning> readPinning(const Field& field) {
+  if (!field.isObjectOf({"cpus", "cpusPerNode", "whenExhausted"})) return std::nullopt;
+  CpuPinning pinning{.share = field["whenExhausted"].choice({"Refuse", "Share"}) == 1};
+  if (const auto text = field["cpus"].text()) {
+    const auto pool = CpuSet::parse(*text);
+    if (!pool) {
+      field["cpus"].reject(pool.error().message);
+    } else if (pool->empty() || text->size() > 1024) {
+      field["cpus"].reject("must have 1 to 1024 characters; leave it out to use every CPU");
+    } else {
+      pinning.pool = *pool;
+    }
+  }
+  if (const auto count = field["cpusPerNode"].integer(1, CpuSet::kMaxCpus)) {
+    pinning.cpusPerNode = static_cast<int>(*count);
+    if (pinning.pool && std::cmp_greater(*count, pinning.pool->size())) {
+      field["cpusPerNode"].reject(fmt::format("{} is more than the {} in the pool {}; lower it or widen cpus", *count,
+                                              pinning.pool->size(), pinning.pool->text()));
+    }
+  }
+  return pinning;
+}
+
+void insertAmount(ResourceList& list, std::string_view resource, const auto& amount) {
+  if (amount) list.emplace(resource, amount->quantity());
+}
+
+bool isAllowedExtendedResource(std::string_view name) {
+  return isExtendedResource(name) && isQualifiedName(name) && !name.contains("kubernetes.io/") && !name.starts_with("requests.");
+}
+
+ResourceList readCapacity(const Field& field) {
+  ResourceList capacity;
+  for (const auto& [name, amount] : field.members(16)) {
+    if (name == kCpu) {
+      insertAmount(capacity, name, amount.cpu(kLeastCpu));
+    } else if (name == kMemory || name == kStorage) {
+      insertAmount(capacity, name, amount.bytes(kLeastMemory));
+    } else if (name != kPods && !isAllowedExtendedResource(name)) {
+      amount.reject(fmt::format("unknown resource {}; {}", quote(name),
+                                suggest(name, {kCpu, kMemory, kPods, kStorage, "an extended resource such as example.com/gpu"})));
+    } else if (const auto count = amount.count()) {
+      if (name == kPods && (count->units() < 1 || count->units() > 100'000)) {
+        amount.reject(fmt::format("{} is out of range; use 1 to 100000", count->text()));
+      }
+      capacity.emplace(name, *count);
+    }
+  }
+  return capacity;
+}
+
+ResourceList readReserved(const Field& spec) {
+  ResourceList reserved;
+  const Field field = spec["reserved"];
+  if (!field.isObjectOf({kCpu, kMemory, kStorage})) return reserved;
+  insertAmount(reserved, kCpu, field[kCpu].cpu({}));
+  insertAmount(reserved, kMemory, field[kMemory].bytes({}));
+  insertAmount(reserved, kStorage, field[kStorage].bytes({}));
+  for (const std::string_view name : {kCpu, kMemory, kStorage}) {
+    const bool sized = spec["limits"][name] || spec["capacity"][name] || (name == kCpu && spec["cpuPinning"]);
+    if (field[name] && !sized) {
+      field[name].reject(fmt::format("the profile does not size {0}; set {1}.{0}, or remove this", name,
+                                     name == kStorage ? "capacity" : "limits"));
+    }
+  }
+  return reserved;
+}
+
+KubeletOptions readKubelet(const Field& spec) {
+  const Field field = spec["kubelet"];
+  if (!field.isObjectOf({"sync", "evictionMemory", "swapBehavior"})) return {};
+  KubeletOptions options{.sync = field["sync"].choice({"WhenSupported", "Never"}) != 1,
+                         .evictionMemory = field["evictionMemory"].bytes({})};
+  if (const auto behavior = field["swapBehavior"].choice({"NoSwap", "LimitedSwap"})) {
+    options.swapBehavior = *behavior == 0 ? "NoSwap" : "LimitedSwap";
+  }
+  if (!options.sync && (field["evictionMemory"] || field["swapBehavior"])) {
+    field["sync"].reject("evictionMemory and swapBehavior need kubelet sync; remove them, or use WhenSupported");
+  }
+  if (field["evictionMemory"] && !spec["limits"]["memory"]) {
+    field["evictionMemory"].reject("there is no size to measure it from; set limits.memory too");
+  }
+  return options;
+}
+
+bool isServerUrl(std::string_view text) {
+  return text.starts_with("https://") && text.size() > 8 && text.size() <= 2048 &&
+         text.find_first_of(" \t\r\n\f?#@") == std::string_view::npos;
+}
+
+bool isSecretKey(std::string_view text) {
+  return !text.empty() && text.size() <= 253 &&
+         std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; });
+}
+
+std::optional<KubeConfigRef> readKubeConfig(const Field& field) {
+  if (!field.isObjectOf({"secretRef", "server"})) return std::nullopt;
+  KubeConfigRef ref{.server = field["server"].text(isServerUrl, "a server address; write https://HOST:PORT").value_or("")};
+  const Field secret = field["secretRef"].required("name the Secret that holds the kubeconfig");
+  if (!secret.isObjectOf({"namespace", "name", "key"})) return ref;
+  ref.secretNamespace = secret["namespace"].required("give the Secret's namespace").text(isDnsSubdomain, kNameRule).value_or("");
+  ref.secretName = secret["name"].required("give the Secret's name").text(isDnsSubdomain, kNameRule).value_or("");
+  ref.key = secret["key"].text(isSecretKey, "a Secret's key; use letters, digits, '-', '_' and '.'").value_or("value");
+  return ref;
+}
+
+ProfileSpec readSpec(const Field& field) {
+  ProfileSpec spec;
+  if (!field.isObjectOf({"nodeSelector", "priority", "limits", "cpuPinning", "reserved", "capacity", "kubelet",
+                         "shrinkPolicy", "deletionPolicy", "suspend", "kubeConfig"})) {
+    return spec;
+  }
+  spec.nodeSelector = readSelector(field["nodeSelector"].required("write `nodeSelector: {}` to select every node"));
+  spec.priority = field["priority"].integer(INT32_MIN, INT32_MAX).value_or(0);
+  spec.size.limits = readLimits(field["limits"]);
+  spec.size.reserved = readReserved(field);
+  spec.size.capacity = readCapacity(field["capacity"]);
+  spec.size.kubelet = readKubelet(field);
+  spec.pinning = readPinning(field["cpuPinning"]);
+  spec.shrinkPolicy = static_cast<ShrinkPolicy>(field["shrinkPolicy"].choice({"Safe", "Force"}).value_or(0));
+  spec.deletionPolicy = static_cast<DeletionPolicy>(field["deletionPolicy"].choice({"Restore", "Orphan"}).value_or(0));
+  spec.suspend = field["suspend"].flag();
+  spec.kubeConfig = readKubeConfig(field["kubeConfig"]);
+  return spec;
+}
+
+void checkEnvelope(const Field& root) {
+  std::ignore = root["apiVersion"].required(fmt::format("write {}", kApiVersion)).choice({kApiVersion});
+  std::ignore = root["kind"].required(fmt::format("write {}", kProfileKind)).choice({kProfileKind});
+  const Field meta = root["metadata"].required("give the profile a name");
+  if (!meta.isObjectOf({"name", "labels", "annotations", "namespace", "finalizers", "ownerReferences", "uid",
+                        "resourceVersion", "generation", "generateName", "creationTimestamp", "deletionTimestamp",
+                        "deletionGracePeriodSeconds", "managedFields", "selfLink"})) {
+    return;
+  }
+  std::ignore = meta["name"].required("give the profile a name").text(isDnsSubdomain, kNameRule);
+  for (const auto& [key, value] : meta["labels"].members(SIZE_MAX)) {
+    if (!isQualifiedName(key)) value.reject(fmt::format("{} is not {}", quote(key), kLabelKeyRule));
+    std::ignore = value.text(isLabelValue, kLabelValueRule);
+  }
+  for (const auto& [key, value] : meta["annotations"].members(SIZE_MAX)) std::ignore = value.text();
+}
+
+/// A size with as many CPUs as the profile's nodes get, where that is known without an engine.
+Size withSampleSlice(const ProfileSpec& spec) {
+  Size size = spec.size;
+  if (spec.pinning) size.limits.cpus = spec.pinning->cpusPerNode ? CpuSet::firstN(*spec.pinning->cpusPerNode) : spec.pinning->pool;
+  return size;
+}
+
+}  // namespace
+
+std::vector<Problem> checkReservations(const Size& size) {
+  std::vector<Problem> problems;
+  // An override must not hide that the real limit is used up.
+  for (const ResourceList& sizes : {size.advertisedCapacity(), Size{.limits = size.limits}.advertisedCapacity()}) {
+    for (const auto& [name, total] : sizes) {
+      const Quantity eviction = name == kMemory ? size.kubelet.evictionMemory.value_or(Bytes{}).quantity() : Quantity();
+      const Quantity kept = amountOf(size.reserved, name) + eviction;
+      if (kept == Quantity() || kept < total) continue;
+      problems.push_back({size.reserved.contains(name) ? "spec.reserved." + name : "spec.kubelet.evictionMemory",
+                          fmt::format("keeping {} of {} leaves no {} for pods; keep less, or raise the size", kept.text(),
+                                      total.text(), name)});
+    }
+    if (!problems.empty()) break;
+  }
+  return problems;
+}
+
+Profile decodeProfile(const Value& object) {
+  const Value status = object["status"];
+  Profile profile{.meta = decodeMeta(object), .conditions = decodeConditions(status)};
+  profile.nodes = {status["matchedNodes"].integer(), status["wonNodes"].integer(), status["readyNodes"].integer()};
+  const Field root(object, "", profile.problems);
+  if (!root.isObjectOf({"apiVersion", "kind", "metadata", "spec", "status"})) return profile;
+  checkEnvelope(root);
+  profile.spec = readSpec(root["spec"].required("add a spec with a nodeSelector"));
+  std::ranges::move(checkReservations(withSampleSlice(profile.spec)), std::back_inserter(profile.problems));
+  return profile;
+}
+
+}  // namespace nodefit::api

@@ -1,0 +1,44 @@
+#include "nodefit/capacity/node_status.h"
+
+#include <nlohmann/json.hpp>
+
+namespace nodefit::capacity {
+
+kube::Collection nodeCollection() { return {"/api/v1/nodes"}; }
+
+Result<Value> writeFigures(kube::Client& client, const api::Node& node, const std::string& mark, const api::Figures& figures) {
+  Json patch{{"metadata", {{"uid", node.state.uid}, {"annotations", {{api::kMarkAnnotation, mark.empty() ? Json() : Json(mark)}}}}}};
+  if (node.state.mark.empty()) patch["metadata"]["resourceVersion"] = node.resourceVersion;
+  for (const auto& [figure, amount] : figures) {
+    if (figure.list == api::Figure::List::Swap) {
+      patch["status"]["nodeInfo"]["swap"] = amount ? Json{{"capacity", amount->units()}} : Json();
+    } else {
+      const char* list = figure.list == api::Figure::List::Capacity ? "capacity" : "allocatable";
+      patch["status"][list][figure.resource] = amount ? Json(amount->text()) : Json();
+    }
+  }
+  return client.patch(nodeCollection().item(node.name, "status"), patch);
+}
+
+Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeName) {
+  const std::string path = nodeCollection().item(nodeName);
+  const Value node = TRY(client.get(path));
+  Json kept = Json::array();
+  for (const Value& taint : node["spec"]["taints"].items()) {
+    if (taint["key"].text() != api::kUnsizedTaint) kept.push_back(taint.json());
+  }
+  return client.patch(path, {{"metadata", {{"resourceVersion", node["metadata"]["resourceVersion"].text()}}},
+                             {"spec", {{"taints", kept}}}});
+}
+
+Result<api::PodDemand> readPodDemand(kube::Client& client, const std::string& nodeName) {
+  const kube::Collection pods{"/api/v1/pods", "spec.nodeName=" + nodeName + ",status.phase!=Succeeded,status.phase!=Failed"};
+  api::PodDemand demand;
+  TRY(client.list(pods, [&demand](const Value& pod) -> Result<> {
+    demand.add(pod);
+    return {};
+  }));
+  return demand;
+}
+
+}  // namespace nodefit::capacity

@@ -1,0 +1,113 @@
+#include "nodefit/capacity/policy.h"
+
+#include <nlohmann/json.hpp>
+
+#include <thread>
+
+#include "embedded/kPolicyYaml.h"
+#include "nodefit/capacity/node_status.h"
+#include "nodefit/document/yaml.h"
+#include "nodefit/telemetry/log.h"
+
+namespace nodefit::capacity {
+namespace {
+
+constexpr std::string_view kAdmissionGroup = "admissionregistration.k8s.io";
+
+/// Whether `live` has all that `wanted` has. The API server adds defaults.
+bool covers(const Json& live, const Json& wanted) {
+  if (!wanted.is_structured() || live.type() != wanted.type()) return live == wanted;
+  if (wanted.is_array()) return std::ranges::equal(live, wanted, covers);
+  return std::ranges::all_of(wanted.get_ref<const Json::object_t&>(), [&live](const auto& member) {
+    return live.contains(member.first) && covers(live[member.first], member.second);
+  });
+}
+
+/// Returns whether the objects have been in place for long enough that the API server must have loaded them.
+Result<bool> installPolicy(kube::Client& client, const std::string& version) {
+  bool established = true;
+  for (const YamlDocument& document : TRY(parseYaml(std::string(kPolicyYaml), "policy.yaml"))) {
+    const Value& wanted = document.root;
+    const bool isBinding = wanted["kind"].text().ends_with("Binding");
+    const std::string path = fmt::format("/apis/{}/{}/mutatingadmissionpolic{}/{}", kAdmissionGroup, version,
+                                         isBinding ? "ybindings" : "ies", wanted["metadata"]["name"].text());
+    const Result<Value> found = client.get(path);
+    if (!failedWith(found, ErrorKind::NotFound) && covers(TRY(found)["spec"].json(), wanted["spec"].json())) {
+      const auto created = parseTime((*found)["metadata"]["creationTimestamp"].text());
+      established &= created && std::chrono::system_clock::now() - *created > std::chrono::seconds(5);
+      continue;
+    }
+    Json object = wanted.json();
+    object["apiVersion"] = fmt::format("{}/{}", kAdmissionGroup, version);
+    TRY(client.apply(path, object));
+    log::info("installed the admission policy", {{"kind", wanted["kind"].text()}, {"server", client.server()}});
+    established = false;
+  }
+  return established;
+}
+
+}  // namespace
+
+Result<std::string> servedPolicyVersion(kube::Client& client) {
+  for (const char* version : {"v1", "v1beta1", "v1alpha1"}) {
+    const Result<Value> discovery = client.get(fmt::format("/apis/{}/{}", kAdmissionGroup, version));
+    if (failedWith(discovery, ErrorKind::NotFound)) continue;
+    for (const Value& resource : TRY(discovery)["resources"].items()) {
+      if (resource["name"].text() == "mutatingadmissionpolicies") return version;
+    }
+  }
+  return "";
+}
+
+std::string policyAdvice(int kubernetesMinor) {
+  if (kubernetesMinor < 32) return "use Kubernetes 1.36 or later, which has the admission policy";
+  if (kubernetesMinor >= 36) return "let nodefit get, create and patch mutatingadmissionpolicies and their bindings";
+  return fmt::format(
+      "use Kubernetes 1.36, or start the API server with --feature-gates=MutatingAdmissionPolicy=true "
+      "--runtime-config={0}/{1}=true (k3d: --k3s-arg '--kube-apiserver-arg=feature-gates=MutatingAdmissionPolicy=true@server:*' "
+      "--k3s-arg '--kube-apiserver-arg=runtime-config={0}/{1}=true@server:*')",
+      kAdmissionGroup, kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1");
+}
+
+Result<bool> PolicyKeeper::ensure(const std::string& nodeName) {
+  const std::scoped_lock lock(mutex_);
+  if (Clock::now() < validUntil_) return working_;
+  Result<bool> working = establish(nodeName);
+  if (failedWith(working, ErrorKind::Denied) || failedWith(working, ErrorKind::Invalid)) {
+    log::warn("cannot install the admission policy", {{"error", working.error().message}});
+    working = false;
+  }
+  working_ = TRY(std::move(working));
+  distrusted_ = !working_;
+  validUntil_ = working_ ? Clock::time_point::max() : Clock::now() + std::chrono::minutes(1);
+  return working_;
+}
+
+void PolicyKeeper::distrust() {
+  const std::scoped_lock lock(mutex_);
+  if (working_) validUntil_ = Clock::time_point::min();
+  distrusted_ = true;
+}
+
+Result<bool> PolicyKeeper::establish(const std::string& nodeName) {
+  const std::string version = TRY(servedPolicyVersion(client_));
+  if (version.empty()) return false;
+  if (TRY(installPolicy(client_, version)) && !distrusted_) return true;
+  return awaitEffect(nodeName);
+}
+
+/// The API server loads policies about once a second.
+Result<bool> PolicyKeeper::awaitEffect(const std::string& nodeName) {
+  const api::Figure probe = api::Figure::capacity("nodefit.dev/probe");
+  const std::string mark = api::encodeMark("probe", {{probe, api::Quantity::ofUnits(1)}});
+  const Json patch{{"metadata", {{"annotations", {{api::kMarkAnnotation, mark}}}}}};
+  for (const auto deadline = Clock::now() + std::chrono::seconds(5); Clock::now() < deadline;) {
+    const Value reply = TRY(client_.patch(nodeCollection().item(nodeName, "status") + "?dryRun=All", patch));
+    if (api::decodeNode(reply).shown(probe)) return true;
+    std::this_thread::sleep_for(Duration(50));
+  }
+  log::warn("the admission policy is installed but has no effect", {{"server", client_.server()}});
+  return false;
+}
+
+}  // namespace nodefit::capacity

@@ -1,0 +1,108 @@
+#include "nodefit/document/text.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <nlohmann/json.hpp>
+
+#include <array>
+#include <charconv>
+#include <ctime>
+
+namespace nodefit {
+namespace {
+
+const unsigned char* bytesOf(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+unsigned char* writableBytesOf(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+}  // namespace
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    pieces.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
+  const auto at = text.find(separator);
+  if (at == std::string_view::npos) return {text, {}};
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+std::string join(std::span<const std::string> pieces, std::string_view separator) {
+  return fmt::to_string(fmt::join(pieces, separator));
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const auto first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::optional<std::int64_t> toInteger(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t kLongest = 80;
+  const nlohmann::json shown = std::string(text.substr(0, kLongest)) + (text.size() > kLongest ? "..." : "");
+  return shown.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
+}
+
+std::string encodeBase64(std::string_view bytes) {
+  std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
+  text.resize(EVP_EncodeBlock(writableBytesOf(text), bytesOf(bytes), static_cast<int>(bytes.size())));
+  return text;
+}
+
+Result<std::string> decodeBase64(std::string_view text) {
+  const std::unique_ptr<EVP_ENCODE_CTX, decltype(&EVP_ENCODE_CTX_free)> context(EVP_ENCODE_CTX_new(),
+                                                                                EVP_ENCODE_CTX_free);
+  std::string bytes(text.size() + 3, '\0');
+  int body = 0;
+  int tail = 0;
+  EVP_DecodeInit(context.get());
+  if (EVP_DecodeUpdate(context.get(), writableBytesOf(bytes), &body, bytesOf(text), static_cast<int>(text.size())) < 0 ||
+      EVP_DecodeFinal(context.get(), writableBytesOf(bytes) + body, &tail) < 0) {
+    return fail(ErrorKind::Invalid, "not base64");
+  }
+  bytes.resize(body + tail);
+  return bytes;
+}
+
+std::string sha256Hex(std::string_view bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(bytesOf(bytes), bytes.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+std::string formatTime(WallTime time) {
+  return fmt::format("{:%FT%T}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
+}
+
+std::string formatMicroTime(WallTime time) {
+  const auto micros = std::chrono::duration_cast<std::chrono::microseconds>(time.time_since_epoch()).count();
+  return fmt::format("{:%FT%T}.{:06}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(time)), micros % 1'000'000);
+}
+
+std::optional<WallTime> parseTime(const std::string& text) {
+  std::tm fields{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
+  if (rest == nullptr) return std::nullopt;
+  std::tm zone{};
+  if (strptime(rest + std::strspn(rest, ".0123456789"), "%z", &zone) == nullptr) return std::nullopt;
+  // The clock counts nanoseconds in 64 bits, which last until 2262.
+  constexpr std::time_t kLatest = 9'000'000'000;
+  return std::chrono::system_clock::from_time_t(std::clamp<std::time_t>(timegm(&fields) - zone.tm_gmtoff, 0, kLatest));
+}
+
+}  // namespace nodefit

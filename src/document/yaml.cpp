@@ -1,0 +1,202 @@
+#include "nodefit/document/yaml.h"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <optional>
+#include <sstream>
+
+#include "nodefit/document/text.h"
+
+namespace nodefit {
+namespace {
+
+/// kubectl reads YAML 1.1, in which `no` is a boolean and `010` is eight.
+Json typePlainScalar(const std::string& text) {
+  constexpr std::array kTrue{"true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON", "y", "Y"};
+  constexpr std::array kFalse{"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF", "n", "N"};
+  if (std::ranges::find(kTrue, text) != kTrue.end()) return true;
+  if (std::ranges::find(kFalse, text) != kFalse.end()) return false;
+  if (text.empty() || text.front() == '_' || text.find_first_not_of("+-._0123456789abcdefxABCDEF") != std::string::npos) {
+    return text;
+  }
+  std::string digits = text;
+  std::erase(digits, '_');
+  char* end = nullptr;
+  errno = 0;
+  const std::int64_t whole = std::strtoll(digits.c_str(), &end, 0);
+  if (*end == '\0' && errno == 0) return whole;
+  const double fraction = std::strtod(digits.c_str(), &end);
+  if (*end != '\0' || digits.contains('x') || !std::isfinite(fraction)) return text;
+  // On its way through JSON, 2.0 becomes 2.
+  if (fraction == std::trunc(fraction) && std::abs(fraction) < 9e18) return static_cast<std::int64_t>(fraction);
+  return fraction;
+}
+
+/// Builds JSON from the parser's events. Unlike YAML::Load it sees each alias before expanding it.
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  std::vector<YamlDocument> documents;
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override { anchors_.clear(); }
+  void OnDocumentEnd() override { lines_.clear(); }
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { leaf(mark, anchor, Json(), "null"); }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    const bool quoted = tag == "!" || tag.ends_with(":str");
+    leaf(mark, anchor, quoted ? Json(text) : typePlainScalar(text), text);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) throw YAML::ParserException(mark, "an alias refers to a value that contains it");
+    const Subtree& original = found->second;
+    charge(mark, original.weight, original.height);
+    attach(mark, YAML::NullAnchor, original, original.tree.is_string() ? original.tree.get<std::string>() : "");
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(mark, anchor, Json::array());
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(mark, anchor, Json::object());
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Weight {
+    std::size_t values = 1;
+    std::size_t bytes = 0;
+  };
+  struct Subtree {
+    Json tree;
+    Weight weight;
+    std::size_t height = 0;
+  };
+  struct Frame {
+    Subtree content;
+    YAML::Mark mark;
+    YAML::anchor_t anchor;
+    std::string path;
+    std::optional<std::string> key;
+  };
+
+  void charge(const YAML::Mark& mark, Weight weight, std::size_t height) {
+    spent_.values += weight.values;
+    spent_.bytes += weight.bytes;
+    if (spent_.values > kMaxYamlValues || spent_.bytes > kMaxYamlTextBytes) {
+      throw YAML::ParserException(mark, fmt::format("more than {} values or {} MiB of text once aliases are expanded",
+                                                    kMaxYamlValues, kMaxYamlTextBytes >> 20));
+    }
+    if (stack_.size() + height > kMaxYamlDepth) {
+      throw YAML::ParserException(mark, fmt::format("nested more than {} levels deep", kMaxYamlDepth));
+    }
+  }
+
+  [[nodiscard]] std::string nextPath() const {
+    if (stack_.empty()) return "";
+    const Frame& parent = stack_.back();
+    if (parent.content.tree.is_array()) return fmt::format("{}[{}]", parent.path, parent.content.tree.size());
+    return fmt::format("{}{}{}", parent.path, parent.path.empty() ? "" : ".", parent.key.value_or(""));
+  }
+
+  void noteLine(const YAML::Mark& mark) {
+    std::string path = nextPath();
+    charge(mark, {.values = 0, .bytes = path.size()}, 0);
+    lines_.emplace(std::move(path), mark.line + 1);
+  }
+
+  void leaf(const YAML::Mark& mark, YAML::anchor_t anchor, Json tree, const std::string& text) {
+    const Weight weight{.bytes = text.size()};
+    charge(mark, weight, 0);
+    attach(mark, anchor, {std::move(tree), weight}, text);
+  }
+
+  void open(const YAML::Mark& mark, YAML::anchor_t anchor, Json empty) {
+    charge(mark, {}, 1);
+    noteLine(mark);
+    stack_.push_back({{std::move(empty), {}, 1}, mark, anchor, nextPath()});
+  }
+
+  void close() {
+    Frame frame = std::move(stack_.back());
+    stack_.pop_back();
+    if (const auto merge = frame.content.tree.find("<<"); merge != frame.content.tree.end()) {
+      const Json sources = merge->is_array() ? *merge : Json::array({*merge});
+      frame.content.tree.erase(merge);
+      for (const Json& source : sources) {
+        if (!source.is_object()) throw YAML::ParserException(frame.mark, "`<<` can merge only mappings");
+        frame.content.tree.insert(source.begin(), source.end());
+      }
+    }
+    attach(frame.mark, frame.anchor, std::move(frame.content), "");
+  }
+
+  void attach(const YAML::Mark& mark, YAML::anchor_t anchor, Subtree value, const std::string& asKey) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
+    if (stack_.empty()) {
+      noteLine(mark);
+      if (!value.tree.is_null()) documents.push_back({Value(std::move(value.tree)), std::move(lines_)});
+      return;
+    }
+    Frame& parent = stack_.back();
+    parent.content.weight.values += value.weight.values;
+    parent.content.weight.bytes += value.weight.bytes;
+    parent.content.height = std::max(parent.content.height, value.height + 1);
+    if (parent.content.tree.is_array()) {
+      noteLine(mark);
+      parent.content.tree.push_back(std::move(value.tree));
+    } else if (parent.key) {
+      parent.content.tree[*parent.key] = std::move(value.tree);
+      parent.key.reset();
+    } else {
+      if (value.tree.is_structured()) throw YAML::ParserException(mark, "a key must be plain text");
+      if (parent.content.tree.contains(asKey)) {
+        throw YAML::ParserException(
+            mark, fmt::format("the key {} appears twice; remove one, or put `---` between documents", quote(asKey)));
+      }
+      parent.key = asKey;
+      noteLine(mark);
+    }
+  }
+
+  std::vector<Frame> stack_;
+  std::map<YAML::anchor_t, Subtree> anchors_;
+  std::map<std::string, int> lines_;
+  Weight spent_;
+};
+
+}  // namespace
+
+int YamlDocument::lineOf(std::string path) const {
+  while (!path.empty() && !lines.contains(path)) {
+    const auto cut = path.find_last_of(".[");
+    path.resize(cut == std::string::npos ? 0 : cut);
+  }
+  const auto found = lines.find(path);
+  return found == lines.end() ? 1 : found->second;
+}
+
+Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source) {
+  std::istringstream stream(text);
+  TreeBuilder builder;
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    return fail(ErrorKind::Invalid, "{}:{}: cannot be read as YAML: {}", source, error.mark.line + 1, error.msg);
+  }
+  return std::move(builder.documents);
+}
+
+}  // namespace nodefit

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "nodefit/http/backoff.h"
+#include "nodefit/http/client.h"
+
+namespace nodefit::http {
+
+/// Assembles one reply from the fragments that libcurl delivers.
+class Transfer {
+ public:
+  explicit Transfer(const LineSink* sink) : sink_(sink) {}
+
+  /// Both return false once the transfer must end; `failure` then says why.
+  bool onHeader(std::string_view line);
+  bool onBody(std::string_view fragment);
+  [[nodiscard]] bool wantsStream() const { return sink_ != nullptr; }
+
+  Response response;
+  std::optional<Error> failure;
+  Clock::time_point lastHeard = Clock::now();
+  bool streaming = false;
+
+ private:
+  bool accept(Result<> result);
+
+  const LineSink* sink_;
+};
+
+}  // namespace nodefit::http

@@ -1,0 +1,142 @@
+#include "nodefit/kube/client.h"
+
+#include <nlohmann/json.hpp>
+
+#include "transport.h"
+
+namespace nodefit::kube {
+namespace {
+
+constexpr int kMostRetries = 10;
+/// Small, because a page is parsed whole and a Node takes ten times its text.
+constexpr int kPageSize = 100;
+
+std::unexpected<Error> statusError(long code, const Value& status) {
+  const std::string message = status["message"].text().substr(0, 2000);
+  const bool stale = message.contains("Too large resource version") || message.contains("metadata.uid");
+  ErrorKind kind = kindOfHttpStatus(code);
+  if (stale) kind = code == 504 ? ErrorKind::Expired : ErrorKind::Conflict;
+  if (code == 401) return fail(kind, "the API server does not accept these credentials; renew the kubeconfig");
+  return message.empty() ? fail(kind, "the API server answered {}", code) : fail(kind, "{}", message);
+}
+
+std::unexpected<Error> responseError(const http::Response& response) {
+  return statusError(response.status, Value::parse(response.body).value_or(Value()));
+}
+
+std::string selectorQuery(const Collection& collection) {
+  return collection.fieldSelector.empty() ? "" : "&fieldSelector=" + http::escape(collection.fieldSelector);
+}
+
+}  // namespace
+
+std::string Collection::item(std::string_view name, std::string_view subresource) const {
+  return fmt::format("{}/{}{}{}", path, http::escape(name), subresource.empty() ? "" : "/", subresource);
+}
+
+Client::Client(Connection connection, Duration timeout)
+    : timeout_(timeout), transport_(std::make_shared<Transport>(std::move(connection))) {}
+
+void Client::reconnect(Connection connection) {
+  const std::scoped_lock lock(mutex_);
+  if (!closed_.stop_requested()) std::exchange(transport_, std::make_shared<Transport>(std::move(connection)))->close();
+}
+
+void Client::close() {
+  closed_.request_stop();
+  transport()->close();
+}
+
+std::string Client::server() const { return transport()->server(); }
+
+std::shared_ptr<Transport> Client::transport() const {
+  const std::scoped_lock lock(mutex_);
+  return transport_;
+}
+
+Result<Value> Client::call(http::Request request) {
+  request.timeout = timeout_;
+  request.headers.emplace_back("Accept: application/json");
+  for (int attempt = 0;; ++attempt) {
+    const http::Response response = TRY(transport()->exchange(request, nullptr));
+    if (response.ok()) {
+      Value object = TRY(within("API server", Value::parse(response.body)));
+      if (object["kind"] || object["gitVersion"]) return object;
+      return fail(ErrorKind::Unavailable, "the API server's reply is not a Kubernetes object");
+    }
+    const auto seconds = toInteger(response.header("retry-after"));
+    const Duration wait = std::chrono::seconds(std::clamp<std::int64_t>(seconds.value_or(0), 0, 60));
+    const bool invited = seconds && (response.status == 429 || response.status >= 500);
+    if (!invited || attempt == kMostRetries || wait > timeout_ || !sleepFor(wait, closed_.get_token())) {
+      return responseError(response);
+    }
+  }
+}
+
+Result<Value> Client::write(std::string method, const std::string& path, std::string_view type, const Json& body) {
+  return call({.method = std::move(method),
+               .target = path + (path.contains('?') ? "&" : "?") + "fieldManager=nodefit",
+               .headers = {fmt::format("Content-Type: application/{}", type)},
+               .body = serialize(body)});
+}
+
+Result<Value> Client::get(const std::string& path) { return call({.target = path}); }
+
+Result<Value> Client::create(const Collection& collection, const Json& object) {
+  return write("POST", collection.path, "json", object);
+}
+
+Result<Value> Client::patch(const std::string& path, const Json& patch) {
+  return write("PATCH", path, "merge-patch+json", patch);
+}
+
+Result<Value> Client::apply(const std::string& path, const Json& object) {
+  return write("PATCH", path + "?force=true", "apply-patch+yaml", object);
+}
+
+Result<Value> Client::remove(const std::string& path, const std::string& uid) {
+  return write("DELETE", path, "json", {{"preconditions", {{"uid", uid}}}});
+}
+
+Result<std::string> Client::list(const Collection& collection, const Visitor& visit, const std::stop_token& stop) {
+  const std::string first = fmt::format("{}?limit={}{}", collection.path, kPageSize, selectorQuery(collection));
+  for (std::string target = first;;) {
+    const Value page = TRY(call({.target = target, .stop = stop}));
+    const std::string version = page["metadata"]["resourceVersion"].text();
+    if (version.empty() || !page["kind"].text().ends_with("List")) {
+      return fail(ErrorKind::Unavailable, "the API server's reply for {} is not a list", collection.path);
+    }
+    for (const Value& item : page["items"].items()) TRY(visit(item));
+    const std::string token = page["metadata"]["continue"].text();
+    if (token.empty()) return version;
+    target = first + "&continue=" + http::escape(token);
+  }
+}
+
+Result<> Client::watch(const Collection& collection, const std::string& resourceVersion, const Visitor& visit,
+                       const std::stop_token& stop) {
+  // Servers send a bookmark each minute. Silence beyond that may be a dead link, and watching again costs little.
+  constexpr Duration kLongestSilence = std::chrono::seconds(75);
+  const http::Request request{
+      .target = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}", collection.path,
+                            jittered(std::chrono::seconds(300), 1).count() / 1000, http::escape(resourceVersion),
+                            selectorQuery(collection)),
+      .timeout = kLongestSilence,
+      .stop = stop};
+  const http::LineSink sink{.onLine = [&visit](std::string_view line) -> Result<> {
+    const Value event = TRY(Value::parse(line));
+    if (event["type"].text() == "ERROR") return statusError(event["object"]["code"].integer(), event["object"]);
+    return visit(event);
+  }};
+  const http::Response response = TRY(transport()->exchange(request, &sink));
+  if (!response.ok()) return responseError(response);
+  return {};
+}
+
+Result<std::string> clusterIdentity(Client& client) {
+  std::string uid = TRY(client.get("/api/v1/namespaces/kube-system"))["metadata"]["uid"].text();
+  if (uid.empty()) return fail(ErrorKind::Unavailable, "the namespace kube-system has no UID");
+  return uid;
+}
+
+}  // namespace nodefit::kube

@@ -1,0 +1,130 @@
+#include "cgroup.h"
+
+#include <algorithm>
+#include <array>
+
+#include "nodefit/document/file.h"
+
+namespace nodefit::runtime {
+namespace {
+
+constexpr std::string_view kCgroupMount = "/sys/fs/cgroup/";
+
+/// Contents by name. On v1 a name begins with its controller's folder.
+class CgroupFiles {
+ public:
+  static Result<CgroupFiles> read(const EngineApi& api, const Container& container, int version,
+                                  const std::vector<std::string>& names) {
+    CgroupFiles files;
+    files.readLocally(container, version, names);
+    if (files.contents_.empty()) TRY(files.readFromInside(api, container, names));
+    if (files.contents_.empty()) return fail(ErrorKind::NotFound, "cannot read the cgroup of {}", container.name);
+    return files;
+  }
+
+  [[nodiscard]] bool has(std::string_view name) const { return contents_.contains(name); }
+  [[nodiscard]] std::string_view text(std::string_view name) const { return has(name) ? trim(contents_.find(name)->second) : ""; }
+  /// -1 for "max", and for a file that is absent.
+  [[nodiscard]] std::int64_t number(std::string_view name) const { return toInteger(text(name)).value_or(-1); }
+
+  [[nodiscard]] std::int64_t statistic(std::string_view name, std::string_view key) const {
+    for (const std::string_view line : split(text(name), '\n')) {
+      if (const auto [found, value] = cut(line, ' '); found == key) return toInteger(value).value_or(0);
+    }
+    return 0;
+  }
+
+ private:
+  /// The container's cgroup is the part of its first process's path that ends in its ID. That also proves that the
+  /// process is the container's, and not one with the same number on another machine or in another namespace.
+  static std::string cgroupOf(const Container& container, std::string_view memberships, std::string_view controller) {
+    for (const std::string_view line : split(memberships, '\n')) {
+      const auto [controllers, path] = cut(cut(line, ':').second, ':');
+      const auto id = path.find(container.id);
+      if (id != std::string_view::npos && (controllers == controller || std::ranges::count(split(controllers, ','), controller) > 0)) {
+        return std::string(path.substr(0, path.find('/', id)));
+      }
+    }
+    return "";
+  }
+
+  void readLocally(const Container& container, int version, const std::vector<std::string>& names) {
+    const std::string memberships = readFile(fmt::format("/proc/{}/cgroup", container.pid)).value_or("");
+    for (const std::string_view name : names) {
+      const auto [controller, file] = version == 1 ? cut(name, '/') : std::pair(std::string_view(), name);
+      const std::string cgroup = cgroupOf(container, memberships, controller);
+      if (cgroup.empty()) continue;
+      if (auto text = readFile(fmt::format("{}{}{}/{}", kCgroupMount, controller, cgroup, file))) contents_.emplace(name, *text);
+    }
+  }
+
+  Result<> readFromInside(const EngineApi& api, const Container& container, const std::vector<std::string>& names) {
+    std::vector<std::string> command{"grep", "-sH", "^"};
+    for (const std::string& name : names) command.push_back(std::string(kCgroupMount) + name);
+    const ExecResult result = TRY(api.exec(container.id, command));
+    for (const std::string_view line : split(result.out, '\n')) {
+      const auto [path, text] = cut(line, ':');
+      if (path.starts_with(kCgroupMount)) contents_[std::string(path.substr(kCgroupMount.size()))].append(text).append("\n");
+    }
+    return {};
+  }
+
+  StringMap contents_;
+};
+
+}  // namespace
+
+Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& container, int cgroupVersion) {
+  const bool v1 = cgroupVersion == 1;
+  const std::string quota = v1 ? "cpu/cpu.cfs_quota_us" : "cpu.max";
+  const std::string period = "cpu/cpu.cfs_period_us";
+  const std::string memory = v1 ? "memory/memory.limit_in_bytes" : "memory.max";
+  const std::string swap = v1 ? "memory/memory.memsw.limit_in_bytes" : "memory.swap.max";
+  const std::string pids = v1 ? "pids/pids.max" : "pids.max";
+  const std::string cpus = v1 ? "cpuset/cpuset.cpus" : "cpuset.cpus.effective";
+  std::vector names{quota, memory, swap, pids, cpus};
+  if (v1) names.push_back(period);
+  const CgroupFiles files = TRY(CgroupFiles::read(api, container, cgroupVersion, names));
+
+  api::Limits limits;
+  if (files.has(quota)) {
+    const auto [first, second] = cut(files.text(quota), ' ');
+    limits.cpu = cpuOfQuota(toInteger(first).value_or(-1), v1 ? files.number(period) : toInteger(second).value_or(0));
+  }
+  if (files.has(memory)) {
+    limits.memory = bytesOrUnlimited(files.number(memory));
+    const bool swapIsOwnFigure = !v1 && !limits.memory->isUnlimited();
+    const api::Bytes figure = files.number(swap) == 0 ? api::Bytes{} : bytesOrUnlimited(files.number(swap));
+    limits.swap = swapIsOwnFigure ? figure : swapOf(*limits.memory, figure);
+  }
+  if (files.has(pids)) limits.pids = files.number(pids) < 0 ? api::Processes::unlimited() : api::Processes{files.number(pids)};
+  if (files.has(cpus)) limits.cpus = TRY(api::CpuSet::parse(files.text(cpus)));
+  return limits;
+}
+
+Result<api::Usage> readCgroupUsage(const EngineApi& api, const Container& container, int cgroupVersion) {
+  // The node itself, and then its pods' cgroup under either driver, with and without kind's cgroupRoot.
+  constexpr std::array kGroups{"", "kubelet.slice/kubelet-kubepods.slice/", "kubepods.slice/", "kubelet/kubepods/", "kubepods/"};
+  const bool v1 = cgroupVersion == 1;
+  const auto used = [v1](const char* group) { return v1 ? fmt::format("memory/{}memory.usage_in_bytes", group) : fmt::format("{}memory.current", group); };
+  const auto details = [v1](const char* group) { return fmt::format("{}{}memory.stat", v1 ? "memory/" : "", group); };
+  const std::string pids = v1 ? "pids/pids.current" : "pids.current";
+  const std::string cpu = v1 ? "cpuacct/cpuacct.usage" : "cpu.stat";
+  std::vector names{pids, cpu};
+  for (const char* group : kGroups) names.insert(names.end(), {used(group), details(group)});
+  const CgroupFiles files = TRY(CgroupFiles::read(api, container, cgroupVersion, names));
+  if (!files.has(used(""))) return fail(ErrorKind::NotFound, "cannot read the memory cgroup of {}", container.name);
+
+  const auto workingSet = [&](const char* group) {
+    const std::int64_t inactive = files.statistic(details(group), v1 ? "total_inactive_file" : "inactive_file");
+    return api::Bytes{std::max<std::int64_t>(files.number(used(group)) - inactive, 0)};
+  };
+  api::Usage usage{.memory = workingSet(""), .processes = {files.number(pids)},
+  .cpuTime = std::chrono::nanoseconds(v1 ? files.number(cpu) : files.statistic(cpu, "usage_usec") * 1000)};
+  for (const char* group : std::span(kGroups).subspan(1)) {
+    if (files.has(used(group))) usage.podMemory = std::max(usage.podMemory.value_or(api::Bytes{}), workingSet(group));
+  }
+  return usage;
+}
+
+}  // namespace nodefit::runtime

@@ -1,0 +1,103 @@
+#include "nodefit/runtime/container.h"
+
+#include <algorithm>
+#include <array>
+
+namespace nodefit::runtime {
+namespace {
+
+constexpr std::string_view kKindClusterLabel = "io.x-k8s.kind.cluster";
+
+NodeTool nodeIf(NodeTool tool, const Value& role, std::string_view first, std::string_view second) {
+  return role.text() == first || role.text() == second ? tool : NodeTool::NotANode;
+}
+
+Result<> decodeHostConfig(const Value& config, Container& container) {
+  container.nanoCpus = config["NanoCpus"].integer();
+  container.cpuQuota = config["CpuQuota"].integer();
+  container.cpuPeriod = config["CpuPeriod"].integer();
+  container.cpuShares = config["CpuShares"].integer();
+  container.memoryReservation = {std::max<std::int64_t>(config["MemoryReservation"].integer(), 0)};
+  api::Limits& limits = container.limits;
+  limits.cpu = container.nanoCpus > 0 ? cpuOfQuota(container.nanoCpus / 10'000, kDefaultCpuPeriod)
+                                      : cpuOfQuota(container.cpuQuota, container.cpuPeriod);
+  limits.memory = bytesOrUnlimited(config["Memory"].integer());
+  limits.swap = swapOf(*limits.memory, bytesOrUnlimited(config["MemorySwap"].integer()));
+  const std::int64_t pids = config["PidsLimit"].integer();
+  limits.pids = pids > 0 ? api::Processes{pids} : api::Processes::unlimited();
+  limits.cpus = TRY(api::CpuSet::parse(config["CpusetCpus"].text()));
+  return {};
+}
+
+}  // namespace
+
+NodeTool toolOf(const Value& labels) {
+  if (labels[kKindClusterLabel]) return nodeIf(NodeTool::Kind, labels["io.x-k8s.kind.role"], "control-plane", "worker");
+  if (labels["k3d.cluster"]) return nodeIf(NodeTool::K3d, labels["k3d.role"], "server", "agent");
+  if (labels["created_by.minikube.sigs.k8s.io"].text() == "true") return NodeTool::Minikube;
+  return labels["talos.owned"].text() == "true" ? NodeTool::Talos : NodeTool::Unlabeled;
+}
+
+std::string_view nameOf(NodeTool tool) {
+  constexpr auto kNames = std::to_array<std::string_view>({"unlabelled", "kind", "k3d", "minikube", "Talos", "auxiliary"});
+  return kNames.at(std::to_underlying(tool));
+}
+
+bool Container::isNamedLike(const api::Node& node) const {
+  constexpr std::size_t kShortId = 12;
+  if (name == node.name || hostname == node.name || (node.name.size() >= kShortId && id.starts_with(node.name))) return true;
+  const std::string_view provider = node.state.providerId;
+  const bool known = provider.starts_with("kind://") || provider.starts_with("docker://") || provider.starts_with("k3s://");
+  return known && provider.substr(provider.rfind('/') + 1) == name;
+}
+
+bool Container::couldBe(const api::Node& node) const {
+  if (!isNamedLike(node)) return false;
+  // kind://PROVIDER/CLUSTER/NAME
+  if (const auto parts = split(node.state.providerId, '/'); parts.size() == 5 && parts[0] == "kind:" && parts[3] != kindCluster) {
+    return false;
+  }
+  const std::vector<std::string>& reported = node.state.addresses;
+  return addresses.empty() || reported.empty() || std::ranges::find_first_of(addresses, reported) != addresses.end();
+}
+
+Result<Container> decodeContainer(const Value& inspected) {
+  const Value state = inspected["State"];
+  const Value labels = inspected["Config"]["Labels"];
+  Container container{.id = inspected["Id"].text(),
+                      .name = inspected["Name"].text(),
+                      .hostname = inspected["Config"]["Hostname"].text(),
+                      .tool = toolOf(labels),
+                      .kindCluster = labels[kKindClusterLabel].text(),
+                      .running = state["Running"].isTrue() && !state["Paused"].isTrue() && !state["Restarting"].isTrue(),
+                      .startedAt = state["StartedAt"].text(),
+                      .pid = state["Pid"].integer()};
+  if (container.id.empty() || !inspected["HostConfig"] || !state) {
+    return fail(ErrorKind::Unavailable, "the engine's reply is not a container");
+  }
+  if (container.name.starts_with('/')) container.name.erase(0, 1);
+  for (const auto& [name, network] : inspected["NetworkSettings"]["Networks"].members()) {
+    for (const std::string_view key : {"IPAddress", "GlobalIPv6Address"}) {
+      if (std::string address = network[key].text(); !address.empty()) container.addresses.push_back(std::move(address));
+    }
+  }
+  TRY(decodeHostConfig(inspected["HostConfig"], container));
+  return container;
+}
+
+api::Bytes bytesOrUnlimited(std::int64_t bytes) {
+  return bytes <= 0 || bytes >= (std::int64_t{1} << 60) ? api::Bytes::unlimited() : api::Bytes{bytes};
+}
+
+api::MilliCpu cpuOfQuota(std::int64_t quota, std::int64_t period) {
+  if (quota <= 0 || quota >= (std::int64_t{1} << 50)) return api::MilliCpu::unlimited();
+  if (period <= 0 || period > 1'000'000) period = kDefaultCpuPeriod;
+  return {((quota * 1000) + (period / 2)) / period};
+}
+
+api::Bytes swapOf(api::Bytes memory, api::Bytes total) {
+  if (memory.isUnlimited() || total.isUnlimited()) return api::Bytes::unlimited();
+  return {std::max<std::int64_t>(total.value - memory.value, 0)};
+}
+
+}  // namespace nodefit::runtime

@@ -1,0 +1,127 @@
+#include "nodefit/runtime/endpoint.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "nodefit/document/file.h"
+#include "nodefit/document/text.h"
+#include "nodefit/document/value.h"
+
+namespace nodefit::runtime {
+namespace {
+
+/// Where a tcp:// endpoint's ca.pem, cert.pem and key.pem are. With no folder it is plain HTTP.
+struct TlsFolder {
+  std::string path;
+  bool verify = true;
+};
+
+std::string dockerConfigFolder() {
+  const std::string configured = environment("DOCKER_CONFIG");
+  return configured.empty() ? environment("HOME") + "/.docker" : configured;
+}
+
+bool pathExists(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+TlsFolder tlsFromEnvironment() {
+  const std::string folder = environment("DOCKER_CERT_PATH");
+  const bool verify = !environment("DOCKER_TLS_VERIFY").empty();
+  if (!verify && environment("DOCKER_TLS").empty()) return {.path = folder};
+  return {folder.empty() ? dockerConfigFolder() : folder, verify};
+}
+
+Result<http::Tls> readTlsFolder(const TlsFolder& folder) {
+  http::Tls tls{.insecure = !folder.verify};
+  if (folder.verify) tls.authority = TRY(readFile(folder.path + "/ca.pem"));
+  if (pathExists(folder.path + "/cert.pem")) {
+    tls.certificate = TRY(readFile(folder.path + "/cert.pem"));
+    tls.key = TRY(readFile(folder.path + "/key.pem"));
+  }
+  return tls;
+}
+
+Result<EngineEndpoint> endpointAt(const std::string& address, TlsFolder folder) {
+  if (address.starts_with("unix://") || address.starts_with('/')) {
+    const std::string path = address.starts_with('/') ? address : address.substr(7);
+    return EngineEndpoint{"unix://" + path, {.url = "http://engine", .unixSocket = path}};
+  }
+  if (address.starts_with("ssh://")) {
+    return fail(ErrorKind::Invalid, "the engine {} needs ssh; forward its socket with `ssh -L /tmp/engine.sock:/var/run/docker.sock HOST`, "
+                "and pass --runtime-endpoint unix:///tmp/engine.sock", quote(address));
+  }
+  const auto [name, query] = cut(address, '?');
+  if (!name.starts_with("tcp://") || !(query.empty() || query.starts_with("certs="))) {
+    return fail(ErrorKind::Invalid, "{} is not an engine's address; write unix://PATH, tcp://HOST:PORT[?certs=DIR] or context://NAME",
+                quote(address));
+  }
+  if (!query.empty()) folder = {.path = std::string(cut(query, '=').second)};
+  const bool secure = !folder.path.empty();
+  std::string host(cut(name.substr(6), '/').first);
+  if (!host.contains(':') || host.ends_with(']')) host += secure ? ":2376" : ":2375";
+  EngineEndpoint endpoint{std::string(name), {.url = (secure ? "https://" : "http://") + host}};
+  if (secure) endpoint.http.tls = TRY(readTlsFolder(folder));
+  return endpoint;
+}
+
+Result<EngineEndpoint> endpointOfContext(const std::string& name) {
+  const std::string store = dockerConfigFolder() + "/contexts";
+  const Result<std::string> text = readFile(fmt::format("{}/meta/{}/meta.json", store, sha256Hex(name)));
+  if (!text) return fail(ErrorKind::Invalid, "there is no Docker context {}; see `docker context ls`", quote(name));
+  const Value docker = TRY(within("Docker context " + name, Value::parse(*text)))["Endpoints"]["docker"];
+  const std::string certificates = fmt::format("{}/tls/{}/docker", store, sha256Hex(name));
+  return endpointAt(docker["Host"].text(), {pathExists(certificates) ? certificates : "", !docker["SkipTLSVerify"].isTrue()});
+}
+
+std::string usualSocket() {
+  const std::string home = environment("HOME");
+  const std::string user = environment("XDG_RUNTIME_DIR");
+  const std::vector<std::string> sockets{
+      "/var/run/docker.sock",          user + "/docker.sock",                 home + "/.docker/run/docker.sock",
+      home + "/.docker/desktop/docker.sock", home + "/.colima/default/docker.sock", home + "/.orbstack/run/docker.sock",
+      home + "/.rd/docker.sock",       user + "/podman/podman.sock",          "/run/podman/podman.sock"};
+  const auto found = std::ranges::find_if(sockets, pathExists);
+  return found == sockets.end() ? sockets.front() : *found;
+}
+
+Result<EngineEndpoint> defaultEndpoint() {
+  if (const std::string host = environment("DOCKER_HOST"); !host.empty()) return endpointAt(host, tlsFromEnvironment());
+  std::string context = environment("DOCKER_CONTEXT");
+  if (context.empty()) {
+    const std::string config = readFile(dockerConfigFolder() + "/config.json").value_or("{}");
+    context = TRY(within(dockerConfigFolder() + "/config.json", Value::parse(config)))["currentContext"].text();
+  }
+  if (!context.empty() && context != "default") return endpointOfContext(context);
+  const std::string podman = environment("CONTAINER_HOST");
+  return endpointAt(podman.empty() ? usualSocket() : podman, {});
+}
+
+}  // namespace
+
+Result<std::vector<EngineEndpoint>> resolveEndpoints(const std::vector<std::string>& addresses) {
+  std::vector<EngineEndpoint> endpoints;
+  if (addresses.empty()) endpoints.push_back(TRY(defaultEndpoint()));
+  for (const std::string& address : addresses) {
+    endpoints.push_back(TRY(address.starts_with("context://") ? endpointOfContext(address.substr(10))
+                                                              : endpointAt(address, tlsFromEnvironment())));
+  }
+  return endpoints;
+}
+
+Result<> checkSocket(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) {
+    return fail(ErrorKind::Unavailable, "there is no socket there; start the engine, mount its socket, or pass --runtime-endpoint");
+  }
+  if (access(path.c_str(), R_OK | W_OK) == 0) return {};
+  return fail(ErrorKind::Denied,
+              "permission denied; the socket belongs to group {0}, so join that group, or give the pod "
+              "securityContext.supplementalGroups: [{0}] (Helm: --set engine.socketGroup={0})",
+              status.st_gid);
+}
+
+}  // namespace nodefit::runtime

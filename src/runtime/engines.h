@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "nodefit/runtime/engine.h"
+
+namespace nodefit::runtime {
+
+Result<std::shared_ptr<Engine>> connectDocker(EngineApi api);
+Result<std::shared_ptr<Engine>> connectPodman(EngineApi api);
+
+/// A CPU limit as a quota and a period in microseconds. The period is the container's own unless the quota would then
+/// be below the kernel's minimum; 0 means that it need not be sent.
+std::pair<std::int64_t, std::int64_t> quotaAndPeriod(api::MilliCpu cpu, const Container& container);
+
+}  // namespace nodefit::runtime

@@ -1,0 +1,196 @@
+#include "nodefit/runtime/inventory.h"
+
+#include <algorithm>
+#include <array>
+
+#include "nodefit/telemetry/log.h"
+
+namespace nodefit::runtime {
+
+struct Inventory::Source {
+  std::string name;
+  std::shared_ptr<http::Client> http;
+  std::optional<Result<std::shared_ptr<Engine>>> engine;  // Empty before the first contact.
+  Containers containers;
+  std::jthread thread;
+};
+
+Inventory::Inventory(const std::vector<EngineEndpoint>& endpoints, bool matchUnlabeled, Listener listener)
+    : matchUnlabeled_(matchUnlabeled), listener_(std::move(listener)) {
+  for (const EngineEndpoint& endpoint : endpoints) {
+    sources_.push_back(std::make_unique<Source>(endpoint.name, std::make_shared<http::Client>(endpoint.http)));
+  }
+  for (const auto& source : sources_) {
+    source->thread = std::jthread([this, &followed = *source](const std::stop_token& stop) { follow(followed, stop); });
+  }
+}
+
+Inventory::~Inventory() { close(); }
+
+void Inventory::close() {
+  for (const auto& source : sources_) {
+    source->thread.request_stop();
+    source->http->close();
+  }
+  for (const auto& source : sources_) source->thread = {};
+}
+
+void Inventory::awaitFirstContact(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  contacted_.wait(lock, stop, [this] { return std::ranges::all_of(sources_, [](const auto& source) { return source->engine.has_value(); }); });
+}
+
+void Inventory::follow(Source& source, const std::stop_token& stop) {
+  for (Backoff backoff(Duration(100), std::chrono::seconds(3)); !stop.stop_requested(); sleepFor(backoff.next(), stop)) {
+    bool listed = false;
+    const auto session = [&]() -> Result<> {
+      if (const std::string& socket = source.http->endpoint().unixSocket; !socket.empty()) TRY(checkSocket(socket));
+      const std::shared_ptr<Engine> engine = TRY(Engine::connect(source.http));
+      // The list is read once the stream is open, so that nothing falls between the two.
+      const auto onOpen = [&] { Result<> result = listAll(source, engine); listed = result.has_value(); return result; };
+      return engine->api().watch(onOpen, [&](const std::string& action, const std::string& id, NodeTool tool) {
+        return isEligible(tool) ? onEvent(source, *engine, action, id) : Result<>();
+      });
+    };
+    const auto started = Clock::now();
+    const Result<> ended = within("engine " + source.name, session());
+    if (listed && Clock::now() - started > std::chrono::seconds(1)) backoff.reset();
+    if (ended || listed || stop.stop_requested()) continue;
+
+    std::unique_lock lock(mutex_);
+    const auto previous = std::exchange(source.engine, std::unexpected(ended.error()));
+    lock.unlock();
+    contacted_.notify_all();
+    if (previous && !*previous && previous->error().message == ended.error().message) continue;
+    log::error("cannot reach the engine", {{"error", ended.error().message}});
+    listener_(nullptr);
+  }
+}
+
+Result<> Inventory::listAll(Source& source, const std::shared_ptr<Engine>& engine) {
+  Containers containers;
+  for (const auto& [id, tool] : TRY(engine->api().list())) {
+    if (!isEligible(tool)) continue;
+    Result<Container> container = engine->api().inspect(id);
+    if (!failedWith(container, ErrorKind::NotFound)) containers[id] = std::make_shared<const Container>(TRY(std::move(container)));
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(machineIds_, [&](const auto& entry) { return source.containers.contains(entry.first) && !containers.contains(entry.first); });
+    source.containers = std::move(containers);
+    source.engine = engine;
+  }
+  contacted_.notify_all();
+  listener_(nullptr);
+  return {};
+}
+
+Result<> Inventory::onEvent(Source& source, const Engine& engine, const std::string& action, const std::string& id) {
+  // Podman says "remove" and "died" where Docker says "destroy" and "die".
+  constexpr std::array kRelevant{"update", "create", "start", "restart", "die", "died", "stop", "pause", "unpause", "rename", "destroy", "remove"};
+  if (std::ranges::count(kRelevant, action) == 0) return {};
+  Result<Container> inspected = engine.api().inspect(id);
+  std::shared_ptr<const Container> container;
+  if (!failedWith(inspected, ErrorKind::NotFound)) container = std::make_shared<const Container>(TRY(std::move(inspected)));
+  {
+    const std::scoped_lock lock(mutex_);
+    if (action != "update") machineIds_.erase(id);  // kind makes a new one at each start.
+    if (container) {
+      source.containers[id] = container;
+    } else if (auto gone = source.containers.extract(id)) {
+      container = std::move(gone.mapped());
+    }
+  }
+  if (container) listener_(container.get());
+  return {};
+}
+
+bool Inventory::isEligible(NodeTool tool) const {
+  return tool != NodeTool::NotANode && (tool != NodeTool::Unlabeled || matchUnlabeled_);
+}
+
+std::vector<Inventory::EngineState> Inventory::engines() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<EngineState> states;
+  states.reserve(sources_.size());
+  for (const auto& source : sources_) {
+    states.push_back({source->name, source->engine.value_or(fail(ErrorKind::Cancelled, "still connecting to {}", source->name))});
+  }
+  return states;
+}
+
+std::vector<NodeContainer> Inventory::select(const std::function<bool(const Container&)>& wanted) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<NodeContainer> selected;
+  for (const auto& source : sources_) {
+    const auto& engine = source->engine;
+    if (!engine || !*engine) continue;
+    for (const auto& [id, container] : source->containers) {
+      // Two endpoints may lead to one engine.
+      const auto isSame = [&id](const NodeContainer& other) { return other.container->id == id; };
+      if (wanted(*container) && std::ranges::none_of(selected, isSame)) selected.push_back({**engine, container});
+    }
+  }
+  return selected;
+}
+
+api::Judged<> Inventory::requireEveryEngine() const {
+  for (const EngineState& state : engines()) TRY(api::blame(api::Reason::RuntimeUnavailable, state.engine));
+  return {};
+}
+
+Result<std::string> Inventory::machineIdOf(const NodeContainer& candidate, const std::string& expected) {
+  const std::string& id = candidate.container->id;
+  // Only agreement is taken from memory: a node that is still starting may not have written its ID yet.
+  if (const std::scoped_lock lock(mutex_); machineIds_.contains(id) && machineIds_[id] == expected) return expected;
+  const std::string machineId(trim(TRY(candidate.engine->api().readFile(id, "/etc/machine-id"))));
+  const std::scoped_lock lock(mutex_);
+  return machineIds_[id] = machineId.empty() ? expected : machineId;
+}
+
+api::Judged<NodeContainer> Inventory::locate(const api::Node& node) {
+  const std::vector<NodeContainer> named = select([&node](const Container& container) { return container.isNamedLike(node); });
+  std::vector<NodeContainer> agreeing;
+  for (const NodeContainer& candidate : named) {
+    if (!candidate.container->couldBe(node)) continue;
+    const std::string& expected = node.state.machineId;
+    if (expected.empty() || TRY(api::blame(api::Reason::RuntimeUnavailable, machineIdOf(candidate, expected))) == expected) {
+      agreeing.push_back(candidate);
+    }
+  }
+  if (agreeing.size() == 1) return agreeing.front();
+  if (agreeing.size() > 1) {
+    return api::refuse(api::Reason::ContainerNotFound, "both {} and {} could be this node; remove or rename the one that is not",
+                       agreeing[0].container->name, agreeing[1].container->name);
+  }
+  TRY(requireEveryEngine());
+  if (!named.empty()) {
+    return api::refuse(api::Reason::ContainerNotFound,
+                       "the container {} has this node's name, but another address, machine ID or cluster; check that "
+                       "--runtime-endpoint is this cluster's engine",
+                       named.front().container->name);
+  }
+  return api::refuse(api::Reason::ContainerNotFound, "no node container has this name, hostname or ID; check --runtime-endpoint{}",
+                     matchUnlabeled_ ? "" : ", or pass --match-unlabeled-containers for one from a plain `docker run`");
+}
+
+api::Judged<std::optional<NodeContainer>> Inventory::find(const std::string& idOrName) const {
+  constexpr std::size_t kShortId = 12;
+  const auto found = select([&](const Container& container) {
+    return container.name == idOrName || (idOrName.size() >= kShortId && container.id.starts_with(idOrName));
+  });
+  if (found.size() > 1) return api::refuse(api::Reason::ContainerNotFound, "several engines have a container {}; use its ID", idOrName);
+  if (!found.empty()) return found.front();
+  TRY(requireEveryEngine());
+  return std::nullopt;
+}
+
+std::map<std::string, api::CpuSet> Inventory::pinnedContainers(const std::string& engineId) const {
+  std::map<std::string, api::CpuSet> pinned;
+  for (const auto& [engine, container] : select([](const Container& any) { return any.limits.cpus != api::CpuSet(); })) {
+    if (engine->host().engineId == engineId) pinned[container->id] = container->limits.cpus.value_or(api::CpuSet());
+  }
+  return pinned;
+}
+
+}  // namespace nodefit::runtime

@@ -1,0 +1,37 @@
+#include "nodefit/runtime/originals_file.h"
+
+#include <nlohmann/json.hpp>
+
+namespace nodefit::runtime {
+namespace {
+
+constexpr const char* kOriginalsPath = "/var/lib/nodefit-originals.json";
+constexpr int kOriginalsFormat = 1;
+
+}  // namespace
+
+Result<api::Originals> loadOriginals(const NodeContainer& node) {
+  const api::Originals none{.containerId = node.container->id};
+  const std::string text = TRY(node.engine->api().readFile(node.container->id, kOriginalsPath));
+  if (text.empty()) return none;
+  const Value file = Value::parse(text).value_or(Value());
+  if (file["containerID"] && file["containerID"].text() != node.container->id) return none;
+  Result<api::Originals> originals = api::decodeOriginals(file);
+  if (file["format"].integer() == kOriginalsFormat && originals) return originals;
+  return fail(ErrorKind::Invalid, "{} in {} is damaged or from a later nodefit; upgrade, or remove the file to take the "
+              "present limits as the originals", kOriginalsPath, node.container->name);
+}
+
+Result<> storeOriginals(const NodeContainer& node, const api::Originals& originals) {
+  const EngineApi& api = node.engine->api();
+  const std::string& id = node.container->id;
+  if (originals.empty()) {
+    if (node.container->running && TRY(api.exec(id, {"rm", "-f", kOriginalsPath})).exitCode == 0) return {};
+    return api.writeFile(id, kOriginalsPath, "");  // The archive API cannot remove a file.
+  }
+  Json file = api::encodeOriginals(originals);
+  file["format"] = kOriginalsFormat;
+  return api.writeFile(id, kOriginalsPath, serialize(file, 2) + "\n");
+}
+
+}  // namespace nodefit::runtime

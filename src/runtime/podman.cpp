@@ -1,0 +1,76 @@
+#include <nlohmann/json.hpp>
+
+#include "engines.h"
+
+namespace nodefit::runtime {
+namespace {
+
+constexpr std::string_view kLibpod = "/v4.0.0/libpod";
+
+using PodmanVersion = std::pair<std::int64_t, std::int64_t>;
+
+PodmanVersion podmanVersionOf(const EngineApi& api) {
+  const auto [major, rest] = cut(api.podmanVersion(), '.');
+  return {toInteger(major).value_or(0), toInteger(cut(rest, '.').first).value_or(0)};
+}
+
+/// Updates go through libpod: the Docker-compatible call is missing before 5.1, and resets the restart policy after.
+class Podman final : public Engine {
+ public:
+  Podman(EngineApi api, api::Host host) : Engine(std::move(api), std::move(host)), version_(podmanVersionOf(this->api())) {}
+
+  [[nodiscard]] bool announcesUpdates() const override { return version_ >= PodmanVersion{5, 1}; }
+  [[nodiscard]] api::MilliCpu cpuCeiling(const Container& /*container*/) const override { return api::MilliCpu::unlimited(); }
+
+ private:
+  /// Before 5.1 inspect never shows an update, and from 5.1 it shows those that failed.
+  [[nodiscard]] bool inspectIsTruthful(const Container& /*container*/) const override { return false; }
+
+  [[nodiscard]] Result<> update(const Container& container, const api::Limits& current, const api::Limits& changes) const override {
+    const auto orMinusOne = [](const auto& amount) { return amount.isUnlimited() ? -1 : amount.value; };
+    const bool replacesAll = version_ >= PodmanVersion{5, 1} && version_ < PodmanVersion{5, 4};
+    const api::Limits limits = replacesAll ? changes.orElse(current) : changes;
+    Json body = Json::object();
+    if (limits.cpu && host().controllers.cpu) {
+      const auto [quota, period] = quotaAndPeriod(*limits.cpu, container);
+      const std::int64_t stored = container.cpuPeriod > 0 ? container.cpuPeriod : kDefaultCpuPeriod;
+      body["cpu"] = {{"quota", quota}, {"period", period > 0 ? period : stored}};
+    }
+    if (limits.cpus && !limits.cpus->empty() && host().controllers.cpuset) body["cpu"]["cpus"] = limits.cpus->text();
+    if (limits.memory && limits.swap) {
+      const bool bounded = !limits.memory->isUnlimited() && !limits.swap->isUnlimited();
+      body["memory"] = {{"limit", orMinusOne(*limits.memory)}, {"swap", bounded ? limits.memory->value + limits.swap->value : -1}};
+    }
+    if (limits.pids) body["pids"]["limit"] = orMinusOne(*limits.pids);
+    if (replacesAll && container.cpuShares > 0) body["cpu"]["shares"] = container.cpuShares;
+    if (replacesAll && container.memoryReservation.value > 0) body["memory"]["reservation"] = container.memoryReservation.value;
+    TRY(api().post(fmt::format("{}/containers/{}/update", kLibpod, http::escape(container.id)), body));
+    return {};
+  }
+
+  PodmanVersion version_;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<Engine>> connectPodman(EngineApi api) {
+  if (podmanVersionOf(api) < PodmanVersion{4, 3}) {
+    return fail(ErrorKind::Invalid, "Podman {} cannot change a container's limits; use 4.3 or later", quote(api.podmanVersion()));
+  }
+  const Value info = TRY(api.get(fmt::format("{}/info", kLibpod)));
+  const Value machine = info["host"];
+  const std::vector<std::string> controllers = machine["cgroupControllers"].textList();
+  const auto has = [&controllers](std::string_view name) { return std::ranges::count(controllers, name) > 0; };
+  // Podman has no lasting ID of its own.
+  api::Host host{.engineId = fmt::format("podman:{}:{}", machine["hostname"].text(), info["store"]["graphRoot"].text()),
+                 .product = "Podman " + api.podmanVersion(),
+                 .cpuCount = static_cast<int>(machine["cpus"].integer()),
+                 .memory = {machine["memTotal"].integer()},
+                 .cgroupVersion = machine["cgroupVersion"].text() == "v2" ? 2 : 1,
+                 .rootless = machine["security"]["rootless"].isTrue(),
+                 .controllers = {has("cpu"), has("cpuset"), has("memory"), has("memory"), has("pids")}};
+  if (host.cpuCount <= 0) return fail(ErrorKind::Unavailable, "the engine's reply does not describe a host");
+  return std::make_shared<Podman>(std::move(api), std::move(host));
+}
+
+}  // namespace nodefit::runtime
