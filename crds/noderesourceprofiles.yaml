@@ -255,15 +255,17 @@ spec:
                         self.all(k, k == 'cpu' || (type(self[k]) == int ? self[k] >= 0 : !self[k].endsWith('m')))
                       message: only cpu may end in m, and nothing may be negative; write a size such as 20Gi, or a whole number
                     - rule: >-
-                        !('cpu' in self) || string(self.cpu).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)m?$') &&
-                        !quantity(string(self.cpu)).isLessThan(quantity('10m'))
-                      message: cpu must be at least 10m; write cores or millicores, such as 64 or 1500m
+                        !('cpu' in self) || isQuantity(string(self['cpu'])) &&
+                        !quantity(string(self['cpu'])).isLessThan(quantity('10m')) &&
+                        !quantity(string(self['cpu'])).isGreaterThan(quantity('100k'))
+                      message: cpu must be 10m to 100000 cores; write cores or millicores, such as 64 or 1500m
                     - rule: >-
                         ['memory', 'ephemeral-storage'].all(k, !(k in self) || !isQuantity(string(self[k])) ||
                         !quantity(string(self[k])).isLessThan(quantity('64Mi')))
                       message: memory and ephemeral-storage must be at least 64Mi; a bare number is bytes, so write a size such as 20Gi
                     - rule: >-
-                        !('pods' in self) || string(self.pods).matches('^0*([1-9][0-9]{0,4}|100000|[1-9][0-9]?k|100k)$')
+                        !('pods' in self) || isQuantity(string(self['pods'])) && quantity(string(self['pods'])).isInteger() &&
+                        quantity(string(self['pods'])).asInteger() >= 1 && quantity(string(self['pods'])).asInteger() <= 100000
                       message: pods must be a whole number from 1 to 100000
                 kubelet:
                   description: How the node's kubelet is told of its size.

@@ -5,7 +5,7 @@
 #   up                                      start the engine and etcd
 #   cluster NAME policy|plain               start a control plane, with or without the admission policy
 #   node CLUSTER NAME TOOL [DOCKER_FLAG...] start a node as kind, capd, minikube, k3d or none would label it
-#   podman                                  start Podman; ENGINE=podman then puts nodes there
+#   podman                                  start Podman; SANDBOX_ENGINE=podman then puts nodes there
 #   stop|start SERVICE                      such as dockerd or NAME-apiserver
 #   run COMMAND...                          run inside, with KUBECONFIG (the first cluster) and DOCKER_HOST set
 #   down                                    stop it all; images and downloads are kept

@@ -61,7 +61,7 @@ start_cluster() {
 # Returns once the container runs; the Node registers a few seconds later.
 start_node() {
   local cluster=$1 name=$2 tool=$3 home=$SANDBOX_STATE/clusters/$1 layout=kind provider='' flags=()
-  local container=${CONTAINER_NAME:-$name}
+  local container=${SANDBOX_CONTAINER:-$name}
   shift 3
   case $tool in
     kind) provider=kind://docker/$cluster/$name ;;
@@ -70,7 +70,7 @@ start_node() {
     k3d) provider=k3s://$name flags=(--label "k3d.cluster=$cluster" --label k3d.role=agent --label k3d.cluster.token=join-secret) ;;
   esac
   [[ $tool != kind && $tool != capd ]] || flags=(--label "io.x-k8s.kind.cluster=$cluster" --label io.x-k8s.kind.role=worker)
-  case ${ENGINE:-docker} in
+  case ${SANDBOX_ENGINE:-docker} in
     docker) flags+=(--security-opt systempaths=unconfined --volume "$SANDBOX_STATE/engine:/engine") ;;
     podman) flags+=(--security-opt unmask=ALL --systemd=false --cgroup-parent "/$NODEFIT_SANDBOX") ;;
     *) flags+=(--security-opt systempaths=unconfined) ;;

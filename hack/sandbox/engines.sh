@@ -64,12 +64,12 @@ TOML
   wait_until 30 podman --url "unix://$SANDBOX_STATE/engine/podman.sock" info
 }
 
-# engine ARGUMENT...: the command line of the engine that $ENGINE names: docker, podman, or a Docker address.
+# engine ARGUMENT...: the command line of the engine that $SANDBOX_ENGINE names: docker, podman, or a Docker address.
 engine() {
-  case ${ENGINE:-docker} in
+  case ${SANDBOX_ENGINE:-docker} in
     docker) docker "$@" ;;
     podman) inside podman "$@" ;;
-    *) inside docker --host "$ENGINE" "$@" ;;
+    *) inside docker --host "$SANDBOX_ENGINE" "$@" ;;
   esac
 }
 

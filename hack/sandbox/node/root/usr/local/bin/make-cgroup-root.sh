@@ -8,7 +8,7 @@ if [[ -e cgroup.controllers ]]; then
   for cgroup in . kubelet.slice; do echo "${controllers[*]/#/+}" >$cgroup/cgroup.subtree_control; done
   exit
 fi
-for hierarchy in */; do mkdir -p "${hierarchy}kubelet.slice"; done
+for hierarchy in $(findmnt --list --noheadings --output TARGET --types cgroup); do mkdir -p "$hierarchy/kubelet.slice"; done
 for file in cpuset.cpus cpuset.mems; do
   [[ -n $(<cpuset/kubelet.slice/$file) ]] || cat cpuset/$file >cpuset/kubelet.slice/$file
 done

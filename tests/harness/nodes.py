@@ -1,0 +1,143 @@
+"""Engines and node containers. Limits are read from the cgroup, and never through nodefit."""
+
+import http.client
+import os
+from pathlib import Path
+from typing import Any
+
+from harness.cluster import NODES, Cluster
+from harness.rest import Rest, UnixConnection
+from harness.sandbox import BUSYBOX, STATE, eventually, run, sandbox
+
+UNLIMITED = {"cpu": None, "memory": None, "swap": None, "pids": None}
+KIND_LABELS = {"io.x-k8s.kind.cluster": "light", "io.x-k8s.kind.role": "worker"}
+
+
+class Engine(Rest):
+    def __init__(self, name: str = "docker") -> None:
+        """`name` is docker, podman, or the tcp:// address of another Docker."""
+        self.name = name
+        self.remote = name.startswith("tcp://")
+        self.socket = str(STATE / f"engine/{name}.sock")
+        self.address = name if self.remote else f"unix://{self.socket}"
+        super().__init__(lambda: http.client.HTTPConnection(name[6:]) if self.remote else UnixConnection(self.socket))
+
+    def cli(self, *arguments: Any, **options: Any) -> str:
+        program = ["podman"] if self.name == "podman" else ["docker", "--host", self.address]
+        return run(*program, *arguments, **options).stdout.strip()
+
+
+class Node:
+    def __init__(self, cluster: Cluster, name: str, engine: Engine | None = None, container: str = "") -> None:
+        self.cluster = cluster
+        self.name = name
+        self.container = container or name
+        self.engine = engine or Engine()
+        self.path = f"{NODES}/{name}"
+
+    def start(self, tool: str, *flags: str) -> "Node":
+        """Starts a real node, unless its container exists."""
+        if self.engine.find(f"/containers/{self.container}/json") is None:
+            sandbox("node", self.cluster.name, self.name, tool, *flags, SANDBOX_ENGINE=self.engine.name, SANDBOX_CONTAINER=self.container)
+        return self
+
+    def start_light(self, labels: dict[str, str] = KIND_LABELS, **host_config: Any) -> "Node":
+        """A real container and a real Node, with no kubelet between them."""
+        self.create_light_container(labels, **host_config)
+        self.register()
+        return self
+
+    def create_light_container(self, labels: dict[str, str] = KIND_LABELS, **host_config: Any) -> None:
+        config = {"Image": BUSYBOX, "Hostname": self.name, "Labels": labels, "StopSignal": "KILL"}
+        config_of_host = {"NetworkMode": "none"} | host_config
+        self.engine.call("POST", f"/containers/create?name={self.container}", config | {"HostConfig": config_of_host})
+        self.engine.call("POST", f"/containers/{self.container}/start")
+
+    def register(self, **status: Any) -> None:
+        host = {"cpu": str(os.cpu_count()), "memory": "64Gi", "pods": "110"}
+        metadata = {"name": self.name, "labels": {"kubernetes.io/hostname": self.name, "light": "true"}}
+        self.cluster.call("POST", NODES, {"metadata": metadata, "status": {"capacity": host, "allocatable": host} | status})
+
+    def remove_container(self) -> None:
+        self.engine.find(f"/containers/{self.container}?force=true&v=true", "DELETE")
+
+    def remove(self) -> None:
+        self.remove_container()
+        self.cluster.find(self.path, "DELETE")
+
+    def object(self) -> Any:
+        return self.cluster.get(self.path)
+
+    def inspect(self) -> Any:
+        return self.engine.get(f"/containers/{self.container}/json")
+
+    def update(self, **resources: Any) -> None:
+        self.engine.call("POST", f"/containers/{self.container}/update", resources)
+
+    def sh(self, script: str) -> str:
+        return self.engine.cli("exec", self.container, "sh", "-ec", script)
+
+    def label(self, **labels: str | None) -> None:
+        self.cluster.patch(self.path, {"metadata": {"labels": labels}})
+
+    def mark(self) -> str | None:
+        mark: str | None = self.object()["metadata"].get("annotations", {}).get("nodefit.dev/mark")
+        return mark
+
+    def shown(self, figures: str = "capacity", *resources: str) -> tuple[str | None, ...]:
+        status = self.object()["status"][figures]
+        return tuple(status.get(resource) for resource in resources or ("cpu", "memory"))
+
+    def kubelet_pid(self) -> int:
+        return int(self.sh("systemctl show --property MainPID --value kubelet"))
+
+    def wait_ready(self) -> "Node":
+        """The Node can read Ready with a dead kubelet, so this also asks the kubelet, and checks that it is this boot's."""
+
+        def ready() -> bool:
+            status = self.object()["status"]
+            conditions = {condition["type"]: condition["status"] for condition in status["conditions"]}
+            return (
+                conditions["Ready"] == "True"
+                and status["nodeInfo"]["machineID"] == self.read("/etc/machine-id")
+                and self.cluster.get(f"{self.path}/proxy/healthz") == "ok"
+            )
+
+        eventually(ready, period=0.3)
+        return self
+
+    def restart(self) -> None:
+        machine = self.read("/etc/machine-id")
+        self.engine.cli("restart", "-t", "1", self.container)
+        eventually(lambda: self.read("/etc/machine-id") != machine)
+        self.wait_ready()
+
+    def read(self, *paths: str) -> str:
+        if self.engine.remote:
+            return self.engine.cli("exec", self.container, "cat", *paths)
+        root = f"/proc/{self.inspect()['State']['Pid']}/root"
+        return "".join(Path(root + path).read_text() for path in paths).strip()
+
+    def limits(self) -> dict[str, int | None]:
+        """Millicores, bytes and processes. None is unlimited."""
+        v2 = self.engine.remote or Path("/sys/fs/cgroup/cgroup.controllers").exists()
+        v1_files = ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us", "memory/memory.limit_in_bytes"]
+        v1_files += ["memory/memory.memsw.limit_in_bytes", "pids/pids.max"]
+        files = ["cpu.max", "memory.max", "memory.swap.max", "pids.max"] if v2 else v1_files
+        words = self.read(*(f"/sys/fs/cgroup/{file}" for file in files)).split()
+        quota, period, memory, swap, pids = (int(w) if w.isdigit() and int(w) < 1 << 60 else None for w in words)
+        if swap is not None and memory is not None and not v2:
+            swap -= memory
+        return {"cpu": quota and period and quota * 1000 // period, "memory": memory, "swap": swap, "pids": pids}
+
+    def pods_memory_limit(self) -> int:
+        groups = "{memory/,}{kubelet.slice/kubelet-,}kubepods.slice/memory.{limit_in_bytes,max}"
+        found = self.engine.cli("exec", self.container, "bash", "-c", f"cat /sys/fs/cgroup/{groups} || true")
+        return int(found)
+
+    def files_of_nodefit(self) -> str:
+        return self.sh("find /etc /run /var/lib -maxdepth 4 -name '*nodefit*' ! -path '*/containerd/*'; grep -e meminfo -e cpu/online /proc/mounts || true")
+
+
+def limits(cpu: int | None = None, memory: int | None = None, swap: int = 0, pids: int | None = None) -> dict[str, int | None]:
+    return {"cpu": cpu, "memory": memory, "swap": swap if memory else None, "pids": pids}
