@@ -78,66 +78,98 @@ class CommandLine {
   }
 
  private:
-  CLI::App* add(const std::string& name, decltype(Invocation::command) function, const std::string& summary, const std::string& example) {
+  CLI::App* add(const std::string& name, decltype(Invocation::command) function, const std::string& summary,
+                const std::string& example) {
     CLI::App* command = app_.add_subcommand(name, summary);
-    command->footer("Example:\n  " + example)->parse_complete_callback([this, function] { invocation_.command = function; });
+    command->footer("Example:\n  " + example)->parse_complete_callback([this, function] {
+      invocation_.command = function;
+    });
     const std::string group = "Connection and logs";
     controller::Target& target = options_.target;
-    command->add_option("--kubeconfig", target.kubeconfig, "Default: $KUBECONFIG, ~/.kube/config, or the pod's account")->type_name("FILE")->group(group);
+    command->add_option("--kubeconfig", target.kubeconfig, "Default: $KUBECONFIG, ~/.kube/config, or the pod's account")
+        ->type_name("FILE")
+        ->group(group);
     command->add_option("--context", target.context, "The kubeconfig's context")->type_name("NAME")->group(group);
-    command->add_option("--runtime-endpoint", target.runtimeEndpoints, "unix://PATH, tcp://HOST:PORT[?certs=DIR] or context://NAME; may repeat")
-        ->type_name("URL")->allow_extra_args(false)->group(group);
-    command->add_flag("--match-unlabeled-containers", target.matchUnlabeled, "Also size containers that no node tool has labelled")->group(group);
-    addChoice(command, "--log-level", logLevel_, {"debug", "info", "warn", "error"}, "Default: info for run, and no log otherwise")->group(group);
+    command
+        ->add_option("--runtime-endpoint", target.runtimeEndpoints,
+                     "unix://PATH, tcp://HOST:PORT[?certs=DIR] or context://NAME; may repeat")
+        ->type_name("URL")
+        ->allow_extra_args(false)
+        ->group(group);
+    command
+        ->add_flag("--match-unlabeled-containers", target.matchUnlabeled,
+                   "Also size containers that no node tool has labelled")
+        ->group(group);
+    addChoice(command, "--log-level", logLevel_, {"debug", "info", "warn", "error"},
+              "Default: info for run, and no log otherwise")
+        ->group(group);
     addChoice(command, "--log-format", logFormat_, {"text", "json"}, "Default: text")->group(group);
     return command;
   }
 
-  static CLI::Option* addChoice(CLI::App* command, const std::string& name, std::string& value, const std::vector<std::string>& choices, const std::string& help) {
-    return command->add_option(name, value, help)->check(CLI::IsMember(choices).description(""))->type_name(join(choices, "|"));
+  static CLI::Option* addChoice(CLI::App* command, const std::string& name, std::string& value,
+                                const std::vector<std::string>& choices, const std::string& help) {
+    return command->add_option(name, value, help)
+        ->check(CLI::IsMember(choices).description(""))
+        ->type_name(join(choices, "|"));
   }
 
   CLI::Option* addFiles(CLI::App* command) {
     command->add_flag("-R,--recursive", options_.recursive, "Read folders within folders too");
-    return command->add_option("-f,--filename", options_.files, "A file, a folder, or - for standard input; may repeat")->type_name("PATH");
+    return command->add_option("-f,--filename", options_.files, "A file, a folder, or - for standard input; may repeat")
+        ->type_name("PATH");
   }
 
   void addReconcileFlags(CLI::App* command) {
-    command->add_flag("--leader-elect", options_.reconcile.leaderElect, "Take the Lease first; on unless --leader-elect=false");
-    command->add_option("--workers", options_.reconcile.workers, "Nodes to work on at once; default 8")->check(CLI::Range(1, 256).description(""))->type_name("N");
+    command->add_flag("--leader-elect", options_.reconcile.leaderElect,
+                      "Take the Lease first; on unless --leader-elect=false");
+    command->add_option("--workers", options_.reconcile.workers, "Nodes to work on at once; default 8")
+        ->check(CLI::Range(1, 256).description(""))
+        ->type_name("N");
   }
 
   void addTimeout(CLI::App* command) {
     const std::map<std::string, int> units{{"s", 1}, {"m", 60}, {"h", 3600}};
     command->add_option("--timeout", options_.timeoutSeconds, "Such as 30s or 5m; default 3m")
-        ->transform(CLI::AsNumberWithUnit(units).description(""))->check(CLI::Range(1, 86'400).description(""))->type_name("TIME");
+        ->transform(CLI::AsNumberWithUnit(units).description(""))
+        ->check(CLI::Range(1, 86'400).description(""))
+        ->type_name("TIME");
   }
 
   void addProfileCommands() {
-    CLI::App* apply = add("apply", commands::apply, "Size the nodes that profiles select, and exit", "nodefit apply -f examples/small-workers.yaml");
+    CLI::App* apply = add("apply", commands::apply, "Size the nodes that profiles select, and exit",
+                          "nodefit apply -f examples/small-workers.yaml");
     addFiles(apply)->required();
     addTimeout(apply);
     addReconcileFlags(apply);
 
-    CLI::App* remove = add("delete", commands::remove, "Delete profiles, and restore their nodes", "nodefit delete small-workers");
+    CLI::App* remove =
+        add("delete", commands::remove, "Delete profiles, and restore their nodes", "nodefit delete small-workers");
     remove->add_option("name", options_.names, "The profiles to delete")->type_name("NAME");
     addFiles(remove);
     remove->add_flag("--all", options_.all, "Delete every profile, and restore orphaned nodes too");
     remove->final_callback([this] {
-      if (options_.names.empty() && options_.files.empty() && !options_.all) throw CLI::RequiredError("A profile's name, -f or --all");
+      if (options_.names.empty() && options_.files.empty() && !options_.all)
+        throw CLI::RequiredError("A profile's name, -f or --all");
     });
     addTimeout(remove);
     addReconcileFlags(remove);
 
-    addFiles(add("plan", commands::preview, "Show what profiles would do, and change nothing", "nodefit plan -f examples/mixed-sizes.yaml"))->required();
-    addFiles(add("validate", commands::validate, "Check profiles, with no cluster", "nodefit validate -f examples/"))->required();
+    addFiles(add("plan", commands::preview, "Show what profiles would do, and change nothing",
+                 "nodefit plan -f examples/mixed-sizes.yaml"))
+        ->required();
+    addFiles(add("validate", commands::validate, "Check profiles, with no cluster", "nodefit validate -f examples/"))
+        ->required();
   }
 
   void addNodeCommands() {
-    CLI::App* status = add("status", commands::status, "Show each node's declared, enforced, advertised and used size", "nodefit status -o json");
+    CLI::App* status = add("status", commands::status, "Show each node's declared, enforced, advertised and used size",
+                           "nodefit status -o json");
     addChoice(status, "-o,--output", options_.output, {"table", "json"}, "Default: table");
-    add("doctor", commands::doctor, "Check the cluster, the engine and each node", "nodefit doctor --context kind-kind");
-    CLI::App* restore = add("restore", commands::restore, "Restore containers through the engine alone", "nodefit restore kind-control-plane");
+    add("doctor", commands::doctor, "Check the cluster, the engine and each node",
+        "nodefit doctor --context kind-kind");
+    CLI::App* restore = add("restore", commands::restore, "Restore containers through the engine alone",
+                            "nodefit restore kind-control-plane");
     restore->add_option("container", options_.names, "Names or IDs")->required()->type_name("NAME");
     restore->add_flag("--force", options_.force, "Restore a smaller limit even if more is in use");
   }
@@ -146,8 +178,11 @@ class CommandLine {
     CLI::App* run = add("run", commands::run, "Run the operator", "nodefit run --install-crds");
     run->add_flag("--install-crds", options_.installCrds, "Install or upgrade the CRDs first");
     addReconcileFlags(run);
-    run->add_option("--metrics-bind-address", options_.metricsAddress, "For /metrics; default :8080, and 0 for none")->type_name("ADDRESS");
-    run->add_option("--health-probe-bind-address", options_.probeAddress, "For /healthz and /readyz; default :8081, and 0 for none")->type_name("ADDRESS");
+    run->add_option("--metrics-bind-address", options_.metricsAddress, "For /metrics; default :8080, and 0 for none")
+        ->type_name("ADDRESS");
+    run->add_option("--health-probe-bind-address", options_.probeAddress,
+                    "For /healthz and /readyz; default :8081, and 0 for none")
+        ->type_name("ADDRESS");
   }
 
   CLI::App app_{"Gives kind, k3d and minikube nodes a size, and makes Kubernetes believe it.", "nodefit"};

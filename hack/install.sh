@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs what is missing on Debian 12, and says so first. It removes and replaces nothing.
 #
-#   hack/install.sh GROUP...    build, cluster, test, sanitize or vm
+#   hack/install.sh GROUP...    build, cluster, test, package, sanitize or vm
 set -euo pipefail
 # shellcheck source=hack/environment.sh
 source "$(dirname "$0")/environment.sh"
@@ -101,7 +101,7 @@ for group; do
   case $group in
     build)
       debian g++ cmake make libcurl4-openssl-dev libssl-dev nlohmann-json3-dev libyaml-cpp-dev libspdlog-dev \
-        libfmt-dev prometheus-cpp-dev libcivetweb-dev zlib1g-dev libcli11-dev
+        libfmt-dev prometheus-cpp-dev libcivetweb-dev zlib1g-dev libcli11-dev ca-certificates
       ;;
     cluster)
       command -v dockerd >/dev/null || debian docker.io
@@ -112,11 +112,12 @@ for group; do
       ;;
     test)
       debian libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19 shellcheck mypy python3-pytest \
-        python3-yaml python3-typeshed git dpkg-dev file containernetworking-plugins
+        python3-yaml git lua5.1 containernetworking-plugins
       command -v podman >/dev/null || debian podman
       unpack prometheus promtool
       linters
       ;;
+    package) debian dpkg-dev file ;;
     sanitize) debian clang-19 libclang-rt-19-dev ;;
     vm) debian qemu-system-x86 e2fsprogs ;;
     *) usage && exit 2 ;;

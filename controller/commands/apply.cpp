@@ -10,7 +10,9 @@ namespace {
 /// The file's spec replaces the stored one whole. The annotation lets a later `kubectl apply` remove fields too.
 Result<Value> storeProfile(kube::Client& client, const ProfileFile& file) {
   const Value meta = file.object["metadata"];
-  Json object{{"apiVersion", api::kApiVersion}, {"kind", api::kProfileKind}, {"metadata", {{"name", file.profile.meta.name}}},
+  Json object{{"apiVersion", api::kApiVersion},
+              {"kind", api::kProfileKind},
+              {"metadata", {{"name", file.profile.meta.name}}},
               {"spec", file.object["spec"].json()}};
   for (const char* key : {"labels", "annotations"}) {
     if (meta[key]) object["metadata"][key] = meta[key].json();
@@ -47,7 +49,8 @@ class Rollout {
         progress_.update(*binding);
         finished &= binding->currentVerdict().reason != api::Reason::Progressing;
       }
-      if (!hasNodes && toneOf(reason) == Tone::Waiting && reason != api::Reason::Progressing && reason != api::Reason::Suspended) {
+      if (!hasNodes && toneOf(reason) == Tone::Waiting && reason != api::Reason::Progressing &&
+          reason != api::Reason::Suspended) {
         progress_.update(name, Tone::Waiting, fmt::format("profile {}: {}: {}", name, api::nameOf(reason), message));
       }
     }
@@ -76,7 +79,8 @@ class Rollout {
 
   [[nodiscard]] api::Verdict verdictOf(const std::string& name) const {
     const auto profile = world_.profiles.find(name);
-    if (!profile || profile->meta.deletedAt) return {api::Reason::InvalidSpec, "it is being deleted; apply it again when it has gone"};
+    if (!profile || profile->meta.deletedAt)
+      return {api::Reason::InvalidSpec, "it is being deleted; apply it again when it has gone"};
     if (profile->conditions.observedGeneration == profile->meta.generation) return profile->conditions.verdict;
     return {api::Reason::Progressing, "no operator has looked at it yet"};
   }
@@ -87,7 +91,9 @@ class Rollout {
 };
 
 std::string shellWord(const std::string& word) {
-  if (std::ranges::all_of(word, [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("/:._-@=").contains(static_cast<char>(c)); })) {
+  if (std::ranges::all_of(word, [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::string_view("/:._-@=").contains(static_cast<char>(c));
+      })) {
     return word;
   }
   std::string quoted = "'";
@@ -123,7 +129,8 @@ Result<> apply(const Options& options, const std::stop_token& stop) {
   say("To undo: " + undoCommand(options.target, names));
   const bool inTime = TRY(finished);
   if (failures.empty()) return {};
-  return fail(ErrorKind::Failed, "{}{}", inTime ? "" : fmt::format("gave up after {} s; ", options.timeoutSeconds), join(failures, "\n"));
+  return fail(ErrorKind::Failed, "{}{}", inTime ? "" : fmt::format("gave up after {} s; ", options.timeoutSeconds),
+              join(failures, "\n"));
 }
 
 }  // namespace nodefit::commands

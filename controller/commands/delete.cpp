@@ -18,7 +18,9 @@ class Teardown {
       if (profiles_.contains(binding->assignment.profile)) waiting_.emplace(binding->meta.name, binding);
     }
     std::erase_if(waiting_, [this](const auto& entry) { return isSettled(*entry.second); });
-    return waiting_.empty() && std::ranges::none_of(profiles_, [this](const std::string& name) { return world_.profiles.find(name) != nullptr; });
+    return waiting_.empty() && std::ranges::none_of(profiles_, [this](const std::string& name) {
+             return world_.profiles.find(name) != nullptr;
+           });
   }
 
   [[nodiscard]] std::size_t nodesLeft() const { return waiting_.size(); }
@@ -37,8 +39,9 @@ class Teardown {
     } else if (now->currentVerdict().reason == api::Reason::Progressing) {
       return false;
     } else {
-      sayStep(toneOf(now->currentVerdict().reason),
-              fmt::format("{}: handed to profile {}: {}", node, now->assignment.profile, now->currentVerdict().message));
+      sayStep(
+          toneOf(now->currentVerdict().reason),
+          fmt::format("{}: handed to profile {}: {}", node, now->assignment.profile, now->currentVerdict().message));
     }
     return true;
   }
@@ -52,10 +55,12 @@ class Teardown {
 Result<std::set<std::string>> namesToDelete(const Options& options, const controller::World& world) {
   std::set<std::string> names(options.names.begin(), options.names.end());
   if (!options.files.empty()) {
-    for (const ProfileFile& file : TRY(readProfileFiles(options.files, options.recursive))) names.insert(file.profile.meta.name);
+    for (const ProfileFile& file : TRY(readProfileFiles(options.files, options.recursive)))
+      names.insert(file.profile.meta.name);
   }
   for (const std::string& name : names) {
-    if (!world.profiles.find(name)) return fail(ErrorKind::NotFound, "there is no profile {}; see `kubectl get nrp`", quote(name));
+    if (!world.profiles.find(name))
+      return fail(ErrorKind::NotFound, "there is no profile {}; see `kubectl get nrp`", quote(name));
   }
   if (!options.all) return names;
   for (const auto& profile : world.profiles.all()) names.insert(profile->meta.name);
@@ -93,7 +98,8 @@ Result<> remove(const Options& options, const std::stop_token& stop) {
     return teardown.poll();
   };
   if (!TRY(reconcileUntil(*world, options, stop, poll))) {
-    return fail(ErrorKind::Failed, "gave up after {} s with {} not restored; remove the cause above, and run this again",
+    return fail(ErrorKind::Failed,
+                "gave up after {} s with {} not restored; remove the cause above, and run this again",
                 options.timeoutSeconds, counted(teardown.nodesLeft(), "node"));
   }
   say(fmt::format("Deleted {}.", counted(count, "profile")));

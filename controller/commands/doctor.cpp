@@ -36,11 +36,13 @@ class Checkup {
         continue;
       }
       const api::Host& host = (*engine)->host();
-      sayStep(Tone::Good, fmt::format("engine {}: {}{}, {} CPUs, {} memory, cgroup v{}", name, host.product, host.rootless ? " (rootless)" : "",
-                                      host.cpuCount, roughly(host.memory), host.cgroupVersion));
+      sayStep(Tone::Good,
+              fmt::format("engine {}: {}{}, {} CPUs, {} memory, cgroup v{}", name, host.product,
+                          host.rootless ? " (rootless)" : "", host.cpuCount, roughly(host.memory), host.cgroupVersion));
       const api::Limits everything{api::MilliCpu{1}, api::Bytes{1}, api::Bytes{1}, api::Processes{1}, api::CpuSet()};
       const api::Judged<> controllers = plan::checkControllers(everything, host);
-      sayStep(controllers ? Tone::Good : Tone::Waiting, controllers ? "controllers: cpu, cpuset, memory, swap and pids" : controllers.error().message);
+      sayStep(controllers ? Tone::Good : Tone::Waiting,
+              controllers ? "controllers: cpu, cpuset, memory, swap and pids" : controllers.error().message);
     }
   }
 
@@ -49,7 +51,8 @@ class Checkup {
     sayStep(Tone::Good, fmt::format("cluster {}: Kubernetes {}", world.client.server(), version));
     TRY(checkPermissions(world.client));
     const bool crds = TRY(controller::crdsAreServed(world.client));
-    sayStep(crds ? Tone::Good : Tone::Waiting, crds ? "CRDs: installed" : "CRDs: not installed yet; `nodefit apply` installs them");
+    sayStep(crds ? Tone::Good : Tone::Waiting,
+            crds ? "CRDs: installed" : "CRDs: not installed yet; `nodefit apply` installs them");
     TRY(world.fill(crds, stop));
 
     const plan::Fleet fleet = world.settledFleet(world.profiles.all(), stop);
@@ -63,12 +66,17 @@ class Checkup {
     for (const auto& cluster : clusters) {
       const std::string policy = TRY(capacity::servedPolicyVersion(cluster->client));
       sayStep(policy.empty() ? Tone::Waiting : Tone::Good,
-              fmt::format("admission policy on {}: {}", cluster->client.server(), policy.empty() ? "not served" : "served at " + policy));
+              fmt::format("admission policy on {}: {}", cluster->client.server(),
+                          policy.empty() ? "not served" : "served at " + policy));
       const auto nodes = cluster->nodes.all();
-      if (policy.empty() && !nodes.empty()) say("  To have it, " + capacity::policyAdvice(nodes.front()->state.kubeletMinor) + ".");
+      if (policy.empty() && !nodes.empty())
+        say("  To have it, " + capacity::policyAdvice(nodes.front()->state.kubeletMinor) + ".");
       for (const auto& node : nodes) {
-        const auto checked = checkNode(world, *node, world.bindings.find(api::bindingName(cluster->id, node->name)).get(), !policy.empty());
-        if (!checked) fault(fmt::format("node {}: {}: {}", node->name, api::nameOf(checked.error().reason), checked.error().message));
+        const auto checked = checkNode(
+            world, *node, world.bindings.find(api::bindingName(cluster->id, node->name)).get(), !policy.empty());
+        if (!checked)
+          fault(
+              fmt::format("node {}: {}: {}", node->name, api::nameOf(checked.error().reason), checked.error().message));
       }
     }
     return {};
@@ -89,29 +97,43 @@ class Checkup {
   Result<> checkPermissions(kube::Client& client) {
     std::vector<std::string> missing;
     for (const auto& [verb, group, resource, subresource, inNamespace] : kPermissions) {
-      const Json attributes{{"verb", verb}, {"group", group}, {"resource", resource}, {"subresource", subresource}, {"namespace", inNamespace}};
-      const Value review = TRY(client.create({"/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"}, {{"spec", {{"resourceAttributes", attributes}}}}));
-      if (!review["status"]["allowed"].isTrue()) missing.push_back(fmt::format("{} {}{}{}", verb, resource, *subresource == '\0' ? "" : "/", subresource));
+      const Json attributes{{"verb", verb},
+                            {"group", group},
+                            {"resource", resource},
+                            {"subresource", subresource},
+                            {"namespace", inNamespace}};
+      const Value review = TRY(client.create({"/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"},
+                                             {{"spec", {{"resourceAttributes", attributes}}}}));
+      if (!review["status"]["allowed"].isTrue())
+        missing.push_back(fmt::format("{} {}{}{}", verb, resource, *subresource == '\0' ? "" : "/", subresource));
     }
     if (missing.empty()) {
       sayStep(Tone::Good, "permissions: sufficient");
     } else {
-      fault(fmt::format("permissions: this user may not {}; use an admin's kubeconfig, or bind the roles in manifests/rbac.yaml", join(missing, ", ")));
+      fault(fmt::format(
+          "permissions: this user may not {}; use an admin's kubeconfig, or bind the roles in manifests/rbac.yaml",
+          join(missing, ", ")));
     }
     return {};
   }
 
-  static api::Judged<> checkNode(controller::World& world, const api::Node& node, const api::Binding* binding, bool policy) {
+  static api::Judged<> checkNode(controller::World& world, const api::Node& node, const api::Binding* binding,
+                                 bool policy) {
     TRY(plan::checkOwner(node, world.owner));
     const runtime::NodeContainer found = TRY(world.inventory.locate(node));
-    const api::KubeletState kubelet = TRY(api::blame(api::Reason::RuntimeUnavailable, capacity::probeKubelet(found, node.state.kubeletMinor)));
+    const api::KubeletState kubelet =
+        TRY(api::blame(api::Reason::RuntimeUnavailable, capacity::probeKubelet(found, node.state.kubeletMinor)));
     const bool syncs = kubelet.obstacle.empty();
     if (!policy && !syncs) {
-      return api::refuse(api::Reason::CapacityNotHeld, "nothing would hold its size, because {}; turn the admission policy on", kubelet.obstacle);
+      return api::refuse(api::Reason::CapacityNotHeld,
+                         "nothing would hold its size, because {}; turn the admission policy on", kubelet.obstacle);
     }
-    if (binding != nullptr && api::isFault(binding->currentVerdict().reason)) return std::unexpected(binding->currentVerdict());
-    sayStep(Tone::Good, fmt::format("node {}: {} container {}, held by {}{}{}", node.name, nameOf(found.container->tool), found.container->name,
-                                    policy ? "the admission policy" : "", policy && syncs ? " and " : "", syncs ? "kubelet sync" : ""));
+    if (binding != nullptr && api::isFault(binding->currentVerdict().reason))
+      return std::unexpected(binding->currentVerdict());
+    sayStep(Tone::Good,
+            fmt::format("node {}: {} container {}, held by {}{}{}", node.name, nameOf(found.container->tool),
+                        found.container->name, policy ? "the admission policy" : "", policy && syncs ? " and " : "",
+                        syncs ? "kubelet sync" : ""));
     if (binding == nullptr) return {};
     if (const auto memory = suggestedReservation(binding->assignment.size, found)) {
       sayStep(Tone::Waiting, reservationAdvice(binding->assignment.profile, *memory));
@@ -128,13 +150,16 @@ Result<> doctor(const Options& options, const std::stop_token& stop) {
   Checkup checkup;
   {
     // The engines are checked on their own, so that a cluster that is down does not hide them.
-    runtime::Inventory inventory(TRY(runtime::resolveEndpoints(options.target.runtimeEndpoints)), false, [](const runtime::Container* /*container*/) {});
+    runtime::Inventory inventory(TRY(runtime::resolveEndpoints(options.target.runtimeEndpoints)), false,
+                                 [](const runtime::Container* /*container*/) {});
     inventory.awaitFirstContact(stop);
     checkup.checkEngines(inventory);
   }
   const auto world = controller::World::connect(options.target, stop);
   const Result<> cluster = world ? checkup.checkCluster(**world, stop) : std::unexpected(world.error());
-  if (!cluster) checkup.fault(fmt::format("cluster: {}; check --kubeconfig and --context with `kubectl get nodes`", cluster.error().message));
+  if (!cluster)
+    checkup.fault(
+        fmt::format("cluster: {}; check --kubeconfig and --context with `kubectl get nodes`", cluster.error().message));
   return checkup.conclude();
 }
 

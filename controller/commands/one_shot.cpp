@@ -12,7 +12,8 @@ void Progress::update(const api::Binding& binding) {
   const auto [reason, message] = binding.currentVerdict();
   if (reason == api::Reason::Progressing) return;
   const std::string prefix = api::isReady(reason) ? "" : fmt::format("{}: ", api::nameOf(reason));
-  update("nrb/" + binding.meta.name, toneOf(reason), fmt::format("{}: {}{}", binding.assignment.nodeName, prefix, message));
+  update("nrb/" + binding.meta.name, toneOf(reason),
+         fmt::format("{}: {}{}", binding.assignment.nodeName, prefix, message));
 }
 
 Result<> requireAnEngine(const runtime::Inventory& inventory) {
@@ -41,7 +42,8 @@ Result<bool> reconcileUntil(controller::World& world, const Options& options, co
   while (ended.wait_for(Duration(10)) != std::future_status::ready) {
     if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted; run the command again to finish");
     const std::string leader = reconciler.otherLeader();
-    if (!leader.empty()) progress.update("lease", Tone::Waiting, fmt::format("{} holds the Lease; waiting for it to do the work", leader));
+    if (!leader.empty())
+      progress.update("lease", Tone::Waiting, fmt::format("{} holds the Lease; waiting for it to do the work", leader));
     // Asked first: what `poll` then reads is the result of that work.
     const bool authoritative = !leader.empty() || reconciler.isCaughtUp();
     if (poll() && authoritative) return true;

@@ -34,10 +34,12 @@ class Preview {
     const std::string profile = ruling.release || ruling.assignment.profile.empty() ? "-" : ruling.assignment.profile;
     const api::Judged<Forecast> forecast = predict(ruling, size);
     const api::Figures after = forecast ? forecast->plan.finishNode.figures : api::Figures{};
-    std::vector<std::string> row{node.name, profile, allocatableChange(node, after, api::kCpu), allocatableChange(node, after, api::kMemory)};
+    std::vector<std::string> row{node.name, profile, allocatableChange(node, after, api::kCpu),
+                                 allocatableChange(node, after, api::kMemory)};
     if (forecast) {
       const plan::NodePlan& plan = forecast->plan;
-      row.insert(row.end(), {plan.kubelet ? "restart" : "-", ruling.release ? "-" : plan.hold.text(), plan.resize.empty() ? "no change" : plan.resize.text()});
+      row.insert(row.end(), {plan.kubelet ? "restart" : "-", ruling.release ? "-" : plan.hold.text(),
+                             plan.resize.empty() ? "no change" : plan.resize.text()});
       if (!plan.hold.holds()) refuse("node " + node.name, controller::notHeld(size, forecast->seen));
       addToTotal(forecast->seen.host, size.limits);
     } else {
@@ -56,12 +58,14 @@ class Preview {
     if (rows_.size() > 1) sayTable(rows_);
     for (const auto& [id, total] : totals_) {
       const bool over = total.cpu > api::wholeCpus(total.host.cpuCount) || total.memory > total.host.memory;
-      say(fmt::format("Limits total {} of {} CPUs and {} of {} memory on {}{}.", total.cpu.text(), total.host.cpuCount, roughly(total.memory),
-                      roughly(total.host.memory), total.host.product, over ? ": together the nodes can still overload the host" : ""));
+      say(fmt::format("Limits total {} of {} CPUs and {} of {} memory on {}{}.", total.cpu.text(), total.host.cpuCount,
+                      roughly(total.memory), roughly(total.host.memory), total.host.product,
+                      over ? ": together the nodes can still overload the host" : ""));
     }
     for (const auto& [profile, memory] : reservations_) sayStep(Tone::Waiting, reservationAdvice(profile, memory));
     for (const std::string& refusal : refusals_) sayStep(Tone::Bad, refusal);
-    if (!refusals_.empty()) return fail(ErrorKind::Failed, "applying this would meet {}", counted(refusals_.size(), "refusal"));
+    if (!refusals_.empty())
+      return fail(ErrorKind::Failed, "applying this would meet {}", counted(refusals_.size(), "refusal"));
     say("Nothing was changed.");
     return {};
   }
@@ -77,14 +81,17 @@ class Preview {
     const api::Assignment& assignment = ruling.assignment;
     if (assignment.suspend) return api::refuse(api::Reason::Suspended, "");
     if (assignment.refusal && !ruling.release) return std::unexpected(*assignment.refusal);
-    controller::Subject subject{.cluster = TRY(world_.clusters.resolve(assignment)), .node = ruling.node, .owner = world_.owner};
+    controller::Subject subject{
+        .cluster = TRY(world_.clusters.resolve(assignment)), .node = ruling.node, .owner = world_.owner};
     const runtime::NodeContainer container = TRY(world_.inventory.locate(*ruling.node));
     subject.container = container;
     subject.originals = TRY(controller::recallOriginals(container, ruling.existing.get()));
     controller::KubeletMemo kubelet;
     plan::Observation seen = TRY(controller::observe(subject, size, kubelet));
     if (!policies_.contains(assignment.clusterId)) {
-      policies_[assignment.clusterId] = !TRY(api::blame(api::Reason::ClusterUnreachable, capacity::servedPolicyVersion(subject.cluster->client))).empty();
+      policies_[assignment.clusterId] =
+          !TRY(api::blame(api::Reason::ClusterUnreachable, capacity::servedPolicyVersion(subject.cluster->client)))
+               .empty();
     }
     seen.policy = policies_[assignment.clusterId];
     const auto applied = ruling.existing ? ruling.existing->standing.applied : std::nullopt;
@@ -103,7 +110,8 @@ class Preview {
   }
 
   controller::World& world_;
-  std::vector<std::vector<std::string>> rows_{{"NODE", "PROFILE", "ALLOCATABLE CPU", "ALLOCATABLE MEMORY", "KUBELET", "HELD BY", "CONTAINER"}};
+  std::vector<std::vector<std::string>> rows_{
+      {"NODE", "PROFILE", "ALLOCATABLE CPU", "ALLOCATABLE MEMORY", "KUBELET", "HELD BY", "CONTAINER"}};
   std::vector<std::string> refusals_;
   std::map<std::string, Total> totals_;
   std::map<std::string, api::Bytes> reservations_;
@@ -132,7 +140,8 @@ Result<> preview(const Options& options, const std::stop_token& stop) {
   }
   for (const ProfileFile& file : files) {
     const plan::Summary summary = plan::summarize(file.profile, fleet, decision);
-    if (summary.nodes.matched == 0 && summary.verdict.reason != api::Reason::Progressing) preview.refuse("profile " + file.profile.meta.name, summary.verdict);
+    if (summary.nodes.matched == 0 && summary.verdict.reason != api::Reason::Progressing)
+      preview.refuse("profile " + file.profile.meta.name, summary.verdict);
   }
   return preview.print();
 }

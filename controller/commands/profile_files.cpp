@@ -55,25 +55,33 @@ class ProfileReader {
       const bool isList = document.root["kind"].text().ends_with("List");
       if (!isList) readObject(document.root, document, source, "");
       const std::vector<Value> items = isList ? document.root["items"].items() : std::vector<Value>();
-      for (std::size_t i = 0; i < items.size(); ++i) readObject(items[i], document, source, fmt::format("items[{}].", i));
+      for (std::size_t i = 0; i < items.size(); ++i)
+        readObject(items[i], document, source, fmt::format("items[{}].", i));
     }
   }
 
-  void readObject(const Value& object, const YamlDocument& document, const std::string& source, const std::string& prefix) {
-    const auto place = [&](const std::string& field) { return fmt::format("{}:{}", source, document.lineOf(prefix + field)); };
+  void readObject(const Value& object, const YamlDocument& document, const std::string& source,
+                  const std::string& prefix) {
+    const auto place = [&](const std::string& field) {
+      return fmt::format("{}:{}", source, document.lineOf(prefix + field));
+    };
     const std::string kind = object["kind"].text();
-    if (!kind.empty() && !kind.starts_with("NodeRes") && object["apiVersion"] && !object["apiVersion"].text().starts_with("nodefit")) {
+    if (!kind.empty() && !kind.starts_with("NodeRes") && object["apiVersion"] &&
+        !object["apiVersion"].text().starts_with("nodefit")) {
       fmt::print(stderr, "{}: passed over a {}, which is not a profile\n", place("kind"), quote(kind));
       return;
     }
     api::Profile profile = api::decodeProfile(object);
     const std::string& name = profile.meta.name;
     if (const auto [first, isNew] = places_.emplace(name, place("metadata.name")); !isNew && !name.empty()) {
-      profile.problems.push_back({"metadata.name", fmt::format("{} is already defined at {}; rename one", quote(name), first->second)});
+      profile.problems.push_back(
+          {"metadata.name", fmt::format("{} is already defined at {}; rename one", quote(name), first->second)});
     }
-    std::ranges::stable_sort(profile.problems, {}, [&](const api::Problem& problem) { return document.lineOf(prefix + problem.field); });
+    std::ranges::stable_sort(profile.problems, {},
+                             [&](const api::Problem& problem) { return document.lineOf(prefix + problem.field); });
     for (const api::Problem& problem : profile.problems) {
-      mistakes_.push_back(fmt::format("{}: {}: {}", place(problem.field), problem.field.empty() ? "the document" : problem.field, problem.message));
+      mistakes_.push_back(fmt::format("{}: {}: {}", place(problem.field),
+                                      problem.field.empty() ? "the document" : problem.field, problem.message));
     }
     profiles_.push_back({object, std::move(profile)});
   }

@@ -7,7 +7,8 @@ namespace {
 
 api::Judged<std::string> restoreContainer(runtime::Inventory& inventory, const std::string& name, bool force) {
   controller::Subject subject{.container = TRY(inventory.find(name))};
-  if (!subject.container) return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
+  if (!subject.container)
+    return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
   subject.originals = TRY(controller::recallOriginals(*subject.container, nullptr));
   if (subject.originals.empty()) return "nodefit has not changed it";
 
@@ -34,8 +35,9 @@ Result<> restore(const Options& options, const std::stop_token& stop) {
     if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");
     const api::Judged<std::string> outcome = restoreContainer(inventory, name, options.force);
     const bool blocked = !outcome && outcome.error().reason == api::Reason::ShrinkBlocked && !options.force;
-    sayStep(outcome ? Tone::Good : Tone::Bad,
-            fmt::format("{}: {}{}", name, outcome ? *outcome : outcome.error().message, blocked ? " (here: --force)" : ""));
+    sayStep(
+        outcome ? Tone::Good : Tone::Bad,
+        fmt::format("{}: {}{}", name, outcome ? *outcome : outcome.error().message, blocked ? " (here: --force)" : ""));
     if (!outcome) ++failures;
   }
   if (failures > 0) return fail(ErrorKind::Failed, "could not restore {}", counted(failures, "container"));

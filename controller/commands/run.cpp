@@ -45,7 +45,8 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   const auto servers = TRY(serve(options, ready));
 
   auto world = startWorld(options, stop);
-  for (Backoff backoff(Duration(200), std::chrono::seconds(10)); !world && world.error().retryable() && !stop.stop_requested();) {
+  for (Backoff backoff(Duration(200), std::chrono::seconds(10));
+       !world && world.error().retryable() && !stop.stop_requested();) {
     log::warn("cannot start yet", {{"error", world.error().message}});
     if (sleepFor(backoff.next(), stop)) world = startWorld(options, stop);
   }

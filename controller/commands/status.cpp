@@ -38,19 +38,36 @@ struct NodeReport {
   }
 
   [[nodiscard]] std::vector<Reading> readings() const {
-    const auto number = [](const auto& amount) { return amount && !amount->isUnlimited() ? std::optional(amount->value) : std::nullopt; };
+    const auto number = [](const auto& amount) {
+      return amount && !amount->isUnlimited() ? std::optional(amount->value) : std::nullopt;
+    };
     const api::Limits& declared = binding->assignment.size.limits;
     const api::Limits unmet = api::unmetLimits(declared, enforced);
     api::Limits actual = enforced;
     if (actual.cpus == api::CpuSet()) actual.cpus.reset();
-    std::vector<Reading> all{
-        {api::kCpu, number(declared.usableCpu()), number(actual.usableCpu()), {}, usedMilliCpu, unmet.cpu || unmet.cpus},
-        {api::kMemory, number(declared.memory), number(actual.memory), {}, usage ? std::optional(usage->memory.value) : std::nullopt, unmet.memory.has_value()},
-        {"swap", number(declared.swap), number(actual.swap), {}, {}, unmet.swap.has_value()},
-        {"pids", number(declared.pids), number(actual.pids), {}, usage ? std::optional(usage->processes.value) : std::nullopt, unmet.pids.has_value()}};
+    std::vector<Reading> all{{api::kCpu,
+                              number(declared.usableCpu()),
+                              number(actual.usableCpu()),
+                              {},
+                              usedMilliCpu,
+                              unmet.cpu || unmet.cpus},
+                             {api::kMemory,
+                              number(declared.memory),
+                              number(actual.memory),
+                              {},
+                              usage ? std::optional(usage->memory.value) : std::nullopt,
+                              unmet.memory.has_value()},
+                             {"swap", number(declared.swap), number(actual.swap), {}, {}, unmet.swap.has_value()},
+                             {"pids",
+                              number(declared.pids),
+                              number(actual.pids),
+                              {},
+                              usage ? std::optional(usage->processes.value) : std::nullopt,
+                              unmet.pids.has_value()}};
     const api::Figures marked = node ? api::figuresOfMark(node->state.mark) : api::Figures{};
     for (Reading& reading : all) {
-      const api::Figure figure = reading.resource == "swap" ? api::Figure::swap() : api::Figure::allocatable(reading.resource);
+      const api::Figure figure =
+          reading.resource == "swap" ? api::Figure::swap() : api::Figure::allocatable(reading.resource);
       const auto shown = node ? node->shown(figure) : std::nullopt;
       if (shown) reading.advertised = reading.resource == api::kCpu ? shown->milli() : shown->units();
       reading.drift |= marked.contains(figure) && marked.at(figure) != shown;
@@ -85,17 +102,20 @@ std::string usageBar(const Reading& reading) {
 }
 
 void printTable(const std::vector<NodeReport>& reports) {
-  std::vector<std::vector<std::string>> rows{{"NODE", "PROFILE", "STATE", "RESOURCE", "DECLARED", "ENFORCED", "ADVERTISED", "USED", "", ""}};
+  std::vector<std::vector<std::string>> rows{
+      {"NODE", "PROFILE", "STATE", "RESOURCE", "DECLARED", "ENFORCED", "ADVERTISED", "USED", "", ""}};
   for (const NodeReport& report : reports) {
     const api::Assignment& assignment = report.binding->assignment;
     const api::Reason reason = report.binding->currentVerdict().reason;
-    std::vector<std::string> head{assignment.nodeName, assignment.profile.empty() ? "-" : assignment.profile, paint(toneOf(reason), api::nameOf(reason))};
+    std::vector<std::string> head{assignment.nodeName, assignment.profile.empty() ? "-" : assignment.profile,
+                                  paint(toneOf(reason), api::nameOf(reason))};
     for (const Reading& reading : report.readings()) {
       const bool always = reading.resource == api::kCpu || reading.resource == api::kMemory;
       if (!always && reading.declared.value_or(0) == 0) continue;
       std::vector<std::string> row = std::exchange(head, {"", "", ""});
       row.emplace_back(reading.resource);
-      for (const auto& amount : {reading.declared, reading.enforced, reading.advertised, reading.used}) row.push_back(amountText(reading.resource, amount));
+      for (const auto& amount : {reading.declared, reading.enforced, reading.advertised, reading.used})
+        row.push_back(amountText(reading.resource, amount));
       row.insert(row.end(), {usageBar(reading), reading.drift ? paint(Tone::Bad, "drift") : ""});
       rows.push_back(std::move(row));
     }
@@ -114,12 +134,21 @@ void printJson(const std::vector<NodeReport>& reports) {
   for (const NodeReport& report : reports) {
     const api::Binding& binding = *report.binding;
     const auto [reason, message] = binding.currentVerdict();
-    Json node{{"name", binding.assignment.nodeName}, {"clusterID", binding.assignment.clusterId}, {"profile", binding.assignment.profile},
-              {"container", binding.standing.container}, {"heldBy", binding.standing.heldBy}, {"ready", api::isReady(reason)},
-              {"reason", api::nameOf(reason)}, {"message", message}, {"error", report.trouble}};
+    Json node{{"name", binding.assignment.nodeName},
+              {"clusterID", binding.assignment.clusterId},
+              {"profile", binding.assignment.profile},
+              {"container", binding.standing.container},
+              {"heldBy", binding.standing.heldBy},
+              {"ready", api::isReady(reason)},
+              {"reason", api::nameOf(reason)},
+              {"message", message},
+              {"error", report.trouble}};
     for (const Reading& reading : report.readings()) {
-      node["resources"][std::string(reading.resource)] = {{"declared", orNull(reading.declared)}, {"enforced", orNull(reading.enforced)},
-                                             {"advertised", orNull(reading.advertised)}, {"used", orNull(reading.used)}, {"drift", reading.drift}};
+      node["resources"][std::string(reading.resource)] = {{"declared", orNull(reading.declared)},
+                                                          {"enforced", orNull(reading.enforced)},
+                                                          {"advertised", orNull(reading.advertised)},
+                                                          {"used", orNull(reading.used)},
+                                                          {"drift", reading.drift}};
     }
     nodes.push_back(std::move(node));
   }

@@ -54,7 +54,8 @@ void sayTable(const std::vector<std::vector<std::string>>& rows) {
   }
   for (const auto& row : rows) {
     std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(widths[i] - displayWidth(row[i]) + 3, ' ');
+    for (std::size_t i = 0; i < row.size(); ++i)
+      line += row[i] + std::string(widths[i] - displayWidth(row[i]) + 3, ' ');
     say(line.substr(0, line.find_last_not_of(' ') + 1));
   }
 }
@@ -66,6 +67,8 @@ std::string roughly(api::Bytes bytes) {
   return mebibytes < 1024 ? fmt::format("{:.0f}Mi", mebibytes) : fmt::format("{:.1f}Gi", mebibytes / 1024);
 }
 
-std::string counted(std::size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 }  // namespace nodefit::commands

@@ -41,7 +41,11 @@ bool wasReset(const Subject& subject) {
 class BindingReconciler::Pass {
  public:
   Pass(BindingReconciler& reconciler, std::shared_ptr<const api::Binding> binding, NodeMemory& memory)
-      : reconciler_(reconciler), world_(reconciler.world_), binding_(std::move(binding)), memory_(memory), standing_(binding_->standing) {}
+      : reconciler_(reconciler),
+        world_(reconciler.world_),
+        binding_(std::move(binding)),
+        memory_(memory),
+        standing_(binding_->standing) {}
 
   Result<kube::Requeue> run() {
     const bool deleting = binding_->meta.deletedAt.has_value();
@@ -56,7 +60,8 @@ class BindingReconciler::Pass {
     if (verdict.reason != Reason::Progressing) TRY(report(verdict));
     if (waitsForSlot_) return kSlotPollPeriod;
     if (const Verdict& last = failedRollback_.value_or(verdict); isTransient(last.reason)) {
-      return fail(last.reason == Reason::Progressing ? ErrorKind::Conflict : ErrorKind::Unavailable, "{}", last.message);
+      return fail(last.reason == Reason::Progressing ? ErrorKind::Conflict : ErrorKind::Unavailable, "{}",
+                  last.message);
     }
     if (verdict.reason == Reason::ShrinkBlocked) return memory_.setback.remaining();
     if (pollsForDrift_) return kDriftPollPeriod;
@@ -66,7 +71,8 @@ class BindingReconciler::Pass {
  private:
   Judged<> act(bool deleting) {
     if (!binding_->damage.empty()) {
-      return api::refuse(Reason::InvalidSpec, "this binding cannot be read ({}); mend it with `kubectl edit nrb`", binding_->damage);
+      return api::refuse(Reason::InvalidSpec, "this binding cannot be read ({}); mend it with `kubectl edit nrb`",
+                         binding_->damage);
     }
     if (deleting) return restore();
     if (binding_->assignment.suspend) return api::refuse(Reason::Suspended, "its profile is suspended");
@@ -98,14 +104,17 @@ class BindingReconciler::Pass {
       sizer.subject().cluster->policy.distrust();
     }
     const Judged<NodeSizer::Outcome> outcome =
-        assignment.refusal ? std::unexpected(*assignment.refusal) : attempt(sizer, {assignment.size, assignment.shrinkPolicy, standing_.applied});
+        assignment.refusal ? std::unexpected(*assignment.refusal)
+                           : attempt(sizer, {assignment.size, assignment.shrinkPolicy, standing_.applied});
     if (outcome) return conclude(sizer, *outcome);
 
     const Reason reason = outcome.error().reason;
     const api::Size previous = standing_.applied.value_or(api::Size{});
     const bool untouched = !standing_.applied && sizer.subject().originals.empty();
-    if (!isTransient(reason) && reason != Reason::ContainerNotRunning && !untouched && (previous != assignment.size || assignment.refusal)) {
-      if (const auto kept = sizer.converge({.size = previous, .applied = previous}); !kept && isTransient(kept.error().reason)) {
+    if (!isTransient(reason) && reason != Reason::ContainerNotRunning && !untouched &&
+        (previous != assignment.size || assignment.refusal)) {
+      if (const auto kept = sizer.converge({.size = previous, .applied = previous});
+          !kept && isTransient(kept.error().reason)) {
         failedRollback_ = kept.error();
       }
     }
@@ -133,9 +142,10 @@ class BindingReconciler::Pass {
     if (wasRepair) TRY(afterRepair(sizer.subject(), outcome));
     if (!outcome.plan.hold.holds()) return std::unexpected(notHeld(size, outcome.seen));
     if (memory_.resets.persists()) {
-      return api::refuse(Reason::CapacityNotHeld,
-                         "something keeps resetting the Node's figures; look for a device plugin with the same resource, or "
-                         "a kubelet setting such as reservedSystemCPUs");
+      return api::refuse(
+          Reason::CapacityNotHeld,
+          "something keeps resetting the Node's figures; look for a device plugin with the same resource, or "
+          "a kubelet setting such as reservedSystemCPUs");
     }
     return sizer.removeStartupTaint();
   }
@@ -143,7 +153,8 @@ class BindingReconciler::Pass {
   Judged<> afterRepair(const Subject& subject, const NodeSizer::Outcome& outcome) {
     memory_.metrics.countRepair();
     announce(false, "DriftRepaired", "put back " + outcome.plan.resize.text());
-    const bool lookedRestored = outcome.seen.container && api::unmetLimits(subject.originals.limits, outcome.seen.container->limits).empty();
+    const bool lookedRestored =
+        outcome.seen.container && api::unmetLimits(subject.originals.limits, outcome.seen.container->limits).empty();
     if (!lookedRestored || !subject.container) return {};
     // `nodefit restore` also takes our files away.
     memory_.kubelet.state.reset();
@@ -166,15 +177,16 @@ class BindingReconciler::Pass {
       subject.container = TRY(world_.inventory.find(originals.containerId));
       NodeSizer sizer = sizerFor(subject);
       const auto restored = attempt(sizer, {.shrinkPolicy = assignment.shrinkPolicy, .applied = standing_.applied});
-      if (!restored) return api::refuse(restored.error().reason, "it cannot be restored yet: {}", restored.error().message);
+      if (!restored)
+        return api::refuse(restored.error().reason, "it cannot be restored yet: {}", restored.error().message);
       subject.node = nullptr;  // It goes with the newest container.
     }
     if (cluster) return {};
     const auto waited = std::chrono::system_clock::now() - binding_->meta.deletedAt.value_or(WallTime());
     if (waited < kClusterGrace && !world_.clusters.isGone(assignment)) return std::unexpected(cluster.error());
     announce(true, "NodeLeftMarked",
-             fmt::format("its cluster is out of reach; if it returns, run `kubectl annotate node {} {}-` there", assignment.nodeName,
-                         api::kMarkAnnotation));
+             fmt::format("its cluster is out of reach; if it returns, run `kubectl annotate node {} {}-` there",
+                         assignment.nodeName, api::kMarkAnnotation));
     return {};
   }
 
@@ -193,7 +205,9 @@ class BindingReconciler::Pass {
       waitsForSlot_ = !slot;
       return slot;
     };
-    return {std::move(subject), memory_.kubelet, {[this](const api::Originals& originals) { return record(originals); }, reconciler_.mayWrite_, takeSlot}};
+    return {std::move(subject),
+            memory_.kubelet,
+            {[this](const api::Originals& originals) { return record(originals); }, reconciler_.mayWrite_, takeSlot}};
   }
 
   Judged<> record(const api::Originals& current) {
@@ -209,7 +223,8 @@ class BindingReconciler::Pass {
     Json list = Json::array();
     for (const api::Originals& originals : kept) list.push_back(api::encodeOriginals(originals));
     return blame(Reason::ClusterUnreachable,
-                 patch("", {{"metadata", {{"resourceVersion", binding_->meta.resourceVersion}}}, {"spec", {{"originals", list}}}}));
+                 patch("", {{"metadata", {{"resourceVersion", binding_->meta.resourceVersion}}},
+                            {"spec", {{"originals", list}}}}));
   }
 
   Result<> report(const Verdict& verdict) {
@@ -217,7 +232,8 @@ class BindingReconciler::Pass {
     memory_.metrics.setReason(verdict.reason);
     if (before->conditions.say(before->meta.generation, verdict) && standing_ == before->standing) return {};
     Json status = mergePatchBetween(api::encodeStanding(before->standing), api::encodeStanding(standing_));
-    status.update(api::encodeConditions(before->conditions, before->meta.generation, verdict, std::chrono::system_clock::now()));
+    status.update(
+        api::encodeConditions(before->conditions, before->meta.generation, verdict, std::chrono::system_clock::now()));
     TRY(patch("status", {{"metadata", {{"uid", before->meta.uid}}}, {"status", status}}));
     if (api::isFault(verdict.reason) && verdict != before->conditions.verdict) {
       announce(true, std::string(api::nameOf(verdict.reason)), verdict.message);
@@ -233,9 +249,10 @@ class BindingReconciler::Pass {
   }
 
   void announce(bool warning, std::string reason, const std::string& note) {
-    log::write(warning ? log::Level::Warn : log::Level::Info, note, {{"node", binding_->assignment.nodeName}, {"reason", reason}});
-    reconciler_.events_.record({std::string(api::kApiVersion), std::string(kBindingKind), binding_->meta.name, binding_->meta.uid,
-                                warning, std::move(reason), note});
+    log::write(warning ? log::Level::Warn : log::Level::Info, note,
+               {{"node", binding_->assignment.nodeName}, {"reason", reason}});
+    reconciler_.events_.record({std::string(api::kApiVersion), std::string(kBindingKind), binding_->meta.name,
+                                binding_->meta.uid, warning, std::move(reason), note});
   }
 
   BindingReconciler& reconciler_;
@@ -260,7 +277,8 @@ Result<kube::Requeue> BindingReconciler::reconcile(const std::string& name) {
 std::shared_ptr<NodeMemory> BindingReconciler::memoryOf(const std::string& name, const api::Binding* binding) {
   const std::scoped_lock lock(mutex_);
   const auto known = memories_.find(name);
-  if (known != memories_.end() && binding != nullptr && known->second->bindingUid == binding->meta.uid) return known->second;
+  if (known != memories_.end() && binding != nullptr && known->second->bindingUid == binding->meta.uid)
+    return known->second;
   memories_.erase(name);
   return binding == nullptr ? nullptr : memories_[name] = std::make_shared<NodeMemory>(*binding);
 }

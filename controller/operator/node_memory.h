@@ -16,7 +16,8 @@ class Setback {
     if (!concerns(goal)) backoff_.reset();
     goal_ = goal;
     verdict_ = verdict;
-    until_ = Clock::now() + (verdict.reason == api::Reason::KubeletSyncFailed ? std::chrono::minutes(10) : backoff_.next());
+    until_ =
+        Clock::now() + (verdict.reason == api::Reason::KubeletSyncFailed ? std::chrono::minutes(10) : backoff_.next());
   }
   /// The verdict that still stands for this goal, if it is too early to try again.
   [[nodiscard]] api::Judged<> check(const plan::Goal& goal) const {
@@ -26,7 +27,9 @@ class Setback {
   [[nodiscard]] Duration remaining() const { return std::chrono::ceil<Duration>(until_ - Clock::now()); }
 
  private:
-  [[nodiscard]] bool concerns(const plan::Goal& goal) const { return goal.size == goal_.size && goal.shrinkPolicy == goal_.shrinkPolicy; }
+  [[nodiscard]] bool concerns(const plan::Goal& goal) const {
+    return goal.size == goal_.size && goal.shrinkPolicy == goal_.shrinkPolicy;
+  }
 
   plan::Goal goal_;
   api::Verdict verdict_;
@@ -44,7 +47,9 @@ class ResetStreak {
     last_ = Clock::now();
     if (count_ == 1) first_ = last_;
   }
-  [[nodiscard]] bool persists() const { return count_ >= 3 && last_ - first_ > std::chrono::seconds(15) && Clock::now() - last_ < kWindow; }
+  [[nodiscard]] bool persists() const {
+    return count_ >= 3 && last_ - first_ > std::chrono::seconds(15) && Clock::now() - last_ < kWindow;
+  }
 
  private:
   int count_ = 0;

@@ -3,9 +3,12 @@
 namespace nodefit::controller {
 namespace {
 
-constexpr metrics::Gauge kDeclared{"nodefit_node_declared", "The limit that the node's profile declares, in cores, bytes or processes."};
-constexpr metrics::Gauge kEnforced{"nodefit_node_enforced", "The limit on the node's container, in cores, bytes or processes."};
-constexpr metrics::Gauge kAdvertised{"nodefit_node_advertised", "What the Node shows as allocatable, in cores or bytes."};
+constexpr metrics::Gauge kDeclared{"nodefit_node_declared",
+                                   "The limit that the node's profile declares, in cores, bytes or processes."};
+constexpr metrics::Gauge kEnforced{"nodefit_node_enforced",
+                                   "The limit on the node's container, in cores, bytes or processes."};
+constexpr metrics::Gauge kAdvertised{"nodefit_node_advertised",
+                                     "What the Node shows as allocatable, in cores or bytes."};
 constexpr metrics::Gauge kNodeReady{"nodefit_node_ready", "1 if the node is limited, reported and held, or suspended."};
 constexpr metrics::Gauge kNodeStalled{"nodefit_node_stalled", "1 if the node cannot be sized without a person's help."};
 constexpr metrics::Counter kRepairs{"nodefit_drift_repairs_total", "Times that the container's limits were put back."};
@@ -46,7 +49,8 @@ void NodeMetrics::setSizes(const api::Size& declared, const api::Limits& enforce
   }
 }
 
-void NodeMetrics::setResource(const metrics::Gauge& gauge, std::string_view resource, std::optional<api::Quantity> amount) const {
+void NodeMetrics::setResource(const metrics::Gauge& gauge, std::string_view resource,
+                              std::optional<api::Quantity> amount) const {
   metrics::Labels labels = labels_;
   labels["resource"] = resource;
   if (amount) {

@@ -55,16 +55,19 @@ Judged<> NodeSizer::writeNode(const plan::NodeTarget& target) {
   Cluster& cluster = *subject_.cluster;
   // A kubelet that has just restarted may have reported already.
   const auto latest = cluster.nodes.find(subject_.node->name);
-  if (!latest || latest->state.uid != subject_.node->state.uid) return api::refuse(Reason::Progressing, "the Node has been deleted");
+  if (!latest || latest->state.uid != subject_.node->state.uid)
+    return api::refuse(Reason::Progressing, "the Node has been deleted");
   if (latest->state.mark == subject_.node->state.mark) subject_.node = latest;
   if (target.isShownBy(*subject_.node)) return {};
 
   TRY(requireLease());
-  subject_.node = TRY(blame(Reason::ClusterUnreachable,
-                            cluster.nodes.remember(capacity::writeFigures(cluster.client, *subject_.node, target.mark, target.figures))));
+  subject_.node = TRY(blame(
+      Reason::ClusterUnreachable,
+      cluster.nodes.remember(capacity::writeFigures(cluster.client, *subject_.node, target.mark, target.figures))));
   if (target.mark.empty() || target.isShownBy(*subject_.node)) return {};
-  return api::refuse(Reason::CapacityNotHeld,
-                     "the API server stored other figures than those written; look for another policy or webhook on nodes/status");
+  return api::refuse(
+      Reason::CapacityNotHeld,
+      "the API server stored other figures than those written; look for another policy or webhook on nodes/status");
 }
 
 Judged<> NodeSizer::resizeContainer(const runtime::NodeContainer& container, const api::Limits& changes) {
@@ -74,19 +77,22 @@ Judged<> NodeSizer::resizeContainer(const runtime::NodeContainer& container, con
   const bool lowers = (changes.memory && (changes.memory < enforced_.memory || changes.swap < enforced_.swap)) ||
                       (changes.cpu && changes.cpu < enforced_.cpu);
   if (failedWith(resized, ErrorKind::Failed) && lowers && engine.host().cgroupVersion == 1) {
-    log::info("the engine refused a shrink", {{"container", container.container->name}, {"error", resized.error().message}});
-    return api::refuse(Reason::ShrinkBlocked,
-                       "the engine refused {}: cgroup v1 allows no limit below the memory in use or a pod's CPU limit; stop "
-                       "some pods, or raise the size",
-                       changes.text());
+    log::info("the engine refused a shrink",
+              {{"container", container.container->name}, {"error", resized.error().message}});
+    return api::refuse(
+        Reason::ShrinkBlocked,
+        "the engine refused {}: cgroup v1 allows no limit below the memory in use or a pod's CPU limit; stop "
+        "some pods, or raise the size",
+        changes.text());
   }
   TRY(blame(failedWith(resized, ErrorKind::Invalid) ? Reason::Unsupported : Reason::RuntimeUnavailable, resized));
 
-  const runtime::Container after = TRY(blame(Reason::RuntimeUnavailable, engine.api().inspect(container.container->id)));
+  const runtime::Container after =
+      TRY(blame(Reason::RuntimeUnavailable, engine.api().inspect(container.container->id)));
   enforced_ = TRY(blame(Reason::RuntimeUnavailable, engine.enforcedLimits(after)));
   if (const api::Limits unmet = api::unmetLimits(changes, enforced_); !unmet.empty()) {
-    return api::refuse(Reason::RuntimeUnavailable, "the engine accepted {}, but reads back {}; see `nodefit doctor`", unmet.text(),
-                       enforced_.alsoIn(unmet).text());
+    return api::refuse(Reason::RuntimeUnavailable, "the engine accepted {}, but reads back {}; see `nodefit doctor`",
+                       unmet.text(), enforced_.alsoIn(unmet).text());
   }
   log::info("resized a container", {{"container", after.name}, {"limits", changes.text()}});
   return {};
@@ -105,7 +111,8 @@ Judged<> NodeSizer::removeStartupTaint() {
   if (!subject_.node->state.unsizedTaint) return {};
   TRY(requireLease());
   Cluster& cluster = *subject_.cluster;
-  TRY(blame(Reason::ClusterUnreachable, cluster.nodes.remember(capacity::removeUnsizedTaint(cluster.client, subject_.node->name))));
+  TRY(blame(Reason::ClusterUnreachable,
+            cluster.nodes.remember(capacity::removeUnsizedTaint(cluster.client, subject_.node->name))));
   return {};
 }
 

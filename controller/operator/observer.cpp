@@ -7,21 +7,25 @@
 namespace nodefit::controller {
 namespace {
 
-Result<api::KubeletState> observeKubelet(const runtime::NodeContainer& container, const Subject& subject, const api::Size& size,
-                                         KubeletMemo& memo) {
-  const std::string run = fmt::format("{} {} {}", container.container->id, container.container->startedAt, container.container->running);
+Result<api::KubeletState> observeKubelet(const runtime::NodeContainer& container, const Subject& subject,
+                                         const api::Size& size, KubeletMemo& memo) {
+  const std::string run =
+      fmt::format("{} {} {}", container.container->id, container.container->startedAt, container.container->running);
   if (memo.containerRun != run) memo = {.containerRun = run};
-  const bool matters = subject.originals.kubeletSynced || (size.kubelet.sync && !plan::kubeletSettingsFor(size).text().empty());
+  const bool matters =
+      subject.originals.kubeletSynced || (size.kubelet.sync && !plan::kubeletSettingsFor(size).text().empty());
   if (!matters) return api::KubeletState{};
-  if (!memo.state) memo.state = TRY(capacity::probeKubelet(container, subject.node ? subject.node->state.kubeletMinor : 0));
+  if (!memo.state)
+    memo.state = TRY(capacity::probeKubelet(container, subject.node ? subject.node->state.kubeletMinor : 0));
   return *memo.state;
 }
 
-Result<> observeContainer(runtime::NodeContainer& found, const Subject& subject, const api::Size& size, KubeletMemo& memo,
-                          plan::Observation& seen) {
+Result<> observeContainer(runtime::NodeContainer& found, const Subject& subject, const api::Size& size,
+                          KubeletMemo& memo, plan::Observation& seen) {
   runtime::Engine& engine = *found.engine;
   Result<runtime::Container> inspected = engine.api().inspect(found.container->id);
-  if (failedWith(inspected, ErrorKind::NotFound)) return fail(ErrorKind::Conflict, "the container has just been removed");
+  if (failedWith(inspected, ErrorKind::NotFound))
+    return fail(ErrorKind::Conflict, "the container has just been removed");
   found.container = std::make_shared<const runtime::Container>(TRY(std::move(inspected)));
   const runtime::Container& container = *found.container;
   api::Limits limits = TRY(engine.enforcedLimits(container));
@@ -30,7 +34,8 @@ Result<> observeContainer(runtime::NodeContainer& found, const Subject& subject,
     if (limits.cpus == api::CpuSet()) limits.cpus = seen.machine.cpus;
   }
   seen.host = engine.host();
-  seen.container = {container.name, container.running, std::move(limits), container.memoryReservation, engine.cpuCeiling(container)};
+  seen.container = {container.name, container.running, std::move(limits), container.memoryReservation,
+                    engine.cpuCeiling(container)};
   seen.kubelet = TRY(observeKubelet(found, subject, size, memo));
   return {};
 }
@@ -41,7 +46,9 @@ api::Judged<api::Originals> recallOriginals(const runtime::NodeContainer& contai
   const std::vector<api::Originals> none;
   const std::vector<api::Originals>& recorded = binding == nullptr ? none : binding->originals;
   const auto known = std::ranges::find(recorded, container.container->id, &api::Originals::containerId);
-  api::Originals originals = known != recorded.end() ? *known : TRY(api::blame(api::Reason::RuntimeUnavailable, runtime::loadOriginals(container)));
+  api::Originals originals = known != recorded.end()
+                                 ? *known
+                                 : TRY(api::blame(api::Reason::RuntimeUnavailable, runtime::loadOriginals(container)));
   if (originals.figures.empty() && !recorded.empty()) originals.figures = recorded.back().figures;
   return originals;
 }
@@ -50,11 +57,12 @@ api::Judged<plan::Observation> observe(Subject& subject, const api::Size& size, 
   plan::Observation seen{.originals = subject.originals, .owner = subject.owner};
   if (subject.node) seen.node = *subject.node;
   if (subject.container) {
-    TRY(api::blame(api::Reason::RuntimeUnavailable, observeContainer(*subject.container, subject, size, kubelet, seen)));
+    TRY(api::blame(api::Reason::RuntimeUnavailable,
+                   observeContainer(*subject.container, subject, size, kubelet, seen)));
   }
   if (seen.container && !seen.container->running && size != api::Size{}) {
-    return api::refuse(api::Reason::ContainerNotRunning, "the container {} is stopped or paused; start it, or delete the Node",
-                       seen.container->name);
+    return api::refuse(api::Reason::ContainerNotRunning,
+                       "the container {} is stopped or paused; start it, or delete the Node", seen.container->name);
   }
   return seen;
 }
@@ -62,7 +70,8 @@ api::Judged<plan::Observation> observe(Subject& subject, const api::Size& size, 
 api::Judged<> checkGuard(const Subject& subject, const plan::ShrinkGuard& guard) {
   using api::Reason;
   if (guard.needsDemand()) {
-    TRY(guard.check(TRY(api::blame(Reason::ClusterUnreachable, capacity::readPodDemand(subject.cluster->client, subject.node->name)))));
+    TRY(guard.check(TRY(
+        api::blame(Reason::ClusterUnreachable, capacity::readPodDemand(subject.cluster->client, subject.node->name)))));
   }
   if (!guard.needsUsage() || !subject.container) return {};
   const auto& [engine, container] = *subject.container;
@@ -70,11 +79,12 @@ api::Judged<> checkGuard(const Subject& subject, const plan::ShrinkGuard& guard)
 }
 
 api::Verdict notHeld(const api::Size& size, const plan::Observation& seen) {
-  return {api::Reason::CapacityNotHeld,
-          fmt::format("the container is limited, but the kubelet resets the Node's figures every 10 s, because there is no "
-                      "admission policy and {}; {}",
-                      size.kubelet.sync ? seen.kubelet.obstacle : "kubelet.sync is Never",
-                      capacity::policyAdvice(seen.node ? seen.node->state.kubeletMinor : 0))};
+  return {
+      api::Reason::CapacityNotHeld,
+      fmt::format("the container is limited, but the kubelet resets the Node's figures every 10 s, because there is no "
+                  "admission policy and {}; {}",
+                  size.kubelet.sync ? seen.kubelet.obstacle : "kubelet.sync is Never",
+                  capacity::policyAdvice(seen.node ? seen.node->state.kubeletMinor : 0))};
 }
 
 }  // namespace nodefit::controller

@@ -13,7 +13,10 @@ constexpr metrics::Gauge kLeader{"leader_election_master_status", "1 if this rep
 }  // namespace
 
 Operator::Operator(World& world, OperatorOptions options)
-    : world_(world), options_(options), identity_(kube::uniqueIdentity()), lease_(world.connection, "kube-system", "nodefit", identity_) {}
+    : world_(world),
+      options_(options),
+      identity_(kube::uniqueIdentity()),
+      lease_(world.connection, "kube-system", "nodefit", identity_) {}
 
 Result<> Operator::run(const std::stop_token& stop) {
   kLeader.set({{"name", "nodefit"}}, 0);
@@ -30,7 +33,8 @@ Result<> Operator::awaitLease(const std::stop_token& stop) {
     if (!acquired) log::warn("cannot take the Lease", {{"error", acquired.error().message}});
     const std::scoped_lock lock(mutex_);
     const std::string holder = acquired == false ? lease_.holder() : "";
-    if (std::exchange(otherLeader_, holder) != holder && !holder.empty()) log::info("standing by", {{"leader", holder}});
+    if (std::exchange(otherLeader_, holder) != holder && !holder.empty())
+      log::info("standing by", {{"leader", holder}});
     if (acquired == true) break;
   }
   return {};
@@ -46,9 +50,10 @@ Result<> Operator::lead(const std::stop_token& stop) {
   BindingReconciler bindings(world_, events, std::max(options_.workers / 2, 1), mayWrite);
 
   world_.profileQueue.add(kAllProfiles);
-  const kube::Controller profileController("noderesourceprofile", world_.profileQueue, 1, [&](const std::string& /*key*/) {
-    return mayWrite() ? profiles.reconcile() : fail(ErrorKind::Cancelled, "the Lease is no longer ours");
-  });
+  const kube::Controller profileController(
+      "noderesourceprofile", world_.profileQueue, 1, [&](const std::string& /*key*/) {
+        return mayWrite() ? profiles.reconcile() : fail(ErrorKind::Cancelled, "the Lease is no longer ours");
+      });
   const kube::Controller bindingController("noderesourcebinding", world_.bindingQueue, options_.workers,
                                            [&](const std::string& name) { return bindings.reconcile(name); });
   leading_ = true;
@@ -69,7 +74,8 @@ std::string Operator::otherLeader() const {
 bool Operator::isCaughtUp() const {
   constexpr Duration kHorizon{450};  // Longer than a wait for a restart slot, or for a status that is due.
   // Each queue feeds the other before its own key is done.
-  return leading_ && world_.bindingQueue.idle(kHorizon) && world_.profileQueue.idle(kHorizon) && world_.bindingQueue.idle(kHorizon);
+  return leading_ && world_.bindingQueue.idle(kHorizon) && world_.profileQueue.idle(kHorizon) &&
+         world_.bindingQueue.idle(kHorizon);
 }
 
 }  // namespace nodefit::controller

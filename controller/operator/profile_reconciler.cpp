@@ -55,11 +55,13 @@ Result<> ProfileReconciler::writeBindings(const plan::Decision& decision) {
   std::vector<Result<>> results(pending.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t i = next++; i < pending.size(); i = next++) results[i] = writeBinding(pending[i]->first, pending[i]->second);
+    for (std::size_t i = next++; i < pending.size(); i = next++)
+      results[i] = writeBinding(pending[i]->first, pending[i]->second);
   };
   {
     std::vector<std::jthread> writers;
-    while (std::ssize(writers) + 1 < std::min<std::ptrdiff_t>(parallelWrites_, std::ssize(pending))) writers.emplace_back(work);
+    while (std::ssize(writers) + 1 < std::min<std::ptrdiff_t>(parallelWrites_, std::ssize(pending)))
+      writers.emplace_back(work);
     work();
   }
   for (const Result<>& result : results) TRY(result);
@@ -70,15 +72,17 @@ Result<> ProfileReconciler::writeBinding(const std::string& name, const plan::Ru
   const Json spec = api::encodeAssignment(ruling.assignment);
   const auto& existing = ruling.existing;
   if (!existing) {
-    TRY(world_.bindings.remember(world_.client.create(kBindings, {{"apiVersion", api::kApiVersion},
-                                                                  {"kind", kBindingKind},
-                                                                  {"metadata", {{"name", name}, {"finalizers", {api::kFinalizer}}}},
-                                                                  {"spec", spec}})));
+    TRY(world_.bindings.remember(
+        world_.client.create(kBindings, {{"apiVersion", api::kApiVersion},
+                                         {"kind", kBindingKind},
+                                         {"metadata", {{"name", name}, {"finalizers", {api::kFinalizer}}}},
+                                         {"spec", spec}})));
     return {};
   }
   if (existing->assignment != ruling.assignment) {
     const Json change = mergePatchBetween(api::encodeAssignment(existing->assignment), spec);
-    TRY(world_.bindings.remember(world_.client.patch(kBindings.item(name), {{"metadata", {{"uid", existing->meta.uid}}}, {"spec", change}})));
+    TRY(world_.bindings.remember(
+        world_.client.patch(kBindings.item(name), {{"metadata", {{"uid", existing->meta.uid}}}, {"spec", change}})));
   }
   if (!ruling.release || existing->meta.deletedAt) return {};
   if (!existing->meta.hasFinalizer()) return fail(ErrorKind::Conflict, "binding {} is waiting for its finalizer", name);
@@ -97,7 +101,8 @@ Result<kube::Requeue> ProfileReconciler::report(const api::Profile& profile, con
     return std::nullopt;
   }
   const bool progressing = verdict.reason == api::Reason::Progressing;
-  const bool unsettled = progressing || verdict.reason == api::Reason::RuntimeUnavailable || verdict.reason == api::Reason::ClusterUnreachable;
+  const bool unsettled = progressing || verdict.reason == api::Reason::RuntimeUnavailable ||
+                         verdict.reason == api::Reason::ClusterUnreachable;
   const kube::Requeue again = unsettled ? kube::Requeue(kUnsettledPeriod) : std::nullopt;
   const bool current = profile.conditions.say(meta.generation, verdict) && profile.nodes == summary.nodes;
   if (progressing && !current) {
@@ -108,21 +113,23 @@ Result<kube::Requeue> ProfileReconciler::report(const api::Profile& profile, con
   if (current) return again;
 
   Json status = api::encodeConditions(profile.conditions, meta.generation, verdict, std::chrono::system_clock::now());
-  status.update({{"matchedNodes", summary.nodes.matched}, {"wonNodes", summary.nodes.won}, {"readyNodes", summary.nodes.ready}});
+  status.update(
+      {{"matchedNodes", summary.nodes.matched}, {"wonNodes", summary.nodes.won}, {"readyNodes", summary.nodes.ready}});
   TRY(patch(profile, "status", {{"metadata", {{"uid", meta.uid}}}, {"status", status}}));
   if (!progressing && !profile.conditions.say(meta.generation, verdict)) {
     const std::string reason(api::nameOf(verdict.reason));
     log::info(verdict.message, {{"profile", meta.name}, {"reason", reason}});
-    events_.record({std::string(api::kApiVersion), std::string(api::kProfileKind), meta.name, meta.uid, api::isFault(verdict.reason),
-                    reason, verdict.message});
+    events_.record({std::string(api::kApiVersion), std::string(api::kProfileKind), meta.name, meta.uid,
+                    api::isFault(verdict.reason), reason, verdict.message});
   }
   return again;
 }
 
-Result<std::shared_ptr<const api::Profile>> ProfileReconciler::patch(const api::Profile& profile, std::string_view subresource,
-                                                                     const Json& body) {
+Result<std::shared_ptr<const api::Profile>> ProfileReconciler::patch(const api::Profile& profile,
+                                                                     std::string_view subresource, const Json& body) {
   const Result<Value> reply = world_.client.patch(kProfiles.item(profile.meta.name, subresource), body);
-  if (failedWith(reply, ErrorKind::NotFound)) return fail(ErrorKind::Conflict, "profile {} has been deleted", profile.meta.name);
+  if (failedWith(reply, ErrorKind::NotFound))
+    return fail(ErrorKind::Conflict, "profile {} has been deleted", profile.meta.name);
   return world_.profiles.remember(reply);
 }
 

@@ -23,7 +23,8 @@ class ProfileReconciler {
   Result<> writeBindings(const plan::Decision& decision);
   Result<> writeBinding(const std::string& name, const plan::Ruling& ruling);
   Result<kube::Requeue> report(const api::Profile& profile, const plan::Summary& summary);
-  Result<std::shared_ptr<const api::Profile>> patch(const api::Profile& profile, std::string_view subresource, const Json& body);
+  Result<std::shared_ptr<const api::Profile>> patch(const api::Profile& profile, std::string_view subresource,
+                                                    const Json& body);
 
   World& world_;
   kube::EventRecorder& events_;

@@ -38,7 +38,8 @@ Result<> installCrds(kube::Client& client, const std::stop_token& stop) {
   }
   for (const auto deadline = Clock::now() + std::chrono::seconds(30); !TRY(crdsAreServed(client));) {
     if (Clock::now() > deadline || !sleepFor(Duration(50), stop)) {
-      return fail(ErrorKind::Unavailable, "the CRDs are not being served; see `kubectl describe crd noderesourceprofiles.nodefit.dev`");
+      return fail(ErrorKind::Unavailable,
+                  "the CRDs are not being served; see `kubectl describe crd noderesourceprofiles.nodefit.dev`");
     }
   }
   return {};

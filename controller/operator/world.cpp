@@ -18,8 +18,10 @@ World::World(kube::Connection management, std::string identity, const std::vecto
     : connection(std::move(management)),
       owner(std::move(identity)),
       client(connection),
-      profiles(client, kProfiles, api::decodeProfile, [this](const auto&, const auto&) { profileQueue.add(kAllProfiles); }),
-      bindings(client, kBindings, api::decodeBinding, [this](const auto& before, const auto& after) { onBinding(before.get(), after.get()); }),
+      profiles(client, kProfiles, api::decodeProfile,
+               [this](const auto&, const auto&) { profileQueue.add(kAllProfiles); }),
+      bindings(client, kBindings, api::decodeBinding,
+               [this](const auto& before, const auto& after) { onBinding(before.get(), after.get()); }),
       clusters(client, std::make_shared<Cluster>(owner, connection, nodeListener()), nodeListener()),
       inventory(endpoints, matchUnlabeled, [this](const runtime::Container* container) { onContainer(container); }) {}
 
@@ -77,7 +79,8 @@ void World::onContainer(const runtime::Container* container) {
   const auto concerns = [container](const api::Binding& binding) {
     const auto isIt = [container](const api::Originals& originals) { return originals.containerId == container->id; };
     return binding.assignment.nodeName == container->name || binding.standing.container == container->name ||
-           binding.conditions.verdict.reason == api::Reason::ContainerNotFound || std::ranges::any_of(binding.originals, isIt);
+           binding.conditions.verdict.reason == api::Reason::ContainerNotFound ||
+           std::ranges::any_of(binding.originals, isIt);
   };
   for (const auto& binding : bindings.all()) {
     if (container == nullptr || concerns(*binding)) bindingQueue.add(binding->meta.name);
@@ -94,7 +97,8 @@ plan::Fleet World::fleet(plan::Snapshot<api::Profile> candidates) {
     if (cluster) fleet.nodes.try_emplace((*cluster)->id, (*cluster)->nodes.all());
     return resolved[ref] = cluster ? api::Judged<std::string>((*cluster)->id) : std::unexpected(cluster.error());
   };
-  for (const auto& profile : fleet.profiles) fleet.clusterOfProfile[profile->meta.name] = identify(profile->spec.kubeConfig);
+  for (const auto& profile : fleet.profiles)
+    fleet.clusterOfProfile[profile->meta.name] = identify(profile->spec.kubeConfig);
   for (const auto& binding : fleet.bindings) std::ignore = identify(binding->assignment.kubeConfig);
   std::set<api::KubeConfigRef> refs;
   for (const auto& [ref, cluster] : resolved) {
@@ -112,12 +116,15 @@ plan::Fleet World::fleet(plan::Snapshot<api::Profile> candidates) {
 }
 
 plan::Fleet World::settledFleet(const plan::Snapshot<api::Profile>& candidates, const std::stop_token& stop) {
-  const auto isConnecting = [](const auto& cluster) { return !cluster && cluster.error().reason == api::Reason::Progressing; };
+  const auto isConnecting = [](const auto& cluster) {
+    return !cluster && cluster.error().reason == api::Reason::Progressing;
+  };
   for (;;) {
     plan::Fleet current = fleet(candidates);
     const bool waiting =
         std::ranges::any_of(current.clusterOfProfile, [&](const auto& entry) { return isConnecting(entry.second); }) ||
-        std::ranges::any_of(current.bindings, [&](const auto& binding) { return isConnecting(clusters.resolve(binding->assignment)); });
+        std::ranges::any_of(current.bindings,
+                            [&](const auto& binding) { return isConnecting(clusters.resolve(binding->assignment)); });
     if (!waiting || !sleepFor(Duration(20), stop)) return current;
   }
 }

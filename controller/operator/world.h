@@ -27,7 +27,8 @@ inline constexpr const char* kAllProfiles = "all";
 class World {
  public:
   static Result<std::unique_ptr<World>> connect(const Target& target, const std::stop_token& stop);
-  World(kube::Connection management, std::string identity, const std::vector<runtime::EngineEndpoint>& endpoints, bool matchUnlabeled);
+  World(kube::Connection management, std::string identity, const std::vector<runtime::EngineEndpoint>& endpoints,
+        bool matchUnlabeled);
   ~World() { close(); }
 
   /// Waits until the caches are filled and each engine has been tried. Without CRDs there are no profiles or bindings.

@@ -23,7 +23,8 @@ Result<Limits> decodeLimits(const Value& value) {
   limits.swap = TRY(decodeAmount<Bytes>(value["swap"]));
   limits.pids = TRY(decodeAmount<Processes>(value["pids"]));
   if (value["cpus"]) limits.cpus = TRY(CpuSet::parse(value["cpus"].text()));
-  if (limits.memory.has_value() != limits.swap.has_value()) return fail(ErrorKind::Invalid, "memory and swap go together");
+  if (limits.memory.has_value() != limits.swap.has_value())
+    return fail(ErrorKind::Invalid, "memory and swap go together");
   return limits;
 }
 
@@ -48,7 +49,8 @@ Result<Size> decodeSize(const Value& value) {
 }
 
 Json encodeSize(const Size& size) {
-  Json json{{"limits", encodeLimits(size.limits)}, {"kubelet", {{"sync", size.kubelet.sync ? "WhenSupported" : "Never"}}}};
+  Json json{{"limits", encodeLimits(size.limits)},
+            {"kubelet", {{"sync", size.kubelet.sync ? "WhenSupported" : "Never"}}}};
   for (const auto& [name, amount] : size.reserved) json["reserved"][name] = amount.text();
   for (const auto& [name, amount] : size.capacity) json["capacity"][name] = amount.text();
   if (size.kubelet.evictionMemory) json["kubelet"]["evictionMemory"] = size.kubelet.evictionMemory->text();
@@ -115,7 +117,8 @@ Json encodeAssignment(const Assignment& assignment) {
     json["refusal"] = {{"reason", nameOf(refusal->reason)}, {"message", refusal->message}};
   }
   if (const auto& ref = assignment.kubeConfig) {
-    json["kubeConfig"]["secretRef"] = {{"namespace", ref->secretNamespace}, {"name", ref->secretName}, {"key", ref->key}};
+    json["kubeConfig"]["secretRef"] = {
+        {"namespace", ref->secretNamespace}, {"name", ref->secretName}, {"key", ref->key}};
     if (!ref->server.empty()) json["kubeConfig"]["server"] = ref->server;
   }
   return json;

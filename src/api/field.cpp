@@ -46,7 +46,8 @@ std::string suggest(std::string_view typed, Field::Names known) {
   typed = typed.substr(0, 64);
   const auto distance = [typed](std::string_view name) { return editDistance(typed, name); };
   const std::string_view nearest = std::ranges::min(known, {}, distance);
-  if (distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 3)) return fmt::format("did you mean {}?", nearest);
+  if (distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 3))
+    return fmt::format("did you mean {}?", nearest);
   return "use one of " + join(std::vector<std::string>(known.begin(), known.end()), ", ");
 }
 
@@ -64,8 +65,9 @@ bool Field::is(Value::Type type, std::string_view what) const {
   if (!value_) return false;
   const std::string scalar = value_.scalar();
   if (value_.type() == Value::Type::Text) {
-    const bool onlyQuoted = type == Value::Type::Integer ? toInteger(scalar).has_value()
-                                                         : type == Value::Type::Boolean && (scalar == "true" || scalar == "false");
+    const bool onlyQuoted = type == Value::Type::Integer
+                                ? toInteger(scalar).has_value()
+                                : type == Value::Type::Boolean && (scalar == "true" || scalar == "false");
     reject(fmt::format("{} is text, but must be {}{}", quote(scalar), what, onlyQuoted ? "; remove the quotes" : ""));
   } else if (scalar.empty()) {
     reject(fmt::format("must be {}; check the indentation and dashes", what));
@@ -78,7 +80,8 @@ bool Field::is(Value::Type type, std::string_view what) const {
 bool Field::isObjectOf(Names known) const {
   if (!is(Value::Type::Object, "a mapping")) return false;
   for (const auto& [key, member] : value_.members()) {
-    if (std::ranges::count(known, key) == 0) (*this)[key].reject(fmt::format("unknown field {}; {}", quote(key), suggest(key, known)));
+    if (std::ranges::count(known, key) == 0)
+      (*this)[key].reject(fmt::format("unknown field {}; {}", quote(key), suggest(key, known)));
   }
   return true;
 }
@@ -97,7 +100,8 @@ std::vector<Field> Field::items(std::size_t most) const {
   std::vector<Field> fields;
   if (!is(Value::Type::List, "a list")) return fields;
   for (const Value& item : value_.items()) {
-    fields.push_back(Field(item, fmt::format("{}[{}]", path_, fields.size()), *problems_).required("remove the empty entry"));
+    fields.push_back(
+        Field(item, fmt::format("{}[{}]", path_, fields.size()), *problems_).required("remove the empty entry"));
   }
   if (fields.size() > most) reject(fmt::format("has {} entries; use at most {}", fields.size(), most));
   return fields;
@@ -155,7 +159,8 @@ std::optional<MilliCpu> Field::cpu(MilliCpu least) const {
   const auto [number, unit] = numberAndUnit(*typed);
   const auto amount = Quantity::parse(*typed);
   if (!amount || !(unit.empty() || unit == "m")) {
-    const bool meantMilli = !number.empty() && trim(unit).size() <= 2 && unit.find_first_of("mM") != std::string_view::npos;
+    const bool meantMilli =
+        !number.empty() && trim(unit).size() <= 2 && unit.find_first_of("mM") != std::string_view::npos;
     reject(fmt::format("{} is not an amount of CPU; write {}", quote(*typed),
                        meantMilli ? fmt::format("{}m", number) : "cores or millicores, such as 2 or 1500m"));
     return std::nullopt;

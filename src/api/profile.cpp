@@ -5,7 +5,8 @@
 namespace nodefit::api {
 namespace {
 
-constexpr std::string_view kLabelKeyRule = "a label key; use letters, digits, '-', '_' and '.', such as example.com/tier";
+constexpr std::string_view kLabelKeyRule =
+    "a label key; use letters, digits, '-', '_' and '.', such as example.com/tier";
 constexpr std::string_view kLabelValueRule = "a label value; use at most 63 letters, digits, '-', '_' and '.'";
 constexpr std::string_view kNameRule = "a Kubernetes name; use lower-case letters, digits, '-' and '.'";
 constexpr MilliCpu kLeastCpu{10};
@@ -18,7 +19,9 @@ Selector::Requirement readExpression(const Field& field) {
   for (const Field& value : field["values"].items(256)) {
     requirement.values.push_back(value.text(isLabelValue, kLabelValueRule).value_or(""));
   }
-  const auto op = field["operator"].required("use In, NotIn, Exists or DoesNotExist").choice({"In", "NotIn", "Exists", "DoesNotExist"});
+  const auto op = field["operator"]
+                      .required("use In, NotIn, Exists or DoesNotExist")
+                      .choice({"In", "NotIn", "Exists", "DoesNotExist"});
   if (!op) return requirement;
   requirement.op = static_cast<Selector::Operator>(*op);
   if ((requirement.op <= Selector::Operator::NotIn) == requirement.values.empty()) {
@@ -32,7 +35,8 @@ Selector readSelector(const Field& field) {
   if (!field.isObjectOf({"matchLabels", "matchExpressions"})) return selector;
   for (const auto& [key, value] : field["matchLabels"].members(64)) {
     if (!isQualifiedName(key)) value.reject(fmt::format("{} is not {}", quote(key), kLabelKeyRule));
-    selector.requirements.push_back({key, Selector::Operator::In, {value.text(isLabelValue, kLabelValueRule).value_or("")}});
+    selector.requirements.push_back(
+        {key, Selector::Operator::In, {value.text(isLabelValue, kLabelValueRule).value_or("")}});
   }
   for (const Field& item : field["matchExpressions"].items(64)) selector.requirements.push_back(readExpression(item));
   return selector;
@@ -78,7 +82,8 @@ void insertAmount(ResourceList& list, std::string_view resource, const auto& amo
 }
 
 bool isAllowedExtendedResource(std::string_view name) {
-  return isExtendedResource(name) && isQualifiedName(name) && !name.contains("kubernetes.io/") && !name.starts_with("requests.");
+  return isExtendedResource(name) && isQualifiedName(name) && !name.contains("kubernetes.io/") &&
+         !name.starts_with("requests.");
 }
 
 ResourceList readCapacity(const Field& field) {
@@ -89,8 +94,9 @@ ResourceList readCapacity(const Field& field) {
     } else if (name == kMemory || name == kStorage) {
       insertAmount(capacity, name, amount.bytes(kLeastMemory));
     } else if (name != kPods && !isAllowedExtendedResource(name)) {
-      amount.reject(fmt::format("unknown resource {}; {}", quote(name),
-                                suggest(name, {kCpu, kMemory, kPods, kStorage, "an extended resource such as example.com/gpu"})));
+      amount.reject(
+          fmt::format("unknown resource {}; {}", quote(name),
+                      suggest(name, {kCpu, kMemory, kPods, kStorage, "an extended resource such as example.com/gpu"})));
     } else if (const auto count = amount.count()) {
       if (name == kPods && (count->units() < 1 || count->units() > 100'000)) {
         amount.reject(fmt::format("{} is out of range; use 1 to 100000", count->text()));
@@ -141,16 +147,19 @@ bool isServerUrl(std::string_view text) {
 }
 
 bool isSecretKey(std::string_view text) {
-  return !text.empty() && text.size() <= 253 &&
-         std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; });
+  return !text.empty() && text.size() <= 253 && std::ranges::all_of(text, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  });
 }
 
 std::optional<KubeConfigRef> readKubeConfig(const Field& field) {
   if (!field.isObjectOf({"secretRef", "server"})) return std::nullopt;
-  KubeConfigRef ref{.server = field["server"].text(isServerUrl, "a server address; write https://HOST:PORT").value_or("")};
+  KubeConfigRef ref{.server =
+                        field["server"].text(isServerUrl, "a server address; write https://HOST:PORT").value_or("")};
   const Field secret = field["secretRef"].required("name the Secret that holds the kubeconfig");
   if (!secret.isObjectOf({"namespace", "name", "key"})) return ref;
-  ref.secretNamespace = secret["namespace"].required("give the Secret's namespace").text(isDnsSubdomain, kNameRule).value_or("");
+  ref.secretNamespace =
+      secret["namespace"].required("give the Secret's namespace").text(isDnsSubdomain, kNameRule).value_or("");
   ref.secretName = secret["name"].required("give the Secret's name").text(isDnsSubdomain, kNameRule).value_or("");
   ref.key = secret["key"].text(isSecretKey, "a Secret's key; use letters, digits, '-', '_' and '.'").value_or("value");
   return ref;
@@ -196,7 +205,8 @@ void checkEnvelope(const Field& root) {
 /// A size with as many CPUs as the profile's nodes get, where that is known without an engine.
 Size withSampleSlice(const ProfileSpec& spec) {
   Size size = spec.size;
-  if (spec.pinning) size.limits.cpus = spec.pinning->cpusPerNode ? CpuSet::firstN(*spec.pinning->cpusPerNode) : spec.pinning->pool;
+  if (spec.pinning)
+    size.limits.cpus = spec.pinning->cpusPerNode ? CpuSet::firstN(*spec.pinning->cpusPerNode) : spec.pinning->pool;
   return size;
 }
 
@@ -211,8 +221,8 @@ std::vector<Problem> checkReservations(const Size& size) {
       const Quantity kept = amountOf(size.reserved, name) + eviction;
       if (kept == Quantity() || kept < total) continue;
       problems.push_back({size.reserved.contains(name) ? "spec.reserved." + name : "spec.kubelet.evictionMemory",
-                          fmt::format("keeping {} of {} leaves no {} for pods; keep less, or raise the size", kept.text(),
-                                      total.text(), name)});
+                          fmt::format("keeping {} of {} leaves no {} for pods; keep less, or raise the size",
+                                      kept.text(), total.text(), name)});
     }
     if (!problems.empty()) break;
   }

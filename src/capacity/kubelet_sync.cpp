@@ -34,7 +34,8 @@ Result<api::KubeletState> probeKubelet(const runtime::NodeContainer& node, int k
     return api::KubeletState{.obstacle = fmt::format("nodefit never restarts the kubelet of {} nodes", nameOf(tool))};
   }
   if (kubeletMinor != 0 && kubeletMinor < kFirstSyncableMinor) {
-    return api::KubeletState{.obstacle = fmt::format("its kubelet is 1.{}, older than 1.{}", kubeletMinor, kFirstSyncableMinor)};
+    return api::KubeletState{
+        .obstacle = fmt::format("its kubelet is 1.{}, older than 1.{}", kubeletMinor, kFirstSyncableMinor)};
   }
   if (!node.container->running) {
     std::string settings = TRY(node.engine->api().readFile(node.container->id, kSettingsPath));
@@ -53,17 +54,19 @@ Result<api::KubeletState> probeKubelet(const runtime::NodeContainer& node, int k
 api::Judged<> syncKubelet(const runtime::NodeContainer& node, const std::string& settings) {
   using api::Reason;
   if (!node.container->running) return api::blame(Reason::RuntimeUnavailable, disarmStoppedNode(node));
-  const runtime::ExecResult result = TRY(api::blame(
-      Reason::RuntimeUnavailable,
-      settings.empty() ? runSyncScript(node, {"remove"}) : runSyncScript(node, {"install", settings, std::string(kKubeletStartScript)})));
+  const runtime::ExecResult result =
+      TRY(api::blame(Reason::RuntimeUnavailable,
+                     settings.empty() ? runSyncScript(node, {"remove"})
+                                      : runSyncScript(node, {"install", settings, std::string(kKubeletStartScript)})));
   if (result.exitCode == 0) return {};
   if (result.exitCode != kRolledBack) {
     return api::refuse(Reason::RuntimeUnavailable, "cannot sync the kubelet: {}", trim(result.err).substr(0, 300));
   }
-  return api::refuse(Reason::KubeletSyncFailed,
-                     "the kubelet did not become healthy with this size, and was rolled back; mend its configuration, or "
-                     "set kubelet.sync: Never. It said: {}",
-                     trim(result.out).substr(0, 600));
+  return api::refuse(
+      Reason::KubeletSyncFailed,
+      "the kubelet did not become healthy with this size, and was rolled back; mend its configuration, or "
+      "set kubelet.sync: Never. It said: {}",
+      trim(result.out).substr(0, 600));
 }
 
 RestartSlots::Slot RestartSlots::tryTake(const std::string& controlPlaneOf) {

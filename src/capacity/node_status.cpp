@@ -6,8 +6,11 @@ namespace nodefit::capacity {
 
 kube::Collection nodeCollection() { return {"/api/v1/nodes"}; }
 
-Result<Value> writeFigures(kube::Client& client, const api::Node& node, const std::string& mark, const api::Figures& figures) {
-  Json patch{{"metadata", {{"uid", node.state.uid}, {"annotations", {{api::kMarkAnnotation, mark.empty() ? Json() : Json(mark)}}}}}};
+Result<Value> writeFigures(kube::Client& client, const api::Node& node, const std::string& mark,
+                           const api::Figures& figures) {
+  Json patch{
+      {"metadata",
+       {{"uid", node.state.uid}, {"annotations", {{api::kMarkAnnotation, mark.empty() ? Json() : Json(mark)}}}}}};
   if (node.state.mark.empty()) patch["metadata"]["resourceVersion"] = node.resourceVersion;
   for (const auto& [figure, amount] : figures) {
     if (figure.list == api::Figure::List::Swap) {
@@ -32,7 +35,8 @@ Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeNa
 }
 
 Result<api::PodDemand> readPodDemand(kube::Client& client, const std::string& nodeName) {
-  const kube::Collection pods{"/api/v1/pods", "spec.nodeName=" + nodeName + ",status.phase!=Succeeded,status.phase!=Failed"};
+  const kube::Collection pods{"/api/v1/pods",
+                              "spec.nodeName=" + nodeName + ",status.phase!=Succeeded,status.phase!=Failed"};
   api::PodDemand demand;
   TRY(client.list(pods, [&demand](const Value& pod) -> Result<> {
     demand.add(pod);

@@ -64,7 +64,8 @@ std::string policyAdvice(int kubernetesMinor) {
   if (kubernetesMinor >= 36) return "let nodefit get, create and patch mutatingadmissionpolicies and their bindings";
   return fmt::format(
       "use Kubernetes 1.36, or start the API server with --feature-gates=MutatingAdmissionPolicy=true "
-      "--runtime-config={0}/{1}=true (k3d: --k3s-arg '--kube-apiserver-arg=feature-gates=MutatingAdmissionPolicy=true@server:*' "
+      "--runtime-config={0}/{1}=true (k3d: --k3s-arg "
+      "'--kube-apiserver-arg=feature-gates=MutatingAdmissionPolicy=true@server:*' "
       "--k3s-arg '--kube-apiserver-arg=runtime-config={0}/{1}=true@server:*')",
       kAdmissionGroup, kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1");
 }

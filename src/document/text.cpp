@@ -2,9 +2,9 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
-#include <nlohmann/json.hpp>
 
 #include <array>
 #include <charconv>
@@ -71,7 +71,8 @@ Result<std::string> decodeBase64(std::string_view text) {
   int body = 0;
   int tail = 0;
   EVP_DecodeInit(context.get());
-  if (EVP_DecodeUpdate(context.get(), writableBytesOf(bytes), &body, bytesOf(text), static_cast<int>(text.size())) < 0 ||
+  if (EVP_DecodeUpdate(context.get(), writableBytesOf(bytes), &body, bytesOf(text), static_cast<int>(text.size())) <
+          0 ||
       EVP_DecodeFinal(context.get(), writableBytesOf(bytes) + body, &tail) < 0) {
     return fail(ErrorKind::Invalid, "not base64");
   }

@@ -1,9 +1,9 @@
 #include "nodefit/document/yaml.h"
 
+#include <nlohmann/json.hpp>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
@@ -22,7 +22,8 @@ Json typePlainScalar(const std::string& text) {
   constexpr std::array kFalse{"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF", "n", "N"};
   if (std::ranges::find(kTrue, text) != kTrue.end()) return true;
   if (std::ranges::find(kFalse, text) != kFalse.end()) return false;
-  if (text.empty() || text.front() == '_' || text.find_first_not_of("+-._0123456789abcdefxABCDEF") != std::string::npos) {
+  if (text.empty() || text.front() == '_' ||
+      text.find_first_not_of("+-._0123456789abcdefxABCDEF") != std::string::npos) {
     return text;
   }
   std::string digits = text;

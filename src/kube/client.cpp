@@ -118,9 +118,9 @@ Result<> Client::watch(const Collection& collection, const std::string& resource
   // Servers send a bookmark each minute. Silence beyond that may be a dead link, and watching again costs little.
   constexpr Duration kLongestSilence = std::chrono::seconds(75);
   const http::Request request{
-      .target = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}", collection.path,
-                            jittered(std::chrono::seconds(300), 1).count() / 1000, http::escape(resourceVersion),
-                            selectorQuery(collection)),
+      .target = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}",
+                            collection.path, jittered(std::chrono::seconds(300), 1).count() / 1000,
+                            http::escape(resourceVersion), selectorQuery(collection)),
       .timeout = kLongestSilence,
       .stop = stop};
   const http::LineSink sink{.onLine = [&visit](std::string_view line) -> Result<> {

@@ -8,7 +8,8 @@ namespace {
 
 constexpr metrics::Counter kReconciles{"controller_runtime_reconcile_total", "Reconciles, by controller and result."};
 constexpr metrics::Counter kReconcileErrors{"controller_runtime_reconcile_errors_total", "Reconciles that failed."};
-constexpr metrics::DurationHistogram kReconcileTime{"controller_runtime_reconcile_time_seconds", "How long a reconcile took."};
+constexpr metrics::DurationHistogram kReconcileTime{"controller_runtime_reconcile_time_seconds",
+                                                    "How long a reconcile took."};
 constexpr metrics::Gauge kActiveWorkers{"controller_runtime_active_workers", "Workers that are reconciling."};
 constexpr metrics::Gauge kMostWorkers{"controller_runtime_max_concurrent_reconciles", "Workers of a controller."};
 

@@ -56,7 +56,8 @@ Result<Value> EventRecorder::send(const Event& event) {
     return client_.patch(events.item(series.name),
                          {{"series", {{"count", ++series.count}, {"lastObservedTime", formatMicroTime(now)}}}});
   }
-  const std::string name = fmt::format("{}.{:x}", event.name.size() > 200 ? event.uid : event.name, now.time_since_epoch().count());
+  const std::string name =
+      fmt::format("{}.{:x}", event.name.size() > 200 ? event.uid : event.name, now.time_since_epoch().count());
   if (series_.size() < kLongestBacklog) series_.emplace(event, Series{name});
   return client_.create(
       events, {{"metadata", {{"name", name}}},
@@ -67,7 +68,8 @@ Result<Value> EventRecorder::send(const Event& event) {
                {"action", "Reconcile"},
                {"reason", event.reason},
                {"note", event.note.substr(0, kLongestNote)},
-               {"regarding", {{"apiVersion", event.apiVersion}, {"kind", event.kind}, {"name", event.name}, {"uid", event.uid}}}});
+               {"regarding",
+                {{"apiVersion", event.apiVersion}, {"kind", event.kind}, {"name", event.name}, {"uid", event.uid}}}});
 }
 
 }  // namespace nodefit::kube

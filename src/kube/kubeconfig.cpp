@@ -55,7 +55,8 @@ class MergedConfig {
     const ConfigEntry context = TRY(find("context", name));
     ConfigEntry cluster = TRY(find("cluster", context.body["cluster"].scalar()));
     ConfigEntry user;
-    if (const std::string userName = context.body["user"].scalar(); !userName.empty()) user = TRY(find("user", userName));
+    if (const std::string userName = context.body["user"].scalar(); !userName.empty())
+      user = TRY(find("user", userName));
     return std::pair(std::move(cluster), std::move(user));
   }
 
@@ -70,7 +71,8 @@ class MergedConfig {
 };
 
 Result<http::Endpoint> endpointOf(const ConfigEntry& cluster) {
-  http::Endpoint endpoint{.url = std::string(trim(cluster.body["server"].text())), .proxy = cluster.body["proxy-url"].text()};
+  http::Endpoint endpoint{.url = std::string(trim(cluster.body["server"].text())),
+                          .proxy = cluster.body["proxy-url"].text()};
   while (endpoint.url.ends_with('/')) endpoint.url.pop_back();
   if (!endpoint.url.starts_with("https://") && !endpoint.url.starts_with("http://")) {
     return fail(ErrorKind::Invalid, "the server {} is not an address; write https://HOST:PORT", quote(endpoint.url));
@@ -92,12 +94,15 @@ Result<ExecPlugin> pluginOf(const ConfigEntry& user, const ConfigEntry& cluster)
                     .interactiveMode = exec["interactiveMode"].text(),
                     .installHint = exec["installHint"].text(),
                     .cluster = exec["provideClusterInfo"].isTrue() ? cluster.body : Value()};
-  if (command.empty() || plugin.apiVersion.empty()) return fail(ErrorKind::Invalid, "exec needs a command and an apiVersion");
+  if (command.empty() || plugin.apiVersion.empty())
+    return fail(ErrorKind::Invalid, "exec needs a command and an apiVersion");
   if (plugin.apiVersion.ends_with("/v1") && plugin.interactiveMode.empty()) {
-    return fail(ErrorKind::Invalid, "exec needs an interactiveMode with {}; write Never or IfAvailable", plugin.apiVersion);
+    return fail(ErrorKind::Invalid, "exec needs an interactiveMode with {}; write Never or IfAvailable",
+                plugin.apiVersion);
   }
   plugin.command.insert(plugin.command.begin(), command.contains('/') ? (user.folder / command).string() : command);
-  for (const Value& variable : exec["env"].items()) plugin.environment[variable["name"].text()] = variable["value"].text();
+  for (const Value& variable : exec["env"].items())
+    plugin.environment[variable["name"].text()] = variable["value"].text();
   return plugin;
 }
 
@@ -107,7 +112,8 @@ std::vector<std::string> impersonationHeaders(const Value& user) {
   if (user["as-uid"]) headers.push_back("Impersonate-Uid: " + user["as-uid"].text());
   for (const std::string& group : user["as-groups"].textList()) headers.push_back("Impersonate-Group: " + group);
   for (const auto& [key, values] : user["as-user-extra"].members()) {
-    for (const std::string& value : values.textList()) headers.push_back("Impersonate-Extra-" + http::escape(key) + ": " + value);
+    for (const std::string& value : values.textList())
+      headers.push_back("Impersonate-Extra-" + http::escape(key) + ": " + value);
   }
   return headers;
 }
@@ -121,7 +127,8 @@ Result<Connection> connectionOf(const ConfigEntry& cluster, const ConfigEntry& u
   http::Tls& tls = connection.endpoint.tls;
   tls.certificate = TRY(user.pem("client-certificate"));
   tls.key = TRY(user.pem("client-key"));
-  if (!tls.certificate.empty() && tls.key.empty()) return fail(ErrorKind::Invalid, "client-certificate needs a client-key");
+  if (!tls.certificate.empty() && tls.key.empty())
+    return fail(ErrorKind::Invalid, "client-certificate needs a client-key");
   connection.token = trim(user.body["token"].scalar());
   connection.tokenFile = user.path("tokenFile");
   const bool hasToken = !connection.token.empty() || !connection.tokenFile.empty();
@@ -146,8 +153,8 @@ Result<Connection> serviceAccountConnection() {
   }
   const std::string folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
   Connection connection{.tokenFile = folder + "token"};
-  connection.endpoint.url =
-      fmt::format("https://{}:{}", host.contains(':') ? "[" + host + "]" : host, environment("KUBERNETES_SERVICE_PORT"));
+  connection.endpoint.url = fmt::format("https://{}:{}", host.contains(':') ? "[" + host + "]" : host,
+                                        environment("KUBERNETES_SERVICE_PORT"));
   connection.endpoint.tls.authority = TRY(readFile(folder + "ca.crt"));
   return connection;
 }
@@ -174,13 +181,16 @@ Result<Connection> loadUntrustedConnection(const std::string& kubeconfig) {
   MergedConfig config;
   TRY(config.add(kubeconfig, "kubeconfig"));
   const auto [cluster, user] = TRY(config.select(""));
-  for (const std::string_view key : {"exec", "auth-provider", "tokenFile", "client-certificate", "client-key", "certificate-authority"}) {
+  for (const std::string_view key :
+       {"exec", "auth-provider", "tokenFile", "client-certificate", "client-key", "certificate-authority"}) {
     if (user.body[key] || cluster.body[key]) {
-      return fail(ErrorKind::Invalid, "{} is not allowed in a kubeconfig from a Secret; use a token or the -data fields", key);
+      return fail(ErrorKind::Invalid,
+                  "{} is not allowed in a kubeconfig from a Secret; use a token or the -data fields", key);
     }
   }
   if (cluster.body["insecure-skip-tls-verify"].isTrue() || !cluster.body["server"].text().starts_with("https://")) {
-    return fail(ErrorKind::Invalid, "a kubeconfig from a Secret must verify TLS; use https and certificate-authority-data");
+    return fail(ErrorKind::Invalid,
+                "a kubeconfig from a Secret must verify TLS; use https and certificate-authority-data");
   }
   return connectionOf(cluster, user);
 }

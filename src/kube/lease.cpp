@@ -11,7 +11,8 @@
 
 namespace nodefit::kube {
 
-Lease::Lease(Connection connection, std::string leaseNamespace, std::string name, std::string identity, LeaseTimings timings)
+Lease::Lease(Connection connection, std::string leaseNamespace, std::string name, std::string identity,
+             LeaseTimings timings)
     : client_(std::move(connection), timings.renewDeadline / 2),
       leases_{"/apis/coordination.k8s.io/v1/namespaces/" + std::move(leaseNamespace) + "/leases"},
       name_(std::move(name)),
@@ -51,14 +52,16 @@ Result<Value> Lease::claim() {
     spec["leaseTransitions"] = record_ ? record_["spec"]["leaseTransitions"].integer() + 1 : 0;
   }
   if (!record_) return client_.create(leases_, {{"metadata", {{"name", name_}}}, {"spec", spec}});
-  return client_.patch(leases_.item(name_),
-                       {{"metadata", {{"resourceVersion", record_["metadata"]["resourceVersion"].text()}}}, {"spec", spec}});
+  return client_.patch(
+      leases_.item(name_),
+      {{"metadata", {{"resourceVersion", record_["metadata"]["resourceVersion"].text()}}}, {"spec", spec}});
 }
 
 Result<> Lease::keep(const std::stop_token& stop) {
   while (sleepFor(timings_.retryPeriod, stop)) {
     if (held()) {
-      if (const Result<bool> renewed = tryAcquire(); !renewed) log::warn("cannot renew the Lease", {{"error", renewed.error().message}});
+      if (const Result<bool> renewed = tryAcquire(); !renewed)
+        log::warn("cannot renew the Lease", {{"error", renewed.error().message}});
     }
     if (!held()) return fail(ErrorKind::Conflict, "lost the Lease {}, and so stopped", name_);
   }
@@ -68,9 +71,9 @@ Result<> Lease::keep(const std::stop_token& stop) {
 void Lease::release() {
   if (!held()) return;
   heldUntil_ = Clock::time_point::min();
-  const Result<Value> released =
-      client_.patch(leases_.item(name_), {{"metadata", {{"resourceVersion", record_["metadata"]["resourceVersion"].text()}}},
-                                          {"spec", {{"holderIdentity", ""}, {"leaseDurationSeconds", 1}}}});
+  const Result<Value> released = client_.patch(
+      leases_.item(name_), {{"metadata", {{"resourceVersion", record_["metadata"]["resourceVersion"].text()}}},
+                            {"spec", {{"holderIdentity", ""}, {"leaseDurationSeconds", 1}}}});
   if (!released) log::warn("cannot release the Lease; it will expire", {{"error", released.error().message}});
 }
 

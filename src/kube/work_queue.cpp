@@ -11,7 +11,8 @@ constexpr metrics::Counter kRetries{"workqueue_retries_total", "Keys added again
 constexpr metrics::DurationHistogram kWaited{"workqueue_queue_duration_seconds", "How long a key waited."};
 constexpr metrics::DurationHistogram kWorked{"workqueue_work_duration_seconds", "How long the work on a key took."};
 constexpr metrics::Gauge kUnfinished{"workqueue_unfinished_work_seconds", "Summed age of the work under way."};
-constexpr metrics::Gauge kLongestRunning{"workqueue_longest_running_processor_seconds", "Age of the oldest work under way."};
+constexpr metrics::Gauge kLongestRunning{"workqueue_longest_running_processor_seconds",
+                                         "Age of the oldest work under way."};
 
 metrics::Labels queueLabels(const std::string& name) { return {{"name", name}, {"controller", name}}; }
 

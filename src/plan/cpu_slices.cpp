@@ -44,7 +44,8 @@ CpuSet takeTogether(const api::Machine& machine, const CpuSet& cpus, std::size_t
   const auto takeCores = [&](const CpuSet& numaNode, std::size_t threads) {
     return takeCompactly(partition(numaNode, machine.cores), threads, takeThreads);
   };
-  return takeCompactly(partition(cpus, machine.numaNodes.empty() ? std::vector{cpus} : machine.numaNodes), count, takeCores);
+  return takeCompactly(partition(cpus, machine.numaNodes.empty() ? std::vector{cpus} : machine.numaNodes), count,
+                       takeCores);
 }
 
 /// How many nodes are on each CPU.
@@ -86,7 +87,8 @@ Slices keepSlices(std::span<const SliceRequest> requests) {
 
 }  // namespace
 
-Slices allocateSlices(const api::Machine& machine, std::span<const SliceRequest> requests, std::span<const CpuSet> taken) {
+Slices allocateSlices(const api::Machine& machine, std::span<const SliceRequest> requests,
+                      std::span<const CpuSet> taken) {
   const Slices kept = keepSlices(requests);
   Occupancy settled;
   for (const CpuSet& cpus : taken) settled.add(cpus);

@@ -54,7 +54,8 @@ void planContainer(const api::Size& size, const Observation& seen, const Observe
   plan.originalsBefore.limits = seen.originals.limits.orElse(container.limits.alsoIn(size.limits));
   plan.originalsAfter.limits = plan.originalsBefore.limits.alsoIn(size.limits);
 
-  const std::string settings = size.kubelet.sync && seen.kubelet.obstacle.empty() ? kubeletSettingsFor(size).text() : "";
+  const std::string settings =
+      size.kubelet.sync && seen.kubelet.obstacle.empty() ? kubeletSettingsFor(size).text() : "";
   if (settings != seen.kubelet.settings || seen.kubelet.outdated) plan.kubelet = settings;
   plan.hold.byKubelet = !settings.empty();
   plan.originalsBefore.kubeletSynced |= plan.hold.byKubelet;
@@ -94,13 +95,15 @@ void guardUsage(const Goal& goal, const api::Limits& current, NodePlan& plan) {
   if (!plan.kubelet || !plan.hold.byKubelet) return;
   const auto [node, pods] = memoryBoundsOf(kubeletSettingsFor(goal.size));
   const bool wasSynced = goal.applied && goal.applied->kubelet.sync;
-  const auto [oldNode, oldPods] = memoryBoundsOf(wasSynced ? kubeletSettingsFor(*goal.applied) : api::KubeletSettings{});
+  const auto [oldNode, oldPods] =
+      memoryBoundsOf(wasSynced ? kubeletSettingsFor(*goal.applied) : api::KubeletSettings{});
   if (node < oldNode) plan.guard.memory = node;
   if (pods < oldPods) plan.guard.podMemory = pods;
 }
 
 void guardDemand(const Goal& goal, const Observation& seen, const api::Node& node, NodePlan& plan) {
-  if (seen.host.cgroupVersion == 1 && seen.container && plan.resize.cpu && plan.resize.cpu < seen.container->limits.cpu) {
+  if (seen.host.cgroupVersion == 1 && seen.container && plan.resize.cpu &&
+      plan.resize.cpu < seen.container->limits.cpu) {
     plan.guard.cpuQuota = plan.resize.cpu;
   }
   if (goal.shrinkPolicy == api::ShrinkPolicy::Force) return;

@@ -31,7 +31,8 @@ api::Judged<api::CpuSet> poolOf(const api::CpuPinning& pinning, const api::Machi
   api::CpuSet pool = pinning.pool.value_or(machine.cpus);
   TRY(checkCpusExist(pool, machine));
   if (std::cmp_greater(pinning.cpusPerNode.value_or(0), pool.size())) {
-    return api::refuse(api::Reason::ExceedsHost, "cpuPinning.cpusPerNode is {}, but the engine's host has {} CPUs; lower it",
+    return api::refuse(api::Reason::ExceedsHost,
+                       "cpuPinning.cpusPerNode is {}, but the engine's host has {} CPUs; lower it",
                        pinning.cpusPerNode.value_or(0), pool.size());
   }
   return pool;
@@ -94,7 +95,8 @@ void assignCpus(const Fleet& fleet, const Decision& decision, std::span<const Pi
         {*pool, static_cast<std::size_t>(*pinning.cpusPerNode), pinning.share, assignedCpus(*ruling, place->engineId)});
   }
   for (const auto& [engineId, round] : rounds) {
-    const auto slices = allocateSlices(*round.machine, round.requests, takenCpus(fleet, decision, engineId, round, ownContainers));
+    const auto slices =
+        allocateSlices(*round.machine, round.requests, takenCpus(fleet, decision, engineId, round, ownContainers));
     for (std::size_t i = 0; i < slices.size(); ++i) settle(*round.rulings[i], round.requests[i], slices[i]);
   }
 }

@@ -10,17 +10,20 @@ using api::refuse;
 Judged<> checkHostSize(const api::Limits& limits, const Observation& seen) {
   const api::Host& host = seen.host;
   if (limits.cpu && *limits.cpu > api::wholeCpus(host.cpuCount)) {
-    return refuse(Reason::ExceedsHost,
-                  "limits.cpu is {}, but the engine's host has {} CPUs; lower it, or use capacity.cpu to advertise more",
-                  limits.cpu->text(), host.cpuCount);
+    return refuse(
+        Reason::ExceedsHost,
+        "limits.cpu is {}, but the engine's host has {} CPUs; lower it, or use capacity.cpu to advertise more",
+        limits.cpu->text(), host.cpuCount);
   }
   if (limits.memory && *limits.memory > host.memory) {
-    return refuse(Reason::ExceedsHost,
-                  "limits.memory is {}, but the engine's host has {}Mi; lower it, or use capacity.memory to advertise more",
-                  limits.memory->text(), host.memory.value >> 20);
+    return refuse(
+        Reason::ExceedsHost,
+        "limits.memory is {}, but the engine's host has {}Mi; lower it, or use capacity.memory to advertise more",
+        limits.memory->text(), host.memory.value >> 20);
   }
   if (limits.swap && seen.machine.swap && *limits.swap > *seen.machine.swap) {
-    return refuse(Reason::ExceedsHost, "limits.swap is {}, but the engine's host has {}Mi of swap; lower it, or add swap there",
+    return refuse(Reason::ExceedsHost,
+                  "limits.swap is {}, but the engine's host has {}Mi of swap; lower it, or add swap there",
                   limits.swap->text(), seen.machine.swap->value >> 20);
   }
   return limits.cpus ? checkCpusExist(*limits.cpus, seen.machine) : Judged<>();
@@ -30,7 +33,8 @@ Judged<> checkKubelet(const api::Size& size, const Observation& seen) {
   const std::string obstacle = size.kubelet.sync ? seen.kubelet.obstacle : "kubelet.sync is Never";
   const auto requireSync = [&obstacle](bool wanted, std::string_view field) -> Judged<> {
     if (!wanted || obstacle.empty()) return {};
-    return refuse(Reason::Unsupported, "{} needs kubelet sync, but {}; remove the field for this node", field, obstacle);
+    return refuse(Reason::Unsupported, "{} needs kubelet sync, but {}; remove the field for this node", field,
+                  obstacle);
   };
   const bool cgroupV1 = seen.host.cgroupVersion == 1;
   TRY(requireSync(size.kubelet.evictionMemory.has_value(), "kubelet.evictionMemory"));
@@ -58,7 +62,8 @@ api::Judged<> checkOwner(const api::Node& node, const std::string& owner) {
 api::Judged<> checkControllers(const api::Limits& limits, const api::Host& host) {
   const auto require = [&host](bool wanted, bool present, std::string_view field, std::string_view name) -> Judged<> {
     if (!wanted || present) return {};
-    return refuse(Reason::Unsupported, "{} needs the {} cgroup controller, which {} lacks; {}", field, name, host.product,
+    return refuse(Reason::Unsupported, "{} needs the {} cgroup controller, which {} lacks; {}", field, name,
+                  host.product,
                   host.rootless ? "a rootless engine needs cgroup v2 and `Delegate=cpu cpuset io memory pids` in "
                                   "/etc/systemd/system/user@.service.d/delegate.conf"
                                 : "enable it on the kernel's command line (cgroup_enable=NAME, swapaccount=1)");

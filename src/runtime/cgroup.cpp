@@ -23,7 +23,9 @@ class CgroupFiles {
   }
 
   [[nodiscard]] bool has(std::string_view name) const { return contents_.contains(name); }
-  [[nodiscard]] std::string_view text(std::string_view name) const { return has(name) ? trim(contents_.find(name)->second) : ""; }
+  [[nodiscard]] std::string_view text(std::string_view name) const {
+    return has(name) ? trim(contents_.find(name)->second) : "";
+  }
   /// -1 for "max", and for a file that is absent.
   [[nodiscard]] std::int64_t number(std::string_view name) const { return toInteger(text(name)).value_or(-1); }
 
@@ -41,7 +43,8 @@ class CgroupFiles {
     for (const std::string_view line : split(memberships, '\n')) {
       const auto [controllers, path] = cut(cut(line, ':').second, ':');
       const auto id = path.find(container.id);
-      if (id != std::string_view::npos && (controllers == controller || std::ranges::count(split(controllers, ','), controller) > 0)) {
+      if (id != std::string_view::npos &&
+          (controllers == controller || std::ranges::count(split(controllers, ','), controller) > 0)) {
         return std::string(path.substr(0, path.find('/', id)));
       }
     }
@@ -54,7 +57,8 @@ class CgroupFiles {
       const auto [controller, file] = version == 1 ? cut(name, '/') : std::pair(std::string_view(), name);
       const std::string cgroup = cgroupOf(container, memberships, controller);
       if (cgroup.empty()) continue;
-      if (auto text = readFile(fmt::format("{}{}{}/{}", kCgroupMount, controller, cgroup, file))) contents_.emplace(name, *text);
+      if (auto text = readFile(fmt::format("{}{}{}/{}", kCgroupMount, controller, cgroup, file)))
+        contents_.emplace(name, *text);
     }
   }
 
@@ -64,7 +68,8 @@ class CgroupFiles {
     const ExecResult result = TRY(api.exec(container.id, command));
     for (const std::string_view line : split(result.out, '\n')) {
       const auto [path, text] = cut(line, ':');
-      if (path.starts_with(kCgroupMount)) contents_[std::string(path.substr(kCgroupMount.size()))].append(text).append("\n");
+      if (path.starts_with(kCgroupMount))
+        contents_[std::string(path.substr(kCgroupMount.size()))].append(text).append("\n");
     }
     return {};
   }
@@ -97,16 +102,20 @@ Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& cont
     const api::Bytes figure = files.number(swap) == 0 ? api::Bytes{} : bytesOrUnlimited(files.number(swap));
     limits.swap = swapIsOwnFigure ? figure : swapOf(*limits.memory, figure);
   }
-  if (files.has(pids)) limits.pids = files.number(pids) < 0 ? api::Processes::unlimited() : api::Processes{files.number(pids)};
+  if (files.has(pids))
+    limits.pids = files.number(pids) < 0 ? api::Processes::unlimited() : api::Processes{files.number(pids)};
   if (files.has(cpus)) limits.cpus = TRY(api::CpuSet::parse(files.text(cpus)));
   return limits;
 }
 
 Result<api::Usage> readCgroupUsage(const EngineApi& api, const Container& container, int cgroupVersion) {
   // The node itself, and then its pods' cgroup under either driver, with and without kind's cgroupRoot.
-  constexpr std::array kGroups{"", "kubelet.slice/kubelet-kubepods.slice/", "kubepods.slice/", "kubelet/kubepods/", "kubepods/"};
+  constexpr std::array kGroups{"", "kubelet.slice/kubelet-kubepods.slice/", "kubepods.slice/", "kubelet/kubepods/",
+                               "kubepods/"};
   const bool v1 = cgroupVersion == 1;
-  const auto used = [v1](const char* group) { return v1 ? fmt::format("memory/{}memory.usage_in_bytes", group) : fmt::format("{}memory.current", group); };
+  const auto used = [v1](const char* group) {
+    return v1 ? fmt::format("memory/{}memory.usage_in_bytes", group) : fmt::format("{}memory.current", group);
+  };
   const auto details = [v1](const char* group) { return fmt::format("{}{}memory.stat", v1 ? "memory/" : "", group); };
   const std::string pids = v1 ? "pids/pids.current" : "pids.current";
   const std::string cpu = v1 ? "cpuacct/cpuacct.usage" : "cpu.stat";
@@ -119,8 +128,10 @@ Result<api::Usage> readCgroupUsage(const EngineApi& api, const Container& contai
     const std::int64_t inactive = files.statistic(details(group), v1 ? "total_inactive_file" : "inactive_file");
     return api::Bytes{std::max<std::int64_t>(files.number(used(group)) - inactive, 0)};
   };
-  api::Usage usage{.memory = workingSet(""), .processes = {files.number(pids)},
-  .cpuTime = std::chrono::nanoseconds(v1 ? files.number(cpu) : files.statistic(cpu, "usage_usec") * 1000)};
+  api::Usage usage{
+      .memory = workingSet(""),
+      .processes = {files.number(pids)},
+      .cpuTime = std::chrono::nanoseconds(v1 ? files.number(cpu) : files.statistic(cpu, "usage_usec") * 1000)};
   for (const char* group : std::span(kGroups).subspan(1)) {
     if (files.has(used(group))) usage.podMemory = std::max(usage.podMemory.value_or(api::Bytes{}), workingSet(group));
   }

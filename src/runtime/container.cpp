@@ -39,22 +39,26 @@ NodeTool toolOf(const Value& labels) {
 }
 
 std::string_view nameOf(NodeTool tool) {
-  constexpr auto kNames = std::to_array<std::string_view>({"unlabelled", "kind", "k3d", "minikube", "Talos", "auxiliary"});
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"unlabelled", "kind", "k3d", "minikube", "Talos", "auxiliary"});
   return kNames.at(std::to_underlying(tool));
 }
 
 bool Container::isNamedLike(const api::Node& node) const {
   constexpr std::size_t kShortId = 12;
-  if (name == node.name || hostname == node.name || (node.name.size() >= kShortId && id.starts_with(node.name))) return true;
+  if (name == node.name || hostname == node.name || (node.name.size() >= kShortId && id.starts_with(node.name)))
+    return true;
   const std::string_view provider = node.state.providerId;
-  const bool known = provider.starts_with("kind://") || provider.starts_with("docker://") || provider.starts_with("k3s://");
+  const bool known =
+      provider.starts_with("kind://") || provider.starts_with("docker://") || provider.starts_with("k3s://");
   return known && provider.substr(provider.rfind('/') + 1) == name;
 }
 
 bool Container::couldBe(const api::Node& node) const {
   if (!isNamedLike(node)) return false;
   // kind://PROVIDER/CLUSTER/NAME
-  if (const auto parts = split(node.state.providerId, '/'); parts.size() == 5 && parts[0] == "kind:" && parts[3] != kindCluster) {
+  if (const auto parts = split(node.state.providerId, '/');
+      parts.size() == 5 && parts[0] == "kind:" && parts[3] != kindCluster) {
     return false;
   }
   const std::vector<std::string>& reported = node.state.addresses;
@@ -64,21 +68,23 @@ bool Container::couldBe(const api::Node& node) const {
 Result<Container> decodeContainer(const Value& inspected) {
   const Value state = inspected["State"];
   const Value labels = inspected["Config"]["Labels"];
-  Container container{.id = inspected["Id"].text(),
-                      .name = inspected["Name"].text(),
-                      .hostname = inspected["Config"]["Hostname"].text(),
-                      .tool = toolOf(labels),
-                      .kindCluster = labels[kKindClusterLabel].text(),
-                      .running = state["Running"].isTrue() && !state["Paused"].isTrue() && !state["Restarting"].isTrue(),
-                      .startedAt = state["StartedAt"].text(),
-                      .pid = state["Pid"].integer()};
+  Container container{
+      .id = inspected["Id"].text(),
+      .name = inspected["Name"].text(),
+      .hostname = inspected["Config"]["Hostname"].text(),
+      .tool = toolOf(labels),
+      .kindCluster = labels[kKindClusterLabel].text(),
+      .running = state["Running"].isTrue() && !state["Paused"].isTrue() && !state["Restarting"].isTrue(),
+      .startedAt = state["StartedAt"].text(),
+      .pid = state["Pid"].integer()};
   if (container.id.empty() || !inspected["HostConfig"] || !state) {
     return fail(ErrorKind::Unavailable, "the engine's reply is not a container");
   }
   if (container.name.starts_with('/')) container.name.erase(0, 1);
   for (const auto& [name, network] : inspected["NetworkSettings"]["Networks"].members()) {
     for (const std::string_view key : {"IPAddress", "GlobalIPv6Address"}) {
-      if (std::string address = network[key].text(); !address.empty()) container.addresses.push_back(std::move(address));
+      if (std::string address = network[key].text(); !address.empty())
+        container.addresses.push_back(std::move(address));
     }
   }
   TRY(decodeHostConfig(inspected["HostConfig"], container));

@@ -57,14 +57,17 @@ class Docker final : public Engine {
 Result<std::shared_ptr<Engine>> connectDocker(EngineApi api) {
   const Value info = TRY(api.get(api.versioned("/info")));
   // Without a cgroup driver, updates are accepted and do nothing.
-  const auto has = [&info](std::string_view key) { return info[key].isTrue() && info["CgroupDriver"].text() != "none"; };
-  api::Host host{.engineId = info["ID"].text(),
-                 .product = "Docker " + info["ServerVersion"].text(),
-                 .cpuCount = static_cast<int>(info["NCPU"].integer()),
-                 .memory = {info["MemTotal"].integer()},
-                 .cgroupVersion = info["CgroupVersion"].text() == "2" ? 2 : 1,
-                 .rootless = std::ranges::count(info["SecurityOptions"].textList(), "name=rootless") > 0,
-                 .controllers = {has("CpuCfsQuota"), has("CPUSet"), has("MemoryLimit"), has("SwapLimit"), has("PidsLimit")}};
+  const auto has = [&info](std::string_view key) {
+    return info[key].isTrue() && info["CgroupDriver"].text() != "none";
+  };
+  api::Host host{
+      .engineId = info["ID"].text(),
+      .product = "Docker " + info["ServerVersion"].text(),
+      .cpuCount = static_cast<int>(info["NCPU"].integer()),
+      .memory = {info["MemTotal"].integer()},
+      .cgroupVersion = info["CgroupVersion"].text() == "2" ? 2 : 1,
+      .rootless = std::ranges::count(info["SecurityOptions"].textList(), "name=rootless") > 0,
+      .controllers = {has("CpuCfsQuota"), has("CPUSet"), has("MemoryLimit"), has("SwapLimit"), has("PidsLimit")}};
   if (host.cpuCount <= 0) return fail(ErrorKind::Unavailable, "the engine's reply does not describe a host");
   return std::make_shared<Docker>(std::move(api), std::move(host));
 }

@@ -51,12 +51,15 @@ Result<EngineEndpoint> endpointAt(const std::string& address, TlsFolder folder) 
     return EngineEndpoint{"unix://" + path, {.url = "http://engine", .unixSocket = path}};
   }
   if (address.starts_with("ssh://")) {
-    return fail(ErrorKind::Invalid, "the engine {} needs ssh; forward its socket with `ssh -L /tmp/engine.sock:/var/run/docker.sock HOST`, "
-                "and pass --runtime-endpoint unix:///tmp/engine.sock", quote(address));
+    return fail(ErrorKind::Invalid,
+                "the engine {} needs ssh; forward its socket with `ssh -L /tmp/engine.sock:/var/run/docker.sock HOST`, "
+                "and pass --runtime-endpoint unix:///tmp/engine.sock",
+                quote(address));
   }
   const auto [name, query] = cut(address, '?');
   if (!name.starts_with("tcp://") || !(query.empty() || query.starts_with("certs="))) {
-    return fail(ErrorKind::Invalid, "{} is not an engine's address; write unix://PATH, tcp://HOST:PORT[?certs=DIR] or context://NAME",
+    return fail(ErrorKind::Invalid,
+                "{} is not an engine's address; write unix://PATH, tcp://HOST:PORT[?certs=DIR] or context://NAME",
                 quote(address));
   }
   if (!query.empty()) folder = {.path = std::string(cut(query, '=').second)};
@@ -74,16 +77,22 @@ Result<EngineEndpoint> endpointOfContext(const std::string& name) {
   if (!text) return fail(ErrorKind::Invalid, "there is no Docker context {}; see `docker context ls`", quote(name));
   const Value docker = TRY(within("Docker context " + name, Value::parse(*text)))["Endpoints"]["docker"];
   const std::string certificates = fmt::format("{}/tls/{}/docker", store, sha256Hex(name));
-  return endpointAt(docker["Host"].text(), {pathExists(certificates) ? certificates : "", !docker["SkipTLSVerify"].isTrue()});
+  return endpointAt(docker["Host"].text(),
+                    {pathExists(certificates) ? certificates : "", !docker["SkipTLSVerify"].isTrue()});
 }
 
 std::string usualSocket() {
   const std::string home = environment("HOME");
   const std::string user = environment("XDG_RUNTIME_DIR");
-  const std::vector<std::string> sockets{
-      "/var/run/docker.sock",          user + "/docker.sock",                 home + "/.docker/run/docker.sock",
-      home + "/.docker/desktop/docker.sock", home + "/.colima/default/docker.sock", home + "/.orbstack/run/docker.sock",
-      home + "/.rd/docker.sock",       user + "/podman/podman.sock",          "/run/podman/podman.sock"};
+  const std::vector<std::string> sockets{"/var/run/docker.sock",
+                                         user + "/docker.sock",
+                                         home + "/.docker/run/docker.sock",
+                                         home + "/.docker/desktop/docker.sock",
+                                         home + "/.colima/default/docker.sock",
+                                         home + "/.orbstack/run/docker.sock",
+                                         home + "/.rd/docker.sock",
+                                         user + "/podman/podman.sock",
+                                         "/run/podman/podman.sock"};
   const auto found = std::ranges::find_if(sockets, pathExists);
   return found == sockets.end() ? sockets.front() : *found;
 }
@@ -113,9 +122,10 @@ Result<std::vector<EngineEndpoint>> resolveEndpoints(const std::vector<std::stri
 }
 
 Result<> checkSocket(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) {
-    return fail(ErrorKind::Unavailable, "there is no socket there; start the engine, mount its socket, or pass --runtime-endpoint");
+    return fail(ErrorKind::Unavailable,
+                "there is no socket there; start the engine, mount its socket, or pass --runtime-endpoint");
   }
   if (access(path.c_str(), R_OK | W_OK) == 0) return {};
   return fail(ErrorKind::Denied,

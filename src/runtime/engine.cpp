@@ -61,7 +61,8 @@ Result<std::shared_ptr<const api::Machine>> Engine::machine(const Container& con
 
 Result<> Engine::resize(const Container& container, const api::Limits& current, const api::Limits& changes) const {
   const auto change = [&](const api::Limits& limits) -> Result<> {
-    if (limits.cpus && container.running && host_.cgroupVersion == 1) TRY(moveChildCpusets(container, current, *limits.cpus));
+    if (limits.cpus && container.running && host_.cgroupVersion == 1)
+      TRY(moveChildCpusets(container, current, *limits.cpus));
     return update(container, current, limits);
   };
   Result<> changed = change(changes);
@@ -72,10 +73,12 @@ Result<> Engine::resize(const Container& container, const api::Limits& current, 
 
 /// cgroup v1 keeps each child's CPUs within its parent's, and never passes a change down. So the container first gets
 /// both the old and the new CPUs, and the children then move within that.
-Result<> Engine::moveChildCpusets(const Container& container, const api::Limits& current, const api::CpuSet& cpus) const {
+Result<> Engine::moveChildCpusets(const Container& container, const api::Limits& current,
+                                  const api::CpuSet& cpus) const {
   const api::CpuSet both = current.cpus.value_or(api::CpuSet()) | cpus;
   if (both != current.cpus) TRY(update(container, current, {.cpus = both}));
-  const ExecResult moved = TRY(api_.exec(container.id, {"sh", "-c", std::string(kSetChildCpusetsScript), "nodefit", cpus.text()}));
+  const ExecResult moved =
+      TRY(api_.exec(container.id, {"sh", "-c", std::string(kSetChildCpusetsScript), "nodefit", cpus.text()}));
   if (moved.exitCode == 0) return {};
   return fail(ErrorKind::Unavailable, "cannot move the node's cgroups to CPUs {}: {}", cpus.text(), trim(moved.err));
 }

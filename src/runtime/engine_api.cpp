@@ -28,7 +28,8 @@ Result<EngineApi> EngineApi::negotiate(std::shared_ptr<http::Client> http) {
   api.minorVersion_ = std::min(toInteger(cut(offered, '.').second).value_or(0), kNewestApiMinor);
   api.podmanVersion_ = pong.header("libpod-api-version");
   if (api.minorVersion_ < kOldestApiMinor) {
-    return fail(ErrorKind::Invalid, "it offers API version {}; use Docker 20.10 or Podman 4.3, or later", quote(offered));
+    return fail(ErrorKind::Invalid, "it offers API version {}; use Docker 20.10 or Podman 4.3, or later",
+                quote(offered));
   }
   return api;
 }
@@ -39,13 +40,20 @@ std::string EngineApi::containerPath(const std::string& id, std::string_view res
   return versioned(fmt::format("/containers/{}/{}", http::escape(id), rest));
 }
 
-Result<http::Response> EngineApi::send(const http::Request& request) const { return requireSuccess(http_->send(request)); }
+Result<http::Response> EngineApi::send(const http::Request& request) const {
+  return requireSuccess(http_->send(request));
+}
 
-Result<Value> EngineApi::get(const std::string& target) const { return Value::parse(TRY(send({.target = target})).body); }
+Result<Value> EngineApi::get(const std::string& target) const {
+  return Value::parse(TRY(send({.target = target})).body);
+}
 
 Result<std::string> EngineApi::post(const std::string& target, const Json& body, Duration timeout) const {
-  const http::Request request{.method = "POST", .target = target, .headers = {"Content-Type: application/json"},
-                              .body = serialize(body), .timeout = timeout};
+  const http::Request request{.method = "POST",
+                              .target = target,
+                              .headers = {"Content-Type: application/json"},
+                              .body = serialize(body),
+                              .timeout = timeout};
   return TRY(send(request)).body;
 }
 
@@ -65,13 +73,15 @@ Result<api::Usage> EngineApi::stats(const std::string& id) const {
   const Value sample = TRY(get(containerPath(id, "stats?stream=false&one-shot=true")));
   const Value memory = sample["memory_stats"];
   if (!memory["usage"]) return fail(ErrorKind::Unavailable, "the engine reports no memory usage");
-  const std::int64_t inactive = memory["stats"]["total_inactive_file"].integer(memory["stats"]["inactive_file"].integer());
+  const std::int64_t inactive =
+      memory["stats"]["total_inactive_file"].integer(memory["stats"]["inactive_file"].integer());
   return api::Usage{.memory = {std::max<std::int64_t>(memory["usage"].integer() - inactive, 0)},
                     .processes = {sample["pids_stats"]["current"].integer()},
-  .cpuTime = std::chrono::nanoseconds(sample["cpu_stats"]["cpu_usage"]["total_usage"].integer())};
+                    .cpuTime = std::chrono::nanoseconds(sample["cpu_stats"]["cpu_usage"]["total_usage"].integer())};
 }
 
-Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std::string>& command, Duration timeout) const {
+Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std::string>& command,
+                                   Duration timeout) const {
   const Json process{{"Cmd", command}, {"User", "0"}, {"AttachStdout", true}, {"AttachStderr", true}};
   const std::string created = TRY(post(containerPath(id, "exec"), process));
   const std::string execId = TRY(Value::parse(created))["Id"].text();
@@ -87,7 +97,8 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
       return result;
     }
     const Duration wait = backoff.next();
-    if (wait == Duration(500)) return fail(ErrorKind::Unavailable, "lost the output of {} in the container", command.front());
+    if (wait == Duration(500))
+      return fail(ErrorKind::Unavailable, "lost the output of {} in the container", command.front());
     std::this_thread::sleep_for(wait);
   }
 }
@@ -101,8 +112,10 @@ Result<std::string> EngineApi::readFile(const std::string& id, const std::string
 Result<> EngineApi::writeFile(const std::string& id, const std::string& path, const std::string& contents) const {
   // Unpacked from the top folder, because the engine makes missing parents, and /var is a volume on a read-only root.
   const auto [top, rest] = cut(std::string_view(path).substr(1), '/');
-  const http::Request request{.method = "PUT", .target = containerPath(id, "archive?path=/" + http::escape(top)),
-                              .headers = {"Content-Type: application/x-tar"}, .body = packFile(rest, contents),
+  const http::Request request{.method = "PUT",
+                              .target = containerPath(id, "archive?path=/" + http::escape(top)),
+                              .headers = {"Content-Type: application/x-tar"},
+                              .body = packFile(rest, contents),
                               .timeout = std::chrono::seconds(30)};
   TRY(send(request));
   return {};

@@ -37,17 +37,24 @@ void Inventory::close() {
 
 void Inventory::awaitFirstContact(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  contacted_.wait(lock, stop, [this] { return std::ranges::all_of(sources_, [](const auto& source) { return source->engine.has_value(); }); });
+  contacted_.wait(lock, stop, [this] {
+    return std::ranges::all_of(sources_, [](const auto& source) { return source->engine.has_value(); });
+  });
 }
 
 void Inventory::follow(Source& source, const std::stop_token& stop) {
-  for (Backoff backoff(Duration(100), std::chrono::seconds(3)); !stop.stop_requested(); sleepFor(backoff.next(), stop)) {
+  for (Backoff backoff(Duration(100), std::chrono::seconds(3)); !stop.stop_requested();
+       sleepFor(backoff.next(), stop)) {
     bool listed = false;
     const auto session = [&]() -> Result<> {
       if (const std::string& socket = source.http->endpoint().unixSocket; !socket.empty()) TRY(checkSocket(socket));
       const std::shared_ptr<Engine> engine = TRY(Engine::connect(source.http));
       // The list is read once the stream is open, so that nothing falls between the two.
-      const auto onOpen = [&] { Result<> result = listAll(source, engine); listed = result.has_value(); return result; };
+      const auto onOpen = [&] {
+        Result<> result = listAll(source, engine);
+        listed = result.has_value();
+        return result;
+      };
       return engine->api().watch(onOpen, [&](const std::string& action, const std::string& id, NodeTool tool) {
         return isEligible(tool) ? onEvent(source, *engine, action, id) : Result<>();
       });
@@ -72,11 +79,14 @@ Result<> Inventory::listAll(Source& source, const std::shared_ptr<Engine>& engin
   for (const auto& [id, tool] : TRY(engine->api().list())) {
     if (!isEligible(tool)) continue;
     Result<Container> container = engine->api().inspect(id);
-    if (!failedWith(container, ErrorKind::NotFound)) containers[id] = std::make_shared<const Container>(TRY(std::move(container)));
+    if (!failedWith(container, ErrorKind::NotFound))
+      containers[id] = std::make_shared<const Container>(TRY(std::move(container)));
   }
   {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(machineIds_, [&](const auto& entry) { return source.containers.contains(entry.first) && !containers.contains(entry.first); });
+    std::erase_if(machineIds_, [&](const auto& entry) {
+      return source.containers.contains(entry.first) && !containers.contains(entry.first);
+    });
     source.containers = std::move(containers);
     source.engine = engine;
   }
@@ -87,11 +97,13 @@ Result<> Inventory::listAll(Source& source, const std::shared_ptr<Engine>& engin
 
 Result<> Inventory::onEvent(Source& source, const Engine& engine, const std::string& action, const std::string& id) {
   // Podman says "remove" and "died" where Docker says "destroy" and "die".
-  constexpr std::array kRelevant{"update", "create", "start", "restart", "die", "died", "stop", "pause", "unpause", "rename", "destroy", "remove"};
+  constexpr std::array kRelevant{"update", "create", "start",   "restart", "die",     "died",
+                                 "stop",   "pause",  "unpause", "rename",  "destroy", "remove"};
   if (std::ranges::count(kRelevant, action) == 0) return {};
   Result<Container> inspected = engine.api().inspect(id);
   std::shared_ptr<const Container> container;
-  if (!failedWith(inspected, ErrorKind::NotFound)) container = std::make_shared<const Container>(TRY(std::move(inspected)));
+  if (!failedWith(inspected, ErrorKind::NotFound))
+    container = std::make_shared<const Container>(TRY(std::move(inspected)));
   {
     const std::scoped_lock lock(mutex_);
     if (action != "update") machineIds_.erase(id);  // kind makes a new one at each start.
@@ -114,7 +126,8 @@ std::vector<Inventory::EngineState> Inventory::engines() const {
   std::vector<EngineState> states;
   states.reserve(sources_.size());
   for (const auto& source : sources_) {
-    states.push_back({source->name, source->engine.value_or(fail(ErrorKind::Cancelled, "still connecting to {}", source->name))});
+    states.push_back(
+        {source->name, source->engine.value_or(fail(ErrorKind::Cancelled, "still connecting to {}", source->name))});
   }
   return states;
 }
@@ -149,18 +162,21 @@ Result<std::string> Inventory::machineIdOf(const NodeContainer& candidate, const
 }
 
 api::Judged<NodeContainer> Inventory::locate(const api::Node& node) {
-  const std::vector<NodeContainer> named = select([&node](const Container& container) { return container.isNamedLike(node); });
+  const std::vector<NodeContainer> named =
+      select([&node](const Container& container) { return container.isNamedLike(node); });
   std::vector<NodeContainer> agreeing;
   for (const NodeContainer& candidate : named) {
     if (!candidate.container->couldBe(node)) continue;
     const std::string& expected = node.state.machineId;
-    if (expected.empty() || TRY(api::blame(api::Reason::RuntimeUnavailable, machineIdOf(candidate, expected))) == expected) {
+    if (expected.empty() ||
+        TRY(api::blame(api::Reason::RuntimeUnavailable, machineIdOf(candidate, expected))) == expected) {
       agreeing.push_back(candidate);
     }
   }
   if (agreeing.size() == 1) return agreeing.front();
   if (agreeing.size() > 1) {
-    return api::refuse(api::Reason::ContainerNotFound, "both {} and {} could be this node; remove or rename the one that is not",
+    return api::refuse(api::Reason::ContainerNotFound,
+                       "both {} and {} could be this node; remove or rename the one that is not",
                        agreeing[0].container->name, agreeing[1].container->name);
   }
   TRY(requireEveryEngine());
@@ -170,7 +186,8 @@ api::Judged<NodeContainer> Inventory::locate(const api::Node& node) {
                        "--runtime-endpoint is this cluster's engine",
                        named.front().container->name);
   }
-  return api::refuse(api::Reason::ContainerNotFound, "no node container has this name, hostname or ID; check --runtime-endpoint{}",
+  return api::refuse(api::Reason::ContainerNotFound,
+                     "no node container has this name, hostname or ID; check --runtime-endpoint{}",
                      matchUnlabeled_ ? "" : ", or pass --match-unlabeled-containers for one from a plain `docker run`");
 }
 
@@ -179,7 +196,8 @@ api::Judged<std::optional<NodeContainer>> Inventory::find(const std::string& idO
   const auto found = select([&](const Container& container) {
     return container.name == idOrName || (idOrName.size() >= kShortId && container.id.starts_with(idOrName));
   });
-  if (found.size() > 1) return api::refuse(api::Reason::ContainerNotFound, "several engines have a container {}; use its ID", idOrName);
+  if (found.size() > 1)
+    return api::refuse(api::Reason::ContainerNotFound, "several engines have a container {}; use its ID", idOrName);
   if (!found.empty()) return found.front();
   TRY(requireEveryEngine());
   return std::nullopt;
@@ -187,7 +205,8 @@ api::Judged<std::optional<NodeContainer>> Inventory::find(const std::string& idO
 
 std::map<std::string, api::CpuSet> Inventory::pinnedContainers(const std::string& engineId) const {
   std::map<std::string, api::CpuSet> pinned;
-  for (const auto& [engine, container] : select([](const Container& any) { return any.limits.cpus != api::CpuSet(); })) {
+  for (const auto& [engine, container] :
+       select([](const Container& any) { return any.limits.cpus != api::CpuSet(); })) {
     if (engine->host().engineId == engineId) pinned[container->id] = container->limits.cpus.value_or(api::CpuSet());
   }
   return pinned;

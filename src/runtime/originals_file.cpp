@@ -18,8 +18,10 @@ Result<api::Originals> loadOriginals(const NodeContainer& node) {
   if (file["containerID"] && file["containerID"].text() != node.container->id) return none;
   Result<api::Originals> originals = api::decodeOriginals(file);
   if (file["format"].integer() == kOriginalsFormat && originals) return originals;
-  return fail(ErrorKind::Invalid, "{} in {} is damaged or from a later nodefit; upgrade, or remove the file to take the "
-              "present limits as the originals", kOriginalsPath, node.container->name);
+  return fail(ErrorKind::Invalid,
+              "{} in {} is damaged or from a later nodefit; upgrade, or remove the file to take the "
+              "present limits as the originals",
+              kOriginalsPath, node.container->name);
 }
 
 Result<> storeOriginals(const NodeContainer& node, const api::Originals& originals) {

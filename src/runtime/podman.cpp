@@ -17,16 +17,20 @@ PodmanVersion podmanVersionOf(const EngineApi& api) {
 /// Updates go through libpod: the Docker-compatible call is missing before 5.1, and resets the restart policy after.
 class Podman final : public Engine {
  public:
-  Podman(EngineApi api, api::Host host) : Engine(std::move(api), std::move(host)), version_(podmanVersionOf(this->api())) {}
+  Podman(EngineApi api, api::Host host)
+      : Engine(std::move(api), std::move(host)), version_(podmanVersionOf(this->api())) {}
 
   [[nodiscard]] bool announcesUpdates() const override { return version_ >= PodmanVersion{5, 1}; }
-  [[nodiscard]] api::MilliCpu cpuCeiling(const Container& /*container*/) const override { return api::MilliCpu::unlimited(); }
+  [[nodiscard]] api::MilliCpu cpuCeiling(const Container& /*container*/) const override {
+    return api::MilliCpu::unlimited();
+  }
 
  private:
   /// Before 5.1 inspect never shows an update, and from 5.1 it shows those that failed.
   [[nodiscard]] bool inspectIsTruthful(const Container& /*container*/) const override { return false; }
 
-  [[nodiscard]] Result<> update(const Container& container, const api::Limits& current, const api::Limits& changes) const override {
+  [[nodiscard]] Result<> update(const Container& container, const api::Limits& current,
+                                const api::Limits& changes) const override {
     const auto orMinusOne = [](const auto& amount) { return amount.isUnlimited() ? -1 : amount.value; };
     const bool replacesAll = version_ >= PodmanVersion{5, 1} && version_ < PodmanVersion{5, 4};
     const api::Limits limits = replacesAll ? changes.orElse(current) : changes;
@@ -39,11 +43,13 @@ class Podman final : public Engine {
     if (limits.cpus && !limits.cpus->empty() && host().controllers.cpuset) body["cpu"]["cpus"] = limits.cpus->text();
     if (limits.memory && limits.swap) {
       const bool bounded = !limits.memory->isUnlimited() && !limits.swap->isUnlimited();
-      body["memory"] = {{"limit", orMinusOne(*limits.memory)}, {"swap", bounded ? limits.memory->value + limits.swap->value : -1}};
+      body["memory"] = {{"limit", orMinusOne(*limits.memory)},
+                        {"swap", bounded ? limits.memory->value + limits.swap->value : -1}};
     }
     if (limits.pids) body["pids"]["limit"] = orMinusOne(*limits.pids);
     if (replacesAll && container.cpuShares > 0) body["cpu"]["shares"] = container.cpuShares;
-    if (replacesAll && container.memoryReservation.value > 0) body["memory"]["reservation"] = container.memoryReservation.value;
+    if (replacesAll && container.memoryReservation.value > 0)
+      body["memory"]["reservation"] = container.memoryReservation.value;
     TRY(api().post(fmt::format("{}/containers/{}/update", kLibpod, http::escape(container.id)), body));
     return {};
   }
@@ -55,7 +61,8 @@ class Podman final : public Engine {
 
 Result<std::shared_ptr<Engine>> connectPodman(EngineApi api) {
   if (podmanVersionOf(api) < PodmanVersion{4, 3}) {
-    return fail(ErrorKind::Invalid, "Podman {} cannot change a container's limits; use 4.3 or later", quote(api.podmanVersion()));
+    return fail(ErrorKind::Invalid, "Podman {} cannot change a container's limits; use 4.3 or later",
+                quote(api.podmanVersion()));
   }
   const Value info = TRY(api.get(fmt::format("{}/info", kLibpod)));
   const Value machine = info["host"];

@@ -1,8 +1,8 @@
 #include "nodefit/telemetry/log.h"
 
+#include <nlohmann/json.hpp>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
-#include <nlohmann/json.hpp>
 
 #include <array>
 

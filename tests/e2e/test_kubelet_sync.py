@@ -38,7 +38,10 @@ def users_setup(node, flags="", config=""):
 
 def test_every_layout_holds_its_size_across_a_container_restart_with_no_operator(plain, layouts, plain_operator):
     def observe():
-        return [(node.shown()[1], node.shown("allocatable", "cpu", "memory", "pods", "ephemeral-storage")) for node in layouts]
+        return [
+            (node.shown()[1], node.shown("allocatable", "cpu", "memory", "pods", "ephemeral-storage"))
+            for node in layouts
+        ]
 
     found = observe(), [node.sh(USERS_FILES) for node in layouts]
     for node in layouts:
@@ -85,7 +88,9 @@ def test_every_layout_holds_its_size_across_a_container_restart_with_no_operator
 def test_a_growing_pod_is_evicted_and_its_neighbour_keeps_running(plain, node, plain_operator):
     plain.size("small", [node], limits={"memory": "1Gi"}, kubelet={"evictionMemory": "400Mi"})
     plain.run_pod("neighbour", node, requests={"memory": "32Mi"})
-    plain.create_pod("grower", node, "for i in $(seq 13); do (dd if=/dev/zero bs=50M count=1 | sleep inf) & sleep 0.2; done; wait")
+    plain.create_pod(
+        "grower", node, "for i in $(seq 13); do (dd if=/dev/zero bs=50M count=1 | sleep inf) & sleep 0.2; done; wait"
+    )
     equals(lambda: plain.pod("grower").get("reason"), "Evicted")
     assert plain.pod("neighbour")["phase"] == "Running"
     plain.delete("small")
@@ -104,7 +109,9 @@ def test_a_kubelet_that_breaks_is_rolled_back(plain, node, plain_operator):
 
 
 def test_the_users_own_reservations_are_replaced_and_the_rest_is_kept(plain, node, plain_operator):
-    node.sh("mkdir -p /tmp/mine; printf 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nregistryPullQPS: 77\n' >/tmp/mine/a.conf")
+    node.sh(
+        "mkdir -p /tmp/mine; printf 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nregistryPullQPS: 77\n' >/tmp/mine/a.conf"
+    )
     flags = "--system-reserved=memory=3Gi,pid=100 --config-dir /tmp/mine --max-pods=50"
     with users_setup(node, flags, "kubeReserved: {memory: 1Gi, cpu: 300m}"):
         plain.size("small", [node], limits={"memory": "1Gi"}, reserved={"memory": "128Mi"}, capacity={"pods": 20})
@@ -191,14 +198,18 @@ def test_with_neither_policy_nor_sync_the_size_is_patched_again_and_reported_as_
         message = plain.size("small", [node], "CapacityNotHeld", limits={"memory": "1Gi"}, kubelet={"sync": "Never"})
         assert "Kubernetes 1.36" in message
         assert node.limits() == limits(memory=GI)
-        eventually(lambda: "yny" in "".join("ny"[version["status"]["capacity"]["memory"] == "1Gi"] for version in versions))
+        eventually(
+            lambda: "yny" in "".join("ny"[version["status"]["capacity"]["memory"] == "1Gi"] for version in versions)
+        )
     assert "needs the admission policy" in plain.size("small", [node], "Unsupported", capacity={"cpu": 64})
 
 
 @cgroup_v1
 def test_cgroup_v1_refuses_what_it_cannot_do(plain, node, plain_operator):
     assert "needs cgroup v2" in plain.size("v1", [node], "Unsupported", kubelet={"swapBehavior": "LimitedSwap"})
-    assert "on cgroup v1" in plain.size("v1", [node], "Unsupported", cpuPinning={"cpus": "0"}, kubelet={"sync": "Never"})
+    assert "on cgroup v1" in plain.size(
+        "v1", [node], "Unsupported", cpuPinning={"cpus": "0"}, kubelet={"sync": "Never"}
+    )
     plain.run_pod("wide", node, requests={"cpu": "10m"}, limits={"cpu": "1500m"})
     assert "pod default/wide has a CPU limit of 1500m" in plain.size("v1", [node], "ShrinkBlocked", limits={"cpu": 1})
     assert node.limits() == UNLIMITED

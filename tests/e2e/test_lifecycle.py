@@ -38,7 +38,9 @@ def test_a_tie_goes_to_the_first_name(main, light, operator):
 
 def test_a_relabelled_node_is_handed_over_and_then_restored(main, light, operator):
     for tier, memory in ("a", "1Gi"), ("b", "2Gi"):
-        main.size(tier, None, "NoMatchingNodes", nodeSelector={"matchLabels": {"tier": tier}}, limits={"memory": memory})
+        main.size(
+            tier, None, "NoMatchingNodes", nodeSelector={"matchLabels": {"tier": tier}}, limits={"memory": memory}
+        )
     for tier, wanted in ("a", limits(memory=GI)), ("b", limits(memory=2 * GI)), (None, UNLIMITED):
         light.label(tier=tier)
         equals(light.limits, wanted)
@@ -180,7 +182,9 @@ def test_a_refused_size_stalls_the_profile_and_leaves_the_previous_one(main, lig
 
 def test_a_node_marked_by_another_management_cluster_is_left_alone(main, light, operator):
     main.patch(light.path, {"metadata": {"annotations": {"nodefit.dev/mark": "v1 owner=other"}}})
-    assert "kubectl annotate node light nodefit.dev/mark-" in main.size("small", [light], "ManagedElsewhere", limits={"cpu": 1})
+    assert "kubectl annotate node light nodefit.dev/mark-" in main.size(
+        "small", [light], "ManagedElsewhere", limits={"cpu": 1}
+    )
     main.delete("small")
     assert (light.limits(), light.mark()) == (UNLIMITED, "v1 owner=other")
 
@@ -235,5 +239,13 @@ def test_pruning_removes_a_profile_that_left_the_repository(main, light, operato
         for item in items:
             item["metadata"]["labels"] = {"from": "git"}
         (tmp_path / "all.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-        main.kubectl("apply", "-f", tmp_path, "--prune", "-l", "from=git", "--prune-allowlist=nodefit.dev/v1alpha1/NodeResourceProfile")
+        main.kubectl(
+            "apply",
+            "-f",
+            tmp_path,
+            "--prune",
+            "-l",
+            "from=git",
+            "--prune-allowlist=nodefit.dev/v1alpha1/NodeResourceProfile",
+        )
         equals(light.limits, limits(pids=pids))

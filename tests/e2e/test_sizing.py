@@ -17,7 +17,10 @@ def test_kubectl_apply_limits_the_cgroup_and_deletion_restores_it(main, workers,
         assert node.limits() == limits(1500, 2 * GI, pids=4096)
         assert node.shown() == ("1500m", "2Gi")
         assert node.shown("allocatable") == ("1400m", "1792Mi")
-    assert main.kubectl("get", "nrp", "--no-headers").stdout.split()[:7] == "small-workers 1500m 2Gi 2 2 True Sized".split()
+    assert (
+        main.kubectl("get", "nrp", "--no-headers").stdout.split()[:7]
+        == "small-workers 1500m 2Gi 2 2 True Sized".split()
+    )
     assert "Policy+Kubelet" in main.kubectl("get", "nrb").stdout
     eventually(lambda: "Sized" in main.event_reasons("small-workers"))
 
@@ -34,7 +37,9 @@ def test_a_pod_that_takes_too_much_is_killed_and_the_node_stays_ready(main, work
     worker.wait_ready()
 
 
-def test_the_policy_alone_holds_the_size_with_no_operator_and_across_a_kubelet_restart(main, worker, operator, with_policy):
+def test_the_policy_alone_holds_the_size_with_no_operator_and_across_a_kubelet_restart(
+    main, worker, operator, with_policy
+):
     size = {"limits": {"cpu": "500m", "memory": "1Gi"}, "capacity": {"pods": 30, "nvidia.com/gpu": 2}}
     main.size("small", [worker], kubelet=NO_SYNC, **size)
     operator.stop()
@@ -71,8 +76,14 @@ def test_a_late_node_is_sized_before_it_loses_its_startup_taint(main, operator, 
     kubelet = node.wait_ready().kubelet_pid()
     message = main.size("late", [node], "Unsupported", limits={"memory": "2Gi"}, kubelet={"evictionMemory": "100Mi"})
     assert "never restarts the kubelet of k3d nodes" in message
-    assert (node.kubelet_pid(), node.limits(), main.binding(node)["status"]["heldBy"]) == (kubelet, limits(memory=GI), "Policy")
-    published = operator.log() + operator.page("/metrics") + json.dumps(main.bindings()) + main.kubectl("get", "events").stdout
+    assert (node.kubelet_pid(), node.limits(), main.binding(node)["status"]["heldBy"]) == (
+        kubelet,
+        limits(memory=GI),
+        "Policy",
+    )
+    published = (
+        operator.log() + operator.page("/metrics") + json.dumps(main.bindings()) + main.kubectl("get", "events").stdout
+    )
     assert "join-secret" not in published
 
 
@@ -103,7 +114,16 @@ def test_capacity_overrides_model_a_large_node(main, worker, operator, with_poli
 def test_a_shrink_below_requests_or_usage_is_blocked_and_keeps_the_previous_size(main, worker, operator):
     main.size("small", [worker], limits={"cpu": 2, "memory": "2Gi"})
     main.run_pod("user", worker, "dd if=/dev/zero bs=600M count=1 | sleep inf", requests={"memory": "400Mi"})
-    eventually(lambda: int(main.in_pod("user", "cat /sys/fs/cgroup/memory/memory.usage_in_bytes /sys/fs/cgroup/memory.current; true")) > 600 * MI)
+    eventually(
+        lambda: (
+            int(
+                main.in_pod(
+                    "user", "cat /sys/fs/cgroup/memory/memory.usage_in_bytes /sys/fs/cgroup/memory.current; true"
+                )
+            )
+            > 600 * MI
+        )
+    )
     for spec, cause in [
         ({"limits": {"cpu": 1, "memory": "600Mi"}}, "the memory in use would not fit in 600Mi"),
         ({"limits": {"cpu": 2, "memory": "2Gi"}, "reserved": {"memory": "1800Mi"}}, "pods request 408Mi of memory"),

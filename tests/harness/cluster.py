@@ -21,11 +21,16 @@ POLICY = "nodefit-hold-capacity"
 
 
 def profile(name: str, nodes: list[Any] | None = None, **spec: Any) -> dict[str, Any]:
-    """A profile that selects these nodes by name."""
+    """A profile that selects these nodes by name. An empty list selects none."""
     if nodes is not None:
-        names = {"key": "kubernetes.io/hostname", "operator": "In", "values": [node.name for node in nodes]}
+        names = {"key": "kubernetes.io/hostname", "operator": "In", "values": [node.name for node in nodes] or ["none"]}
         spec["nodeSelector"] = {"matchExpressions": [names]}
-    return {"apiVersion": "nodefit.dev/v1alpha1", "kind": "NodeResourceProfile", "metadata": {"name": name}, "spec": spec}
+    return {
+        "apiVersion": "nodefit.dev/v1alpha1",
+        "kind": "NodeResourceProfile",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
 
 
 def ready_condition(item: Any) -> dict[str, Any]:

@@ -38,7 +38,15 @@ class Node:
     def start(self, tool: str, *flags: str) -> "Node":
         """Starts a real node, unless its container exists."""
         if self.engine.find(f"/containers/{self.container}/json") is None:
-            sandbox("node", self.cluster.name, self.name, tool, *flags, SANDBOX_ENGINE=self.engine.name, SANDBOX_CONTAINER=self.container)
+            sandbox(
+                "node",
+                self.cluster.name,
+                self.name,
+                tool,
+                *flags,
+                SANDBOX_ENGINE=self.engine.name,
+                SANDBOX_CONTAINER=self.container,
+            )
         return self
 
     def start_light(self, labels: dict[str, str] = KIND_LABELS, **host_config: Any) -> "Node":
@@ -56,7 +64,9 @@ class Node:
     def register(self, **status: Any) -> None:
         host = {"cpu": str(os.cpu_count()), "memory": "64Gi", "pods": "110"}
         metadata = {"name": self.name, "labels": {"kubernetes.io/hostname": self.name, "light": "true"}}
-        self.cluster.call("POST", NODES, {"metadata": metadata, "status": {"capacity": host, "allocatable": host} | status})
+        self.cluster.call(
+            "POST", NODES, {"metadata": metadata, "status": {"capacity": host, "allocatable": host} | status}
+        )
 
     def remove_container(self) -> None:
         self.engine.find(f"/containers/{self.container}?force=true&v=true", "DELETE")
@@ -136,8 +146,12 @@ class Node:
         return int(found)
 
     def files_of_nodefit(self) -> str:
-        return self.sh("find /etc /run /var/lib -maxdepth 4 -name '*nodefit*' ! -path '*/containerd/*'; grep -e meminfo -e cpu/online /proc/mounts || true")
+        return self.sh(
+            "find /etc /run /var/lib -maxdepth 4 -name '*nodefit*' ! -path '*/containerd/*'; grep -e meminfo -e cpu/online /proc/mounts || true"
+        )
 
 
-def limits(cpu: int | None = None, memory: int | None = None, swap: int = 0, pids: int | None = None) -> dict[str, int | None]:
+def limits(
+    cpu: int | None = None, memory: int | None = None, swap: int = 0, pids: int | None = None
+) -> dict[str, int | None]:
     return {"cpu": cpu, "memory": memory, "swap": swap if memory else None, "pids": pids}

@@ -59,14 +59,20 @@ class Exchange(http.server.BaseHTTPRequestHandler):
 
     def _send_upstream(self) -> http.client.HTTPResponse:
         self.upstream = type(self).connect()
-        self.upstream.request(self.command, self.path, self.call.body, {"Content-Type": self.headers.get("Content-Type", "")})
+        self.upstream.request(
+            self.command, self.path, self.call.body, {"Content-Type": self.headers.get("Content-Type", "")}
+        )
         return self.upstream.getresponse()
 
     def fetch(self) -> tuple[int, bytes, dict[str, str]]:
         """Makes the call for real, and returns the reply without sending it."""
         with self.proxy.writing if self.call.is_write else contextlib.nullcontext():
             response = self._send_upstream()
-            reply = response.status, response.read(), {k: v for k, v in response.getheaders() if "api-version" in k.lower()}
+            reply = (
+                response.status,
+                response.read(),
+                {k: v for k, v in response.getheaders() if "api-version" in k.lower()},
+            )
             self.upstream.close()
             if self.call.is_write:
                 self.proxy.after_write(self.call)

@@ -60,9 +60,9 @@ bool failedWith(const Result<T>& result, ErrorKind kind) {
 
 #define NODEFIT_PASTE(name, number) name##number
 #define NODEFIT_NUMBERED(name, number) NODEFIT_PASTE(name, number)
-#define NODEFIT_TRY_AS(result, ...) \
-  __extension__({ \
-    auto result = (__VA_ARGS__); \
+#define NODEFIT_TRY_AS(result, ...)                                 \
+  __extension__({                                                   \
+    auto result = (__VA_ARGS__);                                    \
     if (!result) return std::unexpected(std::move(result).error()); \
-    *std::move(result); \
+    *std::move(result);                                             \
   })

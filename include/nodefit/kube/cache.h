@@ -69,7 +69,9 @@ class Cache final : private WatchSink {
   using Entries = std::map<std::string, Entry, std::less<>>;
 
   static std::string nameOf(const Value& object) { return object["metadata"]["name"].text(); }
-  [[nodiscard]] Entry entryOf(const Value& object) const { return {std::make_shared<const T>(decode_(object)), versionOf(object)}; }
+  [[nodiscard]] Entry entryOf(const Value& object) const {
+    return {std::make_shared<const T>(decode_(object)), versionOf(object)};
+  }
 
   /// Keeps whichever is newer, and releases the lock.
   void store(std::unique_lock<std::mutex>& lock, const std::string& name, const Entry& entry) {

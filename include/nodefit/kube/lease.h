@@ -21,7 +21,8 @@ struct LeaseTimings {
 class Lease {
  public:
   /// Has a connection of its own, so that it renews however busy the others are, and can release after they close.
-  Lease(Connection connection, std::string leaseNamespace, std::string name, std::string identity, LeaseTimings timings = {});
+  Lease(Connection connection, std::string leaseNamespace, std::string name, std::string identity,
+        LeaseTimings timings = {});
 
   /// One attempt to take or renew the Lease. False while another holds it.
   Result<bool> tryAcquire();

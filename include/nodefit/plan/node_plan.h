@@ -36,13 +36,13 @@ struct Hold {
 /// The steps that bring one node to a size, in the order in which they must be taken. Figures fall before the
 /// container changes and rise after it, so the Node never advertises more than the container has.
 struct NodePlan {
-  api::Originals originalsBefore;        ///< Stored before any change.
-  ShrinkGuard guard;                     ///< Checked before `lowerNode`, and again after it.
+  api::Originals originalsBefore;  ///< Stored before any change.
+  ShrinkGuard guard;               ///< Checked before `lowerNode`, and again after it.
   std::optional<NodeTarget> lowerNode;
-  api::Limits resize;                    ///< Only the limits that must change.
-  std::optional<std::string> kubelet;    ///< Settings to restart the kubelet with; "" takes ours away.
-  NodeTarget finishNode;                 ///< Written unless the Node shows it by then.
-  api::Originals originalsAfter;         ///< Stored last: what has been put back is no longer listed.
+  api::Limits resize;                  ///< Only the limits that must change.
+  std::optional<std::string> kubelet;  ///< Settings to restart the kubelet with; "" takes ours away.
+  NodeTarget finishNode;               ///< Written unless the Node shows it by then.
+  api::Originals originalsAfter;       ///< Stored last: what has been put back is no longer listed.
   Hold hold;
 };
 

@@ -30,7 +30,8 @@ class Engine {
 
   /// Sets the limits that are present in `changes`, so that running pods follow. `current` are the enforced limits,
   /// which a refused update is put back to. The engine's refusal is ErrorKind::Failed.
-  [[nodiscard]] Result<> resize(const Container& container, const api::Limits& current, const api::Limits& changes) const;
+  [[nodiscard]] Result<> resize(const Container& container, const api::Limits& current,
+                                const api::Limits& changes) const;
 
  protected:
   Engine(EngineApi api, api::Host host) : api_(std::move(api)), host_(std::move(host)) {}
@@ -39,7 +40,8 @@ class Engine {
   [[nodiscard]] virtual bool inspectIsTruthful(const Container& container) const = 0;
   [[nodiscard]] virtual Result<> update(const Container& container, const api::Limits& current,
                                         const api::Limits& changes) const = 0;
-  [[nodiscard]] Result<> moveChildCpusets(const Container& container, const api::Limits& current, const api::CpuSet& cpus) const;
+  [[nodiscard]] Result<> moveChildCpusets(const Container& container, const api::Limits& current,
+                                          const api::CpuSet& cpus) const;
 
   const EngineApi api_;
   const api::Host host_;

@@ -1,0 +1,16 @@
+#!/bin/bash
+# Measures nodefit beside a shell loop and beside the floor, in a sandbox of its own, and prints a table.
+#
+#   hack/bench.sh [PART...]    resize, settled, scale or churn (ten minutes); all by default
+set -euo pipefail
+export NODEFIT_SANDBOX=${NODEFIT_SANDBOX:-nodefit-bench}
+# shellcheck source=hack/environment.sh
+source "$(dirname "$0")/environment.sh"
+[[ ${1:-} != -* ]] || { usage && exit; }
+become_root "$@"
+cd "$ROOT"
+
+hack/install.sh build cluster
+build build
+start_sandbox
+PYTHONPATH=tests hack/sandbox.sh run /usr/bin/python3 -B -m bench "$@"

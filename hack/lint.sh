@@ -1,0 +1,30 @@
+#!/bin/bash
+# Checks the format of all code and lints it. Needs a build folder that was configured with the tests.
+#
+#   hack/lint.sh [--fix]    --fix only reformats
+set -euo pipefail
+# shellcheck source=hack/environment.sh
+source "$(dirname "$0")/environment.sh"
+cd "$ROOT"
+mapfile -t cpp < <(find controller include src tests -name '*.cpp' -o -name '*.h')
+mapfile -t shell < <(find .ci/run hack src -name '*.sh' -o -name run)
+
+if [[ ${1:-} == --fix ]]; then
+  clang-format-19 -i "${cpp[@]}"
+  ruff check --no-cache --quiet --select I --fix .
+  ruff format --no-cache --quiet .
+  exit
+fi
+
+clang-format-19 --dry-run --Werror "${cpp[@]}"
+shellcheck --external-sources "${shell[@]}"
+ruff format --no-cache --check --quiet .
+ruff check --no-cache --quiet .
+/usr/bin/mypy --cache-dir=/dev/null
+actionlint .github/workflows/*.yaml examples/ci/*.yaml
+helm lint --quiet manifests/chart 2>&1 | { grep -v 'symbolic link' || true; }
+promtool test rules tests/monitoring/alerts_test.yaml
+# Each folder is one translation unit here too, and the header filter in .clang-tidy takes in the files that it includes.
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-19 --quiet -p build --config-file .clang-tidy 2>&1 |
+  { grep -v ' warnings generated' || true; }

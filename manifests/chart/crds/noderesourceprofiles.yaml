@@ -1,0 +1,1 @@
+../../../crds/noderesourceprofiles.yaml

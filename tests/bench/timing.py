@@ -1,0 +1,37 @@
+import json
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+from harness.cluster import PROFILES, Cluster, profile, ready_condition
+
+
+def timed(action: Callable[..., Any], *arguments: Any) -> float:
+    started = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - started
+
+
+def summary(seconds: list[float]) -> str:
+    return f"{statistics.median(seconds) * 1000:.0f} ms ({min(seconds) * 1000:.0f}–{max(seconds) * 1000:.0f}, n={len(seconds)})"
+
+
+def report(measure: str, result: str) -> None:
+    print(f"| {measure} | {result} |", flush=True)
+
+
+def apply_until_ready(cluster: Cluster, labels: dict[str, str], cpu: int, memory: int) -> float:
+    """Seconds from sending a profile, with millicores and Mi, until a watch shows it Ready at that size."""
+    limits = {"cpu": f"{cpu}m", "memory": f"{memory}Mi"}
+    connection = cluster.connect()
+    connection.request("GET", f"{PROFILES}?watch=true&timeoutSeconds=300")
+    events = connection.getresponse()
+    started = time.perf_counter()
+    cluster.apply(profile("bench", nodeSelector={"matchLabels": labels}, limits=limits, kubelet={"sync": "Never"}))
+    for line in events:
+        item = json.loads(line)["object"]
+        if item["spec"]["limits"] == limits and ready_condition(item)["reason"] == "Sized":
+            connection.close()
+            return time.perf_counter() - started
+    raise TimeoutError(cluster.condition("bench"))

@@ -1,0 +1,288 @@
+"""Crashes, failed calls and stale views, injected between the operator and the real API server, engine and node."""
+
+import contextlib
+import itertools
+import json
+import os
+import random
+import threading
+
+import pytest
+
+from harness.cluster import NODES, PROFILES, profile
+from harness.nodes import UNLIMITED, limits
+from harness.sandbox import GI, equals, eventually, sandbox, stays
+
+pytestmark = pytest.mark.usefixtures("with_policy")
+UNSYNCED = {"kubelet": {"sync": "Never"}}
+SIZES = {
+    "small": ({"limits": {"cpu": "500m", "memory": "1Gi"}} | UNSYNCED, limits(500, GI), ("500m", "1Gi")),
+    "large": ({"limits": {"cpu": "1", "memory": "2Gi"}} | UNSYNCED, limits(1000, 2 * GI), ("1", "2Gi")),
+    "mixed": ({"limits": {"cpu": "1", "memory": "512Mi"}} | UNSYNCED, limits(1000, GI // 2), ("1", "512Mi")),
+    "synced": ({"limits": {"cpu": "500m", "memory": "1Gi"}}, limits(500, GI), ("500m", "1Gi")),
+}
+# The size before, the size after, and the profile that gives it.
+SCENARIOS = {
+    "first-apply": (None, "small", "a"),
+    "grow": ("small", "large", "a"),
+    "shrink": ("large", "small", "a"),
+    "hand-over": ("small", "mixed", "0-wins-by-name"),
+    "kubelet-sync": (None, "synced", "a"),
+    "deletion": ("synced", None, "a"),
+}
+FAULTS = {
+    "kill-before": lambda exchange, operator: (operator.kill(), exchange.drop()),
+    "kill-after": lambda exchange, operator: (exchange.fetch(), operator.kill(), exchange.drop()),
+    "409": lambda exchange, _: exchange.refuse(409),
+    "429": lambda exchange, _: exchange.refuse(429, {"Retry-After": "1"}),
+    "500": lambda exchange, _: exchange.refuse(500),
+    "timeout": lambda exchange, _: exchange.hang(),
+    "reply-lost": lambda exchange, _: (exchange.fetch(), exchange.answer(200, b"", {"Connection": "close"})),
+    "garbled": lambda exchange, _: exchange.answer(200, b'{"items": 3, "Id": [], "metadata": "x"}'),
+}
+
+
+def in_base_units(shown):
+    cpu, memory = shown
+    unit = {"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30}[memory[-2:]]
+    return {"cpu": int(cpu[:-1]) if cpu.endswith("m") else int(cpu) * 1000, "memory": int(memory[:-2]) * unit}
+
+
+class Trial:
+    """Takes one node through a scenario, and checks the invariants after every write."""
+
+    def __init__(self, cluster, node, proxy, operator):
+        self.cluster, self.node, self.proxy, self.operator = cluster, node, proxy, operator
+        self.found = node.shown()
+        self.must_stay_limited = False
+        self.violations = []
+        self.restarts = 0
+        proxy.after_write = self.check_invariants
+
+    def check_invariants(self, call):
+        enforced, shown = self.node.limits(), in_base_units(self.node.shown())
+        if any(enforced[name] is not None and shown[name] > enforced[name] for name in shown):
+            self.violations.append(f"advertises {shown} with {enforced} after {call}")
+        stored = [
+            item["limits"] for binding in self.cluster.bindings() for item in binding["spec"].get("originals", [])
+        ]
+        if enforced != UNLIMITED and stored != [dict.fromkeys(("cpu", "memory", "swap"), "unlimited")]:
+            self.violations.append(f"limited with the originals {stored} after {call}")
+        if enforced["memory"] is None and self.must_stay_limited:
+            self.violations.append(f"unlimited in between, after {call}")
+
+    def go_to(self, size, name="a"):
+        """Changes the profiles, and waits until the profile, the cgroup and the Node agree."""
+        if size:
+            self.cluster.apply(profile(name, [self.node], **SIZES[size][0]))
+        else:
+            self.cluster.call("DELETE", PROFILES)
+
+        def agrees():
+            if self.operator.process.poll() == -9:
+                self.operator.start()
+            assert self.operator.process.poll() is None, self.operator.log()
+            assert (
+                self.cluster.condition(name)["reason"] == "Sized" if size else not self.cluster.get(PROFILES)["items"]
+            )
+            assert (self.node.limits(), self.node.shown()) == (SIZES[size][1:] if size else (UNLIMITED, self.found))
+            return True
+
+        eventually(agrees, period=0.03)
+        assert not self.violations
+
+    def run(self, scenario, fault, position):
+        """Returns the call that got the fault, or None when the scenario makes too few."""
+        before, after, name = SCENARIOS[scenario]
+        if before:
+            self.go_to(before)
+        counter, hit = itertools.count(), []
+
+        def rule(exchange):
+            call = exchange.call
+            eligible = call.is_write if fault.startswith("kill") else not call.is_stream
+            # The answer to an exec may take minutes, so its timeout is not waited for. Events are fire and forget.
+            eligible &= "/events" not in call.path and not (fault == "timeout" and call.path.endswith("/start"))
+            if eligible and next(counter) == position:
+                hit.append(call)
+                FAULTS[fault](exchange, self.operator)
+
+        self.must_stay_limited, self.proxy.rule = bool(before and after), rule
+        self.go_to(after, name)
+        self.must_stay_limited, self.proxy.rule = False, lambda exchange: None
+        self.go_to(after, name)
+        self.go_to(None)
+        assert (self.cluster.bindings(), self.node.mark()) == ([], None)
+        assert not os.path.exists(f"/proc/{self.node.inspect()['State']['Pid']}/root/etc/nodefit")
+        return hit[0] if hit else None
+
+
+@pytest.fixture
+def trial(main, worker, proxy, proxied_operator):
+    yield Trial(main, worker, proxy, proxied_operator)
+    proxy.after_write = lambda call: None
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_at_any_call_is_survived(trial, fault, request, record_property):
+    cases = 0
+    if request.config.getoption("--full-sweep"):
+        for scenario in SCENARIOS:
+            for position in itertools.count():
+                print(scenario, fault, position)
+                if trial.run(scenario, fault, position) is None:
+                    break
+                cases += 1
+    else:
+        seeded = random.Random(fault)
+        for scenario in seeded.sample(
+            sorted(SCENARIOS), {"kill-before": 6, "kill-after": 6, "timeout": 1}.get(fault, 2)
+        ):
+            cases += trial.run(scenario, fault, seeded.randrange(1, 5)) is not None
+    assert cases > 0
+    record_property("fault_cases", cases)
+
+
+def test_any_sequence_of_edits_ends_where_a_fresh_apply_of_the_last_one_does(main, light, operator):
+    def random_spec():
+        choices = {"cpu": ["250m", "1", "1500m"], "memory": ["128Mi", "1Gi", "1500M"], "pids": [50, 5000]}
+        spec = {"limits": {name: seeded.choice(values) for name, values in choices.items() if seeded.random() < 0.6}}
+        spec["reserved"] = {"memory": "32Mi"} if "memory" in spec["limits"] and seeded.random() < 0.5 else {}
+        spec["capacity"] = {name: seeded.randrange(1, 9) for name in ("pods", "a.io/b", "cpu") if seeded.random() < 0.4}
+        return spec
+
+    def state():
+        status = light.object()["status"]
+        return light.limits(), status["capacity"], status["allocatable"], light.mark()
+
+    found = state()
+    for seed in range(6):
+        seeded = random.Random(seed)
+        for _ in range(8):
+            main.apply(profile("edited", [light], **random_spec()))
+            if seeded.random() < 0.5:
+                main.expect("edited", "Sized")
+        last, ends = random_spec(), []
+        for _ in "after the edits", "fresh":
+            main.size("edited", [light], **last)
+            ends.append(state())
+            main.delete("edited")
+            assert state() == found, f"seed {seed}"
+        assert ends[0] == ends[1], f"seed {seed}"
+
+
+@contextlib.contextmanager
+def delayed(proxy, stream):
+    """Holds back what the streams with this in their path deliver."""
+    gate = threading.Event()
+    proxy.hold_back = lambda call: stream in call.path and gate.wait()
+    try:
+        yield
+    finally:
+        gate.set()
+
+
+@pytest.mark.parametrize("what", ["noderesourceprofiles", "noderesourcebindings", "nodes", "events"])
+def test_a_delayed_watch_across_a_recreation_ends_right(main, light, proxy, proxied_operator, what):
+    main.size("small", [light], limits={"memory": "1Gi"})
+    with delayed(proxy, f"/{what}?"):
+        if what == "nodes":
+            main.call("DELETE", light.path)
+            light.register()
+        elif what == "events":
+            light.remove_container()
+            light.create_light_container()
+        else:
+            main.patch(f"{PROFILES}/small", {"metadata": {"finalizers": None}})
+            main.delete("small", wait=False)
+            main.find(f"{PROFILES}/small") and main.patch(f"{PROFILES}/small", {"metadata": {"finalizers": None}})
+        main.apply(profile("small", [light], limits={"memory": "2Gi"}))
+        stays(proxied_operator.process.poll, None, 1)
+    main.expect("small", "Sized")
+    equals(lambda: (light.limits(), light.shown()[1]), (limits(memory=2 * GI), "2Gi"))
+    main.delete("small")
+    assert (light.limits(), light.shown()[1]) == (UNLIMITED, "64Gi")
+
+
+def send_stream(exchange, data):
+    exchange.open_stream()
+    exchange.wfile.write(data)
+
+
+EXPIRED = json.dumps({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}}).encode()
+BROKEN_WATCHES = {
+    "410-status": lambda exchange: exchange.refuse(410),
+    "410-event": lambda exchange: send_stream(exchange, EXPIRED + b"\n"),
+    "garbled": lambda exchange: send_stream(exchange, b"\xff{not json\n"),
+    "nested": lambda exchange: send_stream(exchange, b"[" * 200_000 + b"]" * 200_000 + b"\n"),
+    "oversized": lambda exchange: send_stream(exchange, b"x" * (33 << 20)),
+}
+
+
+@pytest.mark.parametrize("fault", BROKEN_WATCHES)
+def test_a_watch_that_cannot_resume_lists_again_and_sees_what_it_missed(main, light, proxy, proxied_operator, fault):
+    main.size("small", [light], limits={"pids": 100})
+    listed = threading.Event()
+
+    def rule(exchange):
+        if exchange.path.startswith(f"{NODES}?limit"):
+            listed.set()
+        elif exchange.path.startswith(f"{NODES}?watch") and not listed.is_set():
+            BROKEN_WATCHES[fault](exchange)
+
+    proxy.rule = rule
+    with delayed(proxy, NODES):
+        proxy.cut_streams(NODES)
+        main.call("DELETE", light.path)
+        equals(light.limits, UNLIMITED)
+    assert listed.is_set()
+
+
+def test_a_stalled_watch_is_given_up(main, light, proxy, proxied_operator, request):
+    if not request.config.getoption("--full-sweep"):
+        pytest.skip("waits out 75 s of silence; part of the full sweep")
+    main.size("small", [light], limits={"pids": 100})
+    stalled, gate = {id(call) for call, _ in proxy.streams}, threading.Event()
+    proxy.hold_back = lambda call: id(call) in stalled and gate.wait()
+    main.apply(profile("small", [light], limits={"pids": 200}))
+    equals(light.limits, limits(pids=200), 150)
+    gate.set()
+
+
+def test_a_pod_that_lands_during_a_shrink_rolls_it_back(main, worker, proxy, proxied_operator):
+    main.size("small", [worker], **SIZES["large"][0])
+
+    def rule(exchange):
+        if exchange.path.startswith(f"{worker.path}/status") and b"1Gi" in exchange.call.body:
+            proxy.rule = lambda exchange: None
+            main.create_pod("late", worker, requests={"memory": "1500Mi"})
+            eventually(lambda: main.pod("late")["conditions"])
+
+    proxy.rule = rule
+    main.size("small", [worker], "ShrinkBlocked", **SIZES["small"][0])
+    assert (worker.limits(), worker.shown()) == SIZES["large"][1:]
+
+
+def test_an_update_that_is_accepted_and_ignored_is_not_a_success(main, light, proxy, proxied_operator):
+    proxy.rule = lambda exchange: exchange.path.endswith("/update") and exchange.answer(200, b"{}")
+    assert "reads back pids unlimited" in main.size("small", [light], "RuntimeUnavailable", limits={"pids": 100})
+    proxy.rule = lambda exchange: None
+    main.expect("small", "Sized")
+
+
+@pytest.mark.parametrize("service", ["main-apiserver", "dockerd"])
+def test_a_restart_of_the_api_server_or_the_engine_is_survived(main, light, start_operator, service):
+    start_operator("--leader-elect=false")
+    main.size("small", [light], limits={"cpu": 1})
+    sandbox("stop", service)
+    try:
+        if service == "dockerd":
+            main.expect("small", "RuntimeUnavailable")
+    finally:
+        sandbox("start", service)
+    eventually(lambda: main.get("/readyz") and light.inspect())
+    light.update(CpuQuota=50000)
+    equals(light.limits, limits(1000))
+    main.size("small", [light], limits={"cpu": 2})
+    main.delete("small")
+    assert light.limits() == UNLIMITED

@@ -1,0 +1,72 @@
+#include "parsers.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cstdlib>
+
+#include "nodefit/api/binding.h"
+#include "nodefit/document/file.h"
+#include "nodefit/document/yaml.h"
+#include "nodefit/kube/kubeconfig.h"
+#include "nodefit/runtime/container.h"
+#include "nodefit/runtime/wire.h"
+
+namespace nodefit::fuzz {
+namespace {
+
+template <class T>
+bool survivesARoundTrip(const std::string& bytes) {
+  const Result<T> parsed = T::parse(bytes);
+  return !parsed || T::parse(parsed->text()) == *parsed;
+}
+
+/// Whatever a valid profile declares, a binding can store.
+bool readsObjects(const std::string& bytes) {
+  const auto documents = parseYaml(bytes, "input").value_or(std::vector<YamlDocument>());
+  return std::ranges::all_of(documents, [](const YamlDocument& document) {
+    api::PodDemand().add(document.root);
+    std::ignore = api::decodeNode(document.root);
+    std::ignore = api::decodeBinding(document.root);
+    std::ignore = runtime::decodeContainer(document.root);
+    const api::Profile profile = api::decodeProfile(document.root);
+    const Value stored(Json{{"spec", api::encodeAssignment({.size = profile.spec.size})}});
+    return !profile.problems.empty() || api::decodeBinding(stored).assignment.size == profile.spec.size;
+  });
+}
+
+bool refusesUnsafeKubeconfigs(const std::string& bytes) {
+  const auto connection = kube::loadUntrustedConnection(bytes);
+  return !connection || (!connection->exec && connection->tokenFile.empty() && !connection->endpoint.tls.insecure);
+}
+
+bool readsEngineReplies(const std::string& bytes) {
+  const auto [out, err] = runtime::splitStreams(bytes).value_or(std::pair<std::string, std::string>());
+  return out.size() + err.size() <= bytes.size() && runtime::unpackFile(bytes).value_or("").size() <= bytes.size();
+}
+
+bool readsMarks(const std::string& bytes) {
+  const api::Figures figures = api::figuresOfMark(bytes);
+  return api::figuresOfMark(api::encodeMark("owner", figures)) == figures;
+}
+
+}  // namespace
+
+const std::map<std::string, bool (*)(const std::string&)>& parsers() {
+  static const std::map<std::string, bool (*)(const std::string&)> kParsers{
+      {"quantity", survivesARoundTrip<api::Quantity>},
+      {"cpuset", survivesARoundTrip<api::CpuSet>},
+      {"objects", readsObjects},
+      {"kubeconfig", refusesUnsafeKubeconfigs},
+      {"wire", readsEngineReplies},
+      {"mark", readsMarks}};
+  return kParsers;
+}
+
+}  // namespace nodefit::fuzz
+
+/// libFuzzer's entry point, for the parser that $FUZZ_PARSER names.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const auto kHolds = nodefit::fuzz::parsers().at(nodefit::environment("FUZZ_PARSER"));
+  if (!kHolds({data, data + size})) std::abort();
+  return 0;
+}

@@ -1,0 +1,109 @@
+#include <nlohmann/json.hpp>
+
+#include "../fuzz/parsers.h"
+#include "nodefit/runtime/wire.h"
+#include "samples.h"
+
+namespace nodefit::test {
+
+TEST(Yaml, FilesAsPeopleSaveThemReadTheSame) {
+  const Value clean = yaml("a: [1, x]\n");
+  for (const std::string& text :
+       {std::string("a: [1, x]\r\n"),
+        std::string("\xef\xbb\xbf"
+                    "a: [1, x]"),
+        std::string("---\n# note\n---\na:\n- 1 # one\n- 'x'\n---\n"), std::string("{\n\t\"a\": [1, \"x\"]\n}"),
+        std::string("\xff\xfe"
+                    "a\0:\0 \0[\0"
+                    "1\0,\0x\0]\0",
+                    18)}) {
+    EXPECT_EQ(yaml(text).json(), clean.json()) << text;
+  }
+}
+
+TEST(Yaml, ScalarsHaveTheTypesThatKubectlGivesThem) {
+  EXPECT_EQ(serialize(yaml("[no, 'no', 010, 2.0, 1.5, 1e3, '1', 4-63, 2Gi, ~]").json()),
+            R"([false,"no",8,2,1.5,1000,"1","4-63","2Gi",null])");
+}
+
+TEST(Yaml, ErrorsNameTheLine) {
+  EXPECT_THAT(parseYaml("a: 1\nb: 2\na: 3\n", "f").error().message,
+              HasSubstr("f:3: cannot be read as YAML: the key \"a\" appears twice"));
+  EXPECT_THAT(parseYaml("&a [*a]", "f").error().message, HasSubstr("contains it"));
+}
+
+TEST(Selector, TreatsAMissingLabelAsKubernetesDoes) {
+  for (const auto& [rest, wanted] : std::map<std::string, bool>{
+           {"In, values: [b]", false}, {"NotIn, values: [b]", true}, {"Exists", false}, {"DoesNotExist", true}}) {
+    const api::Selector selector =
+        profile("p", "nodeSelector: {matchExpressions: [{key: a, operator: " + rest + "}]}").spec.nodeSelector;
+    EXPECT_EQ(selector.matches({}), wanted) << rest;
+    EXPECT_EQ(selector.matches({{"a", "b"}}), !wanted) << rest;
+  }
+}
+
+TEST(PodDemand, CountsInitContainersSidecarsAndOverheadAsTheSchedulerDoes) {
+  api::PodDemand demand;
+  demand.add(yaml(R"(spec:
+    overhead: {cpu: 10m}
+    initContainers:
+      - {restartPolicy: Always, resources: {requests: {cpu: 100m, memory: 1Gi}}}
+      - resources: {requests: {cpu: 2}}
+    containers: [resources: {requests: {cpu: 1, memory: 1Gi}}])"));
+  EXPECT_EQ(demand.requests,
+            (api::ResourceList{{"cpu", quantity("2110m")}, {"memory", quantity("2Gi")}, {"pods", quantity("1")}}));
+}
+
+// What a release has stored must open whole in every later one. Add to these texts; never change them.
+TEST(StoredFormats, ABindingOfFormatOneOpensWhole) {
+  const Value stored = yaml(R"(spec:
+    clusterID: c
+    nodeName: node
+    profile: p
+    engineID: e
+    suspend: true
+    shrinkPolicy: Force
+    deletionPolicy: Orphan
+    refusal: {reason: CPUPoolExhausted, message: m}
+    kubeConfig: {server: 'https://s', secretRef: {namespace: a, name: b, key: value}}
+    size:
+      limits: {cpu: 1500m, memory: 2Gi, swap: '0', pids: '4096', cpus: 2-3}
+      reserved: {cpu: 100m}
+      capacity: {nvidia.com/gpu: '2'}
+      kubelet: {sync: WhenSupported, evictionMemory: 100Mi, swapBehavior: NoSwap}
+    originals:
+      - containerID: abc
+        kubeletSynced: true
+        limits: {cpu: unlimited, memory: 1500M, swap: unlimited}
+        node: {'capacity:cpu': '8', swap: ''})");
+  const api::Binding binding = api::decodeBinding(stored);
+  Json written = api::encodeAssignment(binding.assignment);
+  written["originals"].push_back(api::encodeOriginals(binding.originals.at(0)));
+  EXPECT_EQ(written, stored["spec"].json());
+}
+
+TEST(StoredFormats, AMarkAndKubeletSettingsOfFormatOneAreUnchanged) {
+  const std::string mark = "v1 owner=me capacity:a.io/b=2 allocatable:cpu=1400m swap=";
+  EXPECT_EQ(api::encodeMark(api::ownerOfMark(mark), api::figuresOfMark(mark)), mark);
+  // Another text for the same settings would restart every kubelet after an upgrade.
+  EXPECT_EQ(
+      (api::KubeletSettings{.allocatableCpu = api::MilliCpu{900}, .memory = api::mebibytes(1), .maxPods = 3}.text()),
+      "format=1\nallocatable_millicpu=900\nmemory_kib=1024\nswap_kib=0\nreserved_memory_bytes=0\neviction_memory_bytes="
+      "0\nmax_pods=3\n");
+}
+
+RC_GTEST_PROP(Wire, AFileSurvivesBeingPackedAndUnpacked, (const std::string& contents)) {
+  RC_ASSERT(runtime::unpackFile(runtime::packFile("a/b", contents)).value() == contents);
+}
+
+TEST(Wire, ExecOutputIsSplitByStreamAndACutIsNoticed) {
+  const std::string frames("\1\0\0\0\0\0\0\2ab\2\0\0\0\0\0\0\1e\1\0\0\0\0\0\0\1c", 28);
+  EXPECT_EQ(runtime::splitStreams(frames).value(), std::pair(std::string("abc"), std::string("e")));
+  EXPECT_FALSE(runtime::splitStreams(frames.substr(0, 27)));
+}
+
+RC_GTEST_PROP(Parsers, KeepTheirPromisesOnAnyBytes, (const std::string& bytes)) {
+  for (const auto& [name, holds] : fuzz::parsers()) RC_ASSERT(holds(bytes));
+}
+
+}  // namespace nodefit::test

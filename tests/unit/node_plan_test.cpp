@@ -1,0 +1,124 @@
+#include "nodefit/plan/node_plan.h"
+
+#include "nodefit/plan/decision.h"
+#include "samples.h"
+
+namespace nodefit::test {
+namespace {
+
+api::Node nodeNamed(const std::string& name) {
+  return api::decodeNode(yaml("{metadata: {name: " + name + R"(}, status: {nodeInfo: {kubeletVersion: v1.34.3},
+      capacity: {cpu: 8, memory: 32Gi, hugepages-2Mi: 64Mi}, allocatable: {cpu: 8, memory: 32Gi}}})"));
+}
+
+plan::Observation untouchedNode() {
+  const api::Limits none{api::MilliCpu::unlimited(), api::Bytes::unlimited(), api::Bytes::unlimited(),
+                         api::Processes::unlimited(), cpus("0-7")};
+  return {.node = nodeNamed("a"),
+          .container = plan::ObservedContainer{.limits = none},
+          .host = {.cpuCount = 8, .memory = api::mebibytes(32 << 10)},
+          .machine = {.cpus = cpus("0-7")},
+          .policy = true,
+          .owner = "me"};
+}
+
+/// Takes a plan's steps on an observation, and checks after each that the Node shows no more than the container has.
+void carryOut(const plan::NodePlan& plan, plan::Observation& seen) {
+  api::Node node = seen.node.value_or(api::Node{});
+  plan::ObservedContainer container = seen.container.value_or(plan::ObservedContainer{});
+  const auto write = [&](const plan::NodeTarget& target) {
+    node.state.mark = target.mark;
+    for (const auto& [figure, amount] : target.figures) node.state.figures[figure] = amount;
+    for (const auto& [resource, has] : api::Size{container.limits}.advertisedCapacity())
+      RC_ASSERT(node.shown(api::Figure::capacity(resource)) <= has);
+  };
+  if (plan.lowerNode) write(*plan.lowerNode);
+  container.limits = plan.resize.orElse(container.limits);
+  write({});
+  write(plan.finishNode);
+  seen.node = node;
+  seen.container = container;
+  seen.kubelet.settings = plan.kubelet.value_or(seen.kubelet.settings);
+  seen.originals = plan.originalsAfter;
+}
+
+plan::Fleet fleetOf(const std::vector<api::Profile>& profiles) {
+  plan::Fleet fleet;
+  for (const api::Profile& one : profiles) {
+    fleet.profiles.push_back(std::make_shared<api::Profile>(one));
+    fleet.clusterOfProfile[one.meta.name] = one.meta.name;
+    fleet.nodes[one.meta.name] = {std::make_shared<api::Node>(nodeNamed("a"))};
+  }
+  fleet.locate = [](const api::Node& /*node*/) {
+    return plan::Placement{"engine", "own", std::make_shared<api::Machine>(cpus("0-3"))};
+  };
+  fleet.pinnedContainers = [](const std::string& /*engine*/) {
+    return std::map<std::string, api::CpuSet>{{"foreign", cpus("0-1")}, {"restored", cpus("0-3")}};
+  };
+  return fleet;
+}
+
+}  // namespace
+
+RC_GTEST_PROP(NodePlan, AnySizesInTurnNeverOverAdvertiseSettleAtOnceAndAreUndone,
+              (const std::vector<std::uint8_t>& picks)) {
+  plan::Observation seen = untouchedNode();
+  for (const int pick : picks) {
+    api::Size size{.kubelet = {.sync = pick % 2 == 0}};
+    if (pick % 3 > 0) size.limits.cpu = api::MilliCpu{pick % 3 * 1500L};
+    if (pick % 5 > 0)
+      size.limits = size.limits.orElse({.memory = api::mebibytes(pick % 5 * 512L), .swap = api::Bytes{}});
+    if (pick % 7 > 4) size.limits.cpus = api::CpuSet::firstN((pick % 7) - 4);
+    carryOut(plan::planNode({size}, seen).value(), seen);
+    const plan::NodePlan again = plan::planNode({size}, seen).value();
+    RC_ASSERT(again.resize.empty() && !again.kubelet && !again.lowerNode && again.originalsAfter == seen.originals);
+  }
+  carryOut(plan::planNode({}, seen).value(), seen);
+  RC_ASSERT(seen.originals.empty() && seen.kubelet.settings.empty());
+  RC_ASSERT(seen.container.value_or(plan::ObservedContainer{}).limits.text() ==
+            "cpu unlimited, pinned to 0-7, memory unlimited, pids unlimited");
+  RC_ASSERT((plan::NodeTarget{"", nodeNamed("a").state.figures}.isShownBy(seen.node.value_or(api::Node{}))));
+}
+
+TEST(NodePlan, AllocatableLosesReservationsEvictionAndHugePages) {
+  const api::Size size = sizeOf(
+      "limits: {cpu: 1500m, memory: 1Gi}, reserved: {cpu: 100m, memory: 200Mi}, kubelet: {evictionMemory: 100Mi}");
+  EXPECT_EQ(plan::planNode({size}, untouchedNode())->finishNode.mark,
+            "v1 owner=me capacity:cpu=1500m capacity:memory=1Gi allocatable:cpu=1400m allocatable:memory=660Mi swap=");
+}
+
+TEST(NodePlan, WithoutThePolicyItWritesOnlyWhatTheKubeletWillAgreeWith) {
+  plan::Observation seen = untouchedNode();
+  seen.policy = false;
+  EXPECT_EQ(plan::planNode({sizeOf("limits: {cpu: 1500m, memory: 1G}")}, seen)->finishNode.mark,
+            "v1 owner=me capacity:memory=976562Ki allocatable:cpu=1500m allocatable:memory=911026Ki swap=");
+}
+
+TEST(NodePlan, TheGuardStillAppliesAfterACrashThatLeftTheNodeLowered) {
+  plan::Observation seen = untouchedNode();
+  const api::Size size = sizeOf("limits: {memory: 1Gi}");
+  seen.originals = plan::planNode({size}, seen)->originalsBefore;
+  api::Node node = nodeNamed("a");
+  node.state.figures[api::Figure::allocatable("memory")] = quantity("960Mi");
+  seen.node = node;
+  EXPECT_TRUE(plan::planNode({size}, seen)->guard.needsDemand());
+  EXPECT_FALSE(plan::planNode({size, api::ShrinkPolicy::Force}, seen)->guard.needsUsage());
+}
+
+TEST(ShrinkGuard, UseMustLeaveATenthFree) {
+  const plan::ShrinkGuard guard{.memory = api::Bytes{1000}};
+  EXPECT_TRUE(guard.check(api::Usage{.memory = {900}}));
+  EXPECT_EQ(guard.check(api::Usage{.memory = {901}}).error().reason, api::Reason::ShrinkBlocked);
+}
+
+TEST(Decision, SlicesAreDisjointAcrossClustersAndAvoidCpusThatOthersHavePinned) {
+  const std::string spec = "cpuPinning: {cpusPerNode: 1}";
+  const plan::Fleet fleet = fleetOf({profile("c1", spec), profile("c2", spec), profile("c3", spec)});
+  const plan::Decision decision = plan::decide(fleet);
+  EXPECT_EQ(decision.rulings.at("a.c1").assignment.size.limits.cpus, cpus("2"));
+  EXPECT_EQ(decision.rulings.at("a.c2").assignment.size.limits.cpus, cpus("3"));
+  EXPECT_EQ(decision.rulings.at("a.c3").assignment.refusal.value_or(api::Verdict{}).reason,
+            api::Reason::CPUPoolExhausted);
+}
+
+}  // namespace nodefit::test

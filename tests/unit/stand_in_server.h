@@ -1,0 +1,60 @@
+#pragma once
+
+#include <civetweb.h>
+
+#include <array>
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "nodefit/http/client.h"
+
+namespace nodefit::test {
+
+/// An HTTP server on loopback, for what no real server here can be made to do.
+class StandInServer {
+ public:
+  struct Call {
+    std::string method, path, authorization, body;
+  };
+  struct Reply {
+    int status = 200;
+    std::string body = "{}";
+    std::string headers;
+  };
+
+  explicit StandInServer(std::function<Reply(const Call&)> answer) : answer_(std::move(answer)) {
+    std::array<const char*, 5> options{"listening_ports", "127.0.0.1:0", "num_threads", "2", nullptr};
+    mg_callbacks callbacks{};
+    callbacks.begin_request = serve;
+    context_.reset(mg_start(&callbacks, this, options.data()));
+  }
+
+  [[nodiscard]] http::Endpoint endpoint() const {
+    mg_server_port port{};
+    mg_get_server_ports(context_.get(), 1, &port);
+    return {.url = fmt::format("http://127.0.0.1:{}", port.port)};
+  }
+
+ private:
+  static int serve(mg_connection* connection) {
+    const mg_request_info& request = *mg_get_request_info(connection);
+    auto& server = *static_cast<StandInServer*>(request.user_data);
+    const char* authorization = mg_get_header(connection, "Authorization");
+    Call call{request.request_method, request.local_uri, authorization == nullptr ? "" : authorization,
+              std::string(std::max(request.content_length, 0LL), '\0')};
+    mg_read(connection, call.body.data(), call.body.size());
+    const std::scoped_lock lock(server.mutex_);
+    const Reply reply = server.answer_(call);
+    const std::string text =
+        fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\n{}\r\n{}", reply.status, reply.headers, reply.body);
+    mg_write(connection, text.data(), text.size());
+    return reply.status;
+  }
+
+  std::mutex mutex_;
+  std::function<Reply(const Call&)> answer_;
+  std::unique_ptr<mg_context, void (*)(mg_context*)> context_{nullptr, mg_stop};
+};
+
+}  // namespace nodefit::test

@@ -1,0 +1,69 @@
+"""A real node in a guest with cgroup v2, swap and 4 CPUs (hack/vm.sh). Its control plane and the operator stay outside."""
+
+import pytest
+
+from harness.nodes import UNLIMITED, Engine, Node, limits
+from harness.sandbox import GI, MI, equals, eventually
+
+GUEST = Engine("tcp://172.31.250.200:2375")
+ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
+
+
+@pytest.fixture
+def node(main, start_operator):
+    info = GUEST.get("/info")
+    assert (info["CgroupVersion"], info["NCPU"]) == ("2", 4)
+    start_operator(f"--runtime-endpoint={GUEST.address}", "--leader-elect=false")
+    node = Node(main, "guest", GUEST).start("kind").wait_ready()
+    yield node
+    main.delete_pods()
+    main.delete("small")
+
+
+def test_swap_is_shared_by_the_nodes_figures_and_given_back(main, node):
+    def swap_capacity():
+        return node.object()["status"]["nodeInfo"].get("swap", {}).get("capacity")
+
+    host_swap = swap_capacity()
+    main.size(
+        "small",
+        [node],
+        limits={"cpu": "3500m", "memory": "1Gi", "swap": "512Mi"},
+        kubelet={"swapBehavior": "LimitedSwap"},
+    )
+    assert (node.limits(), swap_capacity(), node.pods_memory_limit()) == (limits(3500, GI, 512 * MI), 512 * MI, GI)
+    main.create_pod("guaranteed", node, limits={"cpu": "1", "memory": "64Mi"})
+    main.create_pod("best-effort", node)
+    main.create_pod("burstable", node, requests={"memory": "256Mi"})
+    for pod, share in ("burstable", 256 * MI * 512 * MI // GI), ("guaranteed", 0), ("best-effort", 0):
+        equals(lambda pod=pod: main.pod(pod)["phase"], "Running")
+        assert int(main.in_pod(pod, "cat /sys/fs/cgroup/memory.swap.max")) == share
+
+    main.size("small", [node], limits={"memory": "1Gi"}, kubelet={"sync": "Never"})
+    assert (node.limits(), swap_capacity()) == (limits(memory=GI), None)
+    main.delete("small")
+    assert (node.limits(), swap_capacity(), node.files_of_nodefit()) == (UNLIMITED, host_swap, "")
+
+
+def test_a_shrink_below_usage_is_blocked_and_kills_nothing(main, node):
+    main.size("small", [node], limits={"memory": "1536Mi"}, kubelet={"sync": "Never"})
+    main.run_pod("user", node, "dd if=/dev/zero bs=500M count=1 | sleep inf")
+    eventually(lambda: int(main.in_pod("user", "cat /sys/fs/cgroup/memory.current")) > 500 * MI, period=2)
+    assert "memory in use" in main.size("small", [node], "ShrinkBlocked", limits={"memory": "400Mi"})
+    assert (node.limits(), node.shown()[1]) == (limits(memory=1536 * MI), "1536Mi")
+    assert "oom_kill 0" in node.read("/sys/fs/cgroup/memory.events")
+    assert main.pod("user")["phase"] == "Running"
+
+
+def test_running_pods_follow_a_pin_and_the_node_survives_a_restart(main, node):
+    main.run_pod("pinned", node)
+    main.size("small", [node], cpuPinning={"cpus": "1-3", "cpusPerNode": 2}, limits={"memory": "1536Mi"})
+    assert (main.in_pod("pinned", ALLOWED_CPUS), node.shown()) == ("1-2", ("2", "1536Mi"))
+    main.size("small", [node], cpuPinning={"cpus": "1-3"}, limits={"memory": "1536Mi"})
+    assert main.in_pod("pinned", ALLOWED_CPUS) == "1-3"
+    main.delete_pods()
+    node.restart()
+    main.run_pod("pinned", node)
+    assert (main.in_pod("pinned", ALLOWED_CPUS), node.pods_memory_limit()) == ("1-3", 1536 * MI)
+    main.delete("small")
+    assert main.in_pod("pinned", ALLOWED_CPUS) == "0-3"
