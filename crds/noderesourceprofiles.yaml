@@ -124,6 +124,7 @@ spec:
                 limits:
                   description: Enforced on each node's container, and shown as the Node's capacity. Removing one restores it.
                   type: object
+                  nullable: true # Server-side apply leaves null where it removes the last field of a mapping.
                   x-kubernetes-validations:
                     - rule: '!has(self.swap) || has(self.memory)'
                       fieldPath: .swap
@@ -197,6 +198,7 @@ spec:
                 reserved:
                   description: Kept from pods, in place of the kubelet's own reservations. Only for a resource that is sized here.
                   type: object
+                  nullable: true
                   properties:
                     cpu:
                       description: CPU to keep, such as 100m.
@@ -242,6 +244,7 @@ spec:
                     What the Node advertises, with no limit on the container: pods, ephemeral-storage, and extended resources
                     such as nvidia.com/gpu. cpu and memory override the limits, and need the admission policy.
                   type: object
+                  nullable: true
                   maxProperties: 16
                   additionalProperties:
                     x-kubernetes-int-or-string: true

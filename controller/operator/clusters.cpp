@@ -96,7 +96,7 @@ api::Judged<std::shared_ptr<Cluster>> Clusters::resolve(const api::Assignment& a
       if (link->health && link->cluster->id == assignment.clusterId) return whenSynced(link->cluster);
     }
   }
-  const std::shared_ptr<Cluster> cluster = TRY(resolve(assignment.kubeConfig));
+  std::shared_ptr<Cluster> cluster = TRY(resolve(assignment.kubeConfig));
   if (cluster->id == assignment.clusterId) return cluster;
   return api::refuse(api::Reason::ClusterUnreachable, "its cluster has been replaced by another; delete this binding");
 }

@@ -15,9 +15,11 @@ Result<api::KubeletState> observeKubelet(const runtime::NodeContainer& container
   const bool matters =
       subject.originals.kubeletSynced || (size.kubelet.sync && !plan::kubeletSettingsFor(size).text().empty());
   if (!matters) return api::KubeletState{};
-  if (!memo.state)
-    memo.state = TRY(capacity::probeKubelet(container, subject.node ? subject.node->state.kubeletMinor : 0));
-  return *memo.state;
+  if (memo.state) return *memo.state;
+  Result<api::KubeletState> state =
+      capacity::probeKubelet(container, subject.node ? subject.node->state.kubeletMinor : 0);
+  if (state) memo.state = *state;
+  return state;
 }
 
 Result<> observeContainer(runtime::NodeContainer& found, const Subject& subject, const api::Size& size,

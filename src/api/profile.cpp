@@ -94,9 +94,8 @@ ResourceList readCapacity(const Field& field) {
     } else if (name == kMemory || name == kStorage) {
       insertAmount(capacity, name, amount.bytes(kLeastMemory));
     } else if (name != kPods && !isAllowedExtendedResource(name)) {
-      amount.reject(
-          fmt::format("unknown resource {}; {}", quote(name),
-                      suggest(name, {kCpu, kMemory, kPods, kStorage, "an extended resource such as example.com/gpu"})));
+      amount.reject(fmt::format("unknown resource {}; {} (an extended resource has a domain, as in example.com/gpu)",
+                                quote(name), suggest(name, {kCpu, kMemory, kPods, kStorage})));
     } else if (const auto count = amount.count()) {
       if (name == kPods && (count->units() < 1 || count->units() > 100'000)) {
         amount.reject(fmt::format("{} is out of range; use 1 to 100000", count->text()));

@@ -61,7 +61,7 @@ show_cpus() {
     # Without NUMA folders it counts every CPU, online or not.
     count=$(compgen -G "$cpu_folder/cpu[0-9]*" | wc -l)
   fi
-  local excess=$((count * 1000 - ${setting[allocatable_millicpu]}))
+  local excess=$((count * 1000 - setting[allocatable_millicpu]))
   reserved[cpu]=$((excess > 0 ? excess : 0))m
 }
 
@@ -69,7 +69,7 @@ show_storage() {
   local root size
   root=$(flag_value root-dir) || root=/var/lib/kubelet
   size=$(($(stat --file-system --format '%b * %S' "$root")))
-  local excess=$((size - ${setting[allocatable_storage_bytes]}))
+  local excess=$((size - setting[allocatable_storage_bytes]))
   reserved["ephemeral-storage"]=$((excess > 0 ? excess : 0))
   eviction[nodefs.available]=0%
 }

@@ -125,7 +125,8 @@ class TreeBuilder final : public YAML::EventHandler {
   void open(const YAML::Mark& mark, YAML::anchor_t anchor, Json empty) {
     charge(mark, {}, 1);
     noteLine(mark);
-    stack_.push_back({{std::move(empty), {}, 1}, mark, anchor, nextPath()});
+    std::string path = nextPath();
+    stack_.emplace_back(Subtree{std::move(empty), {}, 1}, mark, anchor, std::move(path));
   }
 
   void close() {

@@ -102,7 +102,7 @@ Result<std::string> Client::list(const Collection& collection, const Visitor& vi
   const std::string first = fmt::format("{}?limit={}{}", collection.path, kPageSize, selectorQuery(collection));
   for (std::string target = first;;) {
     const Value page = TRY(call({.target = target, .stop = stop}));
-    const std::string version = page["metadata"]["resourceVersion"].text();
+    std::string version = page["metadata"]["resourceVersion"].text();
     if (version.empty() || !page["kind"].text().ends_with("List")) {
       return fail(ErrorKind::Unavailable, "the API server's reply for {} is not a list", collection.path);
     }

@@ -14,7 +14,8 @@ def timed(action: Callable[..., Any], *arguments: Any) -> float:
 
 
 def summary(seconds: list[float]) -> str:
-    return f"{statistics.median(seconds) * 1000:.0f} ms ({min(seconds) * 1000:.0f}–{max(seconds) * 1000:.0f}, n={len(seconds)})"
+    median, least, most = (pick(seconds) * 1000 for pick in (statistics.median, min, max))
+    return f"{median:.0f} ms ({least:.0f}–{most:.0f}, n={len(seconds)})"
 
 
 def report(measure: str, result: str) -> None:
@@ -25,7 +26,7 @@ def apply_until_ready(cluster: Cluster, labels: dict[str, str], cpu: int, memory
     """Seconds from sending a profile, with millicores and Mi, until a watch shows it Ready at that size."""
     limits = {"cpu": f"{cpu}m", "memory": f"{memory}Mi"}
     connection = cluster.connect()
-    connection.request("GET", f"{PROFILES}?watch=true&timeoutSeconds=300")
+    connection.request("GET", f"{PROFILES}?watch=true&resourceVersion=0&timeoutSeconds=300")
     events = connection.getresponse()
     started = time.perf_counter()
     cluster.apply(profile("bench", nodeSelector={"matchLabels": labels}, limits=limits, kubelet={"sync": "Never"}))

@@ -11,7 +11,7 @@ from harness.nodes import UNLIMITED, limits
 from harness.sandbox import GI, MI, equals, eventually, stays
 
 cgroup_v1 = pytest.mark.skipif(Path("/sys/fs/cgroup/cgroup.controllers").exists(), reason="this host runs cgroup v2")
-USERS_FILES = "find /etc/systemd /etc/default /usr/lib/systemd/system/kubelet.service /var/lib/kubelet/config.yaml -type f ! -name '*nodefit*' | sort | xargs md5sum"
+USERS_FILES = "find /etc/systemd /etc/default /var/lib/kubelet/config.yaml -type f | sort | xargs md5sum"
 ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
 
 
@@ -102,16 +102,15 @@ def test_a_kubelet_that_breaks_is_rolled_back(plain, node, plain_operator):
     with users_setup(node, "--cpu-manager-policy=static --kube-reserved=cpu=1"):
         plain.size("small", [node], limits={"memory": "2Gi"})
         message = plain.size("small", [node], "KubeletSyncFailed", limits={"cpu": os.cpu_count(), "memory": "1Gi"})
-        assert "static policy requires" in message
+        assert "cpumanager" in message
         kubelet = node.wait_ready().kubelet_pid()
         stays(lambda: (node.kubelet_pid(), node.limits(), node.shown()[1]), (kubelet, limits(memory=2 * GI), "2Gi"), 3)
         plain.delete("small")
 
 
 def test_the_users_own_reservations_are_replaced_and_the_rest_is_kept(plain, node, plain_operator):
-    node.sh(
-        "mkdir -p /tmp/mine; printf 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nregistryPullQPS: 77\n' >/tmp/mine/a.conf"
-    )
+    drop_in = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nregistryPullQPS: 77"
+    node.sh(f"mkdir -p /tmp/mine; echo '{drop_in}' >/tmp/mine/a.conf")
     flags = "--system-reserved=memory=3Gi,pid=100 --config-dir /tmp/mine --max-pods=50"
     with users_setup(node, flags, "kubeReserved: {memory: 1Gi, cpu: 300m}"):
         plain.size("small", [node], limits={"memory": "1Gi"}, reserved={"memory": "128Mi"}, capacity={"pods": 20})

@@ -17,10 +17,15 @@ def test_kubectl_apply_limits_the_cgroup_and_deletion_restores_it(main, workers,
         assert node.limits() == limits(1500, 2 * GI, pids=4096)
         assert node.shown() == ("1500m", "2Gi")
         assert node.shown("allocatable") == ("1400m", "1792Mi")
-    assert (
-        main.kubectl("get", "nrp", "--no-headers").stdout.split()[:7]
-        == "small-workers 1500m 2Gi 2 2 True Sized".split()
-    )
+    assert main.kubectl("get", "nrp", "--no-headers").stdout.split()[:7] == [
+        "small-workers",
+        "1500m",
+        "2Gi",
+        "2",
+        "2",
+        "True",
+        "Sized",
+    ]
     assert "Policy+Kubelet" in main.kubectl("get", "nrb").stdout
     eventually(lambda: "Sized" in main.event_reasons("small-workers"))
 

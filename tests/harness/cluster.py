@@ -65,7 +65,7 @@ class Cluster(Rest):
     def install_crds(self) -> None:
         if self.find(BINDINGS) is None:
             self.kubectl("apply", "-k", "crds")
-            eventually(lambda: self.get(PROFILES) and self.get(BINDINGS))
+            eventually(lambda: bool(self.get(PROFILES) and self.get(BINDINGS)))
 
     def apply(self, item: dict[str, Any]) -> None:
         """Server-side apply of a profile, as a GitOps tool does it."""
@@ -91,7 +91,7 @@ class Cluster(Rest):
     def delete(self, name: str, wait: bool = True) -> None:
         self.find(f"{PROFILES}/{name}", "DELETE")
         if wait:
-            equals(lambda: self.find(f"{PROFILES}/{name}"), None)
+            eventually(lambda: self.find(f"{PROFILES}/{name}") is None)
 
     def bindings(self) -> list[Any]:
         return list(self.get(BINDINGS)["items"])
@@ -115,13 +115,14 @@ class Cluster(Rest):
 
     def run_pod(self, name: str, node: Any, script: str = "sleep inf", **resources: Any) -> None:
         self.create_pod(name, node, script, **resources)
-        equals(lambda: self.pod(name)["phase"], "Running")
+        equals(lambda: str(self.pod(name)["phase"]), "Running")
 
     def pod(self, name: str) -> Any:
         return self.get(f"{PODS}/{name}")["status"]
 
     def in_pod(self, name: str, script: str) -> str:
-        return self.kubectl("exec", name, "--", "sh", "-c", script).stdout.strip()
+        """Tries again while a kubelet that has just restarted does not know the pod yet."""
+        return eventually(lambda: self.kubectl("exec", name, "--", "sh", "-c", script).stdout.strip())
 
     def delete_pods(self) -> None:
         self.call("DELETE", PODS)
@@ -131,7 +132,7 @@ class Cluster(Rest):
     def watching(self, node: Any) -> Iterator[list[Any]]:
         """Collects every version of a Node that is written while the block runs, beginning with the present one."""
         connection = self.connect()
-        connection.request("GET", f"{NODES}?watch=true&fieldSelector=metadata.name={node.name}")
+        connection.request("GET", f"{NODES}?watch=true&resourceVersion=0&fieldSelector=metadata.name={node.name}")
         response = connection.getresponse()
         versions = [json.loads(response.readline())["object"]]
 

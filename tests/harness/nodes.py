@@ -102,12 +102,12 @@ class Node:
         return int(self.sh("systemctl show --property MainPID --value kubelet"))
 
     def wait_ready(self) -> "Node":
-        """The Node can read Ready with a dead kubelet, so this also asks the kubelet, and checks that it is this boot's."""
+        """The Node can read Ready with a dead kubelet, so this also asks the kubelet of this boot."""
 
         def ready() -> bool:
             status = self.object()["status"]
             conditions = {condition["type"]: condition["status"] for condition in status["conditions"]}
-            return (
+            return bool(
                 conditions["Ready"] == "True"
                 and status["nodeInfo"]["machineID"] == self.read("/etc/machine-id")
                 and self.cluster.get(f"{self.path}/proxy/healthz") == "ok"
@@ -146,9 +146,8 @@ class Node:
         return int(found)
 
     def files_of_nodefit(self) -> str:
-        return self.sh(
-            "find /etc /run /var/lib -maxdepth 4 -name '*nodefit*' ! -path '*/containerd/*'; grep -e meminfo -e cpu/online /proc/mounts || true"
-        )
+        files = "find /etc /run /var/lib -maxdepth 4 -name '*nodefit*' ! -path '*/containerd/*'"
+        return self.sh(f"{files}; grep -e meminfo -e cpu/online /proc/mounts || true")
 
 
 def limits(

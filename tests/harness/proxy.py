@@ -66,7 +66,7 @@ class Exchange(http.server.BaseHTTPRequestHandler):
 
     def fetch(self) -> tuple[int, bytes, dict[str, str]]:
         """Makes the call for real, and returns the reply without sending it."""
-        with self.proxy.writing if self.call.is_write else contextlib.nullcontext():
+        with self.proxy.writing if self.call.is_write else threading.Lock():
             response = self._send_upstream()
             reply = (
                 response.status,
@@ -149,7 +149,10 @@ class Proxy:
         self._folder = tempfile.TemporaryDirectory()
         folder = Path(self._folder.name)
         api = TcpServer(("127.0.0.1", 0), self._handler("api", cluster))
-        self._servers = [api, UnixServer(str(folder / "engine.sock"), self._handler("engine", engine))]
+        self._servers: list[socketserver.TCPServer] = [
+            api,
+            UnixServer(str(folder / "engine.sock"), self._handler("engine", engine)),
+        ]
         for server in self._servers:
             threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         self.endpoint = f"--runtime-endpoint=unix://{folder}/engine.sock"

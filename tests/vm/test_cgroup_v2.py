@@ -1,4 +1,4 @@
-"""A real node in a guest with cgroup v2, swap and 4 CPUs (hack/vm.sh). Its control plane and the operator stay outside."""
+"""A real node in a guest with cgroup v2, swap and 4 CPUs (hack/vm.sh). The control plane stays outside."""
 
 import pytest
 
