@@ -14,7 +14,7 @@ def timed(action: Callable[..., Any], *arguments: Any) -> float:
 
 
 def summary(seconds: list[float]) -> str:
-    median, least, most = (pick(seconds) * 1000 for pick in (statistics.median, min, max))
+    median, least, most = (value * 1000 for value in (statistics.median(seconds), min(seconds), max(seconds)))
     return f"{median:.0f} ms ({least:.0f}–{most:.0f}, n={len(seconds)})"
 
 

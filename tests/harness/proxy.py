@@ -123,6 +123,7 @@ class Exchange(http.server.BaseHTTPRequestHandler):
 
 class Quiet(socketserver.ThreadingMixIn):
     daemon_threads = True
+    block_on_close = False
     request_queue_size = 128
 
     def handle_error(self, *arguments: Any) -> None:
@@ -149,7 +150,7 @@ class Proxy:
         self._folder = tempfile.TemporaryDirectory()
         folder = Path(self._folder.name)
         api = TcpServer(("127.0.0.1", 0), self._handler("api", cluster))
-        self._servers: list[socketserver.TCPServer] = [
+        self._servers: list[socketserver.BaseServer] = [
             api,
             UnixServer(str(folder / "engine.sock"), self._handler("engine", engine)),
         ]
@@ -178,5 +179,5 @@ class Proxy:
         self.cut_streams()
         for server in self._servers:
             server.shutdown()
-            server.socket.close()
+            server.server_close()
         self._folder.cleanup()
