@@ -52,7 +52,7 @@ spec:
                 clusterID: {type: string, maxLength: 64, description: The UID of the kube-system namespace of the node's cluster.}
                 nodeName: {type: string, maxLength: 253, description: The Node's name.}
                 profile: {type: string, description: The profile that wins the node. Absent once orphaned.}
-                engineID: {type: string, description: The engine whose CPUs the node is pinned to.}
+                engineID: {type: string, description: The engine of whose CPUs the node has a slice.}
                 kubeConfig:
                   description: How to reach the node's cluster, copied from the profile.
                   type: object
@@ -104,6 +104,7 @@ spec:
                     required: [containerID]
                     properties:
                       containerID: {type: string, minLength: 12, description: The container's full ID.}
+                      engineID: {type: string, description: The engine that the container is on.}
                       limits:
                         description: The limits that were found. A value may be "unlimited".
                         type: object

@@ -8,7 +8,8 @@ export NODEFIT_SANDBOX=${NODEFIT_SANDBOX:-nodefit-test}
 export SANDBOX_HOME=$NODEFIT_CACHE/sandboxes/$NODEFIT_SANDBOX
 export SANDBOX_STATE=$SANDBOX_HOME/state
 export KUBERNETES_BIN=$NODEFIT_CACHE/kubernetes-$KUBERNETES_VERSION/bin
-export PATH=$KUBERNETES_BIN:$NODEFIT_CACHE/tools/bin:$NODEFIT_CACHE/unpacked/usr/bin:$PATH:/usr/sbin:/sbin
+export PATH=$KUBERNETES_BIN:$NODEFIT_CACHE/tools/bin:$NODEFIT_CACHE/unpacked/usr/bin:$NODEFIT_CACHE/unpacked/usr/sbin:$PATH:/usr/sbin:/sbin
+export BUSYBOX=$NODEFIT_CACHE/unpacked/bin/busybox
 
 step() { printf '\n==> %s\n' "$*"; }
 

@@ -25,10 +25,10 @@ debian() {
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-remove --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# unpack PACKAGE PROGRAM: installing these packages would start a system service, so they are only unpacked.
+# unpack PACKAGE PROGRAM: installing these would start a system service or clash with the user's own Docker.
 unpack() {
-  [[ ! -x $NODEFIT_CACHE/unpacked/usr/bin/$2 ]] || return 0
-  step "Unpacking $2 from Debian's $1 into $NODEFIT_CACHE"
+  [[ ! -x $NODEFIT_CACHE/unpacked/$2 ]] || return 0
+  step "Unpacking Debian's $1 into $NODEFIT_CACHE"
   refresh_lists
   (cd "$scratch" && apt-get -qq -o APT::Sandbox::User=root download "$1" && dpkg-deb -x "$1"_*.deb "$NODEFIT_CACHE/unpacked")
 }
@@ -104,9 +104,12 @@ for group; do
         libfmt-dev prometheus-cpp-dev libcivetweb-dev zlib1g-dev libcli11-dev ca-certificates
       ;;
     cluster)
-      command -v dockerd >/dev/null || debian docker.io
-      debian iproute2 iptables mmdebstrap busybox-static openssl procps
-      unpack etcd-server etcd
+      debian iproute2 iptables mmdebstrap openssl procps libdevmapper1.02.1 libseccomp2
+      unpack docker.io usr/sbin/dockerd
+      unpack containerd usr/bin/containerd
+      unpack runc usr/sbin/runc
+      unpack busybox-static bin/busybox
+      unpack etcd-server usr/bin/etcd
       kubernetes
       node_root
       ;;
@@ -114,7 +117,7 @@ for group; do
       debian libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19 shellcheck mypy python3-pytest \
         python3-yaml git lua5.1 containernetworking-plugins
       command -v podman >/dev/null || debian podman
-      unpack prometheus promtool
+      unpack prometheus usr/bin/promtool
       linters
       ;;
     package) debian dpkg-dev file ;;

@@ -39,6 +39,7 @@ up() {
 down() {
   remove_containers
   local file
+  [[ ! -e $SANDBOX_STATE/services/dockerd.pid ]] || stop_service dockerd # Before the containerd beneath it.
   for file in "$SANDBOX_STATE"/services/*.pid; do
     [[ ! -e $file ]] || stop_service "$(basename "$file" .pid)"
   done

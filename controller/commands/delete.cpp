@@ -30,9 +30,12 @@ class Teardown {
     const auto now = world_.bindings.find(before.meta.name);
     const std::string& node = before.assignment.nodeName;
     if (!now || now->meta.uid != before.meta.uid) {
-      sayStep(Tone::Good, node + ": restored");
+      const auto caveat = caveats_.find(before.meta.name);
+      const bool whole = caveat == caveats_.end();
+      sayStep(whole ? Tone::Good : Tone::Waiting, node + ": " + (whole ? "restored" : caveat->second));
     } else if (profiles_.contains(now->assignment.profile)) {
       if (now->meta.deletedAt) progress_.update(*now);
+      noteCaveat(*now);
       return false;
     } else if (now->assignment.profile.empty()) {
       sayStep(Tone::Good, fmt::format("{}: left as it is (deletionPolicy: Orphan)", node));
@@ -46,8 +49,22 @@ class Teardown {
     return true;
   }
 
+  /// Remembers why a restore of this node, if it ended now, would not be a whole one.
+  void noteCaveat(const api::Binding& binding) {
+    caveats_.erase(binding.meta.name);
+    if (binding.conditions.verdict.reason == api::Reason::ManagedElsewhere) {
+      caveats_[binding.meta.name] = "left to the management cluster that has marked it";
+    } else if (!world_.clusters.resolve(binding.assignment)) {
+      caveats_[binding.meta.name] = fmt::format(
+          "the container is restored, but its cluster is out of reach; if that returns, run `kubectl annotate node {} "
+          "{}-` there",
+          binding.assignment.nodeName, api::kMarkAnnotation);
+    }
+  }
+
   controller::World& world_;
   std::set<std::string> profiles_;
+  std::map<std::string, std::string> caveats_;
   std::map<std::string, std::shared_ptr<const api::Binding>> waiting_;
   Progress progress_;
 };

@@ -16,16 +16,19 @@ struct Permission {
   const char* resource;
   const char* subresource = "";
   const char* inNamespace = "";
+  const char* name = "";
 };
 
-constexpr auto kPermissions = std::to_array<Permission>({{"watch", "", "nodes"},
-                                                         {"patch", "", "nodes"},
-                                                         {"patch", "", "nodes", "status"},
-                                                         {"list", "", "pods"},
-                                                         {"patch", "nodefit.dev", "noderesourceprofiles"},
-                                                         {"create", "nodefit.dev", "noderesourcebindings"},
-                                                         {"create", "coordination.k8s.io", "leases", "", "kube-system"},
-                                                         {"create", "events.k8s.io", "events", "", "default"}});
+constexpr auto kPermissions = std::to_array<Permission>(
+    {{"watch", "", "nodes"},
+     {"patch", "", "nodes"},
+     {"patch", "", "nodes", "status"},
+     {"list", "", "pods"},
+     {"patch", "nodefit.dev", "noderesourceprofiles"},
+     {"create", "nodefit.dev", "noderesourcebindings"},
+     {"create", "coordination.k8s.io", "leases", "", "kube-system"},
+     {"patch", "admissionregistration.k8s.io", "mutatingadmissionpolicies", "", "", "nodefit-hold-capacity"},
+     {"create", "events.k8s.io", "events", "", "default"}});
 
 class Checkup {
  public:
@@ -96,12 +99,13 @@ class Checkup {
  private:
   Result<> checkPermissions(kube::Client& client) {
     std::vector<std::string> missing;
-    for (const auto& [verb, group, resource, subresource, inNamespace] : kPermissions) {
+    for (const auto& [verb, group, resource, subresource, inNamespace, name] : kPermissions) {
       const Json attributes{{"verb", verb},
                             {"group", group},
                             {"resource", resource},
                             {"subresource", subresource},
-                            {"namespace", inNamespace}};
+                            {"namespace", inNamespace},
+                            {"name", name}};
       const Value review = TRY(client.create({"/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"},
                                              {{"spec", {{"resourceAttributes", attributes}}}}));
       if (!review["status"]["allowed"].isTrue())

@@ -41,11 +41,11 @@ Result<bool> reconcileUntil(controller::World& world, const Options& options, co
   const auto deadline = Clock::now() + std::chrono::seconds(options.timeoutSeconds);
   while (ended.wait_for(Duration(10)) != std::future_status::ready) {
     if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted; run the command again to finish");
-    const std::string leader = reconciler.otherLeader();
+    const auto [leader, leaderIsAlive] = reconciler.otherLeader();
     if (!leader.empty())
       progress.update("lease", Tone::Waiting, fmt::format("{} holds the Lease; waiting for it to do the work", leader));
     // Asked first: what `poll` then reads is the result of that work.
-    const bool authoritative = !leader.empty() || reconciler.isCaughtUp();
+    const bool authoritative = leaderIsAlive || reconciler.isCaughtUp();
     if (poll() && authoritative) return true;
     if (Clock::now() > deadline) return false;
   }

@@ -35,6 +35,12 @@ bool wasReset(const Subject& subject) {
   return !plan::NodeTarget{mark, api::figuresOfMark(mark)}.isShownBy(*subject.node);
 }
 
+/// kubeadm labels a control-plane Node only at the end of its join. Until then it would pass for a worker.
+bool isStillJoining(const api::Node& node, const runtime::Container& container) {
+  const auto age = std::chrono::system_clock::now() - parseTime(container.startedAt).value_or(WallTime());
+  return container.labeledControlPlane && !node.isControlPlane() && age < std::chrono::minutes(3);
+}
+
 }  // namespace
 
 /// One reconcile of one binding.
@@ -53,7 +59,6 @@ class BindingReconciler::Pass {
     const Judged<> outcome = act(deleting);
     if (deleting && outcome) {
       TRY(patch("", api::finalizerPatch(binding_->meta, false)));
-      announce(false, "Restored", "the node is as it was found");
       return std::nullopt;
     }
     const Verdict verdict = outcome ? Verdict{Reason::Sized, binding_->assignment.size.text()} : outcome.error();
@@ -63,7 +68,7 @@ class BindingReconciler::Pass {
       return fail(last.reason == Reason::Progressing ? ErrorKind::Conflict : ErrorKind::Unavailable, "{}",
                   last.message);
     }
-    if (verdict.reason == Reason::ShrinkBlocked) return memory_.setback.remaining();
+    if (verdict.reason == Reason::ShrinkBlocked) return memory_.setback.remaining(Clock::now());
     if (pollsForDrift_) return kDriftPollPeriod;
     return api::isFault(verdict.reason) ? kube::Requeue(kFaultRecheckPeriod) : std::nullopt;
   }
@@ -88,6 +93,8 @@ class BindingReconciler::Pass {
     if (!subject.node) return api::refuse(Reason::Progressing, "the Node has been deleted");
     TRY(plan::checkOwner(*subject.node, world_.owner));
     const runtime::NodeContainer container = TRY(world_.inventory.locate(*subject.node));
+    if (isStillJoining(*subject.node, *container.container))
+      return api::refuse(Reason::Progressing, "it is still joining");
     subject.originals = TRY(recallOriginals(container, binding_.get()));
     subject.container = container;
     standing_.container = container.container->name;
@@ -99,7 +106,7 @@ class BindingReconciler::Pass {
   Judged<> size(NodeSizer& sizer) {
     const api::Assignment assignment = binding_->assignment;
     if (wasReset(sizer.subject())) {
-      memory_.resets.note();
+      memory_.resets.note(Clock::now(), sizer.subject().node->resourceVersion);
       memory_.kubelet.state.reset();
       sizer.subject().cluster->policy.distrust();
     }
@@ -108,40 +115,40 @@ class BindingReconciler::Pass {
                            : attempt(sizer, {assignment.size, assignment.shrinkPolicy, standing_.applied});
     if (outcome) return conclude(sizer, *outcome);
 
-    const Reason reason = outcome.error().reason;
-    const api::Size previous = standing_.applied.value_or(api::Size{});
-    const bool untouched = !standing_.applied && sizer.subject().originals.empty();
-    if (!isTransient(reason) && reason != Reason::ContainerNotRunning && !untouched &&
-        (previous != assignment.size || assignment.refusal)) {
-      if (const auto kept = sizer.converge({.size = previous, .applied = previous});
-          !kept && isTransient(kept.error().reason)) {
-        failedRollback_ = kept.error();
-      }
-    }
+    if (standing_.applied != assignment.size || assignment.refusal) keepPreviousSize(sizer, outcome.error().reason);
     return std::unexpected(outcome.error());
   }
 
+  void keepPreviousSize(NodeSizer& sizer, Reason refusal) {
+    const bool untouched = !standing_.applied && sizer.subject().originals.empty();
+    if (isTransient(refusal) || refusal == Reason::ContainerNotRunning || untouched) return;
+    const api::Size previous = standing_.applied.value_or(api::Size{});
+    const auto kept = sizer.converge({.size = previous, .applied = previous});
+    if (!kept && isTransient(kept.error().reason)) failedRollback_ = kept.error();
+  }
+
   Judged<NodeSizer::Outcome> attempt(NodeSizer& sizer, const plan::Goal& goal) {
-    TRY(memory_.setback.check(goal));
+    TRY(memory_.setback.check(Clock::now(), goal));
     Judged<NodeSizer::Outcome> outcome = sizer.converge(goal);
     const Reason reason = outcome ? Reason::Sized : outcome.error().reason;
     if (reason == Reason::ShrinkBlocked) memory_.metrics.countBlockedShrink();
     if (reason == Reason::ShrinkBlocked || reason == Reason::KubeletSyncFailed || reason == Reason::CapacityNotHeld ||
         reason == Reason::Unsupported || reason == Reason::RuntimeUnavailable) {
-      memory_.setback.note(goal, outcome.error());
+      memory_.setback.note(Clock::now(), goal, outcome.error());
     }
     return outcome;
   }
 
   Judged<> conclude(NodeSizer& sizer, const NodeSizer::Outcome& outcome) {
     const api::Size size = binding_->assignment.size;
-    const bool wasRepair = standing_.applied == size && !outcome.plan.resize.empty();
+    const bool wasRepair = standing_.applied == size && (!outcome.plan.resize.empty() || outcome.plan.kubelet);
+    if (standing_.applied != size || standing_.heldBy != outcome.plan.hold.text()) memory_.resets = {};
     standing_.applied = size;
     standing_.heldBy = outcome.plan.hold.text();
     if (outcome.plan.kubelet) announce(false, "KubeletRestarted", "restarted the kubelet to show it the node's size");
     if (wasRepair) TRY(afterRepair(sizer.subject(), outcome));
     if (!outcome.plan.hold.holds()) return std::unexpected(notHeld(size, outcome.seen));
-    if (memory_.resets.persists()) {
+    if (memory_.resets.persists(Clock::now())) {
       return api::refuse(
           Reason::CapacityNotHeld,
           "something keeps resetting the Node's figures; look for a device plugin with the same resource, or "
@@ -151,11 +158,13 @@ class BindingReconciler::Pass {
   }
 
   Judged<> afterRepair(const Subject& subject, const NodeSizer::Outcome& outcome) {
-    memory_.metrics.countRepair();
-    announce(false, "DriftRepaired", "put back " + outcome.plan.resize.text());
+    if (!outcome.plan.resize.empty()) {
+      memory_.metrics.countRepair();
+      announce(false, "DriftRepaired", "put back " + outcome.plan.resize.text());
+    }
     const bool lookedRestored =
         outcome.seen.container && api::unmetLimits(subject.originals.limits, outcome.seen.container->limits).empty();
-    if (!lookedRestored || !subject.container) return {};
+    if (!(lookedRestored || outcome.plan.kubelet) || !subject.container) return {};
     // `nodefit restore` also takes our files away.
     memory_.kubelet.state.reset();
     world_.bindingQueue.add(binding_->meta.name);
@@ -174,14 +183,26 @@ class BindingReconciler::Pass {
     const std::vector<api::Originals> recorded = TRY(originalsToRestore(subject));
     for (const api::Originals& originals : std::views::reverse(recorded)) {
       subject.originals = originals;
-      subject.container = TRY(world_.inventory.find(originals.containerId));
+      subject.container = TRY(world_.inventory.find(originals));
+      if (!subject.container && subject.node && !world_.inventory.hasEngine(originals.engineId)) {
+        return api::refuse(
+            Reason::RuntimeUnavailable,
+            "its container is on the engine {}, which is none of ours; pass that engine's --runtime-endpoint, "
+            "or delete the Node if the container is gone",
+            originals.engineId);
+      }
       NodeSizer sizer = sizerFor(subject);
       const auto restored = attempt(sizer, {.shrinkPolicy = assignment.shrinkPolicy, .applied = standing_.applied});
-      if (!restored)
+      if (!restored) {
+        if (standing_.applied) keepPreviousSize(sizer, restored.error().reason);
         return api::refuse(restored.error().reason, "it cannot be restored yet: {}", restored.error().message);
+      }
       subject.node = nullptr;  // It goes with the newest container.
     }
-    if (cluster) return {};
+    if (cluster) {
+      announce(false, "Restored", "the node is as it was found");
+      return {};
+    }
     const auto waited = std::chrono::system_clock::now() - binding_->meta.deletedAt.value_or(WallTime());
     if (waited < kClusterGrace && !world_.clusters.isGone(assignment)) return std::unexpected(cluster.error());
     announce(true, "NodeLeftMarked",

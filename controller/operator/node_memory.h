@@ -12,19 +12,18 @@ namespace nodefit::controller {
 /// changes cause would start the next attempt at once.
 class Setback {
  public:
-  void note(const plan::Goal& goal, const api::Verdict& verdict) {
+  void note(Clock::time_point now, const plan::Goal& goal, const api::Verdict& verdict) {
     if (!concerns(goal)) backoff_.reset();
     goal_ = goal;
     verdict_ = verdict;
-    until_ =
-        Clock::now() + (verdict.reason == api::Reason::KubeletSyncFailed ? std::chrono::minutes(10) : backoff_.next());
+    until_ = now + (verdict.reason == api::Reason::KubeletSyncFailed ? std::chrono::minutes(10) : backoff_.next());
   }
   /// The verdict that still stands for this goal, if it is too early to try again.
-  [[nodiscard]] api::Judged<> check(const plan::Goal& goal) const {
-    if (concerns(goal) && Clock::now() < until_) return std::unexpected(verdict_);
+  [[nodiscard]] api::Judged<> check(Clock::time_point now, const plan::Goal& goal) const {
+    if (concerns(goal) && now < until_) return std::unexpected(verdict_);
     return {};
   }
-  [[nodiscard]] Duration remaining() const { return std::chrono::ceil<Duration>(until_ - Clock::now()); }
+  [[nodiscard]] Duration remaining(Clock::time_point now) const { return std::chrono::ceil<Duration>(until_ - now); }
 
  private:
   [[nodiscard]] bool concerns(const plan::Goal& goal) const {
@@ -42,16 +41,19 @@ class ResetStreak {
  public:
   static constexpr Duration kWindow = std::chrono::seconds(25);
 
-  void note() {
-    count_ = Clock::now() - last_ < kWindow ? count_ + 1 : 1;
-    last_ = Clock::now();
+  /// Seeing one version of the Node again is not another reset.
+  void note(Clock::time_point now, const std::string& nodeVersion) {
+    if (std::exchange(nodeVersion_, nodeVersion) == nodeVersion) return;
+    count_ = now - last_ < kWindow ? count_ + 1 : 1;
+    last_ = now;
     if (count_ == 1) first_ = last_;
   }
-  [[nodiscard]] bool persists() const {
-    return count_ >= 3 && last_ - first_ > std::chrono::seconds(15) && Clock::now() - last_ < kWindow;
+  [[nodiscard]] bool persists(Clock::time_point now) const {
+    return count_ >= 3 && last_ - first_ > std::chrono::seconds(15) && now - last_ < kWindow;
   }
 
  private:
+  std::string nodeVersion_;
   int count_ = 0;
   Clock::time_point first_;
   Clock::time_point last_;

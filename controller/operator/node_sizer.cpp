@@ -100,10 +100,10 @@ Judged<> NodeSizer::resizeContainer(const runtime::NodeContainer& container, con
 
 Judged<> NodeSizer::restartKubelet(const runtime::NodeContainer& container, const std::string& settings) {
   TRY(requireLease());
-  kubelet_.state.reset();
-  TRY(capacity::syncKubelet(container, settings));
-  kubelet_.state = {.settings = settings};
-  log::info("restarted a kubelet", {{"container", container.container->name}});
+  const api::Bytes disk = std::exchange(kubelet_.state, std::nullopt).value_or(api::KubeletState{}).disk;
+  TRY(capacity::syncKubelet(container, settings, /*nodeIsDeleted=*/subject_.cluster && !subject_.node));
+  kubelet_.state = {.settings = settings, .disk = disk};
+  log::info("synced a kubelet", {{"container", container.container->name}});
   return {};
 }
 

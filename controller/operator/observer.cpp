@@ -11,7 +11,7 @@ Result<api::KubeletState> observeKubelet(const runtime::NodeContainer& container
                                          const api::Size& size, KubeletMemo& memo) {
   const std::string run =
       fmt::format("{} {} {}", container.container->id, container.container->startedAt, container.container->running);
-  if (memo.containerRun != run) memo = {.containerRun = run};
+  if (memo.containerRun != run || Clock::now() > memo.expiry) memo = {.containerRun = run};
   const bool matters =
       subject.originals.kubeletSynced || (size.kubelet.sync && !plan::kubeletSettingsFor(size).text().empty());
   if (!matters) return api::KubeletState{};
@@ -62,9 +62,13 @@ api::Judged<plan::Observation> observe(Subject& subject, const api::Size& size, 
     TRY(api::blame(api::Reason::RuntimeUnavailable,
                    observeContainer(*subject.container, subject, size, kubelet, seen)));
   }
-  if (seen.container && !seen.container->running && size != api::Size{}) {
+  // A stopped node can be restored. The kubelet of a paused one would wake up with its old size.
+  const bool pausedWhileSynced =
+      subject.container && subject.container->container->paused && subject.originals.kubeletSynced;
+  if (seen.container && !seen.container->running && (size != api::Size{} || pausedWhileSynced)) {
     return api::refuse(api::Reason::ContainerNotRunning,
-                       "the container {} is stopped or paused; start it, or delete the Node", seen.container->name);
+                       "the container {} is stopped or paused; start it, or remove it and its Node",
+                       seen.container->name);
   }
   return seen;
 }

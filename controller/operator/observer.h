@@ -19,10 +19,11 @@ struct Subject {
   std::string owner;
 };
 
-/// A look at a kubelet costs an exec, so it is kept until the container restarts or something seems amiss.
+/// A look at a kubelet costs an exec, so it is kept for some minutes, or until something seems amiss.
 struct KubeletMemo {
   std::string containerRun;
   std::optional<api::KubeletState> state;
+  Clock::time_point expiry = Clock::now() + std::chrono::minutes(4);
 };
 
 /// The originals of this container: the binding's, or else the copy in the container. The Node's figures carry over

@@ -27,14 +27,18 @@ Result<> Operator::run(const std::stop_token& stop) {
 }
 
 Result<> Operator::awaitLease(const std::stop_token& stop) {
-  for (bool going = true; going; going = sleepFor(jittered(lease_.timings().retryPeriod, 1.2), stop)) {
+  // Until the holder has shown a sign of life, a one-shot command cannot tell whether to wait for it.
+  const auto pause = [this] {
+    return lease_.seenRenewed() ? jittered(lease_.timings().retryPeriod, 1.2) : Duration(250);
+  };
+  for (bool going = true; going; going = sleepFor(pause(), stop)) {
     const Result<bool> acquired = within("the Lease kube-system/nodefit", lease_.tryAcquire());
     if (!acquired && !acquired.error().retryable()) return std::unexpected(acquired.error());
     if (!acquired) log::warn("cannot take the Lease", {{"error", acquired.error().message}});
     const std::scoped_lock lock(mutex_);
     const std::string holder = acquired == false ? lease_.holder() : "";
-    if (std::exchange(otherLeader_, holder) != holder && !holder.empty())
-      log::info("standing by", {{"leader", holder}});
+    if (otherLeader_.identity != holder && !holder.empty()) log::info("standing by", {{"leader", holder}});
+    otherLeader_ = {holder, !holder.empty() && lease_.seenRenewed()};
     if (acquired == true) break;
   }
   return {};
@@ -66,7 +70,7 @@ Result<> Operator::lead(const std::stop_token& stop) {
   return outcome;
 }
 
-std::string Operator::otherLeader() const {
+Operator::OtherLeader Operator::otherLeader() const {
   const std::scoped_lock lock(mutex_);
   return otherLeader_;
 }

@@ -24,8 +24,12 @@ class Operator {
   /// Returns after a stop, or with an error if the Lease is lost or cannot be had. If it has led, the World is closed.
   Result<> run(const std::stop_token& stop);
 
-  /// Who else holds the Lease, while somebody does. Safe from any thread, as is `isCaughtUp`.
-  [[nodiscard]] std::string otherLeader() const;
+  struct OtherLeader {
+    std::string identity;  ///< Empty unless another process holds the Lease.
+    bool alive = false;    ///< Whether it has been seen to renew.
+  };
+  /// Safe from any thread, as is `isCaughtUp`.
+  [[nodiscard]] OtherLeader otherLeader() const;
   /// Whether this process leads, and has acted on all that it has seen.
   [[nodiscard]] bool isCaughtUp() const;
 
@@ -39,7 +43,7 @@ class Operator {
   kube::Lease lease_;
   std::atomic<bool> leading_ = false;
   mutable std::mutex mutex_;
-  std::string otherLeader_;
+  OtherLeader otherLeader_;
 };
 
 }  // namespace nodefit::controller

@@ -17,7 +17,8 @@ constexpr Duration kUnsettledPeriod = std::chrono::seconds(2);
 
 bool needsWrite(const plan::Ruling& ruling) {
   const auto& existing = ruling.existing;
-  return !existing || existing->assignment != ruling.assignment || (ruling.release && !existing->meta.deletedAt);
+  return !existing || existing->assignment != ruling.assignment || (ruling.reclaim && existing->meta.hasFinalizer()) ||
+         (ruling.release && !existing->meta.deletedAt);
 }
 
 }  // namespace
@@ -77,6 +78,11 @@ Result<> ProfileReconciler::writeBinding(const std::string& name, const plan::Ru
                                          {"kind", kBindingKind},
                                          {"metadata", {{"name", name}, {"finalizers", {api::kFinalizer}}}},
                                          {"spec", spec}})));
+    return {};
+  }
+  if (ruling.reclaim) {
+    TRY(world_.bindings.remember(
+        world_.client.patch(kBindings.item(name), api::finalizerPatch(existing->meta, false))));
     return {};
   }
   if (existing->assignment != ruling.assignment) {

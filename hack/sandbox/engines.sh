@@ -12,9 +12,14 @@ start_docker() {
   new_certificate "$tls" server- /CN=engine
   new_certificate "$tls" '' /CN=client
   echo '{}' >"$SANDBOX_STATE/daemon.json"
+  printf '%s\n' 'version = 2' 'disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]' \
+    >"$SANDBOX_STATE/containerd.toml"
+  launch containerd containerd --config "$SANDBOX_STATE/containerd.toml" --address "$SANDBOX_STATE/containerd.sock" \
+    --root "$SANDBOX_STATE/containerd/root" --state "$SANDBOX_STATE/containerd/state"
+  wait_until 30 test -S "$SANDBOX_STATE/containerd.sock"
   launch dockerd dockerd --config-file "$SANDBOX_STATE/daemon.json" --pidfile "$SANDBOX_STATE/dockerd.pid" \
     --data-root "$SANDBOX_HOME/docker" --exec-root "$SANDBOX_STATE/exec" --live-restore \
-    --containerd-namespace "$NODEFIT_SANDBOX" --containerd-plugins-namespace "$NODEFIT_SANDBOX-plugins" \
+    --containerd "$SANDBOX_STATE/containerd.sock" --containerd-namespace "$NODEFIT_SANDBOX" \
     --exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$NODEFIT_SANDBOX" \
     --bip "$BRIDGE_ADDRESS/24" --iptables=false --ip-masq=false --group 2375 --host "$DOCKER_HOST" \
     --host tcp://127.0.0.1:2376 --tlsverify --tlscacert "$tls/ca.pem" \
@@ -27,7 +32,7 @@ build_node_image() {
   docker image inspect "$(node_image)" nodefit.test/busybox:1 &>/dev/null && return
   local context=$SANDBOX_STATE/context
   cp -R "$ROOT/hack/sandbox/node" "$context"
-  install -D /bin/busybox "$SANDBOX_STATE/busybox/bin/busybox"
+  install -D "$BUSYBOX" "$SANDBOX_STATE/busybox/bin/busybox"
   chroot "$SANDBOX_STATE/busybox" /bin/busybox --install -s /bin
   mkdir "$SANDBOX_STATE"/busybox/{var,tmp}
   tar -c -C "$SANDBOX_STATE/busybox" . | docker import --change 'CMD ["/bin/sleep", "inf"]' - nodefit.test/busybox:1 >/dev/null

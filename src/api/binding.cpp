@@ -145,12 +145,15 @@ Json encodeLimits(const Limits& limits) {
 Json encodeOriginals(const Originals& originals) {
   Json json{{"containerID", originals.containerId}, {"limits", encodeLimits(originals.limits)}};
   for (const auto& [figure, amount] : originals.figures) json["node"][figure.text()] = amount ? amount->text() : "";
+  if (!originals.engineId.empty()) json["engineID"] = originals.engineId;
   if (originals.kubeletSynced) json["kubeletSynced"] = true;
   return json;
 }
 
 Result<Originals> decodeOriginals(const Value& value) {
-  Originals originals{.containerId = value["containerID"].text(), .kubeletSynced = value["kubeletSynced"].isTrue()};
+  Originals originals{.containerId = value["containerID"].text(),
+                      .engineId = value["engineID"].text(),
+                      .kubeletSynced = value["kubeletSynced"].isTrue()};
   originals.limits = TRY(decodeLimits(value["limits"]));
   for (const auto& [key, text] : value["node"].textMap()) {
     const auto figure = Figure::parse(key);

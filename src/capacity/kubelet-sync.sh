@@ -1,9 +1,9 @@
 #!/bin/bash
 # Runs in a node. Adds, changes or removes the files of kubelet sync, and restarts the kubelet.
 #
-#   probe                    prints "unsupported" and why, or "current" or "outdated" and the installed settings
+#   probe                    prints "unsupported" and why; or "current" or "outdated", the disk's size and the settings
 #   install SETTINGS SCRIPT  SCRIPT is kubelet-start.sh; exits 3 with the kubelet's error after rolling back
-#   remove
+#   remove restart|leave     "leave" does not restart the kubelet, which would register a deleted Node again
 set -euo pipefail
 
 readonly home=/etc/nodefit
@@ -68,7 +68,7 @@ remove_files() {
   [[ ! /proc/meminfo -ef $run/meminfo ]] || umount --lazy /proc/meminfo
   [[ ! /sys/devices/system/cpu/online -ef $run/online ]] || umount --lazy /sys/devices/system/cpu/online
   # Our files are gone whether or not the kubelet recovers, so that nothing blocks a deletion.
-  restart_kubelet || true
+  if [[ $1 == restart ]]; then restart_kubelet || true; else systemctl daemon-reload; fi
   rm -rf "$home" "$run" "$plugins/nodefit"
 }
 
@@ -94,7 +94,7 @@ install_files() {
     restart_kubelet || true
     rm "$home/unfinished"
   else
-    remove_files
+    remove_files restart
   fi
   echo "$error"
   exit 3
@@ -111,10 +111,12 @@ probe() {
   fi
   if [[ -e $home/unfinished ]] || { [[ -s $home/kubelet-settings ]] &&
     [[ $(cat "$drop_in" 2>/dev/null) != "$(drop_in_for "$command")" ]]; }; then
-    echo outdated
+    printf 'outdated '
   else
-    echo current
+    printf 'current '
   fi
+  df --block-size 1 --output=size /var/lib/kubelet 2>/dev/null | tail -n 1 | tr -d ' \n' || true
+  echo
   cat "$home/kubelet-settings" 2>/dev/null || true
 }
 
@@ -130,6 +132,6 @@ case $1 in
   remove)
     mkdir -p "$home"
     touch "$home/unfinished"
-    remove_files
+    remove_files "$2"
     ;;
 esac

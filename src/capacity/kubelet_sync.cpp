@@ -48,15 +48,17 @@ Result<api::KubeletState> probeKubelet(const runtime::NodeContainer& node, int k
     return fail(ErrorKind::Unavailable, "cannot look at the kubelet yet: {}", trim(probe.err).substr(0, 300));
   }
   if (state == "unsupported") return api::KubeletState{.obstacle = std::string(trim(rest))};
-  return api::KubeletState{.settings = std::string(rest), .outdated = state == "outdated"};
+  return api::KubeletState{.settings = std::string(rest),
+                           .outdated = state.starts_with("outdated"),
+                           .disk = runtime::bytesOrUnlimited(toInteger(cut(state, ' ').second).value_or(0))};
 }
 
-api::Judged<> syncKubelet(const runtime::NodeContainer& node, const std::string& settings) {
+api::Judged<> syncKubelet(const runtime::NodeContainer& node, const std::string& settings, bool nodeIsDeleted) {
   using api::Reason;
   if (!node.container->running) return api::blame(Reason::RuntimeUnavailable, disarmStoppedNode(node));
   const runtime::ExecResult result =
       TRY(api::blame(Reason::RuntimeUnavailable,
-                     settings.empty() ? runSyncScript(node, {"remove"})
+                     settings.empty() ? runSyncScript(node, {"remove", nodeIsDeleted ? "leave" : "restart"})
                                       : runSyncScript(node, {"install", settings, std::string(kKubeletStartScript)})));
   if (result.exitCode == 0) return {};
   if (result.exitCode != kRolledBack) {

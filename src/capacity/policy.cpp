@@ -97,15 +97,20 @@ Result<bool> PolicyKeeper::establish(const std::string& nodeName) {
   return awaitEffect(nodeName);
 }
 
-/// The API server loads policies about once a second.
+/// The API server loads policies about once a second. A slower one is asked again by a later reconcile.
 Result<bool> PolicyKeeper::awaitEffect(const std::string& nodeName) {
   const api::Figure probe = api::Figure::capacity("nodefit.dev/probe");
   const std::string mark = api::encodeMark("probe", {{probe, api::Quantity::ofUnits(1)}});
   const Json patch{{"metadata", {{"annotations", {{api::kMarkAnnotation, mark}}}}}};
-  for (const auto deadline = Clock::now() + std::chrono::seconds(5); Clock::now() < deadline;) {
+  const auto since = std::exchange(awaitedSince_, std::nullopt).value_or(Clock::now());
+  for (const auto deadline = Clock::now() + std::chrono::seconds(2); Clock::now() < deadline;) {
     const Value reply = TRY(client_.patch(nodeCollection().item(nodeName, "status") + "?dryRun=All", patch));
     if (api::decodeNode(reply).shown(probe)) return true;
     std::this_thread::sleep_for(Duration(50));
+  }
+  if (Clock::now() - since < std::chrono::seconds(20)) {
+    awaitedSince_ = since;
+    return fail(ErrorKind::Conflict, "the API server has not loaded the admission policy yet");
   }
   log::warn("the admission policy is installed but has no effect", {{"server", client_.server()}});
   return false;

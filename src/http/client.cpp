@@ -26,6 +26,14 @@ std::string urlPart(CURLU* url, CURLUPart part) {
   return owned ? owned.get() : "";
 }
 
+bool isLoopback(const std::string& address) {
+  const std::unique_ptr<CURLU, Release<curl_url_cleanup>> url(curl_url());
+  curl_url_set(url.get(), CURLUPART_URL, address.c_str(), 0);
+  const std::string host = urlPart(url.get(), CURLUPART_HOST);
+  return host == "localhost" || host == "[::1]" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
 template <auto kMember>
 std::size_t deliver(char* data, std::size_t /*one*/, std::size_t size, void* transfer) {
   return (static_cast<Transfer*>(transfer)->*kMember)({data, size}) ? size : 0;
@@ -50,7 +58,9 @@ class Client::Session {
     set(CURLOPT_HEADERFUNCTION, &deliver<&Transfer::onHeader>);
     set(CURLOPT_WRITEFUNCTION, &deliver<&Transfer::onBody>);
     if (!endpoint.unixSocket.empty()) set(CURLOPT_UNIX_SOCKET_PATH, endpoint.unixSocket.c_str());
-    if (!endpoint.unixSocket.empty() || !endpoint.proxy.empty()) set(CURLOPT_PROXY, endpoint.proxy.c_str());
+    // As kubectl and docker do, keep the environment's proxy away from this machine's own ports.
+    const bool local = !endpoint.unixSocket.empty() || isLoopback(endpoint.url);
+    if (local || !endpoint.proxy.empty()) set(CURLOPT_PROXY, endpoint.proxy.c_str());
     configureTls(endpoint.tls);
   }
 

@@ -27,7 +27,10 @@ Result<bool> Lease::tryAcquire() {
     const Result<Value> current = client_.get(leases_.item(name_));
     if (!current && !failedWith(current, ErrorKind::NotFound)) return std::unexpected(current.error());
     const Value latest = current.value_or(Value());
-    if (latest["spec"].json() != record_["spec"].json()) recordSeenAt_ = Clock::now();
+    if (latest["spec"].json() != record_["spec"].json()) {
+      recordSeenAt_ = Clock::now();
+      seenRenewed_ = static_cast<bool>(record_);
+    }
     record_ = latest;
     const auto expiry = recordSeenAt_ + std::chrono::seconds(record_["spec"]["leaseDurationSeconds"].integer());
     if (!holder().empty() && holder() != identity_ && Clock::now() < expiry) {

@@ -67,9 +67,11 @@ std::optional<std::string> WorkQueue::take(const std::stop_token& stop) {
       addLocked(key);
     }
     if (ready_.empty()) {
+      // Idle workers keep the gauges of busy ones moving.
+      reportActive();
+      const auto refresh = Clock::now() + (active_.empty() ? std::chrono::seconds(30) : std::chrono::seconds(1));
       const auto due = nextDue();
-      changed_.wait_until(lock, stop, std::min(due, Clock::now() + std::chrono::hours(1)),
-                          [&] { return !ready_.empty() || nextDue() < due; });
+      changed_.wait_until(lock, stop, std::min(due, refresh), [&] { return !ready_.empty() || nextDue() < due; });
       continue;
     }
     std::string key = std::move(ready_.front());

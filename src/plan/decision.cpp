@@ -72,6 +72,7 @@ class Judge {
 
     if ((ruling.existing && ruling.existing->meta.deletedAt) || nodeIsGone) {
       release(ruling, holder != nullptr ? holder : winner);
+      ruling.reclaim = winner != nullptr && ruling.existing->currentVerdict().reason == api::Reason::ShrinkBlocked;
     } else if (holder != nullptr && isFrozen(*holder)) {
       assignment.suspend = holder->spec.suspend;
       assignment.deletionPolicy = holder->spec.deletionPolicy;

@@ -56,7 +56,9 @@ void planContainer(const api::Size& size, const Observation& seen, const Observe
 
   const std::string settings =
       size.kubelet.sync && seen.kubelet.obstacle.empty() ? kubeletSettingsFor(size).text() : "";
-  if (settings != seen.kubelet.settings || seen.kubelet.outdated) plan.kubelet = settings;
+  // A kubelet reads its CPUs when it starts, and may have started while they were wrong.
+  const bool cpusChange = plan.resize.cpus && !settings.empty();
+  if (settings != seen.kubelet.settings || seen.kubelet.outdated || cpusChange) plan.kubelet = settings;
   plan.hold.byKubelet = !settings.empty();
   plan.originalsBefore.kubeletSynced |= plan.hold.byKubelet;
   plan.originalsAfter.kubeletSynced = plan.hold.byKubelet;
@@ -155,7 +157,7 @@ api::Judged<NodePlan> planNode(const Goal& goal, const Observation& seen) {
   TRY(checkSupport(goal.size, seen));
 
   NodePlan plan{.originalsBefore = seen.originals,
-                .originalsAfter = {.containerId = seen.originals.containerId},
+                .originalsAfter = {.containerId = seen.originals.containerId, .engineId = seen.originals.engineId},
                 .hold = {.byPolicy = seen.policy}};
   if (seen.container) planContainer(goal.size, seen, *seen.container, plan);
   if (seen.node) planFigures(goal.size, seen, *seen.node, plan);

@@ -45,8 +45,11 @@ std::vector<api::CpuSet> takenCpus(const Fleet& fleet, const Decision& decision,
   const std::set<const Ruling*> takingPart(round.rulings.begin(), round.rulings.end());
   std::vector<api::CpuSet> taken;
   for (const auto& [name, ruling] : decision.rulings) {
-    if (!ruling.existing || ruling.existing->assignment.engineId != engineId) continue;
-    for (const api::Originals& originals : ruling.existing->originals) ownContainers.insert(originals.containerId);
+    if (!ruling.existing) continue;
+    for (const api::Originals& originals : ruling.existing->originals) {
+      if (originals.limits.cpus) ownContainers.insert(originals.containerId);
+    }
+    if (ruling.existing->assignment.engineId != engineId) continue;
     const api::CpuSet assigned = assignedCpus(ruling, engineId);
     const auto& applied = ruling.existing->standing.applied;
     if (applied && applied->limits.cpus) taken.push_back(*applied->limits.cpus - assigned);
@@ -83,11 +86,11 @@ void assignCpus(const Fleet& fleet, const Decision& decision, std::span<const Pi
       continue;
     }
     ownContainers.insert(place->containerId);
-    ruling->assignment.engineId = place->engineId;
     if (!pinning.cpusPerNode) {
       ruling->assignment.size.limits.cpus = *pool;
       continue;
     }
+    ruling->assignment.engineId = place->engineId;
     SliceRound& round = rounds[place->engineId];
     round.machine = place->machine;
     round.rulings.push_back(ruling);

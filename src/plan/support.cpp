@@ -41,6 +41,13 @@ Judged<> checkKubelet(const api::Size& size, const Observation& seen) {
   TRY(requireSync(!size.kubelet.swapBehavior.empty(), "kubelet.swapBehavior"));
   // An unsynced kubelet asks for CPUs outside the cpuset at its next start, which cgroup v1 refuses.
   TRY(requireSync(cgroupV1 && size.limits.cpus, "on cgroup v1, cpuPinning"));
+  if (const auto storage = api::Bytes::of(api::amountOf(size.capacity, api::kStorage));
+      !seen.policy && storage > seen.kubelet.disk) {
+    return refuse(
+        Reason::Unsupported,
+        "capacity.ephemeral-storage is {}, and only the admission policy can show more than the disk's {}Gi; lower it",
+        storage.text(), seen.kubelet.disk.value >> 30);
+  }
   if (cgroupV1 && size.kubelet.swapBehavior == "LimitedSwap") {
     return refuse(Reason::Unsupported,
                   "kubelet.swapBehavior LimitedSwap needs cgroup v2, and the engine's host runs v1; use NoSwap");

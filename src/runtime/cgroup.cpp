@@ -45,7 +45,11 @@ class CgroupFiles {
       const auto id = path.find(container.id);
       if (id != std::string_view::npos &&
           (controllers == controller || std::ranges::count(split(controllers, ','), controller) > 0)) {
-        return std::string(path.substr(0, path.find('/', id)));
+        // With systemd, crun puts the container and its limits one level further down.
+        constexpr std::string_view kSubgroup = "/container";
+        const auto end = std::min(path.find('/', id), path.size());
+        const bool nested = path.substr(end, path.find('/', end + 1) - end) == kSubgroup;
+        return std::string(path.substr(0, end + (nested ? kSubgroup.size() : 0)));
       }
     }
     return "";
@@ -101,6 +105,7 @@ Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& cont
     const bool swapIsOwnFigure = !v1 && !limits.memory->isUnlimited();
     const api::Bytes figure = files.number(swap) == 0 ? api::Bytes{} : bytesOrUnlimited(files.number(swap));
     limits.swap = swapIsOwnFigure ? figure : swapOf(*limits.memory, figure);
+    if (!files.has(swap) && !limits.memory->isUnlimited()) limits.swap = api::Bytes{};  // The kernel does not count it.
   }
   if (files.has(pids))
     limits.pids = files.number(pids) < 0 ? api::Processes::unlimited() : api::Processes{files.number(pids)};

@@ -75,6 +75,8 @@ Result<Container> decodeContainer(const Value& inspected) {
       .tool = toolOf(labels),
       .kindCluster = labels[kKindClusterLabel].text(),
       .running = state["Running"].isTrue() && !state["Paused"].isTrue() && !state["Restarting"].isTrue(),
+      .paused = state["Paused"].isTrue(),
+      .labeledControlPlane = labels["io.x-k8s.kind.role"].text() == "control-plane",
       .startedAt = state["StartedAt"].text(),
       .pid = state["Pid"].integer()};
   if (container.id.empty() || !inspected["HostConfig"] || !state) {

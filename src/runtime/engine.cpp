@@ -39,23 +39,24 @@ Result<api::Limits> Engine::enforcedLimits(const Container& container) const {
 Result<api::Usage> Engine::usage(const Container& container) const {
   // The cgroup comes first: it tells the pods' share, and before Docker 25 a sample of stats takes up to a second.
   const Result<api::Usage> fromCgroup = readCgroupUsage(api_, container, host_.cgroupVersion);
-  return failedWith(fromCgroup, ErrorKind::NotFound) ? api_.stats(container.id) : fromCgroup;
+  return fromCgroup ? fromCgroup : api_.stats(container.id);
 }
 
 Result<std::shared_ptr<const api::Machine>> Engine::machine(const Container& container) {
-  const std::scoped_lock lock(mutex_);
-  if (machine_) return machine_;
+  if (const std::scoped_lock lock(mutex_); machine_) return machine_;
   api::Machine machine;
-  if (container.running) {
+  if (container.running && container.tool != NodeTool::Talos) {
     const ExecResult described = TRY(api_.exec(container.id, {"sh", "-c", std::string(kDescribeMachineScript)}));
     if (described.exitCode != 0 && !described.programMissing()) {
-      return fail(ErrorKind::Unavailable, "cannot read the host's CPUs: {}", trim(described.err));
+      return fail(ErrorKind::Unavailable, "cannot read the host's CPUs from {}: {}", container.name,
+                  trim(described.err));
     }
     machine = parseMachine(described.out);
   }
   if (machine.cpus.empty()) machine.cpus = api::CpuSet::firstN(host_.cpuCount);
   auto shared = std::make_shared<const api::Machine>(std::move(machine));
-  if (container.running) machine_ = shared;
+  // A guess from a container with no shell is not kept: the next container may know better.
+  if (const std::scoped_lock lock(mutex_); shared->swap) machine_ = shared;
   return shared;
 }
 
@@ -80,7 +81,8 @@ Result<> Engine::moveChildCpusets(const Container& container, const api::Limits&
   const ExecResult moved =
       TRY(api_.exec(container.id, {"sh", "-c", std::string(kSetChildCpusetsScript), "nodefit", cpus.text()}));
   if (moved.exitCode == 0) return {};
-  return fail(ErrorKind::Unavailable, "cannot move the node's cgroups to CPUs {}: {}", cpus.text(), trim(moved.err));
+  return fail(ErrorKind::Unavailable, "cannot move the cgroups in {} to CPUs {}: {}", container.name, cpus.text(),
+              trim(moved.err));
 }
 
 std::pair<std::int64_t, std::int64_t> quotaAndPeriod(api::MilliCpu cpu, const Container& container) {

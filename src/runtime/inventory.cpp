@@ -45,33 +45,40 @@ void Inventory::awaitFirstContact(const std::stop_token& stop) {
 void Inventory::follow(Source& source, const std::stop_token& stop) {
   for (Backoff backoff(Duration(100), std::chrono::seconds(3)); !stop.stop_requested();
        sleepFor(backoff.next(), stop)) {
-    bool listed = false;
-    const auto session = [&]() -> Result<> {
-      if (const std::string& socket = source.http->endpoint().unixSocket; !socket.empty()) TRY(checkSocket(socket));
-      const std::shared_ptr<Engine> engine = TRY(Engine::connect(source.http));
-      // The list is read once the stream is open, so that nothing falls between the two.
-      const auto onOpen = [&] {
-        Result<> result = listAll(source, engine);
-        listed = result.has_value();
-        return result;
-      };
-      return engine->api().watch(onOpen, [&](const std::string& action, const std::string& id, NodeTool tool) {
+    const auto started = Clock::now();
+    const Result<> session = within("engine " + source.name, listen(source));
+    if (session && Clock::now() - started > std::chrono::seconds(1)) backoff.reset();
+    if (!session && !stop.stop_requested()) noteFailure(source, session.error());
+  }
+}
+
+/// Connects, lists, and follows events for as long as the stream lasts. Fails only if it did not get as far as that:
+/// whether a stream that ends means an outage, the next attempt tells.
+Result<> Inventory::listen(Source& source) {
+  if (const std::string& socket = source.http->endpoint().unixSocket; !socket.empty()) TRY(checkSocket(socket));
+  const std::shared_ptr<Engine> engine = TRY(Engine::connect(source.http));
+  bool listed = false;
+  // The list is read once the stream is open, so that nothing falls between the two.
+  const auto onOpen = [&]() -> Result<> {
+    TRY(listAll(source, engine));
+    listed = true;
+    return {};
+  };
+  const Result<> ended =
+      engine->api().watch(onOpen, [&](const std::string& action, const std::string& id, NodeTool tool) {
         return isEligible(tool) ? onEvent(source, *engine, action, id) : Result<>();
       });
-    };
-    const auto started = Clock::now();
-    const Result<> ended = within("engine " + source.name, session());
-    if (listed && Clock::now() - started > std::chrono::seconds(1)) backoff.reset();
-    if (ended || listed || stop.stop_requested()) continue;
+  return listed ? Result<>() : ended;
+}
 
-    std::unique_lock lock(mutex_);
-    const auto previous = std::exchange(source.engine, std::unexpected(ended.error()));
-    lock.unlock();
-    contacted_.notify_all();
-    if (previous && !*previous && previous->error().message == ended.error().message) continue;
-    log::error("cannot reach the engine", {{"error", ended.error().message}});
-    listener_(nullptr);
-  }
+void Inventory::noteFailure(Source& source, const Error& error) {
+  std::unique_lock lock(mutex_);
+  const auto previous = std::exchange(source.engine, std::unexpected(error));
+  lock.unlock();
+  contacted_.notify_all();
+  if (previous && !*previous && previous->error().message == error.message) return;
+  log::error("cannot reach the engine", {{"error", error.message}});
+  listener_(nullptr);
 }
 
 Result<> Inventory::listAll(Source& source, const std::shared_ptr<Engine>& engine) {
@@ -79,8 +86,12 @@ Result<> Inventory::listAll(Source& source, const std::shared_ptr<Engine>& engin
   for (const auto& [id, tool] : TRY(engine->api().list())) {
     if (!isEligible(tool)) continue;
     Result<Container> container = engine->api().inspect(id);
-    if (!failedWith(container, ErrorKind::NotFound))
-      containers[id] = std::make_shared<const Container>(TRY(std::move(container)));
+    if (failedWith(container, ErrorKind::Failed)) container = engine->api().inspect(id);
+    // One broken container, perhaps another cluster's, must not hide all the others.
+    if (failedWith(container, ErrorKind::Failed))
+      log::warn("cannot inspect a container", {{"id", id}, {"error", container.error().message}});
+    if (failedWith(container, ErrorKind::Failed) || failedWith(container, ErrorKind::NotFound)) continue;
+    containers[id] = std::make_shared<const Container>(TRY(std::move(container)));
   }
   {
     const std::scoped_lock lock(mutex_);
@@ -201,6 +212,26 @@ api::Judged<std::optional<NodeContainer>> Inventory::find(const std::string& idO
   if (!found.empty()) return found.front();
   TRY(requireEveryEngine());
   return std::nullopt;
+}
+
+api::Judged<std::optional<NodeContainer>> Inventory::find(const api::Originals& originals) const {
+  if (auto known = TRY(find(originals.containerId))) return known;
+  for (const EngineState& state : engines()) {
+    const auto engine = TRY(api::blame(api::Reason::RuntimeUnavailable, state.engine));
+    const Result<Container> inspected = engine->api().inspect(originals.containerId);
+    if (failedWith(inspected, ErrorKind::NotFound)) continue;
+    const Container container = TRY(api::blame(api::Reason::RuntimeUnavailable, inspected));
+    if (isEligible(container.tool)) return NodeContainer{engine, std::make_shared<const Container>(container)};
+    return api::refuse(api::Reason::ContainerNotFound,
+                       "its container {} has no node tool's label; pass --match-unlabeled-containers", container.name);
+  }
+  return std::nullopt;
+}
+
+bool Inventory::hasEngine(const std::string& engineId) const {
+  return std::ranges::any_of(engines(), [&](const EngineState& state) {
+    return state.engine && (*state.engine)->host().engineId == engineId;
+  });
 }
 
 std::map<std::string, api::CpuSet> Inventory::pinnedContainers(const std::string& engineId) const {

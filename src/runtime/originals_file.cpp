@@ -11,7 +11,7 @@ constexpr int kOriginalsFormat = 1;
 }  // namespace
 
 Result<api::Originals> loadOriginals(const NodeContainer& node) {
-  api::Originals none{.containerId = node.container->id};
+  api::Originals none{.containerId = node.container->id, .engineId = node.engine->host().engineId};
   const std::string text = TRY(node.engine->api().readFile(node.container->id, kOriginalsPath));
   if (text.empty()) return none;
   const Value file = Value::parse(text).value_or(Value());

@@ -33,7 +33,8 @@ class Podman final : public Engine {
                                 const api::Limits& changes) const override {
     const auto orMinusOne = [](const auto& amount) { return amount.isUnlimited() ? -1 : amount.value; };
     const bool replacesAll = version_ >= PodmanVersion{5, 1} && version_ < PodmanVersion{5, 4};
-    const api::Limits limits = replacesAll ? changes.orElse(current) : changes;
+    // The cgroup lists every CPU for a container that is not pinned, and that must not be stored.
+    const api::Limits limits = replacesAll ? changes.orElse({.cpus = container.limits.cpus}).orElse(current) : changes;
     Json body = Json::object();
     if (limits.cpu && host().controllers.cpu) {
       const auto [quota, period] = quotaAndPeriod(*limits.cpu, container);

@@ -3,6 +3,7 @@
 #include <civetweb.h>
 
 #include <array>
+#include <vector>
 
 namespace nodefit::telemetry {
 namespace {
@@ -31,12 +32,15 @@ Server::Server(Pages pages) : pages_(std::move(pages)), context_(nullptr, mg_sto
 
 Result<std::unique_ptr<Server>> Server::listen(const std::string& address, Pages pages) {
   std::unique_ptr<Server> server(new Server(std::move(pages)));
-  const std::string port = address.starts_with(':') ? address.substr(1) : address;
-  std::array<const char*, 7> options{"listening_ports",    port.c_str(), "num_threads", "2",
-                                     "request_timeout_ms", "3000",       nullptr};
   mg_callbacks callbacks{};
   callbacks.begin_request = servePage;
-  server->context_.reset(mg_start(&callbacks, &server->pages_, options.data()));
+  // To civetweb "+PORT" is both IP families, which fails where the kernel has only one.
+  for (const std::string& port :
+       address.starts_with(':') ? std::vector{"+" + address.substr(1), address.substr(1)} : std::vector{address}) {
+    std::array<const char*, 7> options{"listening_ports",    port.c_str(), "num_threads", "2",
+                                       "request_timeout_ms", "3000",       nullptr};
+    if (!server->context_) server->context_.reset(mg_start(&callbacks, &server->pages_, options.data()));
+  }
   if (!server->context_) {
     return fail(ErrorKind::Invalid, "cannot listen on {}; choose a free HOST:PORT, or 0 to turn it off", address);
   }

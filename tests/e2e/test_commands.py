@@ -174,3 +174,30 @@ def test_version_and_completion():
     script = run(NODEFIT, "completion", "bash").stdout
     script += 'COMP_WORDS=(nodefit apply --time) COMP_CWORD=2; _nodefit; echo "$COMPREPLY"'
     assert run("bash", "-c", script).stdout == "--timeout\n"
+
+
+def test_apply_takes_over_from_a_lease_holder_that_has_died(main, light):
+    small = profile("small", [light], limits={"pids": 100})
+    with_profile(main, "apply", small)
+    lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
+    main.patch(lease, {"spec": {"holderIdentity": "dead", "leaseDurationSeconds": 2}})
+    light.update(PidsLimit=500)
+    with_profile(main, "apply", small)
+    assert light.limits() == limits(pids=100)
+
+
+def test_delete_does_not_take_a_container_that_it_cannot_see_for_gone(main, temporary_node, proxy):
+    def another_engine(exchange):
+        if exchange.path.endswith("/info"):
+            exchange.answer(200, json.dumps(json.loads(exchange.fetch()[1]) | {"ID": "another"}).encode())
+        elif "/containers/" in exchange.path:
+            exchange.answer(*((200, b"[]") if "/containers/json" in exchange.path else (404, b"{}")))
+
+    node = temporary_node("plain-run").start_light({})
+    flag = "--match-unlabeled-containers"
+    with_profile(main, "apply", profile("small", [node], limits={"pids": 100}), flag)
+    assert flag in main.nodefit("delete", "small", "--timeout=1s", status=1).stdout
+    proxy.rule = another_engine
+    assert "none of ours" in main.nodefit("delete", "small", "--timeout=1s", flag, proxy.endpoint, status=1).stdout
+    main.nodefit("delete", "small", flag)
+    assert node.limits() == UNLIMITED

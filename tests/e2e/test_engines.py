@@ -50,6 +50,16 @@ def test_a_tls_engine_is_verified_and_needs_our_certificate(main, tmp_path):
     assert "certificate" in report
 
 
+def test_the_environments_proxy_is_not_used_for_loopback(main):
+    endpoint = f"--runtime-endpoint=tcp://127.0.0.1:2376?certs={TLS}"
+    assert (
+        "✓ engine"
+        in main.nodefit(
+            "doctor", endpoint, env={"HTTPS_PROXY": "http://127.0.0.1:1", "no_proxy": "", "NO_PROXY": ""}, status=1
+        ).stdout
+    )
+
+
 def test_the_current_docker_context_is_used(main, tmp_path):
     environment = {"DOCKER_CONFIG": str(tmp_path), "DOCKER_HOST": ""}
     host = f"host=tcp://127.0.0.1:2376,ca={TLS}/ca.pem,cert={TLS}/cert.pem,key={TLS}/key.pem"

@@ -200,6 +200,7 @@ def test_with_neither_policy_nor_sync_the_size_is_patched_again_and_reported_as_
         eventually(
             lambda: "yny" in "".join("ny"[version["status"]["capacity"]["memory"] == "1Gi"] for version in versions)
         )
+    assert "than the disk's" in plain.size("small", [node], "Unsupported", capacity={"ephemeral-storage": "900Ti"})
     assert "needs the admission policy" in plain.size("small", [node], "Unsupported", capacity={"cpu": 64})
 
 

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from harness.cluster import BINDINGS, PROFILES, profile
-from harness.nodes import UNLIMITED, limits
+from harness.nodes import KIND_LABELS, UNLIMITED, limits
 from harness.sandbox import GI, MI, equals, eventually, stays
 
 pytestmark = pytest.mark.usefixtures("with_policy")
@@ -249,3 +249,46 @@ def test_pruning_removes_a_profile_that_left_the_repository(main, light, operato
             "--prune-allowlist=nodefit.dev/v1alpha1/NodeResourceProfile",
         )
         equals(light.limits, limits(pids=pids))
+
+
+def test_a_node_whose_restore_is_blocked_can_be_selected_again(main, worker, operator):
+    gpu = {"capacity": {"nvidia.com/gpu": 1}}
+    main.size("gpu", [worker], **gpu)
+    main.run_pod("holder", worker, limits={"nvidia.com/gpu": "1"})
+    main.size("gpu", [], "ShrinkBlocked", **gpu)
+    main.size("gpu", [worker], **gpu)
+    main.delete_pods()
+    main.delete("gpu")
+    assert worker.shown("capacity", "nvidia.com/gpu") == (None,)
+
+
+def test_a_deleted_node_is_restored_without_being_registered_again(main, worker, operator):
+    main.size("small", [worker], limits={"memory": "1Gi"})
+    kubelet = worker.kubelet_pid()
+    main.call("DELETE", worker.path)
+    try:
+        equals(main.bindings, [])
+        assert (worker.limits(), worker.files_of_nodefit(), worker.kubelet_pid()) == (UNLIMITED, "", kubelet)
+    finally:
+        main.delete("small")
+        worker.sh("systemctl restart kubelet")
+
+
+def test_a_paused_node_is_restored_once_it_runs_again(main, worker, operator):
+    main.size("small", [worker], limits={"memory": "1Gi"})
+    worker.engine.cli("pause", worker.name)
+    try:
+        main.delete("small", wait=False)
+        main.expect("small", "ContainerNotRunning")
+    finally:
+        worker.engine.cli("unpause", worker.name)
+    main.delete("small")
+    assert (worker.limits(), worker.files_of_nodefit()) == (UNLIMITED, "")
+
+
+def test_a_control_plane_node_is_left_alone_until_it_has_joined(main, temporary_node, operator):
+    node = temporary_node("joining").start_light(KIND_LABELS | {"io.x-k8s.kind.role": "control-plane"})
+    main.size("small", [node], "Progressing", limits={"pids": 100})
+    assert node.limits() == UNLIMITED
+    node.label(**{"node-role.kubernetes.io/control-plane": ""})
+    main.expect("small", "Sized")

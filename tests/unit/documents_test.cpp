@@ -73,6 +73,7 @@ TEST(StoredFormats, ABindingOfFormatOneOpensWhole) {
       kubelet: {sync: WhenSupported, evictionMemory: 100Mi, swapBehavior: NoSwap}
     originals:
       - containerID: abc
+        engineID: e
         kubeletSynced: true
         limits: {cpu: unlimited, memory: 1500M, swap: unlimited}
         node: {'capacity:cpu': '8', swap: ''})");

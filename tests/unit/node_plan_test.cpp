@@ -1,6 +1,7 @@
 #include "nodefit/plan/node_plan.h"
 
 #include "nodefit/plan/decision.h"
+#include "operator/node_memory.h"
 #include "samples.h"
 
 namespace nodefit::test {
@@ -109,6 +110,33 @@ TEST(ShrinkGuard, UseMustLeaveATenthFree) {
   const plan::ShrinkGuard guard{.memory = api::Bytes{1000}};
   EXPECT_TRUE(guard.check(api::Usage{.memory = {900}}));
   EXPECT_EQ(guard.check(api::Usage{.memory = {901}}).error().reason, api::Reason::ShrinkBlocked);
+}
+
+TEST(Decision, ANodeThatSharesAWholePoolClaimsNoCpu) {
+  plan::Fleet fleet = fleetOf({profile("c1", "cpuPinning: {}"), profile("c2", "cpuPinning: {cpusPerNode: 1}")});
+  fleet.bindings = {
+      std::make_shared<api::Binding>(api::Meta{"a.c1"}, plan::decide(fleet).rulings.at("a.c1").assignment)};
+  EXPECT_EQ(plan::decide(fleet).rulings.at("a.c2").assignment.size.limits.cpus, cpus("2"));
+}
+
+TEST(Setback, HoldsOffOnlyTheGoalThatFailed) {
+  const Clock::time_point start;
+  const plan::Goal failed{sizeOf("limits: {cpu: 1}")};
+  controller::Setback setback;
+  setback.note(start, failed, {api::Reason::KubeletSyncFailed, ""});
+  EXPECT_FALSE(setback.check(start + std::chrono::minutes(9), failed));
+  EXPECT_TRUE(setback.check(start + std::chrono::minutes(11), failed));
+  EXPECT_TRUE(setback.check(start, {sizeOf("limits: {cpu: 2}")}));
+}
+
+TEST(ResetStreak, NeedsThreeResetsInARowAndThenFades) {
+  const auto at = [](int second) { return Clock::time_point(std::chrono::seconds(1000 + second)); };
+  controller::ResetStreak streak;
+  for (const int second : {0, 10, 20}) streak.note(at(second), "one version");
+  EXPECT_FALSE(streak.persists(at(20)));
+  for (const int second : {21, 31}) streak.note(at(second), std::to_string(second));
+  EXPECT_TRUE(streak.persists(at(31)));
+  EXPECT_FALSE(streak.persists(at(60)));
 }
 
 TEST(Decision, SlicesAreDisjointAcrossClustersAndAvoidCpusThatOthersHavePinned) {

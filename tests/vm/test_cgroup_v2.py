@@ -2,11 +2,16 @@
 
 import pytest
 
-from harness.nodes import UNLIMITED, Engine, Node, limits
+from harness.nodes import Engine, Node
 from harness.sandbox import GI, MI, equals, eventually
 
 GUEST = Engine("tcp://172.31.250.200:2375")
 ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
+
+
+def enforced(node):
+    """Without pids, which the guest's systemd limits by itself."""
+    return tuple(node.limits()[resource] for resource in ("cpu", "memory", "swap"))
 
 
 @pytest.fixture
@@ -31,7 +36,7 @@ def test_swap_is_shared_by_the_nodes_figures_and_given_back(main, node):
         limits={"cpu": "3500m", "memory": "1Gi", "swap": "512Mi"},
         kubelet={"swapBehavior": "LimitedSwap"},
     )
-    assert (node.limits(), swap_capacity(), node.pods_memory_limit()) == (limits(3500, GI, 512 * MI), 512 * MI, GI)
+    assert (enforced(node), swap_capacity(), node.pods_memory_limit()) == ((3500, GI, 512 * MI), 512 * MI, GI)
     main.create_pod("guaranteed", node, limits={"cpu": "1", "memory": "64Mi"})
     main.create_pod("best-effort", node)
     main.create_pod("burstable", node, requests={"memory": "256Mi"})
@@ -40,9 +45,9 @@ def test_swap_is_shared_by_the_nodes_figures_and_given_back(main, node):
         assert int(main.in_pod(pod, "cat /sys/fs/cgroup/memory.swap.max")) == share
 
     main.size("small", [node], limits={"memory": "1Gi"}, kubelet={"sync": "Never"})
-    assert (node.limits(), swap_capacity()) == (limits(memory=GI), None)
+    assert (enforced(node), swap_capacity()) == ((None, GI, 0), None)
     main.delete("small")
-    assert (node.limits(), swap_capacity(), node.files_of_nodefit()) == (UNLIMITED, host_swap, "")
+    assert (enforced(node), swap_capacity(), node.files_of_nodefit()) == ((None, None, None), host_swap, "")
 
 
 def test_a_shrink_below_usage_is_blocked_and_kills_nothing(main, node):
@@ -50,7 +55,7 @@ def test_a_shrink_below_usage_is_blocked_and_kills_nothing(main, node):
     main.run_pod("user", node, "dd if=/dev/zero bs=500M count=1 | sleep inf")
     eventually(lambda: int(main.in_pod("user", "cat /sys/fs/cgroup/memory.current")) > 500 * MI, period=2)
     assert "memory in use" in main.size("small", [node], "ShrinkBlocked", limits={"memory": "400Mi"})
-    assert (node.limits(), node.shown()[1]) == (limits(memory=1536 * MI), "1536Mi")
+    assert (enforced(node), node.shown()[1]) == ((None, 1536 * MI, 0), "1536Mi")
     assert "oom_kill 0" in node.read("/sys/fs/cgroup/memory.events")
     assert main.pod("user")["phase"] == "Running"
 

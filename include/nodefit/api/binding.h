@@ -13,6 +13,7 @@ namespace nodefit::api {
 /// has been put back, so this is also the list of what we must undo.
 struct Originals {
   std::string containerId;
+  std::string engineId;
   Limits limits;
   Figures figures;
   bool kubeletSynced = false;
@@ -28,7 +29,7 @@ struct Assignment {
   std::string nodeName;
   std::string profile;  ///< Empty once orphaned.
   Size size;
-  std::string engineId;            ///< The engine whose CPUs `size.limits.cpus` counts.
+  std::string engineId;            ///< Set when `size.limits.cpus` is a slice: the engine that it is a slice of.
   std::optional<Verdict> refusal;  ///< Why the profile could not be resolved to a size for this node.
   ShrinkPolicy shrinkPolicy = ShrinkPolicy::Safe;
   DeletionPolicy deletionPolicy = DeletionPolicy::Restore;

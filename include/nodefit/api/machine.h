@@ -60,9 +60,10 @@ struct KubeletSettings {
 
 /// What was found on looking at a node's kubelet.
 struct KubeletState {
-  std::string obstacle;   ///< Why it cannot be synced. Empty if it can.
-  std::string settings;   ///< The text of the settings that it was last given.
-  bool outdated = false;  ///< Our files are in the node, but the running kubelet does not reflect them.
+  std::string obstacle;             ///< Why it cannot be synced. Empty if it can.
+  std::string settings;             ///< The text of the settings that it was last given.
+  bool outdated = false;            ///< Our files are in the node, but the running kubelet does not reflect them.
+  Bytes disk = Bytes::unlimited();  ///< The size of the file system that it counts as ephemeral storage.
 };
 
 }  // namespace nodefit::api

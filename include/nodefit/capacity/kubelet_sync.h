@@ -16,7 +16,8 @@ Result<api::KubeletState> probeKubelet(const runtime::NodeContainer& node, int k
 /// Restarts the kubelet with these settings, or with "" as it was found, and waits until it is healthy. One that does
 /// not recover is given its previous settings, and the result is KubeletSyncFailed. All that happens inside the node,
 /// so it completes even if we are killed meanwhile.
-api::Judged<> syncKubelet(const runtime::NodeContainer& node, const std::string& settings);
+/// Where the Node has been deleted, our files are only removed: a restart would register it again.
+api::Judged<> syncKubelet(const runtime::NodeContainer& node, const std::string& settings, bool nodeIsDeleted);
 
 /// Bounds how many kubelets restart at once, and lets each cluster restart one control-plane node at a time.
 class RestartSlots {

@@ -32,6 +32,7 @@ class PolicyKeeper {
 
   kube::Client& client_;
   std::mutex mutex_;
+  std::optional<Clock::time_point> awaitedSince_;
   bool working_ = false;
   bool distrusted_ = false;
   Clock::time_point validUntil_ = Clock::time_point::min();

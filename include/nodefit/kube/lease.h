@@ -35,6 +35,8 @@ class Lease {
   [[nodiscard]] bool held() const { return Clock::now() < heldUntil_.load(); }
   /// The holder at the last attempt.
   [[nodiscard]] std::string holder() const { return record_["spec"]["holderIdentity"].text(); }
+  /// Whether the Lease has been seen to change, which shows that its holder was alive since the first attempt.
+  [[nodiscard]] bool seenRenewed() const { return seenRenewed_; }
   [[nodiscard]] const LeaseTimings& timings() const { return timings_; }
 
  private:
@@ -47,6 +49,7 @@ class Lease {
   const LeaseTimings timings_;
   Value record_;
   Clock::time_point recordSeenAt_;
+  bool seenRenewed_ = false;
   std::atomic<Clock::time_point> heldUntil_{Clock::time_point::min()};
 };
 

@@ -27,7 +27,7 @@ struct Fleet {
   Snapshot<api::Binding> bindings;
   std::map<std::string, api::Judged<std::string>> clusterOfProfile;  ///< An identity for each profile's name.
   std::map<std::string, Snapshot<api::Node>> nodes;                  ///< By identity, for the clusters in reach.
-  /// Both are asked only when a profile pins CPUs.
+  /// Look-ups that change nothing. They cost calls to an engine, so they are made only when a profile pins CPUs.
   std::function<api::Judged<Placement>(const api::Node&)> locate;
   std::function<std::map<std::string, api::CpuSet>(const std::string& engineId)> pinnedContainers;
 };
@@ -38,6 +38,9 @@ struct Ruling {
   std::shared_ptr<const api::Node> node;         ///< Null when out of sight.
   api::Assignment assignment;
   bool release = false;  ///< It is to be deleted, which restores the node.
+  /// Its restore is blocked, and a profile wants the node again. It is to go with no restore; the next binding finds
+  /// the originals in the container.
+  bool reclaim = false;
 
   /// How the node stands against this ruling.
   [[nodiscard]] api::Verdict verdict() const;

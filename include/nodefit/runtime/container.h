@@ -23,6 +23,8 @@ struct Container {
   std::string kindCluster;
   std::vector<std::string> addresses;
   bool running = false;  ///< And not paused.
+  bool paused = false;
+  bool labeledControlPlane = false;
   std::string startedAt;
   std::int64_t pid = 0;
 

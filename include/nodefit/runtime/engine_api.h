@@ -19,7 +19,7 @@ struct ExecResult {
   std::string err;
 
   /// Whether the container lacks the program. Talos has no shell at all.
-  [[nodiscard]] bool programMissing() const { return exitCode == 126 || exitCode == 127; }
+  [[nodiscard]] bool programMissing() const { return exitCode == 127; }
 };
 
 /// The calls of Docker's API that Podman serves too, at a version that both sides speak. Safe from any thread.

@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "nodefit/api/binding.h"
 #include "nodefit/runtime/endpoint.h"
 #include "nodefit/runtime/engine.h"
 
@@ -43,6 +44,9 @@ class Inventory {
   api::Judged<NodeContainer> locate(const api::Node& node);
   /// By ID or name. Empty if every engine is in reach and none has it.
   [[nodiscard]] api::Judged<std::optional<NodeContainer>> find(const std::string& idOrName) const;
+  /// The container that these originals are of. Empty only if no engine has it, whatever its labels.
+  [[nodiscard]] api::Judged<std::optional<NodeContainer>> find(const api::Originals& originals) const;
+  [[nodiscard]] bool hasEngine(const std::string& engineId) const;
   /// The CPUs of the node containers that have a cpuset, by ID.
   [[nodiscard]] std::map<std::string, api::CpuSet> pinnedContainers(const std::string& engineId) const;
 
@@ -51,6 +55,8 @@ class Inventory {
   using Containers = std::map<std::string, std::shared_ptr<const Container>>;
 
   void follow(Source& source, const std::stop_token& stop);
+  Result<> listen(Source& source);
+  void noteFailure(Source& source, const Error& error);
   Result<> listAll(Source& source, const std::shared_ptr<Engine>& engine);
   Result<> onEvent(Source& source, const Engine& engine, const std::string& action, const std::string& id);
   [[nodiscard]] bool isEligible(NodeTool tool) const;
