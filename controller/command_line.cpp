@@ -149,8 +149,9 @@ class CommandLine {
     addFiles(remove);
     remove->add_flag("--all", options_.all, "Delete every profile, and restore orphaned nodes too");
     remove->final_callback([this] {
-      if (options_.names.empty() && options_.files.empty() && !options_.all)
+      if (options_.names.empty() && options_.files.empty() && !options_.all) {
         throw CLI::RequiredError("A profile's name, -f or --all");
+      }
     });
     addTimeout(remove);
     addReconcileFlags(remove);

@@ -79,8 +79,9 @@ class Rollout {
 
   [[nodiscard]] api::Verdict verdictOf(const std::string& name) const {
     const auto profile = world_.profiles.find(name);
-    if (!profile || profile->meta.deletedAt)
+    if (!profile || profile->meta.deletedAt) {
       return {api::Reason::InvalidSpec, "it is being deleted; apply it again when it has gone"};
+    }
     if (profile->conditions.observedGeneration == profile->meta.generation) return profile->conditions.verdict;
     return {api::Reason::Progressing, "no operator has looked at it yet"};
   }

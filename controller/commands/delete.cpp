@@ -72,12 +72,14 @@ class Teardown {
 Result<std::set<std::string>> namesToDelete(const Options& options, const controller::World& world) {
   std::set<std::string> names(options.names.begin(), options.names.end());
   if (!options.files.empty()) {
-    for (const ProfileFile& file : TRY(readProfileFiles(options.files, options.recursive)))
+    for (const ProfileFile& file : TRY(readProfileFiles(options.files, options.recursive))) {
       names.insert(file.profile.meta.name);
+    }
   }
   for (const std::string& name : names) {
-    if (!world.profiles.find(name))
+    if (!world.profiles.find(name)) {
       return fail(ErrorKind::NotFound, "there is no profile {}; see `kubectl get nrp`", quote(name));
+    }
   }
   if (!options.all) return names;
   for (const auto& profile : world.profiles.all()) names.insert(profile->meta.name);

@@ -72,14 +72,16 @@ class Checkup {
               fmt::format("admission policy on {}: {}", cluster->client.server(),
                           policy.empty() ? "not served" : "served at " + policy));
       const auto nodes = cluster->nodes.all();
-      if (policy.empty() && !nodes.empty())
+      if (policy.empty() && !nodes.empty()) {
         say("  To have it, " + capacity::policyAdvice(nodes.front()->state.kubeletMinor) + ".");
+      }
       for (const auto& node : nodes) {
         const auto checked = checkNode(
             world, *node, world.bindings.find(api::bindingName(cluster->id, node->name)).get(), !policy.empty());
-        if (!checked)
+        if (!checked) {
           fault(
               fmt::format("node {}: {}: {}", node->name, api::nameOf(checked.error().reason), checked.error().message));
+        }
       }
     }
     return {};
@@ -108,8 +110,9 @@ class Checkup {
                             {"name", name}};
       const Value review = TRY(client.create({"/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"},
                                              {{"spec", {{"resourceAttributes", attributes}}}}));
-      if (!review["status"]["allowed"].isTrue())
+      if (!review["status"]["allowed"].isTrue()) {
         missing.push_back(fmt::format("{} {}{}{}", verb, resource, *subresource == '\0' ? "" : "/", subresource));
+      }
     }
     if (missing.empty()) {
       sayStep(Tone::Good, "permissions: sufficient");
@@ -132,8 +135,9 @@ class Checkup {
       return api::refuse(api::Reason::CapacityNotHeld,
                          "nothing would hold its size, because {}; turn the admission policy on", kubelet.obstacle);
     }
-    if (binding != nullptr && api::isFault(binding->currentVerdict().reason))
+    if (binding != nullptr && api::isFault(binding->currentVerdict().reason)) {
       return std::unexpected(binding->currentVerdict());
+    }
     sayStep(Tone::Good,
             fmt::format("node {}: {} container {}, held by {}{}{}", node.name, nameOf(found.container->tool),
                         found.container->name, policy ? "the admission policy" : "", policy && syncs ? " and " : "",
@@ -161,9 +165,10 @@ Result<> doctor(const Options& options, const std::stop_token& stop) {
   }
   const auto world = controller::World::connect(options.target, stop);
   const Result<> cluster = world ? checkup.checkCluster(**world, stop) : std::unexpected(world.error());
-  if (!cluster)
+  if (!cluster) {
     checkup.fault(
         fmt::format("cluster: {}; check --kubeconfig and --context with `kubectl get nodes`", cluster.error().message));
+  }
   return checkup.conclude();
 }
 

@@ -42,8 +42,9 @@ Result<bool> reconcileUntil(controller::World& world, const Options& options, co
   while (ended.wait_for(Duration(10)) != std::future_status::ready) {
     if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted; run the command again to finish");
     const auto [leader, leaderIsAlive] = reconciler.otherLeader();
-    if (!leader.empty())
+    if (!leader.empty()) {
       progress.update("lease", Tone::Waiting, fmt::format("{} holds the Lease; waiting for it to do the work", leader));
+    }
     // Asked first: what `poll` then reads is the result of that work.
     const bool authoritative = leaderIsAlive || reconciler.isCaughtUp();
     if (poll() && authoritative) return true;

@@ -64,8 +64,9 @@ class Preview {
     }
     for (const auto& [profile, memory] : reservations_) sayStep(Tone::Waiting, reservationAdvice(profile, memory));
     for (const std::string& refusal : refusals_) sayStep(Tone::Bad, refusal);
-    if (!refusals_.empty())
+    if (!refusals_.empty()) {
       return fail(ErrorKind::Failed, "applying this would meet {}", counted(refusals_.size(), "refusal"));
+    }
     say("Nothing was changed.");
     return {};
   }
@@ -140,8 +141,9 @@ Result<> preview(const Options& options, const std::stop_token& stop) {
   }
   for (const ProfileFile& file : files) {
     const plan::Summary summary = plan::summarize(file.profile, fleet, decision);
-    if (summary.nodes.matched == 0 && summary.verdict.reason != api::Reason::Progressing)
+    if (summary.nodes.matched == 0 && summary.verdict.reason != api::Reason::Progressing) {
       preview.refuse("profile " + file.profile.meta.name, summary.verdict);
+    }
   }
   return preview.print();
 }

@@ -55,8 +55,9 @@ class ProfileReader {
       const bool isList = document.root["kind"].text().ends_with("List");
       if (!isList) readObject(document.root, document, source, "");
       const std::vector<Value> items = isList ? document.root["items"].items() : std::vector<Value>();
-      for (std::size_t i = 0; i < items.size(); ++i)
+      for (std::size_t i = 0; i < items.size(); ++i) {
         readObject(items[i], document, source, fmt::format("items[{}].", i));
+      }
     }
   }
 

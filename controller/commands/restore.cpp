@@ -7,8 +7,9 @@ namespace {
 
 api::Judged<std::string> restoreContainer(runtime::Inventory& inventory, const std::string& name, bool force) {
   controller::Subject subject{.container = TRY(inventory.find(name))};
-  if (!subject.container)
+  if (!subject.container) {
     return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
+  }
   subject.originals = TRY(controller::recallOriginals(*subject.container, nullptr));
   if (subject.originals.empty()) return "nodefit has not changed it";
 

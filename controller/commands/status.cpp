@@ -114,8 +114,9 @@ void printTable(const std::vector<NodeReport>& reports) {
       if (!always && reading.declared.value_or(0) == 0) continue;
       std::vector<std::string> row = std::exchange(head, {"", "", ""});
       row.emplace_back(reading.resource);
-      for (const auto& amount : {reading.declared, reading.enforced, reading.advertised, reading.used})
+      for (const auto& amount : {reading.declared, reading.enforced, reading.advertised, reading.used}) {
         row.push_back(amountText(reading.resource, amount));
+      }
       row.insert(row.end(), {usageBar(reading), reading.drift ? paint(Tone::Bad, "drift") : ""});
       rows.push_back(std::move(row));
     }

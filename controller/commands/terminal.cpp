@@ -54,8 +54,9 @@ void sayTable(const std::vector<std::vector<std::string>>& rows) {
   }
   for (const auto& row : rows) {
     std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i)
+    for (std::size_t i = 0; i < row.size(); ++i) {
       line += row[i] + std::string(widths[i] - displayWidth(row[i]) + 3, ' ');
+    }
     say(line.substr(0, line.find_last_not_of(' ') + 1));
   }
 }

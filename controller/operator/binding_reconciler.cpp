@@ -93,8 +93,9 @@ class BindingReconciler::Pass {
     if (!subject.node) return api::refuse(Reason::Progressing, "the Node has been deleted");
     TRY(plan::checkOwner(*subject.node, world_.owner));
     const runtime::NodeContainer container = TRY(world_.inventory.locate(*subject.node));
-    if (isStillJoining(*subject.node, *container.container))
+    if (isStillJoining(*subject.node, *container.container)) {
       return api::refuse(Reason::Progressing, "it is still joining");
+    }
     subject.originals = TRY(recallOriginals(container, binding_.get()));
     subject.container = container;
     standing_.container = container.container->name;
@@ -243,9 +244,12 @@ class BindingReconciler::Pass {
     if (kept == binding_->originals) return {};
     Json list = Json::array();
     for (const api::Originals& originals : kept) list.push_back(api::encodeOriginals(originals));
-    return blame(Reason::ClusterUnreachable,
-                 patch("", {{"metadata", {{"resourceVersion", binding_->meta.resourceVersion}}},
-                            {"spec", {{"originals", list}}}}));
+    // Nobody else writes a binding, and tracking who owns its fields is much of what each write costs the API server.
+    const Json untracked = Json::array({Json::object()});
+    return blame(
+        Reason::ClusterUnreachable,
+        patch("", {{"metadata", {{"resourceVersion", binding_->meta.resourceVersion}, {"managedFields", untracked}}},
+                   {"spec", {{"originals", list}}}}));
   }
 
   Result<> report(const Verdict& verdict) {
@@ -298,8 +302,9 @@ Result<kube::Requeue> BindingReconciler::reconcile(const std::string& name) {
 std::shared_ptr<NodeMemory> BindingReconciler::memoryOf(const std::string& name, const api::Binding* binding) {
   const std::scoped_lock lock(mutex_);
   const auto known = memories_.find(name);
-  if (known != memories_.end() && binding != nullptr && known->second->bindingUid == binding->meta.uid)
+  if (known != memories_.end() && binding != nullptr && known->second->bindingUid == binding->meta.uid) {
     return known->second;
+  }
   memories_.erase(name);
   return binding == nullptr ? nullptr : memories_[name] = std::make_shared<NodeMemory>(*binding);
 }

@@ -21,9 +21,10 @@ Result<std::string> readKubeconfigSecret(kube::Client& client, const api::KubeCo
     return fail(ErrorKind::Denied, "nodefit may not read it; grant `get` on it with a Role (Helm: kubeconfigSecrets)");
   }
   const Value data = TRY(secret)["data"][ref.key];
-  if (!data)
+  if (!data) {
     return fail(ErrorKind::Invalid, "it has no key {}; set secretRef.key to the one with the kubeconfig",
                 quote(ref.key));
+  }
   return decodeBase64(data.text());
 }
 
@@ -140,8 +141,9 @@ Result<std::shared_ptr<Cluster>> Clusters::connect(Link& link, const std::stop_t
   if (!text && text.error().retryable() && link.probe) text = link.kubeconfig;
   if (!text) return std::unexpected(text.error());
   kube::Connection connection = TRY(kube::loadUntrustedConnection(*text));
-  if (!link.ref.server.empty())
+  if (!link.ref.server.empty()) {
     connection.endpoint.url = link.ref.server.substr(0, link.ref.server.find_last_not_of('/') + 1);
+  }
   if (*text != link.kubeconfig) {
     link.kubeconfig = *text;
     link.probe = std::make_unique<kube::Client>(connection, std::chrono::seconds(5));

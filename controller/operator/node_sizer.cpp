@@ -55,8 +55,9 @@ Judged<> NodeSizer::writeNode(const plan::NodeTarget& target) {
   Cluster& cluster = *subject_.cluster;
   // A kubelet that has just restarted may have reported already.
   const auto latest = cluster.nodes.find(subject_.node->name);
-  if (!latest || latest->state.uid != subject_.node->state.uid)
+  if (!latest || latest->state.uid != subject_.node->state.uid) {
     return api::refuse(Reason::Progressing, "the Node has been deleted");
+  }
   if (latest->state.mark == subject_.node->state.mark) subject_.node = latest;
   if (target.isShownBy(*subject_.node)) return {};
 

@@ -26,8 +26,9 @@ Result<> observeContainer(runtime::NodeContainer& found, const Subject& subject,
                           KubeletMemo& memo, plan::Observation& seen) {
   runtime::Engine& engine = *found.engine;
   Result<runtime::Container> inspected = engine.api().inspect(found.container->id);
-  if (failedWith(inspected, ErrorKind::NotFound))
+  if (failedWith(inspected, ErrorKind::NotFound)) {
     return fail(ErrorKind::Conflict, "the container has just been removed");
+  }
   found.container = std::make_shared<const runtime::Container>(TRY(std::move(inspected)));
   const runtime::Container& container = *found.container;
   api::Limits limits = TRY(engine.enforcedLimits(container));

@@ -56,13 +56,15 @@ Result<> ProfileReconciler::writeBindings(const plan::Decision& decision) {
   std::vector<Result<>> results(pending.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t i = next++; i < pending.size(); i = next++)
+    for (std::size_t i = next++; i < pending.size(); i = next++) {
       results[i] = writeBinding(pending[i]->first, pending[i]->second);
+    }
   };
   {
     std::vector<std::jthread> writers;
-    while (std::ssize(writers) + 1 < std::min<std::ptrdiff_t>(parallelWrites_, std::ssize(pending)))
+    while (std::ssize(writers) + 1 < std::min<std::ptrdiff_t>(parallelWrites_, std::ssize(pending))) {
       writers.emplace_back(work);
+    }
     work();
   }
   for (const Result<>& result : results) TRY(result);
@@ -134,8 +136,9 @@ Result<kube::Requeue> ProfileReconciler::report(const api::Profile& profile, con
 Result<std::shared_ptr<const api::Profile>> ProfileReconciler::patch(const api::Profile& profile,
                                                                      std::string_view subresource, const Json& body) {
   const Result<Value> reply = world_.client.patch(kProfiles.item(profile.meta.name, subresource), body);
-  if (failedWith(reply, ErrorKind::NotFound))
+  if (failedWith(reply, ErrorKind::NotFound)) {
     return fail(ErrorKind::Conflict, "profile {} has been deleted", profile.meta.name);
+  }
   return world_.profiles.remember(reply);
 }
 

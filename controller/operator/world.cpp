@@ -97,8 +97,9 @@ plan::Fleet World::fleet(plan::Snapshot<api::Profile> candidates) {
     if (cluster) fleet.nodes.try_emplace((*cluster)->id, (*cluster)->nodes.all());
     return resolved[ref] = cluster ? api::Judged<std::string>((*cluster)->id) : std::unexpected(cluster.error());
   };
-  for (const auto& profile : fleet.profiles)
+  for (const auto& profile : fleet.profiles) {
     fleet.clusterOfProfile[profile->meta.name] = identify(profile->spec.kubeConfig);
+  }
   for (const auto& binding : fleet.bindings) std::ignore = identify(binding->assignment.kubeConfig);
   std::set<api::KubeConfigRef> refs;
   for (const auto& [ref, cluster] : resolved) {

@@ -23,8 +23,9 @@ Result<Limits> decodeLimits(const Value& value) {
   limits.swap = TRY(decodeAmount<Bytes>(value["swap"]));
   limits.pids = TRY(decodeAmount<Processes>(value["pids"]));
   if (value["cpus"]) limits.cpus = TRY(CpuSet::parse(value["cpus"].text()));
-  if (limits.memory.has_value() != limits.swap.has_value())
+  if (limits.memory.has_value() != limits.swap.has_value()) {
     return fail(ErrorKind::Invalid, "memory and swap go together");
+  }
   return limits;
 }
 

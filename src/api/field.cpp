@@ -46,8 +46,9 @@ std::string suggest(std::string_view typed, Field::Names known) {
   typed = typed.substr(0, 64);
   const auto distance = [typed](std::string_view name) { return editDistance(typed, name); };
   const std::string_view nearest = std::ranges::min(known, {}, distance);
-  if (distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 3))
+  if (distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 3)) {
     return fmt::format("did you mean {}?", nearest);
+  }
   return "use one of " + join(std::vector<std::string>(known.begin(), known.end()), ", ");
 }
 
@@ -80,8 +81,9 @@ bool Field::is(Value::Type type, std::string_view what) const {
 bool Field::isObjectOf(Names known) const {
   if (!is(Value::Type::Object, "a mapping")) return false;
   for (const auto& [key, member] : value_.members()) {
-    if (std::ranges::count(known, key) == 0)
+    if (std::ranges::count(known, key) == 0) {
       (*this)[key].reject(fmt::format("unknown field {}; {}", quote(key), suggest(key, known)));
+    }
   }
   return true;
 }

@@ -31,8 +31,9 @@ ResourceList podTotal(const Value& spec, std::string_view kind) {
     raiseTo(peak, during);
     if (container["restartPolicy"].text() == "Always") running = during;
   }
-  for (const Value& container : spec["containers"].items())
+  for (const Value& container : spec["containers"].items()) {
     addTo(running, decodeResources(container["resources"][kind]));
+  }
   raiseTo(peak, running);
   for (const auto& [name, amount] : decodeResources(spec["resources"][kind])) peak[name] = amount;
   addTo(peak, decodeResources(spec["overhead"]));
@@ -76,8 +77,9 @@ Node decodeNode(const Value& object) {
   for (const Value& address : status["addresses"].items()) {
     if (address["type"].text() == "InternalIP") state.addresses.push_back(address["address"].text());
   }
-  for (const Value& taint : object["spec"]["taints"].items())
+  for (const Value& taint : object["spec"]["taints"].items()) {
     state.unsizedTaint |= taint["key"].text() == kUnsizedTaint;
+  }
   for (const auto& [name, amount] : decodeResources(status["capacity"])) state.figures[Figure::capacity(name)] = amount;
   for (const auto& [name, amount] : decodeResources(status["allocatable"])) {
     state.figures[Figure::allocatable(name)] = amount;
@@ -88,8 +90,9 @@ Node decodeNode(const Value& object) {
 
 std::string encodeMark(std::string_view owner, const Figures& figures) {
   std::string mark = fmt::format("v1 owner={}", owner);
-  for (const auto& [figure, amount] : figures)
+  for (const auto& [figure, amount] : figures) {
     mark += fmt::format(" {}={}", figure.text(), amount ? amount->text() : "");
+  }
   return mark;
 }
 

@@ -204,8 +204,9 @@ void checkEnvelope(const Field& root) {
 /// A size with as many CPUs as the profile's nodes get, where that is known without an engine.
 Size withSampleSlice(const ProfileSpec& spec) {
   Size size = spec.size;
-  if (spec.pinning)
+  if (spec.pinning) {
     size.limits.cpus = spec.pinning->cpusPerNode ? CpuSet::firstN(*spec.pinning->cpusPerNode) : spec.pinning->pool;
+  }
   return size;
 }
 

@@ -177,6 +177,14 @@ class TreeBuilder final : public YAML::EventHandler {
   Weight spent_;
 };
 
+/// What pasting from a page leaves behind, and the parser's message does not name. The text is never quoted, since a
+/// kubeconfig holds secrets.
+std::string_view likelyCause(std::string_view text) {
+  if (text.starts_with("```")) return "; remove the ``` lines around it";
+  if (text.contains("\u00a0")) return "; replace its non-breaking spaces with plain ones";
+  return text.contains("\n\t") ? "; indent with spaces, not tabs" : "";
+}
+
 }  // namespace
 
 int YamlDocument::lineOf(std::string path) const {
@@ -189,14 +197,19 @@ int YamlDocument::lineOf(std::string path) const {
 }
 
 Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source) {
-  std::istringstream stream(text);
+  // YAML takes a lone CR as a line break, but yaml-cpp does not, and would read a file after its first comment as
+  // empty.
+  std::string lines = text;
+  if (!text.contains('\n')) std::ranges::replace(lines, '\r', '\n');
+  std::istringstream stream(lines);
   TreeBuilder builder;
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    return fail(ErrorKind::Invalid, "{}:{}: cannot be read as YAML: {}", source, error.mark.line + 1, error.msg);
+    return fail(ErrorKind::Invalid, "{}:{}: cannot be read as YAML: {}{}", source, error.mark.line + 1, error.msg,
+                likelyCause(lines));
   }
   return std::move(builder.documents);
 }

@@ -55,8 +55,9 @@ class MergedConfig {
     const ConfigEntry context = TRY(find("context", name));
     ConfigEntry cluster = TRY(find("cluster", context.body["cluster"].scalar()));
     ConfigEntry user;
-    if (const std::string userName = context.body["user"].scalar(); !userName.empty())
+    if (const std::string userName = context.body["user"].scalar(); !userName.empty()) {
       user = TRY(find("user", userName));
+    }
     return std::pair(std::move(cluster), std::move(user));
   }
 
@@ -94,15 +95,17 @@ Result<ExecPlugin> pluginOf(const ConfigEntry& user, const ConfigEntry& cluster)
                     .interactiveMode = exec["interactiveMode"].text(),
                     .installHint = exec["installHint"].text(),
                     .cluster = exec["provideClusterInfo"].isTrue() ? cluster.body : Value()};
-  if (command.empty() || plugin.apiVersion.empty())
+  if (command.empty() || plugin.apiVersion.empty()) {
     return fail(ErrorKind::Invalid, "exec needs a command and an apiVersion");
+  }
   if (plugin.apiVersion.ends_with("/v1") && plugin.interactiveMode.empty()) {
     return fail(ErrorKind::Invalid, "exec needs an interactiveMode with {}; write Never or IfAvailable",
                 plugin.apiVersion);
   }
   plugin.command.insert(plugin.command.begin(), command.contains('/') ? (user.folder / command).string() : command);
-  for (const Value& variable : exec["env"].items())
+  for (const Value& variable : exec["env"].items()) {
     plugin.environment[variable["name"].text()] = variable["value"].text();
+  }
   return plugin;
 }
 
@@ -112,8 +115,9 @@ std::vector<std::string> impersonationHeaders(const Value& user) {
   if (user["as-uid"]) headers.push_back("Impersonate-Uid: " + user["as-uid"].text());
   for (const std::string& group : user["as-groups"].textList()) headers.push_back("Impersonate-Group: " + group);
   for (const auto& [key, values] : user["as-user-extra"].members()) {
-    for (const std::string& value : values.textList())
+    for (const std::string& value : values.textList()) {
       headers.push_back("Impersonate-Extra-" + http::escape(key) + ": " + value);
+    }
   }
   return headers;
 }
@@ -127,8 +131,9 @@ Result<Connection> connectionOf(const ConfigEntry& cluster, const ConfigEntry& u
   http::Tls& tls = connection.endpoint.tls;
   tls.certificate = TRY(user.pem("client-certificate"));
   tls.key = TRY(user.pem("client-key"));
-  if (!tls.certificate.empty() && tls.key.empty())
+  if (!tls.certificate.empty() && tls.key.empty()) {
     return fail(ErrorKind::Invalid, "client-certificate needs a client-key");
+  }
   connection.token = trim(user.body["token"].scalar());
   connection.tokenFile = user.path("tokenFile");
   const bool hasToken = !connection.token.empty() || !connection.tokenFile.empty();

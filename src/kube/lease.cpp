@@ -63,8 +63,9 @@ Result<Value> Lease::claim() {
 Result<> Lease::keep(const std::stop_token& stop) {
   while (sleepFor(timings_.retryPeriod, stop)) {
     if (held()) {
-      if (const Result<bool> renewed = tryAcquire(); !renewed)
+      if (const Result<bool> renewed = tryAcquire(); !renewed) {
         log::warn("cannot renew the Lease", {{"error", renewed.error().message}});
+      }
     }
     if (!held()) return fail(ErrorKind::Conflict, "lost the Lease {}, and so stopped", name_);
   }

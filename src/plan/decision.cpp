@@ -89,8 +89,9 @@ class Judge {
   }
 
   static bool isOrphaned(const api::Assignment& assignment, const api::Profile* holder) {
-    if (holder == nullptr)
+    if (holder == nullptr) {
       return assignment.profile.empty() || assignment.deletionPolicy == api::DeletionPolicy::Orphan;
+    }
     return holder->meta.deletedAt && holder->spec.deletionPolicy == api::DeletionPolicy::Orphan;
   }
 

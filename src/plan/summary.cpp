@@ -38,13 +38,16 @@ api::Verdict judgeProfile(const api::Profile& profile, const api::Judged<std::st
     if (profile.spec.suspend) return {Suspended, "its nodes are left as they are until suspend is false"};
     if (!cluster) return cluster.error();
   }
-  if (tally.faults > 1)
+  if (tally.faults > 1) {
     tally.worst.message += fmt::format(" ({} nodes have a fault; see `kubectl get nrb`)", tally.faults);
+  }
   if (tally.faults > 0) return tally.worst;
-  if (tally.restoring > 0 || profile.meta.deletedAt)
+  if (tally.restoring > 0 || profile.meta.deletedAt) {
     return {Progressing, fmt::format("nodes left to restore: {}", tally.restoring)};
-  if (tally.nodes.matched == 0)
+  }
+  if (tally.nodes.matched == 0) {
     return {NoMatchingNodes, "no Node matches nodeSelector; see `kubectl get nodes --show-labels`"};
+  }
   if (tally.nodes.won == 0) return {Superseded, "other profiles win every node that this one selects"};
   return {tally.nodes.ready < tally.nodes.won ? Progressing : Sized,
           fmt::format("{} of {} nodes are sized", tally.nodes.ready, tally.nodes.won)};
@@ -60,8 +63,9 @@ Summary summarize(const api::Profile& profile, const Fleet& fleet, const Decisio
     hasBindings |= ruling.existing && ruling.existing->assignment.profile == name;
     if (ruling.assignment.profile == name) tally.add(ruling);
   }
-  if (const auto matched = decision.matched.find(name); matched != decision.matched.end())
+  if (const auto matched = decision.matched.find(name); matched != decision.matched.end()) {
     tally.nodes.matched = matched->second;
+  }
   return {judgeProfile(profile, fleet.clusterOfProfile.at(name), tally), tally.nodes, hasBindings};
 }
 

@@ -61,8 +61,9 @@ class CgroupFiles {
       const auto [controller, file] = version == 1 ? cut(name, '/') : std::pair(std::string_view(), name);
       const std::string cgroup = cgroupOf(container, memberships, controller);
       if (cgroup.empty()) continue;
-      if (auto text = readFile(fmt::format("{}{}{}/{}", kCgroupMount, controller, cgroup, file)))
+      if (auto text = readFile(fmt::format("{}{}{}/{}", kCgroupMount, controller, cgroup, file))) {
         contents_.emplace(name, *text);
+      }
     }
   }
 
@@ -72,8 +73,9 @@ class CgroupFiles {
     const ExecResult result = TRY(api.exec(container.id, command));
     for (const std::string_view line : split(result.out, '\n')) {
       const auto [path, text] = cut(line, ':');
-      if (path.starts_with(kCgroupMount))
+      if (path.starts_with(kCgroupMount)) {
         contents_[std::string(path.substr(kCgroupMount.size()))].append(text).append("\n");
+      }
     }
     return {};
   }
@@ -107,8 +109,9 @@ Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& cont
     limits.swap = swapIsOwnFigure ? figure : swapOf(*limits.memory, figure);
     if (!files.has(swap) && !limits.memory->isUnlimited()) limits.swap = api::Bytes{};  // The kernel does not count it.
   }
-  if (files.has(pids))
+  if (files.has(pids)) {
     limits.pids = files.number(pids) < 0 ? api::Processes::unlimited() : api::Processes{files.number(pids)};
+  }
   if (files.has(cpus)) limits.cpus = TRY(api::CpuSet::parse(files.text(cpus)));
   return limits;
 }

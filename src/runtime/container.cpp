@@ -46,8 +46,9 @@ std::string_view nameOf(NodeTool tool) {
 
 bool Container::isNamedLike(const api::Node& node) const {
   constexpr std::size_t kShortId = 12;
-  if (name == node.name || hostname == node.name || (node.name.size() >= kShortId && id.starts_with(node.name)))
+  if (name == node.name || hostname == node.name || (node.name.size() >= kShortId && id.starts_with(node.name))) {
     return true;
+  }
   const std::string_view provider = node.state.providerId;
   const bool known =
       provider.starts_with("kind://") || provider.starts_with("docker://") || provider.starts_with("k3s://");
@@ -85,8 +86,9 @@ Result<Container> decodeContainer(const Value& inspected) {
   if (container.name.starts_with('/')) container.name.erase(0, 1);
   for (const auto& [name, network] : inspected["NetworkSettings"]["Networks"].members()) {
     for (const std::string_view key : {"IPAddress", "GlobalIPv6Address"}) {
-      if (std::string address = network[key].text(); !address.empty())
+      if (std::string address = network[key].text(); !address.empty()) {
         container.addresses.push_back(std::move(address));
+      }
     }
   }
   TRY(decodeHostConfig(inspected["HostConfig"], container));

@@ -62,8 +62,9 @@ Result<std::shared_ptr<const api::Machine>> Engine::machine(const Container& con
 
 Result<> Engine::resize(const Container& container, const api::Limits& current, const api::Limits& changes) const {
   const auto change = [&](const api::Limits& limits) -> Result<> {
-    if (limits.cpus && container.running && host_.cgroupVersion == 1)
+    if (limits.cpus && container.running && host_.cgroupVersion == 1) {
       TRY(moveChildCpusets(container, current, *limits.cpus));
+    }
     return update(container, current, limits);
   };
   Result<> changed = change(changes);

@@ -96,14 +96,16 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
       // Docker gives 126 for any failure to launch, and only its words tell a missing program from a passing fault.
       if (result.exitCode == 126 && frames.contains("executable file not found")) result.exitCode = 127;
       if (!result.programMissing()) std::tie(result.out, result.err) = TRY(splitStreams(frames));
-      if (result.exitCode == 126)
+      if (result.exitCode == 126) {
         return fail(ErrorKind::Unavailable, "cannot run {} in the container: {}", command.front(),
                     trim(result.out + result.err));
+      }
       return result;
     }
     const Duration wait = backoff.next();
-    if (wait == Duration(500))
+    if (wait == Duration(500)) {
       return fail(ErrorKind::Unavailable, "lost the output of {} in the container", command.front());
+    }
     std::this_thread::sleep_for(wait);
   }
 }

@@ -88,8 +88,9 @@ Result<> Inventory::listAll(Source& source, const std::shared_ptr<Engine>& engin
     Result<Container> container = engine->api().inspect(id);
     if (failedWith(container, ErrorKind::Failed)) container = engine->api().inspect(id);
     // One broken container, perhaps another cluster's, must not hide all the others.
-    if (failedWith(container, ErrorKind::Failed))
+    if (failedWith(container, ErrorKind::Failed)) {
       log::warn("cannot inspect a container", {{"id", id}, {"error", container.error().message}});
+    }
     if (failedWith(container, ErrorKind::Failed) || failedWith(container, ErrorKind::NotFound)) continue;
     containers[id] = std::make_shared<const Container>(TRY(std::move(container)));
   }
@@ -113,8 +114,9 @@ Result<> Inventory::onEvent(Source& source, const Engine& engine, const std::str
   if (std::ranges::count(kRelevant, action) == 0) return {};
   Result<Container> inspected = engine.api().inspect(id);
   std::shared_ptr<const Container> container;
-  if (!failedWith(inspected, ErrorKind::NotFound))
+  if (!failedWith(inspected, ErrorKind::NotFound)) {
     container = std::make_shared<const Container>(TRY(std::move(inspected)));
+  }
   {
     const std::scoped_lock lock(mutex_);
     if (action != "update") machineIds_.erase(id);  // kind makes a new one at each start.
@@ -207,8 +209,9 @@ api::Judged<std::optional<NodeContainer>> Inventory::find(const std::string& idO
   const auto found = select([&](const Container& container) {
     return container.name == idOrName || (idOrName.size() >= kShortId && container.id.starts_with(idOrName));
   });
-  if (found.size() > 1)
+  if (found.size() > 1) {
     return api::refuse(api::Reason::ContainerNotFound, "several engines have a container {}; use its ID", idOrName);
+  }
   if (!found.empty()) return found.front();
   TRY(requireEveryEngine());
   return std::nullopt;

@@ -49,8 +49,9 @@ class Podman final : public Engine {
     }
     if (limits.pids) body["pids"]["limit"] = orMinusOne(*limits.pids);
     if (replacesAll && container.cpuShares > 0) body["cpu"]["shares"] = container.cpuShares;
-    if (replacesAll && container.memoryReservation.value > 0)
+    if (replacesAll && container.memoryReservation.value > 0) {
       body["memory"]["reservation"] = container.memoryReservation.value;
+    }
     TRY(api().post(fmt::format("{}/containers/{}/update", kLibpod, http::escape(container.id)), body));
     return {};
   }

@@ -95,8 +95,9 @@ TEST(Lease, AnotherHoldersTimestampsAreNeverBelieved) {
 TEST(Policy, TheNewestServedVersionIsChosen) {
   for (const std::string served : {"v1", "v1alpha1", ""}) {
     const StandInServer server([&served](const Call& call) {
-      if (call.path.ends_with("/" + served))
+      if (call.path.ends_with("/" + served)) {
         return Reply{.body = R"({"kind": "X", "resources": [{"name": "mutatingadmissionpolicies"}]})"};
+      }
       return call.path.ends_with("/v1") ? Reply{.body = R"({"kind": "X"})"} : Reply{404};
     });
     kube::Client client({.endpoint = server.endpoint()});

@@ -9,7 +9,7 @@ namespace nodefit::test {
 TEST(Yaml, FilesAsPeopleSaveThemReadTheSame) {
   const Value clean = yaml("a: [1, x]\n");
   for (const std::string& text :
-       {std::string("a: [1, x]\r\n"),
+       {std::string("a: [1, x]\r\n"), std::string("# note\ra: [1, x]\r"),
         std::string("\xef\xbb\xbf"
                     "a: [1, x]"),
         std::string("---\n# note\n---\na:\n- 1 # one\n- 'x'\n---\n"), std::string("{\n\t\"a\": [1, \"x\"]\n}"),
@@ -29,6 +29,7 @@ TEST(Yaml, ScalarsHaveTheTypesThatKubectlGivesThem) {
 TEST(Yaml, ErrorsNameTheLine) {
   EXPECT_THAT(parseYaml("a: 1\nb: 2\na: 3\n", "f").error().message,
               HasSubstr("f:3: cannot be read as YAML: the key \"a\" appears twice"));
+  EXPECT_THAT(parseYaml("a:\n\tb: 1\n", "f").error().message, HasSubstr("not tabs"));
   EXPECT_THAT(parseYaml("&a [*a]", "f").error().message, HasSubstr("contains it"));
 }
 

@@ -30,8 +30,9 @@ void carryOut(const plan::NodePlan& plan, plan::Observation& seen) {
   const auto write = [&](const plan::NodeTarget& target) {
     node.state.mark = target.mark;
     for (const auto& [figure, amount] : target.figures) node.state.figures[figure] = amount;
-    for (const auto& [resource, has] : api::Size{container.limits}.advertisedCapacity())
+    for (const auto& [resource, has] : api::Size{container.limits}.advertisedCapacity()) {
       RC_ASSERT(node.shown(api::Figure::capacity(resource)) <= has);
+    }
   };
   if (plan.lowerNode) write(*plan.lowerNode);
   container.limits = plan.resize.orElse(container.limits);
@@ -67,8 +68,9 @@ RC_GTEST_PROP(NodePlan, AnySizesInTurnNeverOverAdvertiseSettleAtOnceAndAreUndone
   for (const int pick : picks) {
     api::Size size{.kubelet = {.sync = pick % 2 == 0}};
     if (pick % 3 > 0) size.limits.cpu = api::MilliCpu{pick % 3 * 1500L};
-    if (pick % 5 > 0)
+    if (pick % 5 > 0) {
       size.limits = size.limits.orElse({.memory = api::mebibytes(pick % 5 * 512L), .swap = api::Bytes{}});
+    }
     if (pick % 7 > 4) size.limits.cpus = api::CpuSet::firstN((pick % 7) - 4);
     carryOut(plan::planNode({size}, seen).value(), seen);
     const plan::NodePlan again = plan::planNode({size}, seen).value();

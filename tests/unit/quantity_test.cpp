@@ -53,8 +53,9 @@ RC_GTEST_PROP(CpuSet, SurvivesBeingWrittenAndRead, (const std::vector<std::uint8
 
 TEST(CpuSet, JoinsRangesAndRefusesBadLists) {
   EXPECT_EQ(cpus("8,0-2,1-3").text(), "0-3,8");
-  for (const char* text : {"3-1", "1,", "-1", "1--2", "a", "0-99999999999", "1 ,2"})
+  for (const char* text : {"3-1", "1,", "-1", "1--2", "a", "0-99999999999", "1 ,2"}) {
     EXPECT_FALSE(api::CpuSet::parse(text)) << text;
+  }
 }
 
 }  // namespace nodefit::test
