@@ -78,8 +78,9 @@ class ProfileReader {
       profile.problems.push_back(
           {"metadata.name", fmt::format("{} is already defined at {}; rename one", quote(name), first->second)});
     }
-    std::ranges::stable_sort(profile.problems, {},
-                             [&](const api::Problem& problem) { return document.lineOf(prefix + problem.field); });
+    std::ranges::sort(profile.problems, {}, [&](const api::Problem& problem) {
+      return std::pair(document.lineOf(prefix + problem.field), problem.field);
+    });
     for (const api::Problem& problem : profile.problems) {
       mistakes_.push_back(fmt::format("{}: {}: {}", place(problem.field),
                                       problem.field.empty() ? "the document" : problem.field, problem.message));
