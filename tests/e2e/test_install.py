@@ -48,7 +48,9 @@ def check_deployment(cluster, nodes):
     eventually(lambda: leader() not in ("", first))
     nodes[0].update(CpuQuota=50000)
     equals(nodes[0].limits, limits(1000, 2 * GI))
-    assert "forbidden" not in cluster.kubectl("logs", "--namespace=nodefit-system", leader()).stdout
+    # The replacement pod may win the Lease before its kubelet has seen it start.
+    log = eventually(lambda: cluster.kubectl("logs", "--namespace=nodefit-system", leader()).stdout)
+    assert "forbidden" not in log
     cluster.delete("all")
     assert [node.limits() for node in nodes] == [UNLIMITED] * 2
 

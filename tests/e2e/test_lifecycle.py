@@ -9,7 +9,11 @@ from harness.cluster import BINDINGS, PROFILES, profile
 from harness.nodes import KIND_LABELS, UNLIMITED, limits
 from harness.sandbox import GI, MI, equals, eventually, stays
 
-pytestmark = pytest.mark.usefixtures("with_policy")
+
+@pytest.fixture
+def light(with_policy, light):
+    """With no kubelet to sync, only the policy can hold a size."""
+    return light
 
 
 def conditions(cluster, name):
@@ -75,7 +79,7 @@ def test_a_recreated_container_is_sized_and_keeps_its_own_originals(main, light,
         {"CpuQuota": 25000, "CpuPeriod": 50000, "Memory": 4 * GI, "MemorySwap": -1},
     ],
 )
-def test_limits_that_a_container_had_are_replaced_and_come_back(main, temporary_node, operator, created):
+def test_limits_that_a_container_had_are_replaced_and_come_back(main, with_policy, temporary_node, operator, created):
     node = temporary_node("limited").start_light(**created)
     found = node.limits()
     main.size("small", [node], limits={"cpu": "1500m", "memory": "1Gi", "pids": 500})
@@ -197,13 +201,13 @@ def test_a_node_marked_by_another_management_cluster_is_left_alone(main, light, 
         {"talos.owned": "true"},
     ],
 )
-def test_each_tools_container_is_found(main, temporary_node, operator, labels):
+def test_each_tools_container_is_found(main, with_policy, temporary_node, operator, labels):
     node = temporary_node("tool").start_light(labels)
     main.size("small", [node], limits={"cpu": 1})
     assert node.limits() == limits(1000)
 
 
-def test_an_unlabelled_container_needs_the_flag(main, temporary_node, start_operator):
+def test_an_unlabelled_container_needs_the_flag(main, with_policy, temporary_node, start_operator):
     node = temporary_node("k0s")
     node.create_light_container({})
     node.name = node.inspect()["Id"][:12]
@@ -217,7 +221,7 @@ def test_an_unlabelled_container_needs_the_flag(main, temporary_node, start_oper
     assert node.limits() == limits(1000)
 
 
-def test_a_container_is_not_touched_unless_it_is_surely_the_node(main, temporary_node, operator):
+def test_a_container_is_not_touched_unless_it_is_surely_the_node(main, with_policy, temporary_node, operator):
     one, two = (temporary_node("twin", container=name) for name in ("twin-1", "twin-2"))
     for node in one, two:
         node.create_light_container(NetworkMode="bridge")
