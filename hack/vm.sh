@@ -1,5 +1,6 @@
 #!/bin/bash
-# Boots a QEMU guest with cgroup v2, swap, 4 CPUs and Docker on the sandbox's bridge, and loads the node image into it.
+# Boots a Debian 13 guest with cgroup v2, swap and 4 CPUs on the sandbox's bridge, and loads the images into its engines:
+# Docker on port 2375, Podman on 2376 and rootless Podman on 2377.
 # Run it inside a sandbox that is up; taking that down ends the guest. It is emulated, so it needs no KVM.
 set -euo pipefail
 # shellcheck source=hack/environment.sh
@@ -9,26 +10,29 @@ source "$ROOT/hack/sandbox/services.sh"
 # shellcheck source=hack/sandbox/engines.sh
 source "$ROOT/hack/sandbox/engines.sh"
 
-readonly guest=172.31.250.200 root=$NODEFIT_CACHE/vm-root disk=$SANDBOX_STATE/vm
+readonly guest=172.31.250.200 root=$NODEFIT_CACHE/guest-root disk=$SANDBOX_STATE/vm
 
 make_root() {
   step "Making a Debian root for the guest in $root"
   rm -rf "$root.new"
-  mmdebstrap --quiet --variant=minbase bookworm "$root.new" \
-    --include=linux-image-cloud-amd64,systemd-sysv,udev,dbus,docker.io,iproute2
-  echo '/dev/vdb none swap sw 0 0' >"$root.new/etc/fstab"
-  mkdir -p "$root.new/etc/systemd/system/docker.service.d"
-  cat >"$root.new/etc/systemd/system/docker.service.d/sandbox.conf" <<UNIT
-[Service]
-ExecStartPre=-/bin/sh -c 'ip address add $guest/24 dev eth0; ip link set eth0 up'
-ExecStart=
-ExecStart=/usr/sbin/dockerd --host tcp://$guest:2375 --tls=false --bip 172.31.251.1/24 --iptables=false --containerd /run/containerd/containerd.sock
-UNIT
+  mmdebstrap --quiet --variant=minbase trixie "$root.new" \
+    --include=linux-image-cloud-amd64,systemd-sysv,udev,dbus,dbus-user-session,docker.io,podman,crun,netavark,uidmap
+  chroot "$root.new" useradd --create-home rootless
+  install -D /dev/null "$root.new/var/lib/systemd/linger/rootless"
+  mkdir -p "$root.new/etc/systemd/user/default.target.wants"
+  ln -s ../podman-tcp.service "$root.new/etc/systemd/user/default.target.wants"
   mv "$root.new" "$root"
+}
+
+# load IMAGE PORT
+load() {
+  wait_until 600 timeout 20 docker --host "tcp://$guest:$2" version
+  docker save "$1" | docker --host "tcp://$guest:$2" load --quiet
 }
 
 if [[ ${1:-} == --prepare ]]; then
   [[ -d $root ]] || make_root
+  cp -R "$ROOT/hack/sandbox/guest/etc" "$root"
   exit
 fi
 
@@ -39,10 +43,13 @@ truncate --size 1G "$disk/swap.img"
 mkswap "$disk/swap.img" &>/dev/null
 ip tuntap add guest0 mode tap
 ip link set guest0 master docker0 up
-ip route add 172.31.251.0/24 via $guest
+for containers in 172.31.251.0/24 172.31.252.0/24; do ip route add $containers via $guest; done
+options='root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet'
+options+=' systemd.wants=systemd-networkd.service systemd.wants=podman-tcp.service'
 launch guest qemu-system-x86_64 -accel tcg,thread=multi -smp 4 -m 3G -display none -serial stdio -no-reboot \
-  -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append 'root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet' \
+  -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append "$options" \
   -drive "file=$disk/root.img,format=raw,if=virtio,cache=unsafe" -drive "file=$disk/swap.img,format=raw,if=virtio,cache=unsafe" \
   -nic tap,ifname=guest0,script=no,downscript=no,model=virtio-net-pci
-wait_until 600 timeout 20 docker --host tcp://$guest:2375 info
-docker save "$(node_image)" | docker --host tcp://$guest:2375 load --quiet
+load "$(node_image)" 2375
+load "$(node_image)" 2376
+for port in 2375 2377; do load nodefit.test/busybox:1 $port; done

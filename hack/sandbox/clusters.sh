@@ -73,10 +73,10 @@ start_node() {
   case ${SANDBOX_ENGINE:-docker} in
     docker) flags+=(--security-opt systempaths=unconfined --volume "$SANDBOX_STATE/engine:/engine") ;;
     podman) flags+=(--security-opt unmask=ALL --systemd=false --cgroup-parent "/$NODEFIT_SANDBOX") ;;
-    *) flags+=(--security-opt systempaths=unconfined) ;;
+    *) flags+=(--privileged) ;; # The guest has a kernel of its own.
   esac
   write_kubeconfig "$cluster" "$name" "/O=system:nodes/CN=system:node:$name"
-  # Short of --privileged, which fails where the host lacks a capability, and would reach its clock and modules.
+  # On the host this stops short of --privileged, which fails where a capability is lacking, and reaches the clock.
   engine create --name "$container" --hostname "$name" --tty --cgroupns private "${flags[@]}" \
     --cap-add={SYS_ADMIN,NET_ADMIN,NET_RAW,SYS_PTRACE,SYS_NICE,SYSLOG,DAC_READ_SEARCH,MKNOD,AUDIT_WRITE,SYS_CHROOT,IPC_LOCK} \
     --security-opt={seccomp,apparmor}=unconfined --device /dev/kmsg:/dev/kmsg:r --tmpfs=/{run,tmp} --volume /var \

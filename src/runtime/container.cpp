@@ -13,6 +13,7 @@ NodeTool nodeIf(NodeTool tool, const Value& role, std::string_view first, std::s
 }
 
 Result<> decodeHostConfig(const Value& config, Container& container) {
+  container.privileged = config["Privileged"].isTrue();
   container.nanoCpus = config["NanoCpus"].integer();
   container.cpuQuota = config["CpuQuota"].integer();
   container.cpuPeriod = config["CpuPeriod"].integer();
@@ -102,7 +103,8 @@ api::Bytes bytesOrUnlimited(std::int64_t bytes) {
 api::MilliCpu cpuOfQuota(std::int64_t quota, std::int64_t period) {
   if (quota <= 0 || quota >= (std::int64_t{1} << 50)) return api::MilliCpu::unlimited();
   if (period <= 0 || period > 1'000'000) period = kDefaultCpuPeriod;
-  return {((quota * 1000) + (period / 2)) / period};
+  const api::MilliCpu cpu{((quota * 1000) + (period / 2)) / period};
+  return cpu < kAsGoodAsUnlimited ? cpu : api::MilliCpu::unlimited();
 }
 
 api::Bytes swapOf(api::Bytes memory, api::Bytes total) {

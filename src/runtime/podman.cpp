@@ -17,8 +17,8 @@ PodmanVersion podmanVersionOf(const EngineApi& api) {
 /// Updates go through libpod: the Docker-compatible call is missing before 5.1, and resets the restart policy after.
 class Podman final : public Engine {
  public:
-  Podman(EngineApi api, api::Host host)
-      : Engine(std::move(api), std::move(host)), version_(podmanVersionOf(this->api())) {}
+  Podman(EngineApi api, api::Host host, bool usesSystemd)
+      : Engine(std::move(api), std::move(host)), version_(podmanVersionOf(this->api())), usesSystemd_(usesSystemd) {}
 
   [[nodiscard]] bool announcesUpdates() const override { return version_ >= PodmanVersion{5, 1}; }
   [[nodiscard]] api::MilliCpu cpuCeiling(const Container& /*container*/) const override {
@@ -37,7 +37,9 @@ class Podman final : public Engine {
     const api::Limits limits = replacesAll ? changes.orElse({.cpus = container.limits.cpus}).orElse(current) : changes;
     Json body = Json::object();
     if (limits.cpu && host().controllers.cpu) {
-      const auto [quota, period] = quotaAndPeriod(*limits.cpu, container);
+      // crun cannot take a quota off a systemd scope: given -1 it leaves the old one, or before 1.22 sets 1% of a CPU.
+      const auto [quota, period] =
+          quotaAndPeriod(usesSystemd_ ? std::min(*limits.cpu, kAsGoodAsUnlimited) : *limits.cpu, container);
       const std::int64_t stored = container.cpuPeriod > 0 ? container.cpuPeriod : kDefaultCpuPeriod;
       body["cpu"] = {{"quota", quota}, {"period", period > 0 ? period : stored}};
     }
@@ -52,11 +54,22 @@ class Podman final : public Engine {
     if (replacesAll && container.memoryReservation.value > 0) {
       body["memory"]["reservation"] = container.memoryReservation.value;
     }
+    if (wouldLoseDevices(container)) {
+      body["devices"] =
+          Json::array({{{"allow", true}, {"type", "a"}, {"major", -1}, {"minor", -1}, {"access", "rwm"}}});
+    }
     TRY(api().post(fmt::format("{}/containers/{}/update", kLibpod, http::escape(container.id)), body));
     return {};
   }
 
+  /// From 5.4 an update enforces the stored device rules, which lack the one that --privileged adds at each start. A
+  /// node that was also given a --device would lose the rest, and with /dev/kmsg its kubelet could not start.
+  [[nodiscard]] bool wouldLoseDevices(const Container& container) const {
+    return version_ >= PodmanVersion{5, 4} && container.privileged && !host().rootless && host().cgroupVersion == 2;
+  }
+
   PodmanVersion version_;
+  bool usesSystemd_;
 };
 
 }  // namespace
@@ -79,7 +92,7 @@ Result<std::shared_ptr<Engine>> connectPodman(EngineApi api) {
                  .rootless = machine["security"]["rootless"].isTrue(),
                  .controllers = {has("cpu"), has("cpuset"), has("memory"), has("memory"), has("pids")}};
   if (host.cpuCount <= 0) return fail(ErrorKind::Unavailable, "the engine's reply does not describe a host");
-  return std::make_shared<Podman>(std::move(api), std::move(host));
+  return std::make_shared<Podman>(std::move(api), std::move(host), machine["cgroupManager"].text() == "systemd");
 }
 
 }  // namespace nodefit::runtime

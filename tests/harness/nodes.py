@@ -136,6 +136,8 @@ class Node:
         files = ["cpu.max", "memory.max", "memory.swap.max", "pids.max"] if v2 else v1_files
         words = self.read(*(f"/sys/fs/cgroup/{file}" for file in files)).split()
         quota, period, memory, swap, pids = (int(w) if w.isdigit() and int(w) < 1 << 60 else None for w in words)
+        if quota and period and quota // period >= 100_000:  # CPUs, which is how a quota is lifted under crun.
+            quota = None
         if swap is not None and memory is not None and not v2:
             swap -= memory
         return {"cpu": quota and period and quota * 1000 // period, "memory": memory, "swap": swap, "pids": pids}

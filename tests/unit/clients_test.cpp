@@ -124,6 +124,20 @@ TEST(Podman, OnlyTheVersionsThatReplaceAllLimitsAreSentThemAll) {
   }
 }
 
+TEST(Podman, UnderSystemdAQuotaIsLiftedByAHugeOneThatReadsBackAsUnlimited) {
+  for (const auto& [manager, quota] : StringMap{{"cgroupfs", "-1"}, {"systemd", "10000000000"}}) {
+    const StandInServer server([&manager, &quota](const Call& call) {
+      const bool expected = call.method == "GET" || call.body == R"({"cpu":{"period":100000,"quota":)" + quota + "}}";
+      return Reply{expected ? 201 : 400,
+                   R"({"host": {"cpus": 2, "cgroupControllers": ["cpu"], "cgroupManager": ")" + manager + R"("}})",
+                   "Api-Version: 1.41\r\nLibpod-API-Version: 5.4.2\r\n"};
+    });
+    const auto engine = runtime::Engine::connect(std::make_shared<http::Client>(server.endpoint())).value();
+    EXPECT_TRUE(engine->resize({.id = "id"}, {}, {.cpu = api::MilliCpu::unlimited()})) << manager;
+    EXPECT_TRUE(runtime::cpuOfQuota(std::stoll(quota), 100'000).isUnlimited()) << manager;
+  }
+}
+
 TEST(Container, LoadBalancersAndAnotherClustersNodesAreNotCandidates) {
   EXPECT_EQ(runtime::toolOf(yaml("{io.x-k8s.kind.cluster: a, io.x-k8s.kind.role: external-load-balancer}")),
             runtime::NodeTool::NotANode);

@@ -1,11 +1,11 @@
-"""A real node in a guest with cgroup v2, swap and 4 CPUs (hack/vm.sh). The control plane stays outside."""
+"""Real nodes in a guest with cgroup v2, swap and 4 CPUs (hack/vm.sh). The control plane stays outside."""
 
 import pytest
 
 from harness.nodes import Engine, Node
-from harness.sandbox import GI, MI, equals, eventually
+from harness.sandbox import BUSYBOX, GI, MI, equals, eventually
 
-GUEST = Engine("tcp://172.31.250.200:2375")
+DOCKER, PODMAN, ROOTLESS = (Engine(f"tcp://172.31.250.200:{port}") for port in (2375, 2376, 2377))
 ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
 
 
@@ -14,13 +14,26 @@ def enforced(node):
     return tuple(node.limits()[resource] for resource in ("cpu", "memory", "swap"))
 
 
-@pytest.fixture
-def node(main, start_operator):
-    info = GUEST.get("/info")
+def cpus_of_scope(node):
+    """The quota of the systemd scope around the container, which cannot be seen from inside."""
+    find = ["find", "/sys/fs/cgroup", "-maxdepth", "7", "-regex", f".*/[a-z]*-{node.inspect()['Id']}.scope/cpu.max"]
+    quota, period = DOCKER.cli("run", "--rm", "--cgroupns=host", BUSYBOX, *find, "-exec", "cat", "{}", ";").split()
+    return float("inf") if quota == "max" else int(quota) / int(period)
+
+
+@pytest.fixture(scope="module", params=[DOCKER, PODMAN], ids=["docker", "podman"])
+def guest_node(main_cluster, request):
+    info = request.param.get("/info")
     assert (info["CgroupVersion"], info["NCPU"]) == ("2", 4)
-    start_operator(f"--runtime-endpoint={GUEST.address}", "--leader-elect=false")
-    node = Node(main, "guest", GUEST).start("kind").wait_ready()
-    yield node
+    node = Node(main_cluster, "guest", request.param)
+    yield node.start("kind").wait_ready()
+    node.remove()
+
+
+@pytest.fixture
+def node(main, guest_node, start_operator):
+    start_operator(f"--runtime-endpoint={guest_node.engine.address}", "--leader-elect=false")
+    yield guest_node
     main.delete_pods()
     main.delete("small")
 
@@ -72,3 +85,27 @@ def test_running_pods_follow_a_pin_and_the_node_survives_a_restart(main, node):
     assert (main.in_pod("pinned", ALLOWED_CPUS), node.pods_memory_limit()) == ("1-3", 1536 * MI)
     main.delete("small")
     assert main.in_pod("pinned", ALLOWED_CPUS) == "0-3"
+
+
+def test_an_outside_update_is_repaired_and_a_restore_lifts_the_quota(main, node):
+    main.size("small", [node], limits={"cpu": 3, "memory": "2Gi", "swap": "256Mi"}, kubelet={"sync": "Never"})
+    node.update(CpuQuota=350000, Memory=3 * GI, MemorySwap=4 * GI)
+    equals(lambda: (enforced(node), cpus_of_scope(node)), ((3000, 2 * GI, 256 * MI), 3))
+    main.delete("small")
+    assert enforced(node) == (None, None, None)
+    assert cpus_of_scope(node) >= 4
+    assert node.sh("head -c 1 /dev/vda | wc -c") == "1", "a privileged container keeps every device"
+
+
+def test_a_rootless_engine_limits_what_is_delegated_and_names_the_fix_for_the_rest(
+    main, temporary_node, start_operator
+):
+    node = temporary_node("rootless", engine=ROOTLESS).start_light()
+    found = node.limits()
+    start_operator(f"--runtime-endpoint={ROOTLESS.address}", "--leader-elect=false")
+    main.size("small", [node], limits={"cpu": "500m", "memory": "256Mi", "pids": 100})
+    assert node.limits() == {"cpu": 500, "memory": 256 * MI, "swap": 0, "pids": 100}
+    assert "Delegate=" in main.size("small", [node], "Unsupported", cpuPinning={"cpus": "1"})
+    main.delete("small")
+    assert node.limits() == found
+    assert cpus_of_scope(node) >= 4

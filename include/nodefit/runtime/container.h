@@ -24,6 +24,7 @@ struct Container {
   std::vector<std::string> addresses;
   bool running = false;  ///< And not paused.
   bool paused = false;
+  bool privileged = false;
   bool labeledControlPlane = false;
   std::string startedAt;
   std::int64_t pid = 0;
@@ -43,6 +44,8 @@ struct Container {
 Result<Container> decodeContainer(const Value& inspected);
 
 inline constexpr std::int64_t kDefaultCpuPeriod = 100'000;
+/// A quota that no host can use up, and that systemd can still store. It reads back as unlimited.
+inline constexpr api::MilliCpu kAsGoodAsUnlimited = api::wholeCpus(100'000);
 /// Engines and cgroups spell "no limit" as 0, -1 or a huge number.
 api::Bytes bytesOrUnlimited(std::int64_t bytes);
 api::MilliCpu cpuOfQuota(std::int64_t quota, std::int64_t period);
