@@ -59,6 +59,7 @@ class BindingReconciler::Pass {
     const Judged<> outcome = act(deleting);
     if (deleting && outcome) {
       TRY(patch("", api::finalizerPatch(binding_->meta, false)));
+      memory_.released = true;
       return std::nullopt;
     }
     const Verdict verdict = outcome ? Verdict{Reason::Sized, binding_->assignment.size.text()} : outcome.error();
@@ -294,7 +295,7 @@ Result<kube::Requeue> BindingReconciler::reconcile(const std::string& name) {
   auto binding = world_.bindings.find(name);
   if (binding && binding->meta.deletedAt && !binding->meta.hasFinalizer()) binding = nullptr;
   const std::shared_ptr<NodeMemory> memory = memoryOf(name, binding.get());
-  if (!binding) return std::nullopt;
+  if (!binding || memory->released) return std::nullopt;
   if (!mayWrite_()) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
   return Pass(*this, std::move(binding), *memory).run();
 }

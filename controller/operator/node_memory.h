@@ -68,6 +68,9 @@ struct NodeMemory {
   Setback setback;
   ResetStreak resets;
   NodeMetrics metrics;
+  /// The write that takes a last finalizer off has no new version, so the cache shows the binding until its watch
+  /// tells.
+  bool released = false;
 };
 
 }  // namespace nodefit::controller

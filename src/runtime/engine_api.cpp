@@ -23,7 +23,7 @@ Result<http::Response> requireSuccess(Result<http::Response> response) {
 Result<EngineApi> EngineApi::negotiate(std::shared_ptr<http::Client> http) {
   EngineApi api;
   api.http_ = std::move(http);
-  const http::Response pong = TRY(api.send({.target = "/_ping"}));
+  const http::Response pong = TRY(requireSuccess(api.http_->send({.target = "/_ping"})));
   const std::string offered = pong.header("api-version");
   api.minorVersion_ = std::min(toInteger(cut(offered, '.').second).value_or(0), kNewestApiMinor);
   api.podmanVersion_ = pong.header("libpod-api-version");
@@ -41,7 +41,7 @@ std::string EngineApi::containerPath(const std::string& id, std::string_view res
 }
 
 Result<http::Response> EngineApi::send(const http::Request& request) const {
-  return requireSuccess(http_->send(request));
+  return requireSuccess(within("the engine", http_->send(request)));
 }
 
 Result<Value> EngineApi::get(const std::string& target) const {

@@ -204,6 +204,16 @@ def test_a_delayed_watch_across_a_recreation_ends_right(main, light, proxy, prox
     assert (light.limits(), light.shown()[1]) == (UNLIMITED, "64Gi")
 
 
+def test_a_node_is_restored_only_once_however_late_the_watch(main, light, proxy, proxied_operator):
+    main.size("small", [light], limits={"cpu": 1})
+    with delayed(proxy, "/noderesourcebindings?"):
+        main.delete("small", wait=False)
+        equals(main.bindings, [])
+        light.update(CpuQuota=50000)
+        stays(light.limits, limits(500), 2)
+    main.delete("small")
+
+
 def send_stream(exchange, data):
     exchange.open_stream()
     exchange.wfile.write(data)
