@@ -5,7 +5,7 @@
 #
 #   --e2e       only the end-to-end tests; set KUBERNETES_VERSION=1.30.3 for the oldest supported release
 #   --sweep     every case of the fault sweeps
-#   --vm        the tests that need cgroup v2, swap and 4 CPUs, in a QEMU guest
+#   --vm        the tests that need cgroup v2, swap, 4 CPUs or newer engines, in a QEMU guest
 #   --sanitize  the unit and fault tests under ASan with UBSan, and under TSan
 #   --fuzz      each parser under libFuzzer, for FUZZ_SECONDS (default 60)
 set -euo pipefail
@@ -70,13 +70,14 @@ case $mode in
   fuzz)
     hack/install.sh sanitize
     as_user cmake -S . -B build-fuzz -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DNODEFIT_FUZZ=ON \
-      -DNODEFIT_SANITIZE=address,undefined,fuzzer-no-link
+      -DCMAKE_CXX_FLAGS=-O1 -DNODEFIT_SANITIZE=address,undefined,fuzzer-no-link
     as_user cmake --build build-fuzz --target fuzz_parsers --parallel "$(nproc)"
     for parser in quantity cpuset objects kubeconfig wire mark; do
       step "Fuzzing $parser"
       mkdir -p build-fuzz/corpus/$parser
       FUZZ_PARSER=$parser build-fuzz/tests/fuzz/fuzz_parsers -max_total_time="${FUZZ_SECONDS:-60}" -verbosity=0 \
-        -print_final_stats=1 -timeout=10 -artifact_prefix=build-fuzz/ build-fuzz/corpus/$parser examples tests/fuzz/seeds
+        -print_funcs=0 -print_final_stats=1 -timeout=10 -artifact_prefix=build-fuzz/ \
+        build-fuzz/corpus/$parser examples tests/fuzz/seeds
     done
     ;;
 esac

@@ -39,13 +39,10 @@ def settled(cluster: Cluster, nodes: list[Node]) -> None:
         time.sleep(2)
         cpu = cpu_seconds(operator)
         with cluster.watching(real[0]) as reports:
-            before = (
-                cluster.get(f"{NODES}?limit=1")["metadata"]["resourceVersion"],
-                operator.metric("workqueue_adds_total"),
-            )
+            before = operator.metric("workqueue_adds_total")
             time.sleep(60)
         share = (cpu_seconds(operator) - cpu) / 60
-        reconciles = operator.metric("workqueue_adds_total") - before[1]
+        reconciles = operator.metric("workqueue_adds_total") - before
         report(
             f"Settled for 60 s, 3 kubelets reporting {len(reports) - 1} times each",
             f"{share:.2%} of a core, {reconciles:.0f} reconciles",
