@@ -1,5 +1,7 @@
 """nodefit, a shell loop and the floor, doing the same resize."""
 
+import io
+import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from json import dumps
@@ -35,6 +37,19 @@ def resize_in_a_loop(nodes: list[Node], cpu: int, memory: int) -> None:
         )
 
 
+def look_for_and_store_a_file(node: Node) -> None:
+    """What a first apply asks of the engine besides the resize, to keep the originals in the container."""
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        tar.addfile(tarfile.TarInfo("lib/bench"))
+    path = f"/containers/{node.container}/archive?path=/var"
+    node.engine.find(f"{path}/lib/absent")
+    connection = node.engine.connect()
+    connection.request("PUT", path, archive.getvalue(), {"Content-Type": "application/x-tar"})
+    assert connection.getresponse().status == 200
+    connection.close()
+
+
 def compare(cluster: Cluster, nodes: list[Node], labels: dict[str, str], rounds: int) -> tuple[float, float]:
     """Returns nodefit's median shrink and growth."""
     with ThreadPoolExecutor(8) as pool:
@@ -43,8 +58,10 @@ def compare(cluster: Cluster, nodes: list[Node], labels: dict[str, str], rounds:
             list(pool.map(lambda node: resize_directly(node, cpu, memory), nodes))
 
         floor = [timed(resize_all, *size) for size in SIZES * (rounds + 1)][2:]
+        storing = [timed(lambda: list(pool.map(look_for_and_store_a_file, nodes))) for _ in range(3)]
     what = f"{len(nodes)} nodes" if len(nodes) > 1 else "One node"
     report(f"{what}: floor", summary(floor))
+    report(f"{what}: the engine looking for a file and storing one", summary(storing))
     report(f"{what}: nodefit, first apply", summary([apply_until_ready(cluster, labels, 2000, 2048)]))
     times = []
     for size in SIZES * rounds:
