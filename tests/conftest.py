@@ -1,6 +1,6 @@
 import pytest
 
-from harness.cluster import BINDINGS, PROFILES, Cluster
+from harness.cluster import BINDINGS, LEASE, PROFILES, Cluster
 from harness.nodes import Engine, Node
 from harness.operator import Operator
 from harness.proxy import Proxy
@@ -34,7 +34,7 @@ def cleaned(cluster):
     cluster.delete_pods()
     if cluster.find(PROFILES) and (cluster.get(PROFILES)["items"] or cluster.get(BINDINGS)["items"]):
         cluster.nodefit("delete", "--all", "--leader-elect=false", "--timeout=100s")
-    cluster.find("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit", "DELETE")
+    cluster.find(LEASE, "DELETE")
 
 
 @pytest.fixture

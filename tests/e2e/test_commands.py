@@ -6,7 +6,7 @@ import pty
 
 import pytest
 
-from harness.cluster import BINDINGS, PROFILES, profile
+from harness.cluster import BINDINGS, LEASE, PROFILES, profile
 from harness.nodes import UNLIMITED, limits
 from harness.sandbox import GI, NODEFIT, equals, run, sandbox
 
@@ -179,8 +179,7 @@ def test_version_and_completion():
 def test_apply_takes_over_from_a_lease_holder_that_has_died(main, light):
     small = profile("small", [light], limits={"pids": 100})
     with_profile(main, "apply", small)
-    lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
-    main.patch(lease, {"spec": {"holderIdentity": "dead", "leaseDurationSeconds": 2}})
+    main.patch(LEASE, {"spec": {"holderIdentity": "dead", "leaseDurationSeconds": 2}})
     light.update(PidsLimit=500)
     with_profile(main, "apply", small)
     assert light.limits() == limits(pids=100)

@@ -9,13 +9,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness.cluster import PROFILES, profile
+from harness.cluster import LEASE, PROFILES, profile
 from harness.nodes import UNLIMITED, Engine, limits
 from harness.sandbox import GI, NODEFIT, ROOT, STATE, equals, eventually, run
 
 IMAGE = "nodefit:0.1.0"
 SOCKET_GROUP = 2375
-LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
 PODS = "/api/v1/namespaces/nodefit-system/pods"
 CHART = ["nodefit", "manifests/chart", "--namespace=nodefit-system"]
 

@@ -17,6 +17,7 @@ PROFILES = "/apis/nodefit.dev/v1alpha1/noderesourceprofiles"
 BINDINGS = "/apis/nodefit.dev/v1alpha1/noderesourcebindings"
 NODES = "/api/v1/nodes"
 PODS = "/api/v1/namespaces/default/pods"
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
 POLICY = "nodefit-hold-capacity"
 
 
