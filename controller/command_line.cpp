@@ -2,53 +2,37 @@
 
 #include <CLI/CLI.hpp>
 
+#include "completion.h"
+
 namespace nodefit {
 namespace {
 
 constexpr int kBadUsage = 2;
 
-std::vector<std::string> flagsOf(const CLI::App& command) {
-  std::vector<std::string> flags;
-  for (const CLI::Option* option : command.get_options()) {
-    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
-  }
-  return flags;
-}
-
-std::string completionScript(const CLI::App& app, const std::string& shell) {
-  std::vector<std::string> names;
-  std::string cases;
-  std::string fish;
+std::vector<CommandWords> wordsOf(const CLI::App& app) {
+  const StringMap takes{{"set", "nodes"}, {"status", "nodes"}, {"restore", "nodes"}, {"delete", "profiles"}, {"undo", "profiles"}};
+  std::vector<CommandWords> commands;
   for (const CLI::App* command : app.get_subcommands({})) {
-    const std::string& name = names.emplace_back(command->get_name());
-    cases += fmt::format("    {}) words='{}' ;;\n", name, join(flagsOf(*command), " "));
-    fish += fmt::format("complete -c nodefit -f -n __fish_use_subcommand -a {}\n", name);
-    for (const std::string& flag : flagsOf(*command)) {
-      fish += fmt::format("complete -c nodefit -n '__fish_seen_subcommand_from {}' -l {}\n", name, flag.substr(2));
+    const std::string& name = command->get_name();
+    if (command->get_group().empty()) continue;
+    CommandWords& words = commands.emplace_back(name, std::vector<std::string>(), takes.contains(name) ? takes.at(name) : "");
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& flag : option->get_lnames()) words.flags.push_back("--" + flag);
     }
   }
-  if (shell == "fish") return fish;
-  return fmt::format(R"({}_nodefit() {{
-  local words='' typed=${{COMP_WORDS[COMP_CWORD]}}
-  case ${{COMP_WORDS[1]}} in
-{}  esac
-  [[ $typed == -* ]] || words=''
-  [[ $COMP_CWORD != 1 ]] || words='{} --help --version'
-  COMPREPLY=($(compgen -W "$words" -- "$typed"))
-}}
-complete -o default -F _nodefit nodefit
-)",
-                     shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "", cases, join(names, " "));
+  return commands;
 }
 
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "nodefit " NODEFIT_VERSION);
-    app_.footer("Example:\n  nodefit apply -f examples/small-workers.yaml");
+    app_.footer("Example:\n  nodefit set --cpus 2 --memory 4g");
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(34);
+    addSet();
     addProfileCommands();
+    addRemovingCommands();
     addNodeCommands();
     addRun();
     CLI::App* completion = app_.add_subcommand("completion", "Print a shell's completion script");
@@ -63,7 +47,7 @@ class CommandLine {
       return std::unexpected(app_.exit(error) == 0 ? 0 : kBadUsage);
     }
     if (!shell_.empty()) {
-      std::cout << completionScript(app_, shell_);
+      std::cout << completionScript(wordsOf(app_), shell_);
       return std::unexpected(0);
     }
     if (invocation_.command == nullptr) {
@@ -73,6 +57,8 @@ class CommandLine {
     constexpr std::array kLevels{"debug", "info", "warn", "error"};
     if (logLevel_.empty() && invocation_.command == commands::run) logLevel_ = "info";
     invocation_.logLevel = static_cast<log::Level>(std::ranges::find(kLevels, logLevel_) - kLevels.begin());
+    invocation_.needsCluster = invocation_.command != commands::restore && invocation_.command != commands::validate &&
+ invocation_.command != commands::names;
     invocation_.logFormat = logFormat_ == "json" ? log::Format::Json : log::Format::Text;
     return invocation_;
   }
@@ -136,12 +122,75 @@ class CommandLine {
         ->type_name("TIME");
   }
 
+  void addSizeFlag(CLI::App* command, const commands::SizeFlag& flag) {
+    const auto read = [this, &flag](const std::vector<std::string>& values) {
+      for (const std::string& typed : values) {
+        const Result<commands::SizeEdits> edits = commands::readSizeFlag(flag, typed);
+        if (!edits) throw CLI::ValidationError(flag.name, edits.error().message);
+        options_.edits.insert(options_.edits.end(), edits->begin(), edits->end());
+      }
+    };
+    command->add_option_function<std::vector<std::string>>(flag.name, read, flag.help)
+        ->allow_extra_args(false)
+        ->type_name("VALUE")
+        ->group("Size (a field that is not given keeps its value; none removes it)");
+  }
+
+  void addSet() {
+    CLI::App* set = add("set", commands::set, "Size nodes from flags alone",
+                        "nodefit set --cpus 2 --memory 4g\n  nodefit set --role worker --total-cpus 4 --total-memory 50%");
+    CLI::Option* nodes = set->add_option("node", options_.names, "Default: every node")->type_name("NAME");
+    CLI::Option* role = addChoice(set, "--role", options_.role, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
+    set->add_option("-l,--selector", options_.selector, "Only the nodes with these labels")
+        ->check([](const std::string& text) {
+          const Result<Value> parsed = commands::parseSelector(text);
+          return parsed ? "" : parsed.error().message;
+        })
+        ->type_name("SELECTOR")
+        ->excludes(nodes)
+        ->excludes(role);
+    set->add_option("--like", options_.like, "Copy the size of this Node, in YAML or JSON; - for standard input")->type_name("FILE");
+    for (const commands::SizeFlag& flag : commands::sizeFlags()) addSizeFlag(set, flag);
+    set->add_flag("--force", options_.force, "Shrink even if pods do not fit");
+    CLI::Option* dryRun = set->add_flag("--dry-run", options_.dryRun, "Show what would happen, and change nothing");
+    addChoice(set, "-o,--output", options_.output, {"table", "yaml", "json"}, "With --dry-run, print the profiles")->needs(dryRun);
+    set->final_callback([this, set] {
+      if (options_.edits.empty() && options_.like.empty()) throw CLI::RequiredError("A size, such as --cpus 2 --memory 4g,");
+      for (const std::string resource : {"cpus", "memory"}) {
+        if (set->count("--" + resource) == 0 || set->count("--total-" + resource) == 0) continue;
+        throw CLI::ExcludesError("--" + resource, "--total-" + resource);
+      }
+    });
+    addTimeout(set);
+    addReconcileFlags(set);
+  }
+
+  void addPrune(CLI::App* command) {
+    command->add_flag("--prune", options_.prune, "Delete the profiles that apply stored earlier and the files no longer hold");
+  }
+
   void addProfileCommands() {
     CLI::App* apply = add("apply", commands::apply, "Size the nodes that profiles select, and exit",
                           "nodefit apply -f examples/small-workers.yaml");
     addFiles(apply)->required();
     addTimeout(apply);
+    addPrune(apply);
     addReconcileFlags(apply);
+
+    CLI::App* plan = add("plan", commands::preview, "Show what profiles would do, and change nothing",
+                         "nodefit plan -f examples/mixed-sizes.yaml");
+    addFiles(plan)->required();
+    addPrune(plan);
+    addChoice(plan, "-o,--output", options_.output, {"table", "json"}, "Default: table");
+    addFiles(add("validate", commands::validate, "Check profiles, with no cluster", "nodefit validate -f examples/"))
+        ->required();
+  }
+
+  void addRemovingCommands() {
+    CLI::App* undo = add("undo", commands::undo, "Give profiles the spec that they had before the last set or apply", "nodefit undo set-all");
+    undo->add_option("name", options_.names, "The profiles; one that was new is deleted")->required()->type_name("NAME");
+    addTimeout(undo);
+    addReconcileFlags(undo);
 
     CLI::App* remove =
         add("delete", commands::remove, "Delete profiles, and restore their nodes", "nodefit delete small-workers");
@@ -156,22 +205,31 @@ class CommandLine {
     addTimeout(remove);
     addReconcileFlags(remove);
 
-    addFiles(add("plan", commands::preview, "Show what profiles would do, and change nothing",
-                 "nodefit plan -f examples/mixed-sizes.yaml"))
-        ->required();
-    addFiles(add("validate", commands::validate, "Check profiles, with no cluster", "nodefit validate -f examples/"))
-        ->required();
+    CLI::App* uninstall = add("uninstall", commands::uninstall, "Restore every node, and remove the CRDs, the policy and the Lease", "nodefit uninstall");
+    addTimeout(uninstall);
+    addReconcileFlags(uninstall);
   }
 
   void addNodeCommands() {
     CLI::App* status = add("status", commands::status, "Show each node's declared, enforced, advertised and used size",
                            "nodefit status -o json");
+    status->add_option("node", options_.names, "Default: every node")->type_name("NAME");
+    status->add_flag("--check", options_.check, "Exit with 1 on drift, on a fault, or if nothing is sized");
+    add("names", commands::names, "List names, for completion", "nodefit names nodes")
+        ->group("")
+        ->add_option("of", options_.names)
+        ->required()
+        ->check(CLI::IsMember({"nodes", "profiles"}));
     addChoice(status, "-o,--output", options_.output, {"table", "json"}, "Default: table");
     add("doctor", commands::doctor, "Check the cluster, the engine and each node",
         "nodefit doctor --context kind-kind");
     CLI::App* restore = add("restore", commands::restore, "Restore containers through the engine alone",
                             "nodefit restore kind-control-plane");
-    restore->add_option("container", options_.names, "Names or IDs")->required()->type_name("NAME");
+    CLI::Option* containers = restore->add_option("container", options_.names, "Names or IDs")->type_name("NAME");
+    restore->add_flag("--all", options_.all, "Every node container that nodefit has changed")->excludes(containers);
+    restore->final_callback([this] {
+      if (options_.names.empty() && !options_.all) throw CLI::RequiredError("A container's name, or --all,");
+    });
     restore->add_flag("--force", options_.force, "Restore a smaller limit even if more is in use");
   }
 

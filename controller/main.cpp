@@ -15,8 +15,8 @@ std::stop_token stopOnSignal() {
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  const std::stop_source source;
-  std::thread([signals, source] {
+  std::stop_source source;
+  std::thread([signals, source]() mutable {
     int number = 0;
     sigwait(&signals, &number);
     source.request_stop();
@@ -33,12 +33,21 @@ int main(int argc, char** argv) {
   const auto invocation = parseCommandLine(argc, argv);
   if (!invocation) return invocation.error();
   log::configure(invocation->logLevel, invocation->logFormat);
-  const Result<> outcome = invocation->command(invocation->options, stopOnSignal());
+  const std::stop_token stop = stopOnSignal();
+  const Result<> outcome = invocation->command(invocation->options, stop);
   if (outcome) return EXIT_SUCCESS;
+  std::string message = failedWith(outcome, ErrorKind::Cancelled) && outcome.error().message.ends_with("cancelled")
+                            ? "interrupted"
+                            : outcome.error().message;
+  if (invocation->needsCluster && outcome.error().retryable() && !stop.stop_requested()) {
+    if (const std::string advice = commands::rescueAdvice(invocation->options.target, stop); !advice.empty()) {
+      message += "\n" + advice;
+    }
+  }
   if (invocation->command == commands::run) {
-    log::error(outcome.error().message);
+    log::error(message);
   } else {
-    std::fputs(fmt::format("error: {}\n", outcome.error().message).c_str(), stderr);
+    std::fputs(fmt::format("error: {}\n", message).c_str(), stderr);
   }
   return EXIT_FAILURE;
 }

@@ -4,7 +4,7 @@ metadata:
   name: noderesourcebindings.nodefit.dev
   annotations:
     # Raise this with every change: nodefit replaces only a CRD of a lower revision.
-    nodefit.dev/revision: "1"
+    nodefit.dev/revision: "2"
 spec:
   group: nodefit.dev
   scope: Cluster
@@ -70,14 +70,9 @@ spec:
                   type: object
                   properties:
                     limits:
-                      description: The container's limits.
+                      description: The container's limits, named as in the profile; and cpus, in cpuset syntax.
                       type: object
-                      properties:
-                        cpu: {type: string, description: CPU time.}
-                        memory: {type: string, description: Memory.}
-                        swap: {type: string, description: Swap on top of memory.}
-                        pids: {type: string, description: Processes and threads.}
-                        cpus: {type: string, description: 'The CPUs, in cpuset syntax.'}
+                      additionalProperties: {type: string}
                     reserved: {type: object, additionalProperties: {type: string}, description: Kept from pods.}
                     capacity: {type: object, additionalProperties: {type: string}, description: Advertised with no limit.}
                     kubelet:
@@ -108,12 +103,7 @@ spec:
                       limits:
                         description: The limits that were found. A value may be "unlimited".
                         type: object
-                        properties:
-                          cpu: {type: string, description: CPU time.}
-                          memory: {type: string, description: Memory.}
-                          swap: {type: string, description: Swap on top of memory.}
-                          pids: {type: string, description: Processes and threads.}
-                          cpus: {type: string, description: 'The CPUs, in cpuset syntax.'}
+                        additionalProperties: {type: string}
                       node:
                         description: The Node's figures that were found, such as capacity:cpu. An empty value was absent.
                         type: object
@@ -131,14 +121,9 @@ spec:
                   type: object
                   properties:
                     limits:
-                      description: The container's limits.
+                      description: The container's limits, named as in the profile; and cpus, in cpuset syntax.
                       type: object
-                      properties:
-                        cpu: {type: string, description: CPU time.}
-                        memory: {type: string, description: Memory.}
-                        swap: {type: string, description: Swap on top of memory.}
-                        pids: {type: string, description: Processes and threads.}
-                        cpus: {type: string, description: 'The CPUs, in cpuset syntax.'}
+                      additionalProperties: {type: string}
                     reserved: {type: object, additionalProperties: {type: string}, description: Kept from pods.}
                     capacity: {type: object, additionalProperties: {type: string}, description: Advertised with no limit.}
                     kubelet:

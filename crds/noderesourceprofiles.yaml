@@ -4,7 +4,7 @@ metadata:
   name: noderesourceprofiles.nodefit.dev
   annotations:
     # Raise this with every change: nodefit replaces only a CRD of a lower revision.
-    nodefit.dev/revision: "1"
+    nodefit.dev/revision: "2"
 spec:
   group: nodefit.dev
   scope: Cluster
@@ -49,12 +49,12 @@ spec:
                 - rule: has(self.kubeConfig) == has(oldSelf.kubeConfig)
                   message: kubeConfig is immutable; delete the profile and create it again
                 - rule: >-
-                    !has(self.reserved) || !has(self.reserved.cpu) || has(self.cpuPinning) ||
+                    !has(self.reserved) || !has(self.reserved.cpu) || has(self.cpuPinning) || has(self.total) && has(self.total.cpu) ||
                     has(self.limits) && has(self.limits.cpu) || has(self.capacity) && 'cpu' in self.capacity
                   fieldPath: .reserved.cpu
                   message: the profile does not size cpu; set limits.cpu, or remove this
                 - rule: >-
-                    !has(self.reserved) || !has(self.reserved.memory) ||
+                    !has(self.reserved) || !has(self.reserved.memory) || has(self.total) && has(self.total.memory) ||
                     has(self.limits) && has(self.limits.memory) || has(self.capacity) && 'memory' in self.capacity
                   fieldPath: .reserved.memory
                   message: the profile does not size memory; set limits.memory, or remove this
@@ -75,9 +75,22 @@ spec:
                     quantity(string(self.reserved.memory)).isLessThan(quantity(string(self.limits.memory)))
                   fieldPath: .reserved.memory
                   message: leaves no memory for pods; keep less than limits.memory
-                - rule: '!has(self.kubelet) || !has(self.kubelet.evictionMemory) || has(self.limits) && has(self.limits.memory)'
+                - rule: >-
+                    !has(self.kubelet) || !has(self.kubelet.evictionMemory) ||
+                    has(self.limits) && has(self.limits.memory) || has(self.total) && has(self.total.memory)
                   fieldPath: .kubelet.evictionMemory
                   message: there is no size to measure it from; set limits.memory too
+                - rule: >-
+                    !has(self.limits) || !has(self.limits.swap) || has(self.limits.memory) ||
+                    has(self.total) && has(self.total.memory)
+                  fieldPath: .limits.swap
+                  message: swap comes on top of memory; set limits.memory too
+                - rule: '!has(self.total) || !has(self.total.cpu) || !has(self.limits) || !has(self.limits.cpu)'
+                  fieldPath: .total.cpu
+                  message: limits.cpu is given too; keep one of the two
+                - rule: '!has(self.total) || !has(self.total.memory) || !has(self.limits) || !has(self.limits.memory)'
+                  fieldPath: .total.memory
+                  message: limits.memory is given too; keep one of the two
               properties:
                 nodeSelector:
                   description: A standard label selector over Nodes. {} selects every node.
@@ -88,7 +101,8 @@ spec:
                       description: Labels that a Node must have, with these values.
                       type: object
                       maxProperties: 64
-                      additionalProperties: {type: string, pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'}
+                      # Without the default, a label with no value would be dropped, and every node selected.
+                      additionalProperties: {type: string, default: "", pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'}
                     matchExpressions:
                       description: Requirements that a Node must all meet.
                       type: array
@@ -125,10 +139,6 @@ spec:
                   description: Enforced on each node's container, and shown as the Node's capacity. Removing one restores it.
                   type: object
                   nullable: true # Server-side apply leaves null where it removes the last field of a mapping.
-                  x-kubernetes-validations:
-                    - rule: '!has(self.swap) || has(self.memory)'
-                      fieldPath: .swap
-                      message: swap comes on top of memory; set limits.memory too
                   properties:
                     cpu:
                       description: CPU time, such as 2 or 1500m. It pins nothing.
@@ -174,6 +184,31 @@ spec:
                       type: integer
                       minimum: 1
                       maximum: 4194304
+                total:
+                  description: Shared equally by the nodes that this profile wins, in place of that limit.
+                  type: object
+                  nullable: true
+                  properties:
+                    cpu:
+                      description: CPU time, such as 4; or a share of the engine's host, such as 50%.
+                      x-kubernetes-int-or-string: true
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: >-
+                            string(self).matches('^(100|[1-9][0-9]?)%$') ||
+                            string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)m?$') &&
+                            !quantity(string(self)).isLessThan(quantity('10m')) && !quantity(string(self)).isGreaterThan(quantity('100k'))
+                          message: must be 10m to 100000 cores, such as 2 or 1500m; or a whole number from 1% to 100%
+                    memory:
+                      description: Memory, such as 8Gi; or a share of the engine's host, such as 50%.
+                      x-kubernetes-int-or-string: true
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: >-
+                            string(self).matches('^(100|[1-9][0-9]?)%$') ||
+                            string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?$') &&
+                            !quantity(string(self)).isLessThan(quantity('64Mi')) && !quantity(string(self)).isGreaterThan(quantity('1Pi'))
+                          message: must be 64Mi to 1Pi, such as 512Mi or 2Gi; or a whole number from 1% to 100%
                 cpuPinning:
                   description: Confines the nodes to certain CPUs of the engine's host.
                   type: object

@@ -9,6 +9,9 @@ export SANDBOX_HOME=$NODEFIT_CACHE/sandboxes/$NODEFIT_SANDBOX
 export SANDBOX_STATE=$SANDBOX_HOME/state
 export KUBERNETES_BIN=$NODEFIT_CACHE/kubernetes-$KUBERNETES_VERSION/bin
 export PATH=$KUBERNETES_BIN:$NODEFIT_CACHE/tools/bin:$NODEFIT_CACHE/unpacked/usr/bin:$NODEFIT_CACHE/unpacked/usr/sbin:$PATH:/usr/sbin:/sbin
+export NODE_ROOT=$NODEFIT_CACHE/node-root-2.tar # The number rises when its packages change.
+export KIND_SUITE=${KIND_SUITE:-trixie}
+export KIND_PARTS=$NODEFIT_CACHE/kind-$KIND_SUITE
 export BUSYBOX=$NODEFIT_CACHE/unpacked/bin/busybox
 
 step() { printf '\n==> %s\n' "$*"; }
@@ -22,7 +25,7 @@ die() {
 become_root() {
   ((EUID != 0)) || return 0
   echo "${0##*/} installs packages and makes a network namespace, so it runs itself with sudo."
-  exec sudo --preserve-env=PATH,KUBERNETES_VERSION,KUBERNETES_RELEASES,NODEFIT_CACHE,NODEFIT_SANDBOX,FUZZ_SECONDS "$0" "$@"
+  exec sudo --preserve-env=PATH,KUBERNETES_VERSION,KUBERNETES_RELEASES,KIND_SUITE,NODEFIT_CACHE,NODEFIT_SANDBOX,FUZZ_SECONDS "$0" "$@"
 }
 
 # Prints the comment at the top of the calling script.

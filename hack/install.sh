@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs what is missing on Debian 12, and says so first. It removes and replaces nothing.
 #
-#   hack/install.sh GROUP...    build, cluster, test, package, sanitize or vm
+#   hack/install.sh GROUP...    build, unit, cluster, kind, test, package, sanitize or vm
 set -euo pipefail
 # shellcheck source=hack/environment.sh
 source "$(dirname "$0")/environment.sh"
@@ -33,6 +33,22 @@ unpack() {
   (cd "$scratch" && apt-get -qq -o APT::Sandbox::User=root download "$1" && dpkg-deb -x "$1"_*.deb "$NODEFIT_CACHE/unpacked")
 }
 
+# apt_in SUITE ARGUMENT...: apt-get for another Debian release, with lists of its own, run in the scratch folder.
+apt_in() {
+  local home=$scratch/apt-$1 mirror
+  local options=(-qq -o APT::Sandbox::User=root -o Dir::Etc::SourceParts=- -o "Dir::Etc::SourceList=$home.list"
+    -o "Dir::State::Lists=$home" -o "Dir::Cache=$home")
+  if [[ ! -d $home ]]; then
+    refresh_lists
+    # shellcheck disable=SC2016 # apt fills this in.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+    mkdir -p "$home/partial"
+    printf '%s\n' {deb,deb-src}" $mirror $1 main" >"$home.list"
+    apt-get "${options[@]}" update
+  fi
+  (cd "$scratch" && apt-get "${options[@]}" "${@:2}")
+}
+
 # download URL CHECKSUM_URL: saves a file in the scratch folder. The checksums may be one, or a list by name.
 download() {
   local name=${1##*/} sum
@@ -51,7 +67,7 @@ conda() {
 }
 
 kubernetes() {
-  local program url programs=(kube-apiserver kube-scheduler kube-controller-manager kubelet kubectl)
+  local program url programs=(kube-apiserver kube-scheduler kube-controller-manager kube-proxy kubeadm kubelet kubectl)
   [[ ! -x $KUBERNETES_BIN/kubectl ]] || return 0
   if command -v micromamba >/dev/null; then
     conda "${KUBERNETES_BIN%/bin}" kubernetes-{server,node,client}="$KUBERNETES_VERSION"
@@ -87,11 +103,31 @@ linters() {
 
 # The root file system of the nodes, made here because the sandbox uses no image registry.
 node_root() {
-  [[ ! -f $NODEFIT_CACHE/node-root.tar ]] || return 0
+  [[ ! -f $NODE_ROOT ]] || return 0
   step "Making a Debian root for the nodes in $NODEFIT_CACHE"
   mmdebstrap --quiet --variant=minbase bookworm "$scratch/root.tar" \
-    --include=systemd,dbus,containerd,runc,containernetworking-plugins,iptables,iproute2,procps,mount
-  mv "$scratch/root.tar" "$NODEFIT_CACHE/node-root.tar"
+    --include=systemd,dbus,containerd,runc,containernetworking-plugins,iptables,iproute2,procps,mount,conntrack,kmod
+  mv "$scratch/root.tar" "$NODE_ROOT"
+}
+
+# The kind program, the files of its node image, and the two system pods that Kubernetes does not build itself.
+kind_parts() {
+  local parts=$scratch/kind coredns=1.8.4 url
+  [[ ! -d $KIND_PARTS ]] || return 0
+  step "Unpacking kind and etcd from Debian $KIND_SUITE, and CoreDNS, into $KIND_PARTS"
+  apt_in "$KIND_SUITE" download kind etcd-server
+  apt_in "$KIND_SUITE" source --download-only --tar-only kind
+  for url in "$scratch"/{kind,etcd-server}_*.deb; do dpkg-deb -x "$url" "$parts"; done
+  tar -xf "$scratch"/kind_*.orig.tar.* -C "$parts" --strip-components=3 --wildcards '*/images/base/files'
+  if command -v micromamba >/dev/null; then
+    conda "$scratch/conda" coredns=$coredns
+    cp "$scratch/conda/bin/coredns" "$parts/usr/bin"
+  else
+    url=https://github.com/coredns/coredns/releases/download/v$coredns/coredns_${coredns}_linux_$ARCH.tgz
+    download "$url" "$url.sha256"
+    tar -xf "$scratch/${url##*/}" -C "$parts/usr/bin"
+  fi
+  mv "$parts" "$KIND_PARTS"
 }
 
 mkdir -p "$NODEFIT_CACHE"
@@ -113,8 +149,13 @@ for group; do
       kubernetes
       node_root
       ;;
+    kind)
+      debian jq
+      kind_parts
+      ;;
+    unit) debian libgtest-dev libgmock-dev librapidcheck-dev ;;
     test)
-      debian libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19 shellcheck mypy python3-pytest \
+      debian clang-format-19 clang-tidy-19 shellcheck mypy python3-pytest \
         python3-yaml git lua5.1 containernetworking-plugins
       command -v podman >/dev/null || debian podman
       unpack prometheus usr/bin/promtool

@@ -5,9 +5,10 @@
 #   up                                      start the engine and etcd
 #   cluster NAME policy|plain               start a control plane, with or without the admission policy
 #   node CLUSTER NAME TOOL [DOCKER_FLAG...] start a node as kind, capd, minikube, k3d or none would label it
+#   kind-image                              build the node image for `kind create cluster`, and print its name
 #   podman                                  start Podman; SANDBOX_ENGINE=podman then puts nodes there
 #   stop|start SERVICE                      such as dockerd or NAME-apiserver
-#   run COMMAND...                          run inside, with KUBECONFIG (the first cluster) and DOCKER_HOST set
+#   run COMMAND...                          run inside, with KUBECONFIG (the first cluster), DOCKER_HOST and kind
 #   down                                    stop it all; images and downloads are kept
 set -euo pipefail
 # shellcheck source=hack/environment.sh
@@ -19,6 +20,8 @@ source "$ROOT/hack/sandbox/services.sh"
 source "$ROOT/hack/sandbox/engines.sh"
 # shellcheck source=hack/sandbox/clusters.sh
 source "$ROOT/hack/sandbox/clusters.sh"
+# shellcheck source=hack/sandbox/kind.sh
+source "$ROOT/hack/sandbox/kind.sh"
 
 unset DOCKER_CONTEXT DOCKER_TLS_VERIFY DOCKER_CERT_PATH http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
 export KUBECONFIG=$SANDBOX_STATE/kubeconfig KUBECACHEDIR=$SANDBOX_STATE/kube-cache
@@ -55,9 +58,10 @@ case $command in
   up | down) "$command" ;;
   cluster) start_cluster "$@" ;;
   node) start_node "$@" ;;
+  kind-image) build_kind_image && kind_image ;;
   podman) start_podman ;;
   stop) stop_service "$1" ;;
   start) start_service "$1" ;;
-  run) exec nsenter --net="/run/netns/$NODEFIT_SANDBOX" "$@" ;;
+  run) PATH=$ROOT/hack/sandbox/bin:$PATH exec nsenter --net="/run/netns/$NODEFIT_SANDBOX" "$@" ;;
   *) usage && exit 2 ;;
 esac

@@ -22,7 +22,7 @@ spec:
         supplementalGroups: [0] # The socket's group. If it is another, the log names it.
       containers:
         - name: nodefit
-          image: nodefit:0.1.0
+          image: nodefit:0.2.0
           imagePullPolicy: IfNotPresent
           args: [run, --log-format=json, --runtime-endpoint=unix:///run/engine.sock]
           ports:

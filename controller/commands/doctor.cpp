@@ -1,34 +1,47 @@
-#include <nlohmann/json.hpp>
-
-#include "commands/advice.h"
-#include "commands/commands.h"
-#include "commands/terminal.h"
-#include "nodefit/capacity/kubelet_sync.h"
-#include "nodefit/plan/observation.h"
+#include "commands/node_report.h"
+#include "commands/one_shot.h"
+#include "commands/permissions.h"
+#include "commands/preview.h"
+#include "nodefit/plan/support.h"
 #include "operator/resources.h"
 
 namespace nodefit::commands {
 namespace {
 
-struct Permission {
-  const char* verb;
-  const char* group;
-  const char* resource;
-  const char* subresource = "";
-  const char* inNamespace = "";
-  const char* name = "";
-};
+constexpr std::string_view kKindHeader = "    kind: Cluster\n    apiVersion: kind.x-k8s.io/v1alpha4\n";
 
-constexpr auto kPermissions = std::to_array<Permission>(
-    {{"watch", "", "nodes"},
-     {"patch", "", "nodes"},
-     {"patch", "", "nodes", "status"},
-     {"list", "", "pods"},
-     {"patch", "nodefit.dev", "noderesourceprofiles"},
-     {"create", "nodefit.dev", "noderesourcebindings"},
-     {"create", "coordination.k8s.io", "leases", "", "kube-system"},
-     {"patch", "admissionregistration.k8s.io", "mutatingadmissionpolicies", "", "", "nodefit-hold-capacity"},
-     {"create", "events.k8s.io", "events", "", "default"}});
+void sayPolicyFix(const api::Node& node) {
+  const int minor = node.state.kubeletMinor;
+  if (!node.state.providerId.starts_with("kind://") || minor < 32 || minor >= 36) {
+    say("  To have it, " + plan::policyAdvice(minor) + ".");
+    return;
+  }
+  say(fmt::format("  To have it, use Kubernetes 1.36, or create the cluster from this kind config:\n{}"
+                  "    featureGates: {{MutatingAdmissionPolicy: true}}\n"
+                  "    runtimeConfig: {{admissionregistration.k8s.io/{}: \"true\"}}",
+                  kKindHeader, minor >= 34 ? "v1beta1" : "v1alpha1"));
+}
+
+/// Why a pod of the operator is not at work, or "".
+std::string troubleOf(const Value& pod) {
+  const Value meta = pod["metadata"];
+  const Value container = pod["status"]["containerStatuses"].items().empty() ? Value() : pod["status"]["containerStatuses"].items().front();
+  if (container["ready"].isTrue() || meta["deletionTimestamp"]) return "";
+  const std::string where = fmt::format("--namespace {} {}", meta["namespace"].text(), meta["name"].text());
+  const std::string waitsFor = container["state"]["waiting"]["reason"].text();
+  if (container["state"]["running"]) {
+    return fmt::format("it runs, but is not ready, as when it cannot open the engine's socket; `kubectl logs {}` names the "
+                       "group to give it (Helm: --set engine.socketGroup=N)", where);
+  }
+  if (waitsFor == "ContainerCreating") {
+    return fmt::format("it cannot start, as when its node lacks the engine's socket; see `kubectl describe pod {}`. This "
+                       "kind config mounts it:\n{}    nodes:\n      - role: control-plane\n        extraMounts: "
+                       "[{{hostPath: /var/run/docker.sock, containerPath: /run/docker.sock}}]", where, kKindHeader);
+  }
+  if (waitsFor.contains("Image")) return fmt::format("{}; load the image with `kind load docker-image`", waitsFor);
+  return fmt::format("it is not running ({}); see `kubectl describe pod {}`",
+                     waitsFor.empty() ? pod["status"]["phase"].text() : waitsFor, where);
+}
 
 class Checkup {
  public:
@@ -42,45 +55,30 @@ class Checkup {
       sayStep(Tone::Good,
               fmt::format("engine {}: {}{}, {} CPUs, {} memory, cgroup v{}", name, host.product,
                           host.rootless ? " (rootless)" : "", host.cpuCount, roughly(host.memory), host.cgroupVersion));
-      const api::Limits everything{api::MilliCpu{1}, api::Bytes{1}, api::Bytes{1}, api::Processes{1}, api::CpuSet()};
-      const api::Judged<> controllers = plan::checkControllers(everything, host);
+      api::Limits everything{.cpus = api::CpuSet()};
+      api::forEachLimit([&everything](const auto& limit) { limit.in(everything).emplace().value = 1; });
+      const api::Checked<> controllers = plan::checkControllers(everything, host);
       sayStep(controllers ? Tone::Good : Tone::Waiting,
               controllers ? "controllers: cpu, cpuset, memory, swap and pids" : controllers.error().message);
     }
   }
 
-  Result<> checkCluster(controller::World& world, const std::stop_token& stop) {
-    const std::string version = TRY(world.client.get("/version"))["gitVersion"].text();
-    sayStep(Tone::Good, fmt::format("cluster {}: Kubernetes {}", world.client.server(), version));
-    TRY(checkPermissions(world.client));
-    const bool crds = TRY(controller::crdsAreServed(world.client));
-    sayStep(crds ? Tone::Good : Tone::Waiting,
-            crds ? "CRDs: installed" : "CRDs: not installed yet; `nodefit apply` installs them");
-    TRY(world.fill(crds, stop));
+  Result<> checkCluster(controller::Manager& manager, const std::stop_token& stop) {
+    manager.cancelOn(stop);
+    const std::string version = TRY(manager.client.get("/version"))["gitVersion"].text();
+    sayStep(Tone::Good, fmt::format("cluster {}: Kubernetes {}", manager.client.server(), version));
+    TRY(checkPermissions(manager.client));
+    TRY(manager.fill(TRY(checkCrds(manager.client)), stop));
+    checkOperatorPods(manager.client);
 
-    const plan::Fleet fleet = world.settledFleet(world.profiles.all(), stop);
-    std::set<std::shared_ptr<controller::Cluster>> clusters{world.clusters.resolve(std::nullopt).value_or(nullptr)};
-    for (const auto& profile : fleet.profiles) {
-      const auto cluster = world.clusters.resolve(profile->spec.kubeConfig);
-      if (!cluster) fault(fmt::format("profile {}: {}", profile->meta.name, cluster.error().message));
-      clusters.insert(cluster.value_or(nullptr));
-    }
-    clusters.erase(nullptr);
-    for (const auto& cluster : clusters) {
-      const std::string policy = TRY(capacity::servedPolicyVersion(cluster->client));
-      sayStep(policy.empty() ? Tone::Waiting : Tone::Good,
-              fmt::format("admission policy on {}: {}", cluster->client.server(),
-                          policy.empty() ? "not served" : "served at " + policy));
-      const auto nodes = cluster->nodes.all();
-      if (policy.empty() && !nodes.empty()) {
-        say("  To have it, " + capacity::policyAdvice(nodes.front()->state.kubeletMinor) + ".");
-      }
-      for (const auto& node : nodes) {
-        const auto checked = checkNode(
-            world, *node, world.bindings.find(api::bindingName(cluster->id, node->name)).get(), !policy.empty());
-        if (!checked) {
-          fault(
-              fmt::format("node {}: {}: {}", node->name, api::nameOf(checked.error().reason), checked.error().message));
+    const std::vector<NodeReport> reports = examineNodes(manager, stop);
+    for (const auto& profile : manager.profiles.all()) checkProfile(manager, *profile);
+    for (const auto& cluster : manager.clusters.inReach()) {
+      const bool policy = TRY(checkPolicy(*cluster));
+      for (const NodeReport& report : reports) {
+        if (report.clusterId != cluster->id()) continue;
+        if (const auto checked = checkNode(report, manager.owner, policy); !checked) {
+          fault(fmt::format("node {}: {}", report.name, checked.error()));
         }
       }
     }
@@ -100,53 +98,92 @@ class Checkup {
 
  private:
   Result<> checkPermissions(kube::Client& client) {
-    std::vector<std::string> missing;
-    for (const auto& [verb, group, resource, subresource, inNamespace, name] : kPermissions) {
-      const Json attributes{{"verb", verb},
-                            {"group", group},
-                            {"resource", resource},
-                            {"subresource", subresource},
-                            {"namespace", inNamespace},
-                            {"name", name}};
-      const Value review = TRY(client.create({"/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"},
-                                             {{"spec", {{"resourceAttributes", attributes}}}}));
-      if (!review["status"]["allowed"].isTrue()) {
-        missing.push_back(fmt::format("{} {}{}{}", verb, resource, *subresource == '\0' ? "" : "/", subresource));
-      }
-    }
-    if (missing.empty()) {
+    const MissingPermissions missing = TRY(findMissingPermissions(client));
+    if (missing.needed.empty()) {
       sayStep(Tone::Good, "permissions: sufficient");
     } else {
       fault(fmt::format(
           "permissions: this user may not {}; use an admin's kubeconfig, or bind the roles in manifests/rbac.yaml",
-          join(missing, ", ")));
+          join(missing.needed, ", ")));
+    }
+    if (!missing.optional.empty()) {
+      sayStep(Tone::Waiting, fmt::format("permissions: this user may not {}, which some commands need",
+                                         join(missing.optional, ", ")));
     }
     return {};
   }
 
-  static api::Judged<> checkNode(controller::World& world, const api::Node& node, const api::Binding* binding,
-                                 bool policy) {
-    TRY(plan::checkOwner(node, world.owner));
-    const runtime::NodeContainer found = TRY(world.inventory.locate(node));
-    const api::KubeletState kubelet =
-        TRY(api::blame(api::Reason::RuntimeUnavailable, capacity::probeKubelet(found, node.state.kubeletMinor)));
-    const bool syncs = kubelet.obstacle.empty();
-    if (!policy && !syncs) {
-      return api::refuse(api::Reason::CapacityNotHeld,
-                         "nothing would hold its size, because {}; turn the admission policy on", kubelet.obstacle);
+  /// Returns whether they are served.
+  Result<bool> checkCrds(kube::Client& client) {
+    const bool served = TRY(controller::crdsAreServed(client));
+    const controller::CrdState state = TRY(controller::examineCrds(client));
+    if (!state.beingDeleted.empty()) {
+      fault(state.beingDeleted);
+    } else if (!state.outdated.empty()) {
+      sayStep(Tone::Waiting, state.outdated);
+    } else {
+      sayStep(served ? Tone::Good : Tone::Waiting,
+              served ? "CRDs: installed" : "CRDs: not installed yet; `nodefit set` and `nodefit apply` install them");
     }
-    if (binding != nullptr && api::isFault(binding->currentVerdict().reason)) {
-      return std::unexpected(binding->currentVerdict());
+    return served;
+  }
+
+  void checkOperatorPods(kube::Client& client) {
+    const Result<Value> pods = client.get("/api/v1/pods?labelSelector=" + http::escape("app.kubernetes.io/name=nodefit"));
+    for (const Value& pod : pods.value_or(Value())["items"].items()) {
+      const std::string trouble = troubleOf(pod);
+      const std::string subject = "operator pod " + pod["metadata"]["name"].text();
+      if (!trouble.empty()) fault(fmt::format("{}: {}", subject, trouble));
+      if (trouble.empty() && !pod["metadata"]["deletionTimestamp"]) sayStep(Tone::Good, subject + ": ready");
     }
-    sayStep(Tone::Good,
-            fmt::format("node {}: {} container {}, held by {}{}{}", node.name, nameOf(found.container->tool),
-                        found.container->name, policy ? "the admission policy" : "", policy && syncs ? " and " : "",
-                        syncs ? "kubelet sync" : ""));
-    if (binding == nullptr) return {};
-    if (const auto memory = suggestedReservation(binding->assignment.size, found)) {
-      sayStep(Tone::Waiting, reservationAdvice(binding->assignment.profile, *memory));
+  }
+
+  void checkProfile(controller::Manager& manager, const api::Profile& profile) {
+    const std::string& name = profile.meta.name;
+    if (const auto cluster = manager.clusters.resolve(profile.spec.kubeConfig); !cluster) {
+      fault(fmt::format("profile {}: {}", name, cluster.error().message));
+    } else if (profile.meta.deletedAt) {
+      fault(fmt::format("profile {0} is being deleted; if no operator runs, finish that with `nodefit delete {0}`", name));
+    } else if (!profile.problems.empty()) {
+      fault(fmt::format("profile {}: {}: {}", name, profile.problems.front().field, profile.problems.front().message));
+    }
+  }
+
+  static Result<bool> checkPolicy(controller::KubeCluster& cluster) {
+    const std::string policy = TRY(capacity::servedPolicyVersion(cluster.client));
+    sayStep(policy.empty() ? Tone::Waiting : Tone::Good,
+            fmt::format("admission policy on {}: {}", cluster.client.server(),
+                        policy.empty() ? "not served" : "served at " + policy));
+    const auto nodes = cluster.nodes();
+    if (policy.empty() && !nodes.empty()) sayPolicyFix(*nodes.front());
+    return !policy.empty();
+  }
+
+  static std::expected<void, std::string> checkNode(const NodeReport& report, const std::string& owner, bool policy) {
+    const auto faultOf = [](std::string_view word, std::string_view message) {
+      return std::unexpected(fmt::format("{}: {}", word, message));
+    };
+    if (report.state.needsAttention) return faultOf(report.state.word, report.state.message);
+    if (!report.observed) return faultOf("ContainerNotFound", report.error);
+    const api::Checked<std::string> holders = holdersOf(report, owner, policy);
+    if (!holders) return faultOf(api::nameOf(holders.error().reason), holders.error().message);
+    sayStep(Tone::Good, fmt::format("node {}: container {}, held by {}", report.name, report.observed->name, *holders));
+    if (!report.binding) return {};
+    if (const auto memory = suggestedReservation(report.binding->assignment.size, *report.container)) {
+      sayStep(Tone::Waiting, reservationAdvice(report.binding->assignment.profile, *memory));
     }
     return {};
+  }
+
+  /// What holds a node's size, or would.
+  static api::Checked<std::string> holdersOf(const NodeReport& report, const std::string& owner, bool policy) {
+    TRY(plan::checkOwner(*report.node, owner));
+    const Result<api::KubeletState> kubelet = report.container->probeKubelet(report.node->state.kubeletMinor);
+    if (!kubelet) return api::refuse(api::Reason::RuntimeUnavailable, "{}", kubelet.error().message);
+    if (kubelet->obstacle.empty()) return policy ? "the admission policy and kubelet sync" : "kubelet sync";
+    if (policy) return "the admission policy";
+    return api::refuse(api::Reason::CapacityNotHeld,
+                       "nothing would hold its size, because {}; turn the admission policy on", kubelet->obstacle);
   }
 
   std::size_t faults_ = 0;
@@ -163,8 +200,8 @@ Result<> doctor(const Options& options, const std::stop_token& stop) {
     inventory.awaitFirstContact(stop);
     checkup.checkEngines(inventory);
   }
-  const auto world = controller::World::connect(options.target, stop);
-  const Result<> cluster = world ? checkup.checkCluster(**world, stop) : std::unexpected(world.error());
+  const auto manager = controller::Manager::connect(options.target, stop);
+  const Result<> cluster = manager ? checkup.checkCluster(**manager, stop) : std::unexpected(manager.error());
   if (!cluster) {
     checkup.fault(
         fmt::format("cluster: {}; check --kubeconfig and --context with `kubectl get nodes`", cluster.error().message));

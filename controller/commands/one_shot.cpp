@@ -2,18 +2,51 @@
 
 #include <future>
 
-namespace nodefit::commands {
+#include "operator/resources.h"
 
-void Progress::update(const std::string& key, Tone tone, const std::string& line) {
-  if (std::exchange(said_[key], line) != line) sayStep(tone, line);
+namespace nodefit::commands {
+namespace {
+
+/// A wait that is shorter than this is not worth a line.
+constexpr Duration kNoticeable = std::chrono::seconds(3);
+
+std::string shellWord(const std::string& word) {
+  const auto isPlain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("/:._-@=").contains(c);
+  };
+  if (std::ranges::all_of(word, isPlain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
 }
 
-void Progress::update(const api::Binding& binding) {
-  const auto [reason, message] = binding.currentVerdict();
-  if (reason == api::Reason::Progressing) return;
-  const std::string prefix = api::isReady(reason) ? "" : fmt::format("{}: ", api::nameOf(reason));
-  update("nrb/" + binding.meta.name, toneOf(reason),
-         fmt::format("{}: {}{}", binding.assignment.nodeName, prefix, message));
+void sayLeaseWait(Progress& progress, const controller::Operator::OtherLeader& leader, Duration waited) {
+  if (leader.identity.empty()) return;
+  const bool seemsDead = !leader.alive && waited > kNoticeable;
+  progress.update("lease", Tone::Waiting,
+                  leader.identity + (seemsDead ? " holds the Lease and no longer renews it, as when a command is "
+                                                 "killed; this one takes over within 15 s"
+                                               : " holds the Lease; waiting for it to do the work"));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<controller::Manager>> connectToRead(const Options& options, const std::stop_token& stop) {
+  auto manager = TRY(controller::Manager::connect(options.target, stop));
+  manager->cancelOn(stop);
+  TRY(manager->fill(TRY(controller::crdsAreServed(manager->client)), stop));
+  return manager;
+}
+
+Result<std::unique_ptr<controller::Manager>> connectToWrite(const Options& options, const std::stop_token& stop) {
+  auto manager = TRY(controller::Manager::connect(options.target, stop));
+  manager->cancelOn(stop);
+  manager->inventory.awaitFirstContact(stop);
+  if (const Result<> engine = requireAnEngine(manager->inventory); !engine) {
+    const Value lease = manager->client.get(controller::kLeasePath).value_or(Value());
+    if (lease["spec"]["holderIdentity"].text().empty()) TRY(engine);
+  }
+  return manager;
 }
 
 Result<> requireAnEngine(const runtime::Inventory& inventory) {
@@ -22,35 +55,59 @@ Result<> requireAnEngine(const runtime::Inventory& inventory) {
   return std::unexpected(engines.front().engine.error());
 }
 
-Result<> requireWorker(controller::World& world, const std::stop_token& stop) {
-  world.inventory.awaitFirstContact(stop);
-  Result<> engine = requireAnEngine(world.inventory);
-  if (engine) return {};
-  const Result<Value> lease = world.client.get("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit");
-  return lease.value_or(Value())["spec"]["holderIdentity"].text().empty() ? engine : Result<>();
+std::string commandFor(const std::string& words, const controller::Target& target) {
+  std::string command = "nodefit " + words;
+  if (!target.kubeconfig.empty()) command += " --kubeconfig " + shellWord(target.kubeconfig);
+  if (!target.context.empty()) command += " --context " + shellWord(target.context);
+  for (const std::string& endpoint : target.runtimeEndpoints) command += " --runtime-endpoint " + shellWord(endpoint);
+  return command + (target.matchUnlabeled ? " --match-unlabeled-containers" : "");
 }
 
-Result<bool> reconcileUntil(controller::World& world, const Options& options, const std::stop_token& stop,
-                            const std::function<bool()>& poll) {
-  controller::Operator reconciler(world, options.reconcile);
+void Progress::update(const std::string& key, Tone tone, const std::string& line) {
+  if (std::exchange(said_[key], line) != line) sayStep(tone, line);
+}
+
+void Progress::update(const api::Binding& binding) {
+  const auto [reason, message] = binding.currentCondition();
+  const std::string& node = binding.assignment.nodeName;
+  const std::string key = "nrb/" + binding.meta.name;
+  if (reason == api::Reason::Waiting) {
+    auto& [what, since] = waits_[key];
+    if (std::exchange(what, message) != message) since = Clock::now();
+    if (Clock::now() - since > kNoticeable) update(key, Tone::Waiting, fmt::format("{}: waiting {}", node, message));
+  }
+  if (api::isInProgress(reason)) return;
+  const std::string prefix = api::isReady(reason) ? "" : fmt::format("{}: ", api::nameOf(reason));
+  update(key, toneOf(reason), fmt::format("{}: {}{}", node, prefix, message));
+}
+
+Result<bool> reconcileUntil(controller::Manager& manager, const Options& options, const std::stop_token& stop,
+                            const Goal& goal) {
+  controller::Operator reconciler(manager, options.reconcile);
   std::promise<Result<>> promise;
   std::future<Result<>> ended = promise.get_future();
   const std::jthread running([&](const std::stop_token& finished) { promise.set_value(reconciler.run(finished)); });
 
   Progress progress;
-  const auto deadline = Clock::now() + std::chrono::seconds(options.timeoutSeconds);
+  const Time started = Clock::now();
   while (ended.wait_for(Duration(10)) != std::future_status::ready) {
     if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted; run the command again to finish");
-    const auto [leader, leaderIsAlive] = reconciler.otherLeader();
-    if (!leader.empty()) {
-      progress.update("lease", Tone::Waiting, fmt::format("{} holds the Lease; waiting for it to do the work", leader));
+    const auto waited = std::chrono::duration_cast<Duration>(Clock::now() - started);
+    const auto leader = reconciler.otherLeader();
+    sayLeaseWait(progress, leader, waited);
+    for (const auto& [node, what] : reconciler.recorder().waitsLongerThan(kNoticeable)) {
+      progress.update(node, Tone::Waiting, fmt::format("{}: waiting {}", node, what));
     }
     // Asked first: what `poll` then reads is the result of that work.
-    const bool authoritative = leaderIsAlive || reconciler.isCaughtUp();
-    if (poll() && authoritative) return true;
-    if (Clock::now() > deadline) return false;
+    const bool authoritative = leader.alive || reconciler.isCaughtUpWith(goal.bindings());
+    const bool reached = goal.poll() && authoritative;
+    if (!reached && waited < std::chrono::seconds(options.timeoutSeconds)) continue;
+    goal.finish();
+    return reached;
   }
-  TRY(ended.get());
+  if (const Result<> outcome = ended.get(); !outcome) {
+    return fail(outcome.error().kind, "{}; run the command again to finish", outcome.error().message);
+  }
   return false;
 }
 

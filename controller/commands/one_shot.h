@@ -9,27 +9,43 @@
 
 namespace nodefit::commands {
 
+/// Connects, and fills the caches with whatever the cluster has. Every wait ends on a stop.
+Result<std::unique_ptr<controller::Manager>> connectToRead(const Options& options, const std::stop_token& stop);
+
+/// Connects for a change, and fills nothing yet. Fails if no engine answers and no operator holds the Lease either.
+Result<std::unique_ptr<controller::Manager>> connectToWrite(const Options& options, const std::stop_token& stop);
+
+/// Fails unless at least one engine answers.
+Result<> requireAnEngine(const runtime::Inventory& inventory);
+
+/// A command as it must be typed to reach the same cluster and engines.
+std::string commandFor(const std::string& words, const controller::Target& target);
+
 /// Prints a line for a subject only when it has something new to say.
 class Progress {
  public:
   void update(const std::string& key, Tone tone, const std::string& line);
-  /// "NODE: SIZE", or "NODE: REASON: MESSAGE". Silent while the node is merely progressing.
+  /// "NODE: SIZE", or "NODE: REASON: MESSAGE". Silent on a node that is merely progressing, or waits only briefly.
   void update(const api::Binding& binding);
 
  private:
   std::map<std::string, std::string> said_;
+  std::map<std::string, std::pair<std::string, Time>> waits_;
 };
 
-/// Runs the operator until `poll` says that the work is finished, and the operator has caught up. While another
-/// process holds the Lease, the work is left to it; if that process has died, this one takes over.
-/// Returns false if the time ran out first.
-Result<bool> reconcileUntil(controller::World& world, const Options& options, const std::stop_token& stop,
-                            const std::function<bool()>& poll);
+/// What a command waits for.
+struct Goal {
+  /// Prints what is new, and says whether the work is finished.
+  std::function<bool()> poll;
+  /// The bindings that must have been looked at anew, since a status may be from before a drift.
+  std::function<std::vector<std::string>()> bindings;
+  /// Called when the waiting is over, while the clusters can still be asked.
+  std::function<void()> finish;
+};
 
-/// Fails, before anything is changed, if no engine answers and no operator holds the Lease either.
-Result<> requireWorker(controller::World& world, const std::stop_token& stop);
-
-/// Fails unless at least one engine answers.
-Result<> requireAnEngine(const runtime::Inventory& inventory);
+/// Runs the operator until the goal is reached. While another process holds the Lease, the work is left to it; if that
+/// process has died, this one takes over. Returns false if the time ran out first.
+Result<bool> reconcileUntil(controller::Manager& manager, const Options& options, const std::stop_token& stop,
+                            const Goal& goal);
 
 }  // namespace nodefit::commands

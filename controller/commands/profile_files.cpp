@@ -1,5 +1,7 @@
 #include "commands/profile_files.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -72,7 +74,8 @@ class ProfileReader {
       fmt::print(stderr, "{}: passed over a {}, which is not a profile\n", place("kind"), quote(kind));
       return;
     }
-    api::Profile profile = api::decodeProfile(object);
+    const Value normal = api::normalizeProfile(object);
+    api::Profile profile = api::decodeProfile(normal);
     const std::string& name = profile.meta.name;
     if (const auto [first, isNew] = places_.emplace(name, place("metadata.name")); !isNew && !name.empty()) {
       profile.problems.push_back(
@@ -85,7 +88,7 @@ class ProfileReader {
       mistakes_.push_back(fmt::format("{}: {}: {}", place(problem.field),
                                       problem.field.empty() ? "the document" : problem.field, problem.message));
     }
-    profiles_.push_back({object, std::move(profile)});
+    profiles_.push_back({normal, std::move(profile)});
   }
 
   bool recursive_;
@@ -95,6 +98,19 @@ class ProfileReader {
 };
 
 }  // namespace
+
+Result<ProfileFile> profileFrom(const std::string& name, const Json& spec, const StringMap& labels) {
+  const Value object(Json{{"apiVersion", api::kApiVersion},
+                          {"kind", api::kProfileKind},
+                          {"metadata", {{"name", name}, {"labels", labels}}},
+                          {"spec", spec}});
+  api::Profile profile = api::decodeProfile(object);
+  if (profile.problems.empty()) return ProfileFile{object, std::move(profile)};
+  std::vector<std::string> mistakes;
+  mistakes.reserve(profile.problems.size());
+  for (const auto& [field, message] : profile.problems) mistakes.push_back(fmt::format("{}: {}", field, message));
+  return fail(ErrorKind::Invalid, "profile {}: {}", name, join(mistakes, "\n"));
+}
 
 Result<std::vector<ProfileFile>> readProfileFiles(const std::vector<std::string>& paths, bool recursive) {
   ProfileReader reader(recursive);

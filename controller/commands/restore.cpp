@@ -1,49 +1,88 @@
-#include "commands/commands.h"
-#include "commands/terminal.h"
-#include "operator/node_sizer.h"
+#include "commands/one_shot.h"
+#include "nodefit/runtime/originals_file.h"
+#include "reconcile/engine_restore.h"
 
 namespace nodefit::commands {
 namespace {
 
-api::Judged<std::string> restoreContainer(runtime::Inventory& inventory, const std::string& name, bool force) {
-  controller::Subject subject{.container = TRY(inventory.find(name))};
-  if (!subject.container) {
-    return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
-  }
-  subject.originals = TRY(controller::recallOriginals(*subject.container, nullptr));
-  if (subject.originals.empty()) return "nodefit has not changed it";
+Result<std::unique_ptr<runtime::Inventory>> listContainers(const controller::Target& target, bool matchUnlabeled,
+                                                           const std::stop_token& stop) {
+  auto inventory = std::make_unique<runtime::Inventory>(TRY(runtime::resolveEndpoints(target.runtimeEndpoints)),
+                                                        matchUnlabeled, [](const runtime::Container* /*container*/) {});
+  inventory->awaitFirstContact(stop);
+  TRY(requireAnEngine(*inventory));
+  return inventory;
+}
 
-  const std::string limits = subject.originals.limits.text();
-  capacity::RestartSlots slots(1);
-  controller::KubeletMemo kubelet;
-  controller::NodeSizer sizer(std::move(subject), kubelet,
-                              {.record = [](const api::Originals& /*originals*/) { return api::Judged<>(); },
-                               .mayWrite = [] { return true; },
-                               .takeRestartSlot = [&slots] { return slots.tryTake(""); }});
-  TRY(sizer.converge({.shrinkPolicy = force ? api::ShrinkPolicy::Force : api::ShrinkPolicy::Safe}));
-  return limits.empty() ? "restored" : "restored to " + limits;
+/// The names of the containers that hold originals of ours, or a file in their place that cannot be read.
+std::vector<std::string> sizedContainers(const runtime::Inventory& inventory) {
+  std::vector<std::string> sized;
+  for (const runtime::Located& located : inventory.all()) {
+    const Result<api::Originals> originals = runtime::loadOriginals(located);
+    if (!originals || !originals->empty()) sized.push_back(located.container->name);
+  }
+  std::ranges::sort(sized);
+  return sized;
+}
+
+api::Checked<std::string> restoreContainer(runtime::Inventory& inventory, const std::string& name, bool force,
+                                           const std::stop_token& stop) {
+  const std::optional<runtime::Located> found = TRY(inventory.find(name));
+  if (!found) return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
+  controller::LiveProcess process(stop, nullptr);
+  const auto sayWaiting = [&name](std::string_view what) {
+    if (what.contains("restart")) sayStep(Tone::Waiting, fmt::format("{}: waiting {}", name, what));
+  };
+  const api::Originals originals =
+      TRY(controller::restoreThroughEngine(controller::asNodeContainer(*found), force, process, sayWaiting));
+  if (originals.empty()) return "nodefit has not changed it";
+  return originals.limits.empty() ? "restored" : "restored to " + originals.limits.text();
 }
 
 }  // namespace
 
 Result<> restore(const Options& options, const std::stop_token& stop) {
   // A container that is named here needs no label: the originals inside it show that it is a node.
-  runtime::Inventory inventory(TRY(runtime::resolveEndpoints(options.target.runtimeEndpoints)), /*matchUnlabeled=*/true,
-                               [](const runtime::Container* /*container*/) {});
-  inventory.awaitFirstContact(stop);
+  const auto inventory = TRY(listContainers(options.target, !options.all || options.target.matchUnlabeled, stop));
+  const std::stop_callback cancel(stop, [&inventory] { inventory->cancel(); });
+  const std::vector<std::string> containers = options.all ? sizedContainers(*inventory) : options.names;
   std::size_t failures = 0;
-  for (const std::string& name : options.names) {
-    if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");
-    const api::Judged<std::string> outcome = restoreContainer(inventory, name, options.force);
-    const bool blocked = !outcome && outcome.error().reason == api::Reason::ShrinkBlocked && !options.force;
+  for (const std::string& name : containers) {
+    const api::Checked<std::string> outcome = restoreContainer(*inventory, name, options.force, stop);
+    if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted; run the command again to finish");
+    const bool blocked = api::refusedAs(outcome, api::Reason::ShrinkBlocked) && !options.force;
     sayStep(
         outcome ? Tone::Good : Tone::Bad,
         fmt::format("{}: {}{}", name, outcome ? *outcome : outcome.error().message, blocked ? " (here: --force)" : ""));
     if (!outcome) ++failures;
   }
   if (failures > 0) return fail(ErrorKind::Failed, "could not restore {}", counted(failures, "container"));
-  say("A profile that still selects these nodes will size them again; remove it with `nodefit delete NAME`.");
+  if (containers.empty()) {
+    say("nodefit has changed no container of this engine.");
+    return {};
+  }
+  say("An API server that had stopped usually answers again within a minute, and may need five.");
+  say("The Nodes keep their figures, and their profiles size them again, until you change those or run `nodefit "
+      "delete --all`.");
   return {};
+}
+
+std::string rescueAdvice(const controller::Target& target, const std::stop_token& stop) {
+  Result<kube::Connection> connection = kube::loadConnection(target.kubeconfig, target.context);
+  if (!connection) return "";
+  kube::Client client(*std::move(connection), std::chrono::seconds(3));
+  const std::stop_callback cancel(stop, [&client] { client.close(); });
+  const Result<std::string> answer = kube::clusterIdentity(client);
+  if (answer || !answer.error().retryable()) return "";
+  const auto inventory = listContainers(target, target.matchUnlabeled, stop);
+  if (!inventory) return "";
+  const std::stop_callback cancelEngine(stop, [&inventory] { (*inventory)->cancel(); });
+  const std::vector<std::string> sized = sizedContainers(**inventory);
+  if (sized.empty() || stop.stop_requested()) return "";
+  return fmt::format(
+      "The API server does not answer, and nodefit has sized {}. If a size was too small, this needs no cluster:\n  {}",
+      sized.size() <= 5 ? join(sized, ", ") : counted(sized.size(), "container"),
+      commandFor("restore --all", {.runtimeEndpoints = target.runtimeEndpoints, .matchUnlabeled = target.matchUnlabeled}));
 }
 
 }  // namespace nodefit::commands

@@ -1,6 +1,6 @@
 #include <atomic>
 
-#include "commands/commands.h"
+#include "commands/one_shot.h"
 #include "nodefit/telemetry/log.h"
 #include "nodefit/telemetry/metrics.h"
 #include "nodefit/telemetry/server.h"
@@ -17,7 +17,7 @@ Result<std::vector<std::unique_ptr<telemetry::Server>>> serve(const Options& opt
   pages[options.probeAddress]["/healthz"] = [] { return "ok\n"; };
   pages[options.probeAddress]["/readyz"] = [&ready]() -> Result<std::string> {
     if (ready) return "ok\n";
-    return fail(ErrorKind::Unavailable, "the caches are not filled yet");
+    return fail(ErrorKind::Unavailable, "the caches are not filled yet, or no engine has answered");
   };
   pages.erase("0");
   std::vector<std::unique_ptr<telemetry::Server>> servers;
@@ -26,14 +26,17 @@ Result<std::vector<std::unique_ptr<telemetry::Server>>> serve(const Options& opt
   return servers;
 }
 
-Result<std::unique_ptr<controller::World>> startWorld(const Options& options, const std::stop_token& stop) {
-  auto world = TRY(controller::World::connect(options.target, stop));
-  if (options.installCrds) TRY(controller::installCrds(world->client, stop));
-  if (!TRY(controller::crdsAreServed(world->client))) {
+Result<std::unique_ptr<controller::Manager>> startManager(const Options& options, const std::stop_token& stop) {
+  auto manager = TRY(controller::Manager::connect(options.target, stop));
+  if (options.installCrds) TRY(controller::installCrds(manager->client, stop));
+  if (!TRY(controller::crdsAreServed(manager->client))) {
     return fail(ErrorKind::Invalid, "the CRDs are not installed; pass --install-crds, or run `kubectl apply -k crds`");
   }
-  TRY(world->fill(/*withCrds=*/true, stop));
-  return world;
+  if (const std::string outdated = TRY(controller::examineCrds(manager->client)).outdated; !outdated.empty()) {
+    log::warn(outdated);
+  }
+  TRY(manager->fill(/*withCrds=*/true, stop));
+  return manager;
 }
 
 }  // namespace
@@ -44,15 +47,21 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   std::atomic<bool> ready = false;
   const auto servers = TRY(serve(options, ready));
 
-  auto world = startWorld(options, stop);
+  auto manager = startManager(options, stop);
   for (Backoff backoff(Duration(200), std::chrono::seconds(10));
-       !world && world.error().retryable() && !stop.stop_requested();) {
-    log::warn("cannot start yet", {{"error", world.error().message}});
-    if (sleepFor(backoff.next(), stop)) world = startWorld(options, stop);
+       !manager && manager.error().retryable() && !stop.stop_requested();) {
+    log::warn("cannot start yet", {{"error", manager.error().message}});
+    if (const std::string advice = rescueAdvice(options.target, stop); !advice.empty()) log::warn(advice);
+    if (sleepFor(backoff.next(), stop)) manager = startManager(options, stop);
   }
   if (stop.stop_requested()) return {};
-  const auto started = TRY(std::move(world));
-  ready = true;
+  const auto started = TRY(std::move(manager));
+  // A pod that cannot open its socket runs on, to say so in each profile's status, but is not ready.
+  const std::jthread readiness([&](const std::stop_token& ended) {
+    while (!requireAnEngine(started->inventory) && sleepFor(Duration(200), ended)) {
+    }
+    ready = true;
+  });
   TRY(controller::Operator(*started, options.reconcile).run(stop));
   log::info("stopped");
   return {};

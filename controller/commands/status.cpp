@@ -1,95 +1,89 @@
 #include <nlohmann/json.hpp>
 
-#include "commands/commands.h"
-#include "commands/terminal.h"
+#include "commands/node_report.h"
+#include "commands/one_shot.h"
+#include "nodefit/capacity/node_status.h"
 #include "operator/resources.h"
 
 namespace nodefit::commands {
 namespace {
 
-/// One resource of one node, in millicores, bytes or processes.
+/// One resource of one node, in millicores, bytes or things.
 struct Reading {
-  std::string_view resource;
+  std::string resource;
   std::optional<std::int64_t> declared;
   std::optional<std::int64_t> enforced;  ///< Absent when unlimited or unknown.
   std::optional<std::int64_t> advertised;
+  std::optional<std::int64_t> capacity;
   std::optional<std::int64_t> used;
   bool drift = false;
 };
 
-struct NodeReport {
-  std::shared_ptr<const api::Binding> binding;
-  std::shared_ptr<const api::Node> node;
-  std::optional<runtime::NodeContainer> container;
-  api::Limits enforced;
+struct Sample {
   std::optional<api::Usage> usage;
-  Clock::time_point sampledAt;
-  std::optional<std::int64_t> usedMilliCpu;
-  std::string trouble;
-
-  /// CPU use is the difference between two samples.
-  void sample() {
-    if (!container || !container->container->running) return;
-    const Result<api::Usage> now = container->engine->usage(*container->container);
-    if (!now) return;
-    if (usage) usedMilliCpu = (now->cpuTime - usage->cpuTime) * 1000 / (Clock::now() - sampledAt);
-    usage = *now;
-    sampledAt = Clock::now();
-  }
-
-  [[nodiscard]] std::vector<Reading> readings() const {
-    const auto number = [](const auto& amount) {
-      return amount && !amount->isUnlimited() ? std::optional(amount->value) : std::nullopt;
-    };
-    const api::Limits& declared = binding->assignment.size.limits;
-    const api::Limits unmet = api::unmetLimits(declared, enforced);
-    api::Limits actual = enforced;
-    if (actual.cpus == api::CpuSet()) actual.cpus.reset();
-    std::vector<Reading> all{{api::kCpu,
-                              number(declared.usableCpu()),
-                              number(actual.usableCpu()),
-                              {},
-                              usedMilliCpu,
-                              unmet.cpu || unmet.cpus},
-                             {api::kMemory,
-                              number(declared.memory),
-                              number(actual.memory),
-                              {},
-                              usage ? std::optional(usage->memory.value) : std::nullopt,
-                              unmet.memory.has_value()},
-                             {"swap", number(declared.swap), number(actual.swap), {}, {}, unmet.swap.has_value()},
-                             {"pids",
-                              number(declared.pids),
-                              number(actual.pids),
-                              {},
-                              usage ? std::optional(usage->processes.value) : std::nullopt,
-                              unmet.pids.has_value()}};
-    const api::Figures marked = node ? api::figuresOfMark(node->state.mark) : api::Figures{};
-    for (Reading& reading : all) {
-      const api::Figure figure =
-          reading.resource == "swap" ? api::Figure::swap() : api::Figure::allocatable(reading.resource);
-      const auto shown = node ? node->shown(figure) : std::nullopt;
-      if (shown) reading.advertised = reading.resource == api::kCpu ? shown->milli() : shown->units();
-      reading.drift |= marked.contains(figure) && marked.at(figure) != shown;
-    }
-    return all;
-  }
+  Time at = Clock::now();
 };
 
-api::Judged<> examine(controller::World& world, NodeReport& report) {
-  const api::Assignment& assignment = report.binding->assignment;
-  report.node = TRY(world.clusters.resolve(assignment))->nodes.find(assignment.nodeName);
-  if (!report.node) return api::refuse(api::Reason::Progressing, "the Node has been deleted");
-  const runtime::NodeContainer found = TRY(world.inventory.locate(*report.node));
-  report.container = found;
-  report.enforced = TRY(api::blame(api::Reason::RuntimeUnavailable, found.engine->enforcedLimits(*found.container)));
-  return {};
+Sample sampleOf(const NodeReport& report) {
+  if (!report.observed || !report.observed->running) return {};
+  const Result<api::Usage> usage = report.container->usage({});
+  return {usage ? std::optional(*usage) : std::nullopt};
+}
+
+/// CPU use is the difference between two samples.
+std::vector<api::Limits> measureUse(const std::vector<NodeReport>& reports, const std::stop_token& stop) {
+  std::vector<Sample> first;
+  std::ranges::transform(reports, std::back_inserter(first), sampleOf);
+  if (!reports.empty()) sleepFor(Duration(300), stop);
+  std::vector<api::Limits> used(reports.size());
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    const Sample second = sampleOf(reports[i]);
+    const std::optional<api::Usage>& before = first[i].usage;
+    if (!before || !second.usage) continue;
+    used[i] = second.usage->node;
+    used[i].cpu = api::MilliCpu{(second.usage->cpuTime - before->cpuTime) * 1000 / (second.at - first[i].at)};
+  }
+  return used;
+}
+
+std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& used) {
+  const api::Size size = report.binding ? report.binding->assignment.size : api::Size{};
+  api::Limits declared = size.limits;
+  api::Limits enforced = report.observed ? report.observed->limits : api::Limits{};
+  if (enforced.cpus == api::CpuSet()) enforced.cpus.reset();
+  for (api::Limits* limits : {&declared, &enforced}) limits->cpu = limits->usableCpu();
+
+  std::vector<Reading> readings;
+  const auto number = [](const auto& amount) {
+    return amount && !amount->isUnlimited() ? std::optional(amount->value) : std::nullopt;
+  };
+  api::forEachLimit([&](const auto& limit) {
+    readings.push_back({.resource = std::string(limit.name),
+                        .declared = number(limit.in(declared)),
+                        .enforced = number(limit.in(enforced)),
+                        .used = number(limit.in(used))});
+  });
+  for (const auto& [resource, amount] : size.capacity) {
+    if (resource != api::kCpu && resource != api::kMemory) readings.push_back({resource, amount.units()});
+  }
+  for (Reading& reading : readings) {
+    const auto shown = [&](const api::Figure& figure) -> std::optional<std::int64_t> {
+      const auto amount = report.node ? report.node->shown(reading.resource == "swap" ? api::Figure::swap() : figure) : std::nullopt;
+      if (!amount) return std::nullopt;
+      return reading.resource == api::kCpu ? amount->milli() : amount->units();
+    };
+    reading.advertised = shown(api::Figure::allocatable(reading.resource));
+    reading.capacity = shown(api::Figure::capacity(reading.resource));
+    reading.drift = report.state.drifted.contains(reading.resource);
+  }
+  return readings;
 }
 
 std::string amountText(std::string_view resource, std::optional<std::int64_t> amount) {
   if (!amount) return "-";
   if (resource == api::kCpu) return api::MilliCpu{*amount}.text();
-  return resource == "pids" ? std::to_string(*amount) : roughly({*amount});
+  const bool inBytes = resource == api::kMemory || resource == "swap" || resource == api::kStorage;
+  return inBytes ? api::roughly(api::Bytes{*amount}) : std::to_string(*amount);
 }
 
 std::string usageBar(const Reading& reading) {
@@ -101,19 +95,20 @@ std::string usageBar(const Reading& reading) {
   return fmt::format("{} {:>3}%", paint(percent < 90 ? Tone::Good : Tone::Bad, cells), percent);
 }
 
-void printTable(const std::vector<NodeReport>& reports) {
+void printTable(const std::vector<NodeReport>& reports, const std::vector<api::Limits>& used) {
   std::vector<std::vector<std::string>> rows{
       {"NODE", "PROFILE", "STATE", "RESOURCE", "DECLARED", "ENFORCED", "ADVERTISED", "USED", "", ""}};
-  for (const NodeReport& report : reports) {
-    const api::Assignment& assignment = report.binding->assignment;
-    const api::Reason reason = report.binding->currentVerdict().reason;
-    std::vector<std::string> head{assignment.nodeName, assignment.profile.empty() ? "-" : assignment.profile,
-                                  paint(toneOf(reason), api::nameOf(reason))};
-    for (const Reading& reading : report.readings()) {
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    const NodeReport& report = reports[i];
+    const std::string profile = report.binding ? report.binding->assignment.profile : "";
+    const Tone tone = report.state.needsAttention ? Tone::Bad : Tone::Waiting;
+    std::vector<std::string> head{report.name, profile.empty() ? "-" : profile,
+                                  paint(report.state.ready ? Tone::Good : tone, report.state.word)};
+    for (const Reading& reading : readingsOf(report, used[i])) {
       const bool always = reading.resource == api::kCpu || reading.resource == api::kMemory;
-      if (!always && reading.declared.value_or(0) == 0) continue;
+      if (!always && reading.declared.value_or(0) == 0 && !reading.drift) continue;
       std::vector<std::string> row = std::exchange(head, {"", "", ""});
-      row.emplace_back(reading.resource);
+      row.push_back(reading.resource);
       for (const auto& amount : {reading.declared, reading.enforced, reading.advertised, reading.used}) {
         row.push_back(amountText(reading.resource, amount));
       }
@@ -121,62 +116,78 @@ void printTable(const std::vector<NodeReport>& reports) {
       rows.push_back(std::move(row));
     }
   }
-  sayTable(rows);
+  if (!reports.empty()) sayTable(rows);
   for (const NodeReport& report : reports) {
-    const auto [reason, message] = report.binding->currentVerdict();
-    const std::string& trouble = api::isFault(reason) ? message : report.trouble;
-    if (!trouble.empty()) sayStep(Tone::Bad, report.binding->assignment.nodeName + ": " + trouble);
+    if (report.state.needsAttention) sayStep(Tone::Bad, report.name + ": " + report.state.message);
   }
 }
 
-void printJson(const std::vector<NodeReport>& reports) {
+void printJson(const std::vector<NodeReport>& reports, const std::vector<api::Limits>& used) {
   const auto orNull = [](std::optional<std::int64_t> amount) { return amount ? Json(*amount) : Json(); };
-  Json nodes = Json::array();
-  for (const NodeReport& report : reports) {
-    const api::Binding& binding = *report.binding;
-    const auto [reason, message] = binding.currentVerdict();
-    Json node{{"name", binding.assignment.nodeName},
-              {"clusterID", binding.assignment.clusterId},
+  Json output{{"nodes", Json::array()}, {"unsizedNodes", Json::array()}};
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    const NodeReport& report = reports[i];
+    const api::Binding binding = report.binding ? *report.binding : api::Binding{};
+    Json node{{"name", report.name},
+              {"clusterID", report.clusterId},
               {"profile", binding.assignment.profile},
-              {"container", binding.standing.container},
-              {"heldBy", binding.standing.heldBy},
-              {"ready", api::isReady(reason)},
-              {"reason", api::nameOf(reason)},
-              {"message", message},
-              {"error", report.trouble}};
-    for (const Reading& reading : report.readings()) {
-      node["resources"][std::string(reading.resource)] = {{"declared", orNull(reading.declared)},
-                                                          {"enforced", orNull(reading.enforced)},
-                                                          {"advertised", orNull(reading.advertised)},
-                                                          {"used", orNull(reading.used)},
-                                                          {"drift", reading.drift}};
+              {"container", report.observed ? report.observed->name : binding.status.container},
+              {"heldBy", binding.status.heldBy},
+              {"ready", report.state.ready},
+              {"reason", report.state.word},
+              {"message", report.state.message},
+              {"error", report.error}};
+    for (const Reading& reading : readingsOf(report, used[i])) {
+      node["resources"][reading.resource] = {
+          {"declared", orNull(reading.declared)},     {"enforced", orNull(reading.enforced)},
+          {"advertised", orNull(reading.advertised)}, {"capacity", orNull(reading.capacity)},
+          {"used", orNull(reading.used)},             {"drift", reading.drift}};
     }
-    nodes.push_back(std::move(node));
+    output[report.binding ? "nodes" : "unsizedNodes"].push_back(std::move(node));
   }
-  say(serialize({{"nodes", nodes}}, 2));
+  say(serialize(output, 2));
+}
+
+Result<> keepOnly(std::vector<NodeReport>& reports, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (std::ranges::count(reports, name, &NodeReport::name) == 0) {
+      return fail(ErrorKind::NotFound, "there is no Node {}; see `kubectl get nodes`", quote(name));
+    }
+  }
+  const auto isLeftOut = [&names](const NodeReport& report) { return std::ranges::count(names, report.name) == 0; };
+  if (!names.empty()) std::erase_if(reports, isLeftOut);
+  return {};
 }
 
 }  // namespace
 
 Result<> status(const Options& options, const std::stop_token& stop) {
-  const auto world = TRY(controller::World::connect(options.target, stop));
-  TRY(world->fill(TRY(controller::crdsAreServed(world->client)), stop));
-  std::vector<NodeReport> reports;
-  for (const auto& binding : world->settledFleet({}, stop).bindings) {
-    NodeReport& report = reports.emplace_back(binding);
-    if (const api::Judged<> examined = examine(*world, report); !examined) report.trouble = examined.error().message;
-    report.sample();
-  }
-  if (!reports.empty()) sleepFor(Duration(300), stop);
-  for (NodeReport& report : reports) report.sample();
-
+  const auto manager = TRY(connectToRead(options, stop));
+  std::vector<NodeReport> reports = examineNodes(*manager, stop);
+  TRY(keepOnly(reports, options.names));
+  const std::vector<api::Limits> used = measureUse(reports, stop);
+  if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");
+  const bool anySized = std::ranges::any_of(reports, [](const NodeReport& report) { return report.binding != nullptr; });
   if (options.output == "json") {
-    printJson(reports);
-  } else if (reports.empty()) {
-    say("No node is sized. Start with `nodefit plan -f FILE`.");
+    printJson(reports, used);
   } else {
-    printTable(reports);
+    printTable(reports, used);
+    if (!anySized && options.names.empty()) say("No node is sized. Start with `nodefit set --cpus 2 --memory 4g`.");
   }
+  if (!options.check) return {};
+  const auto troubled = std::ranges::count_if(reports, [](const NodeReport& report) { return report.state.needsAttention; });
+  if (troubled > 0) return fail(ErrorKind::Invalid, "{} not as declared", counted(troubled, "node"));
+  if (!anySized) return fail(ErrorKind::Invalid, "no node is sized");
+  return {};
+}
+
+Result<> names(const Options& options, const std::stop_token& /*stop*/) {
+  kube::Client client(TRY(kube::loadConnection(options.target.kubeconfig, options.target.context)), std::chrono::seconds(2));
+  const bool ofNodes = options.names.at(0) == "nodes";
+  TRY(client.list(ofNodes ? capacity::nodeCollection() : controller::kProfiles, [](const Value& object) -> Result<> {
+    say(object["metadata"]["name"].text());
+    return {};
+  }));
   return {};
 }
 

@@ -61,13 +61,6 @@ void sayTable(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-std::string roughly(api::Bytes bytes) {
-  constexpr std::size_t kShort = 6;
-  if (bytes.isUnlimited() || bytes.text().size() <= kShort) return bytes.text();
-  const double mebibytes = static_cast<double>(bytes.value) / (1 << 20);
-  return mebibytes < 1024 ? fmt::format("{:.0f}Mi", mebibytes) : fmt::format("{:.1f}Gi", mebibytes / 1024);
-}
-
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

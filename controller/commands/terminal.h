@@ -24,8 +24,6 @@ void sayStep(Tone tone, std::string_view text);
 /// The first row is the heading.
 void sayTable(const std::vector<std::vector<std::string>>& rows);
 
-/// Exact where that is short, and otherwise such as "23.5Gi".
-std::string roughly(api::Bytes bytes);
 /// "1 node", "2 nodes".
 std::string counted(std::size_t count, std::string_view noun);
 

@@ -6,8 +6,7 @@ namespace nodefit::commands {
 
 Result<> validate(const Options& options, const std::stop_token& /*stop*/) {
   for (const auto& [object, profile] : TRY(readProfileFiles(options.files, options.recursive))) {
-    sayStep(Tone::Good, fmt::format("{} is valid: {}{}", profile.meta.name, profile.spec.size.text(),
-                                    profile.spec.pinning ? ", pinned" : ""));
+    sayStep(Tone::Good, fmt::format("{} is valid: {}", profile.meta.name, profile.spec.text()));
   }
   return {};
 }

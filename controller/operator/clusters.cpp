@@ -1,6 +1,7 @@
 #include "operator/clusters.h"
 
-#include "nodefit/capacity/node_status.h"
+#include <algorithm>
+
 #include "nodefit/telemetry/log.h"
 
 namespace nodefit::controller {
@@ -8,8 +9,8 @@ namespace {
 
 constexpr Duration kLinkCheckPeriod = std::chrono::seconds(3);
 
-api::Judged<std::shared_ptr<Cluster>> whenSynced(const std::shared_ptr<Cluster>& cluster) {
-  TRY(api::blame(api::Reason::ClusterUnreachable, cluster->nodes.synced()));
+api::Checked<std::shared_ptr<Cluster>> whenSynced(const std::shared_ptr<KubeCluster>& cluster) {
+  TRY(api::withReason(api::Reason::ClusterUnreachable, cluster->cache.synced()));
   return cluster;
 }
 
@@ -30,19 +31,7 @@ Result<std::string> readKubeconfigSecret(kube::Client& client, const api::KubeCo
 
 }  // namespace
 
-Cluster::Cluster(std::string identity, kube::Connection connection, NodeListener listener)
-    : id(std::move(identity)),
-      client(std::move(connection)),
-      nodes(client, capacity::nodeCollection(), api::decodeNode,
-            [this, tell = std::move(listener)](const auto& before, const auto& after) {
-              if (before && after && before->state == after->state) return;
-              const auto& node = after ? after : before;
-              tell(id, node ? node->name : "");
-            }) {
-  nodes.start();
-}
-
-struct Clusters::Link {
+struct KubeClusters::Link {
   api::KubeConfigRef ref;
 
   // Its thread alone uses these three.
@@ -52,31 +41,42 @@ struct Clusters::Link {
 
   // Guarded by the mutex.
   Result<> health = fail(ErrorKind::Cancelled, "connecting to the cluster");
-  std::shared_ptr<Cluster> cluster;  // Kept through an outage.
+  std::shared_ptr<KubeCluster> cluster;  // Kept through an outage.
   bool supplier = false;             // Whether the cluster's client has this link's credentials.
 
   std::jthread thread;
 };
 
-Clusters::Clusters(kube::Client& management, std::shared_ptr<Cluster> own, NodeListener listener)
+KubeClusters::KubeClusters(kube::Client& management, std::shared_ptr<KubeCluster> own, NodeListener listener)
     : management_(management), own_(std::move(own)), listener_(std::move(listener)) {}
 
-Clusters::~Clusters() { close(); }
+KubeClusters::~KubeClusters() { close(); }
 
-void Clusters::close() {
-  {
-    const std::scoped_lock lock(mutex_);
-    closed_ = true;
-    own_->client.close();
-    for (const auto& [ref, link] : links_) {
-      if (link->cluster) link->cluster->client.close();
-    }
+std::vector<std::shared_ptr<KubeCluster>> KubeClusters::inReach() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector clusters{own_};
+  for (const auto& [ref, link] : links_) {
+    if (link->health && std::ranges::count(clusters, link->cluster) == 0) clusters.push_back(link->cluster);
   }
-  retainOnly({});
-  own_->nodes.stop();
+  return clusters;
 }
 
-api::Judged<std::shared_ptr<Cluster>> Clusters::resolve(const std::optional<api::KubeConfigRef>& ref) {
+void KubeClusters::cancel() {
+  const std::scoped_lock lock(mutex_);
+  closed_ = true;
+  own_->client.close();
+  for (const auto& [ref, link] : links_) {
+    if (link->cluster) link->cluster->client.close();
+  }
+}
+
+void KubeClusters::close() {
+  cancel();
+  retainOnly({});
+  own_->cache.stop();
+}
+
+api::Checked<std::shared_ptr<Cluster>> KubeClusters::resolve(const std::optional<api::KubeConfigRef>& ref) {
   if (!ref) return whenSynced(own_);
   const std::scoped_lock lock(mutex_);
   if (closed_) return api::refuse(api::Reason::Progressing, "stopping");
@@ -85,33 +85,33 @@ api::Judged<std::shared_ptr<Cluster>> Clusters::resolve(const std::optional<api:
     link = std::make_unique<Link>(*ref);
     link->thread = std::jthread([this, &followed = *link](const std::stop_token& stop) { follow(followed, stop); });
   }
-  TRY(api::blame(api::Reason::ClusterUnreachable, link->health));
+  TRY(api::withReason(api::Reason::ClusterUnreachable, link->health));
   return whenSynced(link->cluster);
 }
 
-api::Judged<std::shared_ptr<Cluster>> Clusters::resolve(const api::Assignment& assignment) {
-  if (assignment.clusterId == own_->id) return whenSynced(own_);
+api::Checked<std::shared_ptr<Cluster>> KubeClusters::resolve(const api::Assignment& assignment) {
+  if (assignment.clusterId == own_->id()) return whenSynced(own_);
   {
     const std::scoped_lock lock(mutex_);
     for (const auto& [ref, link] : links_) {
-      if (link->health && link->cluster->id == assignment.clusterId) return whenSynced(link->cluster);
+      if (link->health && link->cluster->id() == assignment.clusterId) return whenSynced(link->cluster);
     }
   }
   std::shared_ptr<Cluster> cluster = TRY(resolve(assignment.kubeConfig));
-  if (cluster->id == assignment.clusterId) return cluster;
+  if (cluster->id() == assignment.clusterId) return cluster;
   return api::refuse(api::Reason::ClusterUnreachable, "its cluster has been replaced by another; delete this binding");
 }
 
-bool Clusters::isGone(const api::Assignment& assignment) const {
-  if (!assignment.kubeConfig) return assignment.clusterId != own_->id;
+bool KubeClusters::isGone(const api::Assignment& assignment) const {
+  if (!assignment.kubeConfig) return assignment.clusterId != own_->id();
   const std::scoped_lock lock(mutex_);
   const auto found = links_.find(*assignment.kubeConfig);
   if (found == links_.end()) return false;
   const Link& link = *found->second;
-  return link.health ? link.cluster->id != assignment.clusterId : failedWith(link.health, ErrorKind::NotFound);
+  return link.health ? link.cluster->id() != assignment.clusterId : failedWith(link.health, ErrorKind::NotFound);
 }
 
-void Clusters::retainOnly(const std::set<api::KubeConfigRef>& refs) {
+void KubeClusters::retainOnly(const std::set<api::KubeConfigRef>& refs) {
   std::vector<std::unique_ptr<Link>> unwanted;  // Joined after the lock is released.
   const std::scoped_lock lock(mutex_);
   for (auto& [ref, link] : links_) {
@@ -120,10 +120,10 @@ void Clusters::retainOnly(const std::set<api::KubeConfigRef>& refs) {
   std::erase_if(links_, [](const auto& entry) { return !entry.second; });
 }
 
-void Clusters::follow(Link& link, const std::stop_token& stop) {
+void KubeClusters::follow(Link& link, const std::stop_token& stop) {
   const std::string secret = fmt::format("Secret {}/{}", link.ref.secretNamespace, link.ref.secretName);
   for (bool going = true; going; going = sleepFor(kLinkCheckPeriod, stop)) {
-    Result<std::shared_ptr<Cluster>> cluster = within(secret, connect(link, stop));
+    Result<std::shared_ptr<KubeCluster>> cluster = within(secret, connect(link, stop));
     std::unique_lock lock(mutex_);
     const bool unchanged = cluster ? link.health && link.cluster == *cluster
                                    : !link.health && link.health.error().message == cluster.error().message;
@@ -136,7 +136,7 @@ void Clusters::follow(Link& link, const std::stop_token& stop) {
   }
 }
 
-Result<std::shared_ptr<Cluster>> Clusters::connect(Link& link, const std::stop_token& stop) {
+Result<std::shared_ptr<KubeCluster>> KubeClusters::connect(Link& link, const std::stop_token& stop) {
   Result<std::string> text = readKubeconfigSecret(management_, link.ref);
   if (!text && text.error().retryable() && link.probe) text = link.kubeconfig;
   if (!text) return std::unexpected(text.error());
@@ -151,22 +151,22 @@ Result<std::shared_ptr<Cluster>> Clusters::connect(Link& link, const std::stop_t
   }
   const std::stop_callback cancel(stop, [&link] { link.probe->close(); });
   const std::string id = TRY(kube::clusterIdentity(*link.probe));
-  return id == own_->id ? own_ : attach(link, id, connection);
+  return id == own_->id() ? own_ : attach(link, id, connection);
 }
 
 /// Finds or makes the cluster, and sees to it that its client has credentials that work.
-std::shared_ptr<Cluster> Clusters::attach(Link& link, const std::string& id, const kube::Connection& connection) {
+std::shared_ptr<KubeCluster> KubeClusters::attach(Link& link, const std::string& id, const kube::Connection& connection) {
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<Cluster> cluster;
+  std::shared_ptr<KubeCluster> cluster;
   Link* supplier = nullptr;
   for (const auto& [ref, other] : links_) {
-    if (!other->cluster || other->cluster->id != id) continue;
+    if (!other->cluster || other->cluster->id() != id) continue;
     cluster = other->cluster;
     if (other->supplier) supplier = other.get();
   }
   const bool rotated = std::exchange(link.rotated, false);
   if (!cluster) {
-    cluster = std::make_shared<Cluster>(id, connection, listener_);
+    cluster = std::make_shared<KubeCluster>(id, connection, listener_);
     if (!link.cluster) link.cluster = cluster;  // At once, so that a second Secret finds it.
   } else if (supplier == &link ? rotated : supplier == nullptr || !supplier->health) {
     cluster->client.reconnect(connection);

@@ -36,11 +36,9 @@ NodeMetrics::~NodeMetrics() {
 }
 
 void NodeMetrics::setSizes(const api::Size& declared, const api::Limits& enforced, const api::Node& node) const {
-  const auto setLimits = [this](const metrics::Gauge& gauge, const api::Limits& limits) {
-    setResource(gauge, api::kCpu, finiteAmount(limits.usableCpu()));
-    setResource(gauge, api::kMemory, finiteAmount(limits.memory));
-    setResource(gauge, "swap", finiteAmount(limits.swap));
-    setResource(gauge, "pids", finiteAmount(limits.pids));
+  const auto setLimits = [this](const metrics::Gauge& gauge, api::Limits limits) {
+    limits.cpu = limits.usableCpu();
+    api::forEachLimit([&](const auto& limit) { setResource(gauge, limit.name, finiteAmount(limit.in(limits))); });
   };
   setLimits(kDeclared, declared.limits);
   setLimits(kEnforced, enforced.alsoIn(declared.limits));
@@ -61,7 +59,7 @@ void NodeMetrics::setResource(const metrics::Gauge& gauge, std::string_view reso
 }
 
 void NodeMetrics::setReason(api::Reason reason) const {
-  kNodeReady.set(labels_, api::isReady(reason) || reason == api::Reason::Suspended ? 1 : 0);
+  kNodeReady.set(labels_, api::isReady(reason) || api::isPaused(reason) ? 1 : 0);
   kNodeStalled.set(labels_, api::isStalled(reason) ? 1 : 0);
 }
 

@@ -1,9 +1,8 @@
 #include "operator/operator.h"
 
+#include "nodefit/kube/controller.h"
 #include "nodefit/telemetry/log.h"
 #include "nodefit/telemetry/metrics.h"
-#include "operator/binding_reconciler.h"
-#include "operator/profile_reconciler.h"
 
 namespace nodefit::controller {
 namespace {
@@ -12,11 +11,17 @@ constexpr metrics::Gauge kLeader{"leader_election_master_status", "1 if this rep
 
 }  // namespace
 
-Operator::Operator(World& world, OperatorOptions options)
-    : world_(world),
+Operator::Operator(Manager& manager, OperatorOptions options)
+    : manager_(manager),
       options_(options),
       identity_(kube::uniqueIdentity()),
-      lease_(world.connection, "kube-system", "nodefit", identity_) {}
+      lease_(manager.connection, "kube-system", "nodefit", identity_),
+      process_(stopping_.get_token(), options.leaderElect ? &lease_ : nullptr),
+      recorder_(manager.client, identity_),
+      decisions_([&manager](const std::string& name) { manager.bindingQueue.add(name); }),
+      profiles_(manager.environment, process_, recorder_, decisions_, options.workers),
+      // A restart occupies its worker, so half of them are kept for repairs.
+      bindings_(manager.environment, process_, recorder_, decisions_, std::max(options.workers / 2, 1)) {}
 
 Result<> Operator::run(const std::stop_token& stop) {
   kLeader.set({{"name", "nodefit"}}, 0);
@@ -47,26 +52,21 @@ Result<> Operator::awaitLease(const std::stop_token& stop) {
 Result<> Operator::lead(const std::stop_token& stop) {
   log::info("leading", {{"identity", identity_}});
   kLeader.set({{"name", "nodefit"}}, 1);
-  const auto mayWrite = [this] { return !options_.leaderElect || lease_.held(); };
-  kube::EventRecorder events(world_.client, "nodefit.dev/operator", identity_);
-  ProfileReconciler profiles(world_, events, options_.workers);
-  // A restart occupies its worker, so half of them are kept for repairs.
-  BindingReconciler bindings(world_, events, std::max(options_.workers / 2, 1), mayWrite);
-
-  world_.profileQueue.add(kAllProfiles);
-  const kube::Controller profileController(
-      "noderesourceprofile", world_.profileQueue, 1, [&](const std::string& /*key*/) {
-        return mayWrite() ? profiles.reconcile() : fail(ErrorKind::Cancelled, "the Lease is no longer ours");
-      });
-  const kube::Controller bindingController("noderesourcebinding", world_.bindingQueue, options_.workers,
-                                           [&](const std::string& name) { return bindings.reconcile(name); });
+  manager_.profileQueue.add(kAllProfiles);
+  const kube::Controller profileController("noderesourceprofile", manager_.profileQueue, 1,
+                                           [this](const std::string& /*key*/) { return profiles_.reconcile(); });
+  const kube::Controller bindingController("noderesourcebinding", manager_.bindingQueue, options_.workers,
+                                           [this](const std::string& name) { return bindings_.reconcile(name); });
   leading_ = true;
-  Result<> outcome = options_.leaderElect ? lease_.keep(stop) : Result<>();
+  // The outage that costs us the Lease may be one that only we can end.
+  const auto staysOn = [this] { return bindings_.hasNodeOnTrial(); };
+  Result<> outcome = options_.leaderElect ? lease_.keep(stop, staysOn) : Result<>();
   while (outcome && sleepFor(std::chrono::hours(1), stop)) {
   }
   leading_ = false;
-  if (outcome) events.flush();
-  world_.close();
+  stopping_.request_stop();
+  if (outcome) recorder_.flush();
+  manager_.cancel();
   return outcome;
 }
 
@@ -75,11 +75,13 @@ Operator::OtherLeader Operator::otherLeader() const {
   return otherLeader_;
 }
 
-bool Operator::isCaughtUp() const {
-  constexpr Duration kHorizon{450};  // Longer than a wait for a restart slot, or for a status that is due.
+bool Operator::isCaughtUpWith(const std::vector<std::string>& bindingNames) const {
+  const auto isDone = [this](const std::string& name) {
+    return !manager_.bindingQueue.isBusyWith(name) && bindings_.hasReported(name);
+  };
   // Each queue feeds the other before its own key is done.
-  return leading_ && world_.bindingQueue.idle(kHorizon) && world_.profileQueue.idle(kHorizon) &&
-         world_.bindingQueue.idle(kHorizon);
+  return leading_ && std::ranges::all_of(bindingNames, isDone) && !manager_.profileQueue.isBusyWith(kAllProfiles) &&
+         std::ranges::all_of(bindingNames, isDone);
 }
 
 }  // namespace nodefit::controller

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <mutex>
 #include <stop_token>
 #include <string>
 
-#include "nodefit/kube/lease.h"
-#include "operator/world.h"
+#include "operator/kube_recorder.h"
+#include "operator/live_process.h"
+#include "operator/manager.h"
+#include "reconcile/binding_reconciler.h"
+#include "reconcile/profile_reconciler.h"
 
 namespace nodefit::controller {
 
@@ -16,31 +18,39 @@ struct OperatorOptions {
   int workers = 8;
 };
 
-/// Runs the two reconcilers over a filled World, for as long as it holds the Lease.
+/// Runs the two reconcilers over a filled Manager, for as long as it holds the Lease. All but `run` is safe from any
+/// thread.
 class Operator {
  public:
-  Operator(World& world, OperatorOptions options);
+  Operator(Manager& manager, OperatorOptions options);
 
-  /// Returns after a stop, or with an error if the Lease is lost or cannot be had. If it has led, the World is closed.
+  /// Returns after a stop, or with an error if the Lease is lost or cannot be had. If it has led, every call of the
+  /// Manager's is cancelled from then on.
   Result<> run(const std::stop_token& stop);
 
   struct OtherLeader {
     std::string identity;  ///< Empty unless another process holds the Lease.
     bool alive = false;    ///< Whether it has been seen to renew.
   };
-  /// Safe from any thread, as is `isCaughtUp`.
   [[nodiscard]] OtherLeader otherLeader() const;
-  /// Whether this process leads, and has acted on all that it has seen.
-  [[nodiscard]] bool isCaughtUp() const;
+  /// Whether this process leads, and has acted on all that it has seen of the profiles and of these bindings.
+  [[nodiscard]] bool isCaughtUpWith(const std::vector<std::string>& bindingNames) const;
+  [[nodiscard]] const KubeRecorder& recorder() const { return recorder_; }
 
  private:
   Result<> awaitLease(const std::stop_token& stop);
   Result<> lead(const std::stop_token& stop);
 
-  World& world_;
+  Manager& manager_;
   const OperatorOptions options_;
   const std::string identity_;
   kube::Lease lease_;
+  std::stop_source stopping_;
+  LiveProcess process_;
+  KubeRecorder recorder_;
+  DecisionBoard decisions_;
+  ProfileReconciler profiles_;
+  BindingReconciler bindings_;
   std::atomic<bool> leading_ = false;
   mutable std::mutex mutex_;
   OtherLeader otherLeader_;

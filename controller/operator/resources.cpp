@@ -1,5 +1,7 @@
 #include "operator/resources.h"
 
+#include <array>
+
 #include "embedded/kBindingCrd.h"
 #include "embedded/kProfileCrd.h"
 #include "nodefit/document/text.h"
@@ -8,6 +10,11 @@
 
 namespace nodefit::controller {
 namespace {
+
+const kube::Collection kCrds{"/apis/apiextensions.k8s.io/v1/customresourcedefinitions"};
+constexpr std::array kCrdTexts{kProfileCrd, kBindingCrd};
+
+Result<Value> embeddedCrd(std::string_view text) { return TRY(parseYaml(std::string(text), "embedded CRD")).front().root; }
 
 std::int64_t revisionOf(const Value& crd) {
   return toInteger(crd["metadata"]["annotations"]["nodefit.dev/revision"].text()).value_or(0);
@@ -24,16 +31,53 @@ Result<bool> crdsAreServed(kube::Client& client) {
   return true;
 }
 
-Result<> installCrds(kube::Client& client, const std::stop_token& stop) {
-  const kube::Collection crds{"/apis/apiextensions.k8s.io/v1/customresourcedefinitions"};
-  for (const std::string_view text : {kProfileCrd, kBindingCrd}) {
-    const Value crd = TRY(parseYaml(std::string(text), "embedded CRD")).front().root;
+Result<CrdState> examineCrds(kube::Client& client) {
+  CrdState state;
+  for (const std::string_view text : kCrdTexts) {
+    const Value crd = TRY(embeddedCrd(text));
     const std::string name = crd["metadata"]["name"].text();
-    const Result<Value> installed = client.get(crds.item(name));
+    const Result<Value> found = client.get(kCrds.item(name));
+    if (failedWith(found, ErrorKind::NotFound) || failedWith(found, ErrorKind::Denied)) continue;
+    const Value installed = TRY(found);
+    if (revisionOf(installed) < revisionOf(crd)) {
+      state.outdated = fmt::format(
+          "the CRD {} is at revision {}, and this nodefit has {}; newer fields are dropped until you run `kubectl apply "
+          "-k crds`, `nodefit run --install-crds` or `nodefit apply`",
+          name, revisionOf(installed), revisionOf(crd));
+    }
+    if (installed["metadata"]["deletionTimestamp"]) {
+      state.beingDeleted =
+          fmt::format("the CRD {} is being deleted, and waits for its nodes; finish that with `nodefit uninstall`", name);
+    }
+  }
+  return state;
+}
+
+Result<> removeCrds(kube::Client& client, const std::stop_token& stop) {
+  for (const std::string_view text : kCrdTexts) {
+    const std::string path = kCrds.item(TRY(embeddedCrd(text))["metadata"]["name"].text());
+    TRY(client.removeIfPresent(path));
+    for (const auto deadline = Clock::now() + std::chrono::seconds(30); client.get(path);) {
+      if (Clock::now() < deadline && sleepFor(Duration(50), stop)) continue;
+      return fail(ErrorKind::Unavailable, "a CRD is still being deleted; look for other finalizers in `kubectl get nrp,nrb`");
+    }
+  }
+  return {};
+}
+
+Result<> installCrds(kube::Client& client, const std::stop_token& stop, IfBeingDeleted ifBeingDeleted) {
+  for (const std::string_view text : kCrdTexts) {
+    const Value crd = TRY(embeddedCrd(text));
+    const std::string name = crd["metadata"]["name"].text();
+    const Result<Value> installed = client.get(kCrds.item(name));
     // Somebody who may not read CRDs can still use those that are there.
     if (failedWith(installed, ErrorKind::Denied) && TRY(crdsAreServed(client))) return {};
+    if (installed && (*installed)["metadata"]["deletionTimestamp"]) {
+      if (ifBeingDeleted == IfBeingDeleted::Use) continue;
+      return fail(ErrorKind::Invalid, "{}", TRY(examineCrds(client)).beingDeleted);
+    }
     if (!failedWith(installed, ErrorKind::NotFound) && revisionOf(TRY(installed)) >= revisionOf(crd)) continue;
-    TRY(client.apply(crds.item(name), crd.json()));
+    TRY(client.apply(kCrds.item(name), crd.json()));
     log::info("installed a CRD", {{"name", name}});
   }
   for (const auto deadline = Clock::now() + std::chrono::seconds(30); !TRY(crdsAreServed(client));) {

@@ -1,8 +1,11 @@
 # shellcheck shell=bash
 # Docker and Podman in the sandbox, and the image of the nodes.
 
+# Reads the names of files, and prints a short hash of their contents and of the root that they go onto.
+fingerprint() { { echo "${NODE_ROOT##*/}" && sort | xargs -d '\n' cat; } | sha256sum | head -c 12; }
+
 node_image() {
-  echo "nodefit.test/node:$KUBERNETES_VERSION-$(find "$ROOT/hack/sandbox/node" -type f | sort | xargs -d '\n' cat | sha256sum | head -c 12)"
+  echo "nodefit.test/node:$KUBERNETES_VERSION-$(find "$ROOT/hack/sandbox/node" -type f | fingerprint)"
 }
 
 # Docker listens on a socket, and with mutual TLS on the namespace's 127.0.0.1:2376.
@@ -38,7 +41,7 @@ build_node_image() {
   tar -c -C "$SANDBOX_STATE/busybox" . | docker import --change 'CMD ["/bin/sleep", "inf"]' - nodefit.test/busybox:1 >/dev/null
   docker save --output "$context/root/busybox.tar" nodefit.test/busybox:1
   install -D "$KUBERNETES_BIN/kubelet" "$context/root/usr/bin/kubelet"
-  docker image inspect nodefit.test/root &>/dev/null || docker import "$NODEFIT_CACHE/node-root.tar" nodefit.test/root >/dev/null
+  docker import "$NODE_ROOT" nodefit.test/root >/dev/null
   DOCKER_BUILDKIT=0 docker build --network none --tag "$(node_image)" "$context" &>"$SANDBOX_STATE/services/build.log" ||
     die "cannot build the node image: $(tail "$SANDBOX_STATE/services/build.log")"
 }
@@ -86,4 +89,5 @@ remove_containers() {
   docker info &>/dev/null || start_service dockerd
   (wait_until 30 docker info) || return 0
   docker ps --all --quiet | xargs -r docker rm --force --volumes >/dev/null || true
+  docker network prune --force >/dev/null || true
 }

@@ -18,10 +18,13 @@ Result<std::optional<Unit>> decodeAmount(const Value& value) {
 
 Result<Limits> decodeLimits(const Value& value) {
   Limits limits;
-  limits.cpu = TRY(decodeAmount<MilliCpu>(value["cpu"]));
-  limits.memory = TRY(decodeAmount<Bytes>(value["memory"]));
-  limits.swap = TRY(decodeAmount<Bytes>(value["swap"]));
-  limits.pids = TRY(decodeAmount<Processes>(value["pids"]));
+  Result<> read;
+  forEachLimit([&]<class T>(const Limit<T>& limit) {
+    const auto amount = decodeAmount<T>(value[limit.name]);
+    if (!amount) read = std::unexpected(amount.error());
+    limit.in(limits) = amount.value_or(std::nullopt);
+  });
+  TRY(read);
   if (value["cpus"]) limits.cpus = TRY(CpuSet::parse(value["cpus"].text()));
   if (limits.memory.has_value() != limits.swap.has_value()) {
     return fail(ErrorKind::Invalid, "memory and swap go together");
@@ -77,20 +80,20 @@ Result<> decodeBindingBody(const Value& object, Binding& binding) {
   if (const Value refusal = spec["refusal"]) {
     assignment.refusal = {reasonNamed(refusal["reason"].text()), refusal["message"].text()};
   }
-  binding.standing.container = status["container"].text();
-  binding.standing.heldBy = status["heldBy"].text();
+  binding.status.container = status["container"].text();
+  binding.status.heldBy = status["heldBy"].text();
   assignment.size = TRY(within("spec.size", decodeSize(spec["size"])));
   for (const Value& item : spec["originals"].items()) {
     binding.originals.push_back(TRY(within("spec.originals", decodeOriginals(item))));
   }
-  if (status["applied"]) binding.standing.applied = TRY(within("status.applied", decodeSize(status["applied"])));
+  if (status["applied"]) binding.status.applied = TRY(within("status.applied", decodeSize(status["applied"])));
   return {};
 }
 
 }  // namespace
 
-Verdict Binding::currentVerdict() const {
-  return conditions.observedGeneration == meta.generation ? conditions.verdict : Verdict{};
+Condition Binding::currentCondition() const {
+  return conditions.observedGeneration == meta.generation ? conditions.ready : Condition{};
 }
 
 std::string bindingName(std::string_view clusterId, std::string_view nodeName) {
@@ -125,20 +128,19 @@ Json encodeAssignment(const Assignment& assignment) {
   return json;
 }
 
-Json encodeStanding(const Standing& standing) {
+Json encodeStatus(const BindingStatus& status) {
   Json json = Json::object();
-  if (!standing.container.empty()) json["container"] = standing.container;
-  if (!standing.heldBy.empty()) json["heldBy"] = standing.heldBy;
-  if (standing.applied) json["applied"] = encodeSize(*standing.applied);
+  if (!status.container.empty()) json["container"] = status.container;
+  if (!status.heldBy.empty()) json["heldBy"] = status.heldBy;
+  if (status.applied) json["applied"] = encodeSize(*status.applied);
   return json;
 }
 
 Json encodeLimits(const Limits& limits) {
   Json json = Json::object();
-  if (limits.cpu) json["cpu"] = limits.cpu->text();
-  if (limits.memory) json["memory"] = limits.memory->text();
-  if (limits.swap) json["swap"] = limits.swap->text();
-  if (limits.pids) json["pids"] = limits.pids->text();
+  forEachLimit([&](const auto& limit) {
+    if (const auto& amount = limit.in(limits)) json[std::string(limit.name)] = amount->text();
+  });
   if (limits.cpus) json["cpus"] = limits.cpus->text();
   return json;
 }

@@ -148,54 +148,67 @@ std::optional<std::string> Field::quantityText() const {
   return std::nullopt;
 }
 
-std::optional<Quantity> Field::within(const Quantity& amount, const Quantity& least, const Quantity& most,
+std::optional<Quantity> Field::within(const Quantity& given, const Quantity& least, const Quantity& most,
                                       std::string_view advice) const {
-  if (amount >= least && amount <= most) return amount;
+  if (given >= least && given <= most) return given;
   reject(fmt::format("{} is out of range; use {} to {}{}", value_.scalar(), least.text(), most.text(), advice));
   return std::nullopt;
 }
 
-std::optional<MilliCpu> Field::cpu(MilliCpu least) const {
+std::optional<MilliCpu> Field::amount(MilliCpu least) const {
   const auto typed = quantityText();
   if (!typed) return std::nullopt;
   const auto [number, unit] = numberAndUnit(*typed);
-  const auto amount = Quantity::parse(*typed);
-  if (!amount || !(unit.empty() || unit == "m")) {
+  const auto parsed = Quantity::parse(*typed);
+  if (!parsed || !(unit.empty() || unit == "m")) {
     const bool meantMilli =
         !number.empty() && trim(unit).size() <= 2 && unit.find_first_of("mM") != std::string_view::npos;
     reject(fmt::format("{} is not an amount of CPU; write {}", quote(*typed),
                        meantMilli ? fmt::format("{}m", number) : "cores or millicores, such as 2 or 1500m"));
     return std::nullopt;
   }
-  const auto checked = within(*amount, least.quantity(), wholeCpus(100'000).quantity());
+  const auto checked = within(*parsed, least.quantity(), wholeCpus(100'000).quantity());
   return checked ? std::optional(MilliCpu::of(*checked)) : std::nullopt;
 }
 
-std::optional<Bytes> Field::bytes(Bytes least) const {
+std::optional<Bytes> Field::amount(Bytes least) const {
   const auto typed = quantityText();
   if (!typed) return std::nullopt;
   const auto [number, unit] = numberAndUnit(*typed);
-  const auto amount = Quantity::parse(*typed);
-  if (!amount || (!unit.empty() && !std::string_view("kKMGTP").contains(unit.front()))) {
+  const auto parsed = Quantity::parse(*typed);
+  if (!parsed || (!unit.empty() && !std::string_view("kKMGTP").contains(unit.front()))) {
     const std::string_view fault = unit == "m" ? "means thousandths of a byte" : "is not a Kubernetes size";
     reject(fmt::format("{} {}; {}", quote(*typed), fault, adviseOnBytes(*typed)));
     return std::nullopt;
   }
-  const auto checked = within(*amount, least.quantity(), mebibytes(1 << 30).quantity(),
+  const auto checked = within(*parsed, least.quantity(), mebibytes(1 << 30).quantity(),
                               unit.empty() ? fmt::format(" (a bare number is bytes: did you mean {}Mi?)", number) : "");
   return checked ? std::optional(Bytes::of(*checked)) : std::nullopt;
+}
+
+std::optional<Processes> Field::amount(Processes least) const {
+  const auto count = integer(least.value, 4'194'304);
+  return count ? std::optional(Processes{*count}) : std::nullopt;
+}
+
+std::int64_t Field::percentage() const {
+  const std::string typed = value_.text();
+  const std::int64_t percent = toInteger(typed.substr(0, typed.size() - 1)).value_or(0);
+  if (percent >= 1 && percent <= 100 && !typed.starts_with('0')) return percent;
+  reject(fmt::format("{} is not a share of the host; write a whole number from 1% to 100%", quote(typed)));
+  return 100;
 }
 
 std::optional<Quantity> Field::count() const {
   const auto typed = quantityText();
   if (!typed) return std::nullopt;
   const auto [number, unit] = numberAndUnit(*typed);
-  const auto amount = Quantity::parse(*typed);
-  if (!amount || number.contains('.') || (!unit.empty() && !std::string_view("kKMGTP").contains(unit.front()))) {
+  const auto parsed = Quantity::parse(*typed);
+  if (!parsed || number.contains('.') || (!unit.empty() && !std::string_view("kKMGTP").contains(unit.front()))) {
     reject(fmt::format("{} is not a count; write a whole number, such as 2", quote(*typed)));
     return std::nullopt;
   }
-  return within(*amount, Quantity(), mebibytes(1 << 30).quantity());
+  return within(*parsed, Quantity(), mebibytes(1 << 30).quantity());
 }
 
 }  // namespace nodefit::api

@@ -37,15 +37,18 @@ class Field {
   [[nodiscard]] std::optional<std::size_t> choice(Names choices) const;
   [[nodiscard]] std::optional<std::int64_t> integer(std::int64_t least, std::int64_t most) const;
   [[nodiscard]] bool flag() const;
-  [[nodiscard]] std::optional<MilliCpu> cpu(MilliCpu least) const;
-  [[nodiscard]] std::optional<Bytes> bytes(Bytes least) const;
+  [[nodiscard]] std::optional<MilliCpu> amount(MilliCpu least) const;
+  [[nodiscard]] std::optional<Bytes> amount(Bytes least) const;
+  [[nodiscard]] std::optional<Processes> amount(Processes least) const;
+  [[nodiscard]] bool isPercentage() const { return value_.text().ends_with('%'); }
+  [[nodiscard]] std::int64_t percentage() const;
   /// A whole number of things, which may be written as a quantity.
   [[nodiscard]] std::optional<Quantity> count() const;
 
  private:
   [[nodiscard]] bool is(Value::Type type, std::string_view what) const;
   [[nodiscard]] std::optional<std::string> quantityText() const;
-  [[nodiscard]] std::optional<Quantity> within(const Quantity& amount, const Quantity& least, const Quantity& most,
+  [[nodiscard]] std::optional<Quantity> within(const Quantity& given, const Quantity& least, const Quantity& most,
                                                std::string_view advice = "") const;
 
   Value value_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace nodefit::api {
-namespace {
 
 ResourceList decodeResources(const Value& list) {
   ResourceList resources;
@@ -12,35 +11,6 @@ ResourceList decodeResources(const Value& list) {
   }
   return resources;
 }
-
-void addTo(ResourceList& sum, const ResourceList& more) {
-  for (const auto& [name, amount] : more) sum[name] = sum[name] + amount;
-}
-
-void raiseTo(ResourceList& peak, const ResourceList& other) {
-  for (const auto& [name, amount] : other) peak[name] = std::max(peak[name], amount);
-}
-
-/// Init containers run one at a time beside the sidecars that started before them. Pod-level figures win.
-ResourceList podTotal(const Value& spec, std::string_view kind) {
-  ResourceList running;
-  ResourceList peak;
-  for (const Value& container : spec["initContainers"].items()) {
-    ResourceList during = running;
-    addTo(during, decodeResources(container["resources"][kind]));
-    raiseTo(peak, during);
-    if (container["restartPolicy"].text() == "Always") running = during;
-  }
-  for (const Value& container : spec["containers"].items()) {
-    addTo(running, decodeResources(container["resources"][kind]));
-  }
-  raiseTo(peak, running);
-  for (const auto& [name, amount] : decodeResources(spec["resources"][kind])) peak[name] = amount;
-  addTo(peak, decodeResources(spec["overhead"]));
-  return peak;
-}
-
-}  // namespace
 
 std::optional<Figure> Figure::parse(std::string_view text) {
   const auto [list, resource] = cut(text, ':');
@@ -59,7 +29,17 @@ std::optional<Quantity> Node::shown(const Figure& figure) const {
   return found == state.figures.end() ? std::nullopt : found->second;
 }
 
-bool Node::isControlPlane() const { return state.labels.contains("node-role.kubernetes.io/control-plane"); }
+bool Node::isControlPlane() const { return state.labels.contains(kControlPlaneLabel); }
+
+Quantity Node::hugePages() const {
+  Quantity total;
+  for (const auto& [figure, amount] : state.figures) {
+    if (figure.list == Figure::List::Capacity && figure.resource.starts_with("hugepages-")) {
+      total = total + amount.value_or(Quantity());
+    }
+  }
+  return total;
+}
 
 Node decodeNode(const Value& object) {
   const Value meta = object["metadata"];
@@ -71,6 +51,7 @@ Node decodeNode(const Value& object) {
   state.labels = meta["labels"].textMap();
   state.mark = meta["annotations"][kMarkAnnotation].text();
   state.providerId = object["spec"]["providerID"].text();
+  state.podCidr = object["spec"]["podCIDR"].text();
   state.machineId = info["machineID"].text();
   const std::string version = info["kubeletVersion"].text();
   state.kubeletMinor = static_cast<int>(toInteger(cut(cut(version, '.').second, '.').first).value_or(0));
@@ -111,15 +92,6 @@ std::string ownerOfMark(std::string_view mark) {
     if (const auto [key, value] = cut(word, '='); key == "owner") return std::string(value);
   }
   return "";
-}
-
-void PodDemand::add(const Value& pod) {
-  addTo(requests, podTotal(pod["spec"], "requests"));
-  addTo(requests, {{std::string(kPods), Quantity::ofUnits(1)}});
-  if (const auto limit = MilliCpu::of(amountOf(podTotal(pod["spec"], "limits"), kCpu)); limit > largestCpuLimit) {
-    largestCpuLimit = limit;
-    largestCpuLimitPod = pod["metadata"]["namespace"].text() + "/" + pod["metadata"]["name"].text();
-  }
 }
 
 }  // namespace nodefit::api

@@ -23,28 +23,26 @@ Conditions decodeConditions(const Value& status) {
   for (const Value& condition : status["conditions"].items()) {
     const std::string type = condition["type"].text();
     conditions.since[type + "=" + condition["status"].text()] = condition["lastTransitionTime"].text();
-    if (type == "Ready") conditions.verdict = {reasonNamed(condition["reason"].text()), condition["message"].text()};
+    if (type == "Ready") conditions.ready = {reasonNamed(condition["reason"].text()), condition["message"].text()};
   }
   return conditions;
 }
 
-Json encodeConditions(const Conditions& stored, std::int64_t generation, const Verdict& verdict, WallTime now) {
+Json encodeConditions(const Conditions& stored, std::int64_t generation, const Condition& ready, WallTime now) {
   const auto condition = [&](const std::string& type, bool holds) {
     const std::string status = holds ? "True" : "False";
     const auto since = stored.since.find(type + "=" + status);
     return Json{{"type", type},
                 {"status", status},
-                {"reason", nameOf(verdict.reason)},
-                {"message", holds || type == "Ready" ? verdict.message : ""},
+                {"reason", nameOf(ready.reason)},
+                {"message", holds || type == "Ready" ? ready.message : ""},
                 {"observedGeneration", generation},
                 {"lastTransitionTime", since == stored.since.end() ? formatTime(now) : since->second}};
   };
-  const bool ready = isReady(verdict.reason);
-  const bool stalled = isStalled(verdict.reason);
-  const bool reconciling = !ready && !stalled && verdict.reason != Reason::Suspended;
+  const bool atRest = isReady(ready.reason) || isStalled(ready.reason) || isPaused(ready.reason);
   return {{"observedGeneration", generation},
-          {"conditions", Json::array({condition("Ready", ready), condition("Reconciling", reconciling),
-                                      condition("Stalled", stalled)})}};
+          {"conditions", Json::array({condition("Ready", isReady(ready.reason)), condition("Reconciling", !atRest),
+                                      condition("Stalled", isStalled(ready.reason))})}};
 }
 
 Json finalizerPatch(const Meta& meta, bool present) {

@@ -1,5 +1,7 @@
 #include "nodefit/api/profile.h"
 
+#include <nlohmann/json.hpp>
+
 #include "field.h"
 
 namespace nodefit::api {
@@ -7,10 +9,12 @@ namespace {
 
 constexpr std::string_view kLabelKeyRule =
     "a label key; use letters, digits, '-', '_' and '.', such as example.com/tier";
+constexpr std::string_view kAnnotationKeyRule =
+    "an annotation key; use letters, digits, '-', '_' and '.', such as example.com/note";
 constexpr std::string_view kLabelValueRule = "a label value; use at most 63 letters, digits, '-', '_' and '.'";
 constexpr std::string_view kNameRule = "a Kubernetes name; use lower-case letters, digits, '-' and '.'";
-constexpr MilliCpu kLeastCpu{10};
-constexpr Bytes kLeastMemory = mebibytes(64);
+constexpr MilliCpu kLeastCpu = std::get<0>(kLimits).least;
+constexpr Bytes kLeastMemory = std::get<1>(kLimits).least;
 
 Selector::Requirement readExpression(const Field& field) {
   Selector::Requirement requirement;
@@ -42,16 +46,30 @@ Selector readSelector(const Field& field) {
   return selector;
 }
 
-Limits readLimits(const Field& field) {
+Limits readLimits(const Field& spec) {
+  const Field field = spec["limits"];
   Limits limits;
-  if (!field.isObjectOf({"cpu", "memory", "swap", "pids"})) return limits;
-  limits.cpu = field["cpu"].cpu(kLeastCpu);
-  limits.memory = field["memory"].bytes(kLeastMemory);
-  const Bytes swap = field["swap"].bytes({}).value_or(Bytes{});
-  if (limits.memory) limits.swap = swap;
-  if (field["swap"] && !field["memory"]) field["swap"].reject("swap comes on top of memory; set limits.memory too");
-  if (const auto pids = field["pids"].integer(1, 4'194'304)) limits.pids = Processes{*pids};
+  if (!std::apply([&](const auto&... limit) { return field.isObjectOf({limit.name...}); }, kLimits)) return limits;
+  forEachLimit([&](const auto& limit) { limit.in(limits) = field[limit.name].amount(limit.least); });
+  if (limits.memory && !limits.swap) limits.swap = Bytes{};
+  if (field["swap"] && !field["memory"] && !spec["total"]["memory"]) {
+    field["swap"].reject("swap comes on top of memory; set limits.memory too");
+  }
   return limits;
+}
+
+template <class T>
+std::optional<Budget<T>> readBudget(const Field& spec, std::string_view name, T least) {
+  const Field field = spec["total"][name];
+  if (field && spec["limits"][name]) field.reject(fmt::format("limits.{} is given too; keep one of the two", name));
+  if (field.isPercentage()) return Budget<T>{.percent = field.percentage()};
+  const std::optional<T> amount = field.amount(least);
+  return amount ? std::optional(Budget<T>{*amount}) : std::nullopt;
+}
+
+Total readTotal(const Field& spec) {
+  if (!spec["total"].isObjectOf({kCpu, kMemory})) return {};
+  return {readBudget(spec, kCpu, kLeastCpu), readBudget(spec, kMemory, kLeastMemory)};
 }
 
 std::optional<CpuPinning> readPinning(const Field& field) {
@@ -90,9 +108,9 @@ ResourceList readCapacity(const Field& field) {
   ResourceList capacity;
   for (const auto& [name, amount] : field.members(16)) {
     if (name == kCpu) {
-      insertAmount(capacity, name, amount.cpu(kLeastCpu));
+      insertAmount(capacity, name, amount.amount(kLeastCpu));
     } else if (name == kMemory || name == kStorage) {
-      insertAmount(capacity, name, amount.bytes(kLeastMemory));
+      insertAmount(capacity, name, amount.amount(kLeastMemory));
     } else if (name != kPods && !isAllowedExtendedResource(name)) {
       amount.reject(fmt::format("unknown resource {}; {} (an extended resource has a domain, as in example.com/gpu)",
                                 quote(name), suggest(name, {kCpu, kMemory, kPods, kStorage})));
@@ -110,11 +128,11 @@ ResourceList readReserved(const Field& spec) {
   ResourceList reserved;
   const Field field = spec["reserved"];
   if (!field.isObjectOf({kCpu, kMemory, kStorage})) return reserved;
-  insertAmount(reserved, kCpu, field[kCpu].cpu({}));
-  insertAmount(reserved, kMemory, field[kMemory].bytes({}));
-  insertAmount(reserved, kStorage, field[kStorage].bytes({}));
+  insertAmount(reserved, kCpu, field[kCpu].amount(MilliCpu{}));
+  insertAmount(reserved, kMemory, field[kMemory].amount(Bytes{}));
+  insertAmount(reserved, kStorage, field[kStorage].amount(Bytes{}));
   for (const std::string_view name : {kCpu, kMemory, kStorage}) {
-    const bool sized = spec["limits"][name] || spec["capacity"][name] || (name == kCpu && spec["cpuPinning"]);
+    const bool sized = spec["limits"][name] || spec["total"][name] || spec["capacity"][name] || (name == kCpu && spec["cpuPinning"]);
     if (field[name] && !sized) {
       field[name].reject(fmt::format("the profile does not size {0}; set {1}.{0}, or remove this", name,
                                      name == kStorage ? "capacity" : "limits"));
@@ -127,14 +145,14 @@ KubeletOptions readKubelet(const Field& spec) {
   const Field field = spec["kubelet"];
   if (!field.isObjectOf({"sync", "evictionMemory", "swapBehavior"})) return {};
   KubeletOptions options{.sync = field["sync"].choice({"WhenSupported", "Never"}) != 1,
-                         .evictionMemory = field["evictionMemory"].bytes({})};
+                         .evictionMemory = field["evictionMemory"].amount(Bytes{})};
   if (const auto behavior = field["swapBehavior"].choice({"NoSwap", "LimitedSwap"})) {
     options.swapBehavior = *behavior == 0 ? "NoSwap" : "LimitedSwap";
   }
   if (!options.sync && (field["evictionMemory"] || field["swapBehavior"])) {
     field["sync"].reject("evictionMemory and swapBehavior need kubelet sync; remove them, or use WhenSupported");
   }
-  if (field["evictionMemory"] && !spec["limits"]["memory"]) {
+  if (field["evictionMemory"] && !spec["limits"]["memory"] && !spec["total"]["memory"]) {
     field["evictionMemory"].reject("there is no size to measure it from; set limits.memory too");
   }
   return options;
@@ -166,13 +184,14 @@ std::optional<KubeConfigRef> readKubeConfig(const Field& field) {
 
 ProfileSpec readSpec(const Field& field) {
   ProfileSpec spec;
-  if (!field.isObjectOf({"nodeSelector", "priority", "limits", "cpuPinning", "reserved", "capacity", "kubelet",
+  if (!field.isObjectOf({"nodeSelector", "priority", "limits", "total", "cpuPinning", "reserved", "capacity", "kubelet",
                          "shrinkPolicy", "deletionPolicy", "suspend", "kubeConfig"})) {
     return spec;
   }
   spec.nodeSelector = readSelector(field["nodeSelector"].required("write `nodeSelector: {}` to select every node"));
   spec.priority = field["priority"].integer(INT32_MIN, INT32_MAX).value_or(0);
-  spec.size.limits = readLimits(field["limits"]);
+  spec.size.limits = readLimits(field);
+  spec.total = readTotal(field);
   spec.size.reserved = readReserved(field);
   spec.size.capacity = readCapacity(field["capacity"]);
   spec.size.kubelet = readKubelet(field);
@@ -198,7 +217,10 @@ void checkEnvelope(const Field& root) {
     if (!isQualifiedName(key)) value.reject(fmt::format("{} is not {}", quote(key), kLabelKeyRule));
     std::ignore = value.text(isLabelValue, kLabelValueRule);
   }
-  for (const auto& [key, value] : meta["annotations"].members(SIZE_MAX)) std::ignore = value.text();
+  for (const auto& [key, value] : meta["annotations"].members(SIZE_MAX)) {
+    if (!isQualifiedName(lowerCase(key))) value.reject(fmt::format("{} is not {}", quote(key), kAnnotationKeyRule));
+    std::ignore = value.text();
+  }
 }
 
 /// A size with as many CPUs as the profile's nodes get, where that is known without an engine.
@@ -211,6 +233,15 @@ Size withSampleSlice(const ProfileSpec& spec) {
 }
 
 }  // namespace
+
+std::string ProfileSpec::text() const {
+  std::vector<std::string> parts;
+  if (total.cpu) parts.push_back("total cpu " + total.cpu->text());
+  if (total.memory) parts.push_back("total memory " + total.memory->text());
+  if (parts.empty() || !size.limits.empty() || !size.capacity.empty()) parts.push_back(size.text());
+  if (pinning) parts.emplace_back("pinned");
+  return join(parts, ", ");
+}
 
 std::vector<Problem> checkReservations(const Size& size) {
   std::vector<Problem> problems;
@@ -227,6 +258,20 @@ std::vector<Problem> checkReservations(const Size& size) {
     if (!problems.empty()) break;
   }
   return problems;
+}
+
+Value normalizeProfile(const Value& object) {
+  Json normal = object.json();
+  const Value spec = object["spec"];
+  for (const char* section : {"limits", "total", "reserved", "capacity"}) {
+    for (const auto& [key, amount] : spec[section].members()) {
+      if (amount.type() == Value::Type::Fraction && key != "pids") normal["spec"][section][key] = amount.scalar();
+    }
+  }
+  for (const auto& [key, value] : spec["nodeSelector"]["matchLabels"].members()) {
+    if (!value) normal["spec"]["nodeSelector"]["matchLabels"][key] = "";
+  }
+  return Value(std::move(normal));
 }
 
 Profile decodeProfile(const Value& object) {

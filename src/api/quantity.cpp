@@ -119,4 +119,8 @@ Quantity amountOf(const ResourceList& list, std::string_view resource) {
   return found == list.end() ? Quantity() : found->second;
 }
 
+void addTo(ResourceList& sum, const ResourceList& more) {
+  for (const auto& [name, amount] : more) sum[name] = sum[name] + amount;
+}
+
 }  // namespace nodefit::api

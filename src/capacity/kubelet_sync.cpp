@@ -1,34 +1,87 @@
 #include "nodefit/capacity/kubelet_sync.h"
 
+#include "embedded/kKubeletProbeScript.h"
 #include "embedded/kKubeletStartScript.h"
 #include "embedded/kKubeletSyncScript.h"
+#include "embedded/kKubeletUnitScript.h"
+#include "nodefit/document/yaml.h"
 
 namespace nodefit::capacity {
 namespace {
 
 /// The first release whose kubelet reads --config-dir with no feature gate.
 constexpr int kFirstSyncableMinor = 30;
-/// These two, and the exit status, are shared with kubelet-sync.sh.
+/// These paths, and the exit statuses, are shared with the scripts.
 constexpr const char* kDropInPath = "/etc/systemd/system/kubelet.service.d/zz-nodefit.conf";
 constexpr const char* kSettingsPath = "/etc/nodefit/kubelet-settings";
-constexpr int kRolledBack = 3;
+constexpr const char* kTaskLimitPath = "/etc/systemd/system.conf.d/00-nodefit.conf";
+constexpr int kKubeletBroke = 3;
+constexpr int kKubeletTooSlow = 4;
+constexpr int kCannotWrite = 5;
+constexpr int kKilled = 137;
+constexpr Duration kLookTimeout = std::chrono::seconds(20);
 /// The script may wait for an earlier run, for the kubelet, and then for the kubelet again.
-constexpr Duration kSyncTimeout = std::chrono::minutes(5);
+constexpr Duration kChangeTimeout = std::chrono::minutes(5);
 
-Result<runtime::ExecResult> runSyncScript(const runtime::NodeContainer& node, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), {"bash", "-c", std::string(kKubeletSyncScript), "nodefit"});
-  return node.engine->api().exec(node.container->id, arguments, kSyncTimeout);
+Result<runtime::ExecResult> runScript(const runtime::Located& node, std::vector<std::string> words, Duration timeout) {
+  const std::string script = fmt::format("{}{}{}", kKubeletUnitScript, kKubeletProbeScript, kKubeletSyncScript);
+  words.insert(words.begin(), {"bash", "-c", script, "nodefit"});
+  Result<runtime::ExecResult> result = node.engine->api().exec(node.container->id, words, timeout);
+  if (result && result->exitCode == kKilled) {
+    // So it is when the container stops, too.
+    const bool stillRuns = TRY(node.engine->api().inspect(node.container->id)).pid == node.container->pid;
+    return fail(stillRuns ? ErrorKind::Stuck : ErrorKind::Unavailable, "a command in the node was killed");
+  }
+  return result;
 }
 
+std::string startScript() { return fmt::format("{}{}", kKubeletUnitScript, kKubeletStartScript); }
+
 /// Nothing can run in a stopped container, and the archive API cannot remove a file, but an empty drop-in does nothing.
-Result<> disarmStoppedNode(const runtime::NodeContainer& node) {
-  TRY(node.engine->api().writeFile(node.container->id, kDropInPath, ""));
-  return node.engine->api().writeFile(node.container->id, kSettingsPath, "");
+Result<api::KubeletState> disarmStoppedNode(const runtime::Located& node) {
+  const runtime::EngineApi& engine = node.engine->api();
+  if (TRY(readKubeletSettings(node)).liftsTaskLimit) TRY(engine.writeFile(node.container->id, kTaskLimitPath, ""));
+  TRY(engine.writeFile(node.container->id, kDropInPath, ""));
+  TRY(engine.writeFile(node.container->id, kSettingsPath, ""));
+  return api::KubeletState{};
+}
+
+void readProbeEntry(api::KubeletState& state, std::string_view key, std::string_view value) {
+  if (key == "obstacle") state.obstacle = value;
+  if (key == "read_only" && state.readOnly.empty()) state.readOnly = value;
+  if (key == "interrupted") state.interrupted = true;
+  if (key == "outdated") state.outdated = true;
+  if (key == "healthy") state.healthy = true;
+  if (key == "restarted_ago") state.restartedAgo = std::chrono::seconds(toInteger(value).value_or(0));
+  if (key == "settings") state.settings = api::KubeletSettings::parse(value);
+  if (key == "disk") state.disk = runtime::bytesOrUnlimited(toInteger(value).value_or(0));
+  if (key == "pod_memory") state.podMemoryLimit = runtime::bytesOrUnlimited(toInteger(value).value_or(0));
+  if (key == "pod_cpu") state.podCpuWeight = toInteger(value);
 }
 
 }  // namespace
 
-Result<api::KubeletState> probeKubelet(const runtime::NodeContainer& node, int kubeletMinor) {
+Result<api::KubeletState> parseProbe(std::string_view output) {
+  const std::vector<std::string_view> fields = split(output, '\0');
+  api::KubeletState state;
+  std::vector<std::string> commandLine;
+  std::vector<Value> files;
+  for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
+    const auto [key, value] = std::pair(fields[i], fields[i + 1]);
+    readProbeEntry(state, key, value);
+    if (key == "word") commandLine.emplace_back(value);
+    // A file that cannot be read here is left for the kubelet to judge.
+    const auto documents = key == "config" ? parseYaml(std::string(value), key, RepeatedKeys::LastWins)
+                                           : std::vector<YamlDocument>();
+    if (documents && !documents->empty()) files.push_back(documents->front().root);
+    if (key != "end") continue;
+    state.config = api::decodeKubeletConfig(files, commandLine);
+    return state;
+  }
+  return fail(ErrorKind::Unavailable, "the look at the kubelet was cut short");
+}
+
+Result<api::KubeletState> probeKubelet(const runtime::Located& node, int kubeletMinor) {
   const runtime::NodeTool tool = node.container->tool;
   if (tool != runtime::NodeTool::Kind && tool != runtime::NodeTool::Minikube) {
     return api::KubeletState{.obstacle = fmt::format("nodefit never restarts the kubelet of {} nodes", nameOf(tool))};
@@ -37,49 +90,47 @@ Result<api::KubeletState> probeKubelet(const runtime::NodeContainer& node, int k
     return api::KubeletState{
         .obstacle = fmt::format("its kubelet is 1.{}, older than 1.{}", kubeletMinor, kFirstSyncableMinor)};
   }
-  if (!node.container->running) {
-    std::string settings = TRY(node.engine->api().readFile(node.container->id, kSettingsPath));
-    return api::KubeletState{.settings = std::move(settings)};
-  }
-  const runtime::ExecResult probe = TRY(runSyncScript(node, {"probe"}));
+  if (!node.container->running) return api::KubeletState{.settings = TRY(readKubeletSettings(node))};
+  const runtime::ExecResult probe = TRY(runScript(node, {"probe", startScript()}, kLookTimeout));
   if (probe.programMissing()) return api::KubeletState{.obstacle = "the node has no bash and systemd"};
-  const auto [state, rest] = cut(probe.out, '\n');
-  if (probe.exitCode != 0 || state.empty()) {
+  if (probe.exitCode != 0) {
     return fail(ErrorKind::Unavailable, "cannot look at the kubelet yet: {}", trim(probe.err).substr(0, 300));
   }
-  if (state == "unsupported") return api::KubeletState{.obstacle = std::string(trim(rest))};
-  return api::KubeletState{.settings = std::string(rest),
-                           .outdated = state.starts_with("outdated"),
-                           .disk = runtime::bytesOrUnlimited(toInteger(cut(state, ' ').second).value_or(0))};
+  return parseProbe(probe.out);
 }
 
-api::Judged<> syncKubelet(const runtime::NodeContainer& node, const std::string& settings, bool nodeIsDeleted) {
+Result<bool> pingKubelet(const runtime::Located& node) {
+  return TRY(runScript(node, {"ping"}, kLookTimeout)).exitCode == 0;
+}
+
+Result<api::KubeletSettings> readKubeletSettings(const runtime::Located& node) {
+  return api::KubeletSettings::parse(TRY(node.engine->api().readFile(node.container->id, kSettingsPath)));
+}
+
+api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, const api::KubeletChange& change) {
   using api::Reason;
-  if (!node.container->running) return api::blame(Reason::RuntimeUnavailable, disarmStoppedNode(node));
+  if (!node.container->running) return api::withReason(Reason::RuntimeUnavailable, disarmStoppedNode(node));
+  const std::vector<std::string> words{"change", startScript(), change.settings.text(),
+                                       change.restart ? "restart" : "leave"};
   const runtime::ExecResult result =
-      TRY(api::blame(Reason::RuntimeUnavailable,
-                     settings.empty() ? runSyncScript(node, {"remove", nodeIsDeleted ? "leave" : "restart"})
-                                      : runSyncScript(node, {"install", settings, std::string(kKubeletStartScript)})));
-  if (result.exitCode == 0) return {};
-  if (result.exitCode != kRolledBack) {
-    return api::refuse(Reason::RuntimeUnavailable, "cannot sync the kubelet: {}", trim(result.err).substr(0, 300));
+      TRY(api::withReason(Reason::RuntimeUnavailable, runScript(node, words, kChangeTimeout)));
+  const std::string_view said = trim(result.out).substr(0, 600);
+  const bool wasKilled = said.contains("status=9/KILL");
+  if (result.exitCode == kKubeletTooSlow || (result.exitCode == kKubeletBroke && wasKilled)) {
+    return api::refuse(Reason::NodeStarved, "the kubelet");
   }
-  return api::refuse(
-      Reason::KubeletSyncFailed,
-      "the kubelet did not become healthy with this size, and was rolled back; mend its configuration, or "
-      "set kubelet.sync: Never. It said: {}",
-      trim(result.out).substr(0, 600));
-}
-
-RestartSlots::Slot RestartSlots::tryTake(const std::string& controlPlaneOf) {
-  const std::scoped_lock lock(mutex_);
-  if (free_ == 0 || (!controlPlaneOf.empty() && !busyControlPlanes_.insert(controlPlaneOf).second)) return nullptr;
-  --free_;
-  return {this, [this, controlPlaneOf](void* /*self*/) {
-            const std::scoped_lock release(mutex_);
-            ++free_;
-            busyControlPlanes_.erase(controlPlaneOf);
-          }};
+  switch (result.exitCode) {
+    case 0: return api::withReason(Reason::RuntimeUnavailable, parseProbe(result.out));
+    case kKubeletBroke:
+      return api::refuse(Reason::KubeletSyncFailed,
+                         "the kubelet did not become healthy with this size; mend its configuration, or set "
+                         "kubelet.sync: Never. It said: {}",
+                         said);
+    case kCannotWrite:
+      return api::refuse(Reason::KubeletSyncFailed, "the kubelet's files cannot be changed in the node: {}", said);
+    default:
+      return api::refuse(Reason::RuntimeUnavailable, "cannot sync the kubelet: {}", trim(result.err).substr(0, 300));
+  }
 }
 
 }  // namespace nodefit::capacity

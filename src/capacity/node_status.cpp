@@ -34,15 +34,23 @@ Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeNa
                              {"spec", {{"taints", kept}}}});
 }
 
-Result<api::PodDemand> readPodDemand(kube::Client& client, const std::string& nodeName) {
-  const kube::Collection pods{"/api/v1/pods",
-                              "spec.nodeName=" + nodeName + ",status.phase!=Succeeded,status.phase!=Failed"};
-  api::PodDemand demand;
-  TRY(client.list(pods, [&demand](const Value& pod) -> Result<> {
-    demand.add(pod);
+Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName) {
+  const kube::Collection unfinished{"/api/v1/pods",
+                                    "spec.nodeName=" + nodeName + ",status.phase!=Succeeded,status.phase!=Failed"};
+  api::Pods pods;
+  TRY(client.list(unfinished, [&pods](const Value& pod) -> Result<> {
+    pods.push_back(api::decodePod(pod));
     return {};
   }));
-  return demand;
+  return pods;
+}
+
+Result<std::set<std::string>> readServedPods(kube::Client& client, const std::string& nodeName) {
+  std::set<std::string> uids;
+  for (const Value& pod : TRY(client.get(nodeCollection().item(nodeName, "proxy/pods")))["items"].items()) {
+    uids.insert(pod["metadata"]["uid"].text());
+  }
+  return uids;
 }
 
 }  // namespace nodefit::capacity

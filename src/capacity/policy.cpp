@@ -14,6 +14,11 @@ namespace {
 
 constexpr std::string_view kAdmissionGroup = "admissionregistration.k8s.io";
 
+std::string policyPath(const std::string& version, bool ofBinding) {
+  return fmt::format("/apis/{}/{}/mutatingadmissionpolic{}/{}", kAdmissionGroup, version,
+                     ofBinding ? "ybindings" : "ies", kPolicyName);
+}
+
 /// Whether `live` has all that `wanted` has. The API server adds defaults.
 bool covers(const Json& live, const Json& wanted) {
   if (!wanted.is_structured() || live.type() != wanted.type()) return live == wanted;
@@ -28,9 +33,7 @@ Result<bool> installPolicy(kube::Client& client, const std::string& version) {
   bool established = true;
   for (const YamlDocument& document : TRY(parseYaml(std::string(kPolicyYaml), "policy.yaml"))) {
     const Value& wanted = document.root;
-    const bool isBinding = wanted["kind"].text().ends_with("Binding");
-    const std::string path = fmt::format("/apis/{}/{}/mutatingadmissionpolic{}/{}", kAdmissionGroup, version,
-                                         isBinding ? "ybindings" : "ies", wanted["metadata"]["name"].text());
+    const std::string path = policyPath(version, wanted["kind"].text().ends_with("Binding"));
     const Result<Value> found = client.get(path);
     if (!failedWith(found, ErrorKind::NotFound) && covers(TRY(found)["spec"].json(), wanted["spec"].json())) {
       const auto created = parseTime((*found)["metadata"]["creationTimestamp"].text());
@@ -59,15 +62,20 @@ Result<std::string> servedPolicyVersion(kube::Client& client) {
   return "";
 }
 
-std::string policyAdvice(int kubernetesMinor) {
-  if (kubernetesMinor < 32) return "use Kubernetes 1.36 or later, which has the admission policy";
-  if (kubernetesMinor >= 36) return "let nodefit get, create and patch mutatingadmissionpolicies and their bindings";
-  return fmt::format(
-      "use Kubernetes 1.36, or start the API server with --feature-gates=MutatingAdmissionPolicy=true "
-      "--runtime-config={0}/{1}=true (k3d: --k3s-arg "
-      "'--kube-apiserver-arg=feature-gates=MutatingAdmissionPolicy=true@server:*' "
-      "--k3s-arg '--kube-apiserver-arg=runtime-config={0}/{1}=true@server:*')",
-      kAdmissionGroup, kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1");
+Result<bool> policyCanBeHad(kube::Client& client) {
+  const std::string version = TRY(servedPolicyVersion(client));
+  if (version.empty()) return false;
+  const Result<Value> found = client.get(policyPath(version, /*ofBinding=*/false));
+  if (failedWith(found, ErrorKind::Denied)) return false;
+  if (!failedWith(found, ErrorKind::NotFound)) TRY(found);
+  return true;
+}
+
+Result<> removePolicy(kube::Client& client) {
+  const std::string version = TRY(servedPolicyVersion(client));
+  if (version.empty()) return {};
+  for (const bool ofBinding : {true, false}) TRY(client.removeIfPresent(policyPath(version, ofBinding)));
+  return {};
 }
 
 Result<bool> PolicyKeeper::ensure(const std::string& nodeName) {

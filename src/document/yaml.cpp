@@ -1,6 +1,7 @@
 #include "nodefit/document/yaml.h"
 
 #include <nlohmann/json.hpp>
+#include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -12,6 +13,7 @@
 #include <sstream>
 
 #include "nodefit/document/text.h"
+#include "yaml_text.h"
 
 namespace nodefit {
 namespace {
@@ -42,9 +44,17 @@ Json typePlainScalar(const std::string& text) {
 /// Builds JSON from the parser's events. Unlike YAML::Load it sees each alias before expanding it.
 class TreeBuilder final : public YAML::EventHandler {
  public:
+  explicit TreeBuilder(RepeatedKeys repeatedKeys) : repeatedKeys_(repeatedKeys) {}
+
   std::vector<YamlDocument> documents;
 
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override { anchors_.clear(); }
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a token that cannot begin a document, yaml-cpp reports an empty one and stays where it is.
+    if (std::exchange(documentStart_, mark.pos) == mark.pos) {
+      throw YAML::ParserException(mark, "something is left over after a document; put `---` between documents");
+    }
+    anchors_.clear();
+  }
   void OnDocumentEnd() override { lines_.clear(); }
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { leaf(mark, anchor, Json(), "null"); }
 
@@ -162,7 +172,7 @@ class TreeBuilder final : public YAML::EventHandler {
       parent.key.reset();
     } else {
       if (value.tree.is_structured()) throw YAML::ParserException(mark, "a key must be plain text");
-      if (parent.content.tree.contains(asKey)) {
+      if (parent.content.tree.contains(asKey) && repeatedKeys_ == RepeatedKeys::Refused) {
         throw YAML::ParserException(
             mark, fmt::format("the key {} appears twice; remove one, or put `---` between documents", quote(asKey)));
       }
@@ -171,6 +181,8 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
+  RepeatedKeys repeatedKeys_;
+  int documentStart_ = -1;
   std::vector<Frame> stack_;
   std::map<YAML::anchor_t, Subtree> anchors_;
   std::map<std::string, int> lines_;
@@ -185,7 +197,31 @@ std::string_view likelyCause(std::string_view text) {
   return text.contains("\n\t") ? "; indent with spaces, not tabs" : "";
 }
 
+void emit(YAML::Emitter& out, const Json& tree) {
+  if (tree.is_structured()) {
+    if (tree.empty()) out << YAML::Flow;
+    out << (tree.is_object() ? YAML::BeginMap : YAML::BeginSeq);
+    for (const auto& [key, member] : tree.items()) {
+      if (tree.is_object()) emit(out, key);
+      emit(out, member);
+    }
+    out << (tree.is_object() ? YAML::EndMap : YAML::EndSeq);
+  } else if (tree.is_string()) {
+    const auto& text = tree.get_ref<const std::string&>();
+    if (!typePlainScalar(text).is_string()) out << YAML::DoubleQuoted;
+    out << text;
+  } else {
+    out << tree.dump();
+  }
+}
+
 }  // namespace
+
+std::string toYaml(const Json& tree) {
+  YAML::Emitter out;
+  emit(out, tree);
+  return std::string(out.c_str()) + "\n";
+}
 
 int YamlDocument::lineOf(std::string path) const {
   while (!path.empty() && !lines.contains(path)) {
@@ -196,13 +232,10 @@ int YamlDocument::lineOf(std::string path) const {
   return found == lines.end() ? 1 : found->second;
 }
 
-Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source) {
-  // YAML takes a lone CR as a line break, but yaml-cpp does not, and would read a file after its first comment as
-  // empty.
-  std::string lines = text;
-  if (!text.contains('\n')) std::ranges::replace(lines, '\r', '\n');
+Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source, RepeatedKeys repeatedKeys) {
+  const std::string lines = TRY(prepareForYamlCpp(text, source));
   std::istringstream stream(lines);
-  TreeBuilder builder;
+  TreeBuilder builder(repeatedKeys);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "nodefit/http/backoff.h"
+#include "nodefit/time/backoff.h"
 #include "nodefit/http/client.h"
 
 namespace nodefit::http {

@@ -90,12 +90,27 @@ Result<Value> Client::patch(const std::string& path, const Json& patch) {
   return write("PATCH", path, "merge-patch+json", patch);
 }
 
+Result<Value> Client::setFields(const std::string& path, const std::string& uid, const Json& fields) {
+  Json steps = Json::array({{{"op", "replace"}, {"path", "/metadata/uid"}, {"value", uid}}});
+  for (const auto& [pointer, value] : fields.get_ref<const Json::object_t&>()) {
+    steps.push_back({{"op", "add"}, {"path", pointer}, {"value", value}});
+    if (value.is_null()) steps.push_back({{"op", "remove"}, {"path", pointer}});
+  }
+  return write("PATCH", path, "json-patch+json", steps);
+}
+
 Result<Value> Client::apply(const std::string& path, const Json& object) {
   return write("PATCH", path + "?force=true", "apply-patch+yaml", object);
 }
 
 Result<Value> Client::remove(const std::string& path, const std::string& uid) {
   return write("DELETE", path, "json", {{"preconditions", {{"uid", uid}}}});
+}
+
+Result<> Client::removeIfPresent(const std::string& path) {
+  const Result<Value> removed = write("DELETE", path, "json", Json::object());
+  if (!failedWith(removed, ErrorKind::NotFound)) TRY(removed);
+  return {};
 }
 
 Result<std::string> Client::list(const Collection& collection, const Visitor& visit, const std::stop_token& stop) {

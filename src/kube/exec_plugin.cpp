@@ -11,7 +11,7 @@
 #include <csignal>
 
 #include "nodefit/document/file.h"
-#include "nodefit/http/backoff.h"
+#include "nodefit/time/backoff.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): macOS does not declare it.
 

@@ -33,7 +33,7 @@ struct ConfigEntry {
 class MergedConfig {
  public:
   Result<> add(const std::string& text, const std::filesystem::path& source) {
-    const std::vector<YamlDocument> documents = TRY(parseYaml(text, source.string()));
+    const std::vector<YamlDocument> documents = TRY(parseYaml(text, source.string(), RepeatedKeys::LastWins));
     if (documents.empty()) return {};
     const Value& root = documents.front().root;
     if (root.type() != Value::Type::Object || documents.size() > 1) {

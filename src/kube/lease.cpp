@@ -60,14 +60,19 @@ Result<Value> Lease::claim() {
       {{"metadata", {{"resourceVersion", record_["metadata"]["resourceVersion"].text()}}}, {"spec", spec}});
 }
 
-Result<> Lease::keep(const std::stop_token& stop) {
+Result<> Lease::keep(const std::stop_token& stop, const std::function<bool()>& staysOn) {
+  std::string cause = "this process did not run for too long";
   while (sleepFor(timings_.retryPeriod, stop)) {
-    if (held()) {
-      if (const Result<bool> renewed = tryAcquire(); !renewed) {
-        log::warn("cannot renew the Lease", {{"error", renewed.error().message}});
-      }
+    const Result<bool> renewed = held() || staysOn() ? tryAcquire() : fail(ErrorKind::Expired, "{}", cause);
+    if (!renewed) {
+      cause = renewed.error().message;
+      log::warn("cannot renew the Lease", {{"error", cause}});
     }
-    if (!held()) return fail(ErrorKind::Conflict, "lost the Lease {}, and so stopped", name_);
+    const bool isTaken = !holder().empty() && holder() != identity_;
+    if (isTaken) cause = holder() + " has taken it";
+    if (!held() && (isTaken || !staysOn())) {
+      return fail(ErrorKind::Conflict, "lost the Lease {}, and so stopped: {}", name_, cause);
+    }
   }
   return {};
 }

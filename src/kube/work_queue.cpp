@@ -96,9 +96,9 @@ void WorkQueue::done(const std::string& key) {
   changed_.notify_one();
 }
 
-bool WorkQueue::idle(Duration horizon) const {
+bool WorkQueue::isBusyWith(const std::string& key) const {
   const std::scoped_lock lock(mutex_);
-  return wanted_.empty() && active_.empty() && (timers_.empty() || timers_.begin()->first > Clock::now() + horizon);
+  return wanted_.contains(key) || active_.contains(key);
 }
 
 void WorkQueue::reportActive() const {

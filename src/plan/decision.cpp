@@ -2,14 +2,20 @@
 
 #include <algorithm>
 
-#include "pinning.h"
+#include "resolve.h"
 
 namespace nodefit::plan {
 namespace {
 
-class Judge {
+bool takesPart(const Fleet& fleet, const api::Profile& profile, const std::string& clusterId, const api::Node& node) {
+  const bool isValid = !profile.meta.deletedAt && profile.problems.empty();
+  return isValid && fleet.clusterOfProfile.at(profile.meta.name) == clusterId &&
+         profile.spec.nodeSelector.matches(node.state.labels);
+}
+
+class Assigner {
  public:
-  explicit Judge(const Fleet& fleet) : fleet_(fleet) {
+  explicit Assigner(const Fleet& fleet) : fleet_(fleet) {
     for (const auto& profile : fleet.profiles) {
       byName_[profile->meta.name] = profile.get();
       ranked_.push_back(profile.get());
@@ -21,39 +27,48 @@ class Judge {
 
   Decision decide() && {
     for (const auto& binding : fleet_.bindings) {
-      decision_.rulings[binding->meta.name] = {.existing = binding, .assignment = binding->assignment};
+      decision_.bindings[binding->meta.name] = {.existing = binding, .assignment = binding->assignment};
     }
     for (const auto& [clusterId, nodes] : fleet_.nodes) {
-      for (const auto& node : nodes) holdContest(clusterId, node);
+      for (const auto& node : nodes) findWinner(clusterId, node);
     }
-    std::vector<PinnedRuling> pinned;
-    for (auto& [name, ruling] : decision_.rulings) {
-      const api::Profile* winner = winners_[name];
-      if (rule(ruling, winner) && winner->spec.pinning) pinned.push_back({&ruling, *winner->spec.pinning});
+    std::vector<WonNode> won;
+    for (auto& [name, desired] : decision_.bindings) {
+      if (assign(desired, winners_[name])) won.push_back({name, &desired, winners_[name]});
     }
-    assignCpus(fleet_, decision_, pinned);
+    assignShares(fleet_, won);
+    assignCpus(fleet_, decision_, won);
     return std::move(decision_);
   }
 
  private:
-  [[nodiscard]] const api::Judged<std::string>& clusterOf(const api::Profile& profile) const {
+  [[nodiscard]] const api::Checked<std::string>& clusterOf(const api::Profile& profile) const {
     return fleet_.clusterOfProfile.at(profile.meta.name);
   }
 
-  void holdContest(const std::string& clusterId, const std::shared_ptr<const api::Node>& node) {
-    const api::Profile* winner = nullptr;
+  void findWinner(const std::string& clusterId, const std::shared_ptr<const api::Node>& node) {
+    std::vector<const api::Profile*> rivals;
     for (const api::Profile* profile : ranked_) {
-      if (profile->meta.deletedAt || !profile->problems.empty() || clusterOf(*profile) != clusterId ||
-          !profile->spec.nodeSelector.matches(node->state.labels)) {
-        continue;
-      }
-      ++decision_.matched[profile->meta.name];
-      if (winner == nullptr && !profile->spec.suspend) winner = profile;
+      if (takesPart(fleet_, *profile, clusterId, *node)) rivals.push_back(profile);
+    }
+    const auto first = std::ranges::find_if(rivals, [](const api::Profile* rival) { return !rival->spec.suspend; });
+    const api::Profile* winner = first == rivals.end() ? nullptr : *first;
+    for (const api::Profile* rival : rivals) {
+      ++decision_.winners[rival->meta.name][keeperOf(clusterId, *node, winner)];
     }
     const std::string name = api::bindingName(clusterId, node->name);
-    if (winner == nullptr && !decision_.rulings.contains(name)) return;
-    decision_.rulings[name].node = node;
+    if (winner == nullptr && !decision_.bindings.contains(name)) return;
+    decision_.bindings[name].node = node;
     winners_[name] = winner;
+  }
+
+  /// The name of the profile that has the node: a frozen one that holds it, or else the winner.
+  [[nodiscard]] std::string keeperOf(const std::string& clusterId, const api::Node& node,
+                                     const api::Profile* winner) const {
+    const auto desired = decision_.bindings.find(api::bindingName(clusterId, node.name));
+    const auto holder = byName_.find(desired == decision_.bindings.end() ? "" : desired->second.assignment.profile);
+    if (holder != byName_.end() && isFrozen(*holder->second)) return holder->first;
+    return winner == nullptr ? "" : winner->meta.name;
   }
 
   /// A profile that cannot say what it wants keeps what it has.
@@ -64,26 +79,26 @@ class Judge {
   }
 
   /// Returns whether the winner gets the node.
-  bool rule(Ruling& ruling, const api::Profile* winner) {
-    api::Assignment& assignment = ruling.assignment;
+  bool assign(DesiredBinding& desired, const api::Profile* winner) {
+    api::Assignment& assignment = desired.assignment;
     const auto found = byName_.find(assignment.profile);
     const api::Profile* holder = found == byName_.end() ? nullptr : found->second;
-    const bool nodeIsGone = !ruling.node && fleet_.nodes.contains(assignment.clusterId);
+    const bool nodeIsGone = !desired.node && fleet_.nodes.contains(assignment.clusterId);
 
-    if ((ruling.existing && ruling.existing->meta.deletedAt) || nodeIsGone) {
-      release(ruling, holder != nullptr ? holder : winner);
-      ruling.reclaim = winner != nullptr && ruling.existing->currentVerdict().reason == api::Reason::ShrinkBlocked;
+    if ((desired.existing && desired.existing->meta.deletedAt) || nodeIsGone) {
+      release(desired, holder != nullptr ? holder : winner);
+      desired.reclaim = winner != nullptr && desired.existing->currentCondition().reason == api::Reason::ShrinkBlocked;
     } else if (holder != nullptr && isFrozen(*holder)) {
       assignment.suspend = holder->spec.suspend;
       assignment.deletionPolicy = holder->spec.deletionPolicy;
     } else if (winner != nullptr) {
-      assignment = assignmentBy(*winner, *ruling.node);
+      assignment = assignmentBy(*winner, *desired.node);
       return true;
     } else if (isOrphaned(assignment, holder)) {
       assignment.profile.clear();
       assignment.suspend = false;
     } else {
-      release(ruling, holder);
+      release(desired, holder);
     }
     return false;
   }
@@ -96,9 +111,9 @@ class Judge {
   }
 
   /// The shrink policy still follows the profile, so that a restore that waits can be forced.
-  static void release(Ruling& ruling, const api::Profile* profile) {
-    ruling.release = true;
-    if (profile != nullptr) ruling.assignment.shrinkPolicy = profile->spec.shrinkPolicy;
+  static void release(DesiredBinding& desired, const api::Profile* profile) {
+    desired.release = true;
+    if (profile != nullptr) desired.assignment.shrinkPolicy = profile->spec.shrinkPolicy;
   }
 
   [[nodiscard]] api::Assignment assignmentBy(const api::Profile& profile, const api::Node& node) const {
@@ -120,12 +135,34 @@ class Judge {
 
 }  // namespace
 
-api::Verdict Ruling::verdict() const {
-  if (!existing || existing->assignment != assignment) return {};
-  api::Verdict current = existing->currentVerdict();
-  return release && !(existing->meta.deletedAt && api::isFault(current.reason)) ? api::Verdict{} : current;
+bool DesiredBinding::isMetBy(const api::Binding& binding) const {
+  return binding.assignment == assignment && binding.meta.deletedAt.has_value() == release && !reclaim;
 }
 
-Decision decide(const Fleet& fleet) { return Judge(fleet).decide(); }
+api::Condition DesiredBinding::condition() const {
+  if (!existing || !isMetBy(*existing)) return {};
+  api::Condition current = existing->currentCondition();
+  if (!api::isReady(current.reason)) return current;
+  if (finalSize) return {api::Reason::Waiting, "for other nodes to give up CPUs or their share"};
+  return release ? api::Condition{} : current;
+}
+
+std::map<std::string, NodeToPlace> nodesToPlace(const Fleet& fleet) {
+  std::map<std::string, NodeToPlace> wanted;
+  for (const auto& profile : fleet.profiles) {
+    if (!profile->spec.pinning && !profile->spec.total.dependsOnHost()) continue;
+    for (const auto& [clusterId, nodes] : fleet.nodes) {
+      for (const auto& node : nodes) {
+        if (!takesPart(fleet, *profile, clusterId, *node)) continue;
+        NodeToPlace& entry = wanted[api::bindingName(clusterId, node->name)];
+        entry.node = node;
+        entry.pinned |= profile->spec.pinning.has_value();
+      }
+    }
+  }
+  return wanted;
+}
+
+Decision decide(const Fleet& fleet) { return Assigner(fleet).decide(); }
 
 }  // namespace nodefit::plan

@@ -1,33 +1,26 @@
-#include "pinning.h"
-
+#include <algorithm>
 #include <set>
 
 #include "nodefit/plan/cpu_slices.h"
-#include "nodefit/plan/observation.h"
+#include "nodefit/plan/support.h"
+#include "resolve.h"
 
 namespace nodefit::plan {
 namespace {
 
-/// The nodes that want a slice of one engine's CPUs.
-struct SliceRound {
-  std::shared_ptr<const api::Machine> machine;
-  std::vector<Ruling*> rulings;
-  std::vector<SliceRequest> requests;
-};
-
-api::CpuSet assignedCpus(const Ruling& ruling, const std::string& engineId) {
-  if (!ruling.existing || ruling.existing->assignment.engineId != engineId) return {};
-  return ruling.existing->assignment.size.limits.cpus.value_or(api::CpuSet());
+api::CpuSet assignedSlice(const DesiredBinding& desired, const std::string& engineId) {
+  if (!desired.existing || desired.existing->assignment.engineId != engineId) return {};
+  return desired.existing->assignment.size.limits.cpus.value_or(api::CpuSet());
 }
 
-void refuseCpus(Ruling& ruling, api::Verdict verdict) {
-  ruling.assignment.refusal = std::move(verdict);
-  if (!ruling.existing) return;
-  ruling.assignment.engineId = ruling.existing->assignment.engineId;
-  ruling.assignment.size.limits.cpus = ruling.existing->assignment.size.limits.cpus;
+void refuseCpus(DesiredBinding& desired, api::Condition refusal) {
+  desired.assignment.refusal = std::move(refusal);
+  if (!desired.existing) return;
+  desired.assignment.engineId = desired.existing->assignment.engineId;
+  desired.assignment.size.limits.cpus = desired.existing->assignment.size.limits.cpus;
 }
 
-api::Judged<api::CpuSet> poolOf(const api::CpuPinning& pinning, const api::Machine& machine) {
+api::Checked<api::CpuSet> poolOf(const api::CpuPinning& pinning, const api::Machine& machine) {
   api::CpuSet pool = pinning.pool.value_or(machine.cpus);
   TRY(checkCpusExist(pool, machine));
   if (std::cmp_greater(pinning.cpusPerNode.value_or(0), pool.size())) {
@@ -38,70 +31,132 @@ api::Judged<api::CpuSet> poolOf(const api::CpuPinning& pinning, const api::Machi
   return pool;
 }
 
-/// CPUs that this round may not hand out: the slices of nodes that take no part in it, those that a node has not left
-/// yet, and those of node containers that another cluster or a person has pinned.
-std::vector<api::CpuSet> takenCpus(const Fleet& fleet, const Decision& decision, const std::string& engineId,
-                                   const SliceRound& round, std::set<std::string> ownContainers) {
-  const std::set<const Ruling*> takingPart(round.rulings.begin(), round.rulings.end());
-  std::vector<api::CpuSet> taken;
-  for (const auto& [name, ruling] : decision.rulings) {
-    if (!ruling.existing) continue;
-    for (const api::Originals& originals : ruling.existing->originals) {
-      if (originals.limits.cpus) ownContainers.insert(originals.containerId);
+/// Hands out the slices of one engine's CPUs.
+class SliceRound {
+ public:
+  SliceRound(const Fleet& fleet, const Decision& decision, const Placement& place)
+      : decision_(decision), engineId_(place.host.engineId), machine_(place.machine) {
+    if (!fleet.pinnedContainers.contains(engineId_)) return;
+    for (const auto& [containerId, cpus] : fleet.pinnedContainers.at(engineId_)) {
+      // A restored container lists every CPU, since Docker cannot clear a cpuset.
+      if (!cpus.includes(machine_->cpus)) pinned_[containerId] = cpus;
     }
-    if (ruling.existing->assignment.engineId != engineId) continue;
-    const api::CpuSet assigned = assignedCpus(ruling, engineId);
-    const auto& applied = ruling.existing->standing.applied;
-    if (applied && applied->limits.cpus) taken.push_back(*applied->limits.cpus - assigned);
-    if (!takingPart.contains(&ruling)) taken.push_back(assigned);
   }
-  for (const auto& [containerId, cpus] : fleet.pinnedContainers(engineId)) {
-    // A restored container lists every CPU, since Docker cannot clear a cpuset.
-    if (!ownContainers.contains(containerId) && !cpus.includes(round.machine->cpus)) taken.push_back(cpus);
-  }
-  return taken;
-}
 
-void settle(Ruling& ruling, const SliceRequest& request, const std::optional<api::CpuSet>& slice) {
-  if (slice) {
-    ruling.assignment.size.limits.cpus = slice;
-    return;
+  void add(DesiredBinding& desired, const std::string& containerId, SliceRequest request) {
+    request.current = assignedSlice(desired, engineId_);
+    containers_[&desired] = containerId;
+    members_.push_back(&desired);
+    requests_.push_back(std::move(request));
   }
-  refuseCpus(ruling, {api::Reason::CPUPoolExhausted,
-                      fmt::format("the pool {} has no {} free CPUs; widen cpuPinning.cpus, lower cpusPerNode, or set "
-                                  "whenExhausted: Share",
-                                  request.pool.text(), request.count)});
-}
+
+  void assign(const std::set<std::string>& ownContainers) {
+    const auto slices = allocateSlices(*machine_, requests_, takenCpus(ownContainers));
+    for (std::size_t i = 0; i < slices.size(); ++i) {
+      if (const auto& slice = slices[i]) {
+        give(*members_[i], requests_[i], *slice);
+        continue;
+      }
+      refuseCpus(*members_[i], {api::Reason::CPUPoolExhausted,
+                                fmt::format("the pool {} has no {} free CPUs; widen cpuPinning.cpus, lower cpusPerNode, "
+                                            "or set whenExhausted: Share",
+                                            requests_[i].pool.text(), requests_[i].count)});
+    }
+  }
+
+ private:
+  /// The CPUs that a node is on, or would go back to, besides those that its binding gives it.
+  [[nodiscard]] api::CpuSet cpusNotYetLeft(const DesiredBinding& desired) const {
+    api::CpuSet cpus;
+    const auto addPinned = [&](const std::string& id) {
+      if (pinned_.contains(id)) cpus = cpus | pinned_.at(id);
+    };
+    if (containers_.contains(&desired)) addPinned(containers_.at(&desired));
+    if (!desired.existing) return cpus;
+    const api::Binding& binding = *desired.existing;
+    for (const api::Originals& originals : binding.originals) {
+      if (originals.engineId != engineId_ || !originals.limits.cpus) continue;
+      addPinned(originals.containerId);
+      if (binding.status.applied) cpus = cpus | binding.status.applied->limits.cpus.value_or(api::CpuSet());
+    }
+    if (cpus.includes(machine_->cpus) && binding.assignment.engineId.empty()) return {};
+    return cpus - binding.assignment.size.limits.cpus.value_or(api::CpuSet());
+  }
+
+  /// CPUs that this round may not hand out: the slices of nodes that take no part in it, those of nodes that are stuck
+  /// on them, and those of node containers that another cluster or a person has pinned.
+  [[nodiscard]] std::vector<api::CpuSet> takenCpus(std::set<std::string> ownContainers) const {
+    std::vector<api::CpuSet> taken;
+    for (const auto& [name, desired] : decision_.bindings) {
+      if (!desired.existing) continue;
+      for (const api::Originals& originals : desired.existing->originals) {
+        if (originals.limits.cpus) ownContainers.insert(originals.containerId);
+      }
+      const api::Reason reason = desired.existing->conditions.ready.reason;
+      const bool isStuck = api::isFault(reason) || api::isPaused(reason);
+      const bool isMember = containers_.contains(&desired);
+      if (isStuck && !isMember) taken.push_back(cpusNotYetLeft(desired));
+      if (!isMember && keepsItsBinding(desired)) taken.push_back(assignedSlice(desired, engineId_));
+    }
+    for (const auto& [containerId, cpus] : pinned_) {
+      if (!ownContainers.contains(containerId)) taken.push_back(cpus);
+    }
+    return taken;
+  }
+
+  [[nodiscard]] bool keepsItsBinding(const DesiredBinding& desired) const {
+    return desired.assignment.engineId == engineId_;
+  }
+
+  /// A node takes its slice only when the others have left it. Meanwhile it has as much CPU time and no slice, which
+  /// frees its own CPUs, so that two nodes can swap.
+  void give(DesiredBinding& desired, const SliceRequest& request, const api::CpuSet& slice) const {
+    api::Size& size = desired.assignment.size;
+    desired.assignment.engineId = engineId_;
+    size.limits.cpus = slice;
+    const auto isOnIt = [&](const auto& entry) {
+      const DesiredBinding& other = entry.second;
+      return &other != &desired && !((cpusNotYetLeft(other) | assignedSlice(other, engineId_)) & slice).empty();
+    };
+    if (request.share || slice == request.current || std::ranges::none_of(decision_.bindings, isOnIt)) return;
+    if (!desired.finalSize) desired.finalSize = size;
+    desired.assignment.engineId.clear();
+    size.limits.cpu = size.limits.usableCpu();
+    size.limits.cpus.reset();
+  }
+
+  const Decision& decision_;
+  const std::string engineId_;
+  const std::shared_ptr<const api::Machine> machine_;
+  std::map<std::string, api::CpuSet> pinned_;
+  std::map<const DesiredBinding*, std::string> containers_;
+  std::vector<DesiredBinding*> members_;
+  std::vector<SliceRequest> requests_;
+};
 
 }  // namespace
 
-void assignCpus(const Fleet& fleet, const Decision& decision, std::span<const PinnedRuling> pinned) {
+void assignCpus(const Fleet& fleet, const Decision& decision, std::span<const WonNode> won) {
   std::map<std::string, SliceRound> rounds;
   std::set<std::string> ownContainers;
-  for (const auto& [ruling, pinning] : pinned) {
-    const api::Judged<Placement> place = fleet.locate(*ruling->node);
-    const api::Judged<api::CpuSet> pool = place ? poolOf(pinning, *place->machine) : std::unexpected(place.error());
+  for (const auto& [name, desired, profile] : won) {
+    if (!profile->spec.pinning) continue;
+    const api::CpuPinning& pinning = *profile->spec.pinning;
+    const api::Checked<Placement>& place = fleet.placements.at(name);
+    const api::Checked<api::CpuSet> pool = place ? poolOf(pinning, *place->machine) : std::unexpected(place.error());
     if (!pool) {
-      refuseCpus(*ruling, pool.error());
+      refuseCpus(*desired, pool.error());
       continue;
     }
     ownContainers.insert(place->containerId);
     if (!pinning.cpusPerNode) {
-      ruling->assignment.size.limits.cpus = *pool;
+      desired->assignment.size.limits.cpus = *pool;
       continue;
     }
-    ruling->assignment.engineId = place->engineId;
-    SliceRound& round = rounds[place->engineId];
-    round.machine = place->machine;
-    round.rulings.push_back(ruling);
-    round.requests.push_back(
-        {*pool, static_cast<std::size_t>(*pinning.cpusPerNode), pinning.share, assignedCpus(*ruling, place->engineId)});
+    SliceRound& round = rounds.try_emplace(place->host.engineId, fleet, decision, *place).first->second;
+    round.add(*desired, place->containerId, {*pool, static_cast<std::size_t>(*pinning.cpusPerNode), pinning.share});
   }
-  for (const auto& [engineId, round] : rounds) {
-    const auto slices =
-        allocateSlices(*round.machine, round.requests, takenCpus(fleet, decision, engineId, round, ownContainers));
-    for (std::size_t i = 0; i < slices.size(); ++i) settle(*round.rulings[i], round.requests[i], slices[i]);
-  }
+  for (auto& [engineId, round] : rounds) round.assign(ownContainers);
 }
 
 }  // namespace nodefit::plan

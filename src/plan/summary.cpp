@@ -8,21 +8,23 @@ struct Tally {
   api::NodeCounts nodes;
   std::int64_t restoring = 0;
   std::int64_t faults = 0;
-  api::Verdict worst;
+  api::Condition worst;
+  std::vector<std::string> rivals;  ///< The profiles that win the nodes that it does not.
+  bool missesTheOnlyNode = false;
 
-  void add(const Ruling& ruling) {
-    const api::Verdict verdict = ruling.verdict();
-    ++(ruling.release ? restoring : nodes.won);
-    if (api::isReady(verdict.reason)) ++nodes.ready;
-    if (!api::isFault(verdict.reason)) return;
+  void add(const DesiredBinding& desired) {
+    const api::Condition condition = desired.condition();
+    ++(desired.release ? restoring : nodes.won);
+    if (api::isReady(condition.reason)) ++nodes.ready;
+    if (!api::isFault(condition.reason)) return;
     ++faults;
-    if (verdict.reason > worst.reason) {
-      worst = {verdict.reason, fmt::format("node {}: {}", ruling.assignment.nodeName, verdict.message)};
+    if (api::meaningOf(condition.reason).rank > api::meaningOf(worst.reason).rank) {
+      worst = {condition.reason, fmt::format("node {}: {}", desired.assignment.nodeName, condition.message)};
     }
   }
 };
 
-api::Verdict describeProblems(const std::vector<api::Problem>& problems) {
+api::Condition describeProblems(const std::vector<api::Problem>& problems) {
   constexpr std::size_t kMostShown = 5;
   std::vector<std::string> parts;
   for (const api::Problem& problem : problems) {
@@ -31,7 +33,7 @@ api::Verdict describeProblems(const std::vector<api::Problem>& problems) {
   return {api::Reason::InvalidSpec, join(parts, ". ")};
 }
 
-api::Verdict judgeProfile(const api::Profile& profile, const api::Judged<std::string>& cluster, Tally tally) {
+api::Condition conditionOfProfile(const api::Profile& profile, const api::Checked<std::string>& cluster, Tally tally) {
   using enum api::Reason;
   if (!profile.meta.deletedAt) {
     if (!profile.problems.empty()) return describeProblems(profile.problems);
@@ -46,27 +48,64 @@ api::Verdict judgeProfile(const api::Profile& profile, const api::Judged<std::st
     return {Progressing, fmt::format("nodes left to restore: {}", tally.restoring)};
   }
   if (tally.nodes.matched == 0) {
-    return {NoMatchingNodes, "no Node matches nodeSelector; see `kubectl get nodes --show-labels`"};
+    return {NoMatchingNodes, tally.missesTheOnlyNode
+                                 ? "its only node is a control plane, which nodeSelector leaves out; write "
+                                   "`nodeSelector: {}`, or run `nodefit set --cpus 2 --memory 4g`"
+                                 : "no Node matches nodeSelector; see `kubectl get nodes --show-labels`"};
   }
-  if (tally.nodes.won == 0) return {Superseded, "other profiles win every node that this one selects"};
+  if (tally.nodes.won == 0) return {Superseded, fmt::format("every node that it selects goes to profile {}", join(tally.rivals, " or "))};
   return {tally.nodes.ready < tally.nodes.won ? Progressing : Sized,
           fmt::format("{} of {} nodes are sized", tally.nodes.ready, tally.nodes.won)};
 }
 
+void addRivals(const std::string& name, const Decision& decision, Tally& tally) {
+  if (!decision.winners.contains(name)) return;
+  for (const auto& [winner, count] : decision.winners.at(name)) {
+    tally.nodes.matched += count;
+    if (winner != name) tally.rivals.push_back(winner);
+  }
+}
+
+bool leavesOutTheOnlyNode(const api::Profile& profile, const Fleet& fleet) {
+  const auto nodes = fleet.nodes.find(fleet.clusterOfProfile.at(profile.meta.name).value_or(""));
+  return nodes != fleet.nodes.end() && nodes->second.size() == 1 && nodes->second.front()->isControlPlane();
+}
+
 }  // namespace
+
+std::optional<std::string> warningOnHandOver(const DesiredBinding& desired) {
+  const api::Assignment& next = desired.assignment;
+  if (!desired.existing || desired.release || desired.existing->assignment.profile == next.profile) return std::nullopt;
+  const api::Binding& before = *desired.existing;
+  api::Size lost = before.status.applied.value_or(api::Size{});
+  const api::Size size = desired.finalSize.value_or(next.size);
+  lost.limits = lost.limits.notIn(size.limits);
+  std::erase_if(lost.capacity, [&size](const auto& entry) { return size.capacity.contains(entry.first); });
+  if (lost.limits.empty() && lost.capacity.empty()) return std::nullopt;
+  return fmt::format("profile {} wins it whole, which lifts {}; add those to it to keep them", next.profile, lost.text());
+}
+
+std::vector<std::string> warningsOnRivals(const std::string& profile, const Decision& decision, const std::set<std::string>& expected) {
+  std::vector<std::string> warnings;
+  if (!decision.winners.contains(profile)) return warnings;
+  for (const auto& [winner, count] : decision.winners.at(profile)) {
+    if (winner.empty() || expected.contains(winner)) continue;
+    warnings.push_back(fmt::format("profile {} wins {} of the nodes that {} selects", winner, count, profile));
+  }
+  return warnings;
+}
 
 Summary summarize(const api::Profile& profile, const Fleet& fleet, const Decision& decision) {
   const std::string& name = profile.meta.name;
   Tally tally;
   bool hasBindings = false;
-  for (const auto& [binding, ruling] : decision.rulings) {
-    hasBindings |= ruling.existing && ruling.existing->assignment.profile == name;
-    if (ruling.assignment.profile == name) tally.add(ruling);
+  for (const auto& [binding, desired] : decision.bindings) {
+    hasBindings |= desired.existing && desired.existing->assignment.profile == name;
+    if (desired.assignment.profile == name) tally.add(desired);
   }
-  if (const auto matched = decision.matched.find(name); matched != decision.matched.end()) {
-    tally.nodes.matched = matched->second;
-  }
-  return {judgeProfile(profile, fleet.clusterOfProfile.at(name), tally), tally.nodes, hasBindings};
+  addRivals(name, decision, tally);
+  tally.missesTheOnlyNode = leavesOutTheOnlyNode(profile, fleet);
+  return {conditionOfProfile(profile, fleet.clusterOfProfile.at(name), tally), tally.nodes, hasBindings};
 }
 
 }  // namespace nodefit::plan

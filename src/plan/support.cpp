@@ -1,37 +1,33 @@
-#include "nodefit/plan/observation.h"
+#include "nodefit/plan/support.h"
 
 namespace nodefit::plan {
 namespace {
 
-using api::Judged;
+using api::Checked;
 using api::Reason;
 using api::refuse;
 
-Judged<> checkHostSize(const api::Limits& limits, const Observation& seen) {
-  const api::Host& host = seen.host;
-  if (limits.cpu && *limits.cpu > api::wholeCpus(host.cpuCount)) {
-    return refuse(
-        Reason::ExceedsHost,
-        "limits.cpu is {}, but the engine's host has {} CPUs; lower it, or use capacity.cpu to advertise more",
-        limits.cpu->text(), host.cpuCount);
-  }
-  if (limits.memory && *limits.memory > host.memory) {
-    return refuse(
-        Reason::ExceedsHost,
-        "limits.memory is {}, but the engine's host has {}Mi; lower it, or use capacity.memory to advertise more",
-        limits.memory->text(), host.memory.value >> 20);
-  }
-  if (limits.swap && seen.machine.swap && *limits.swap > *seen.machine.swap) {
-    return refuse(Reason::ExceedsHost,
-                  "limits.swap is {}, but the engine's host has {}Mi of swap; lower it, or add swap there",
-                  limits.swap->text(), seen.machine.swap->value >> 20);
-  }
-  return limits.cpus ? checkCpusExist(*limits.cpus, seen.machine) : Judged<>();
+Checked<> checkHostSize(const api::Limits& limits, const Observation& seen) {
+  const api::Limits host{api::wholeCpus(seen.host.cpuCount), seen.host.memory, seen.machine.swap};
+  std::vector<std::string> excesses;
+  api::forEachLimit([&](const auto& limit) {
+    const auto& wanted = limit.in(limits);
+    const auto& available = limit.in(host);
+    if (!wanted || !available || *wanted <= *available) return;
+    excesses.push_back(fmt::format("limits.{} is {}, but the engine's host has {}; lower it, or {}", limit.name,
+                                   wanted->text(), api::roughly(*available), limit.ifHostLacks));
+  });
+  if (!excesses.empty()) return refuse(Reason::ExceedsHost, "{}", join(excesses, "; "));
+  return limits.cpus && !seen.machine.cpus.empty() ? checkCpusExist(*limits.cpus, seen.machine) : Checked<>();
 }
 
-Judged<> checkKubelet(const api::Size& size, const Observation& seen) {
-  const std::string obstacle = size.kubelet.sync ? seen.kubelet.obstacle : "kubelet.sync is Never";
-  const auto requireSync = [&obstacle](bool wanted, std::string_view field) -> Judged<> {
+std::string syncObstacle(const api::Size& size, const Observation& seen) {
+  return size.kubelet.sync ? seen.kubelet.obstacle : "kubelet.sync is Never";
+}
+
+Checked<> checkKubelet(const api::Size& size, const Observation& seen) {
+  const std::string obstacle = syncObstacle(size, seen);
+  const auto requireSync = [&obstacle](bool wanted, std::string_view field) -> Checked<> {
     if (!wanted || obstacle.empty()) return {};
     return refuse(Reason::Unsupported, "{} needs kubelet sync, but {}; remove the field for this node", field,
                   obstacle);
@@ -57,7 +53,7 @@ Judged<> checkKubelet(const api::Size& size, const Observation& seen) {
 
 }  // namespace
 
-api::Judged<> checkOwner(const api::Node& node, const std::string& owner) {
+api::Checked<> checkOwner(const api::Node& node, const std::string& owner) {
   const std::string other = api::ownerOfMark(node.state.mark);
   if (other.empty() || other == owner) return {};
   return refuse(Reason::ManagedElsewhere,
@@ -66,29 +62,55 @@ api::Judged<> checkOwner(const api::Node& node, const std::string& owner) {
                 quote(other), node.name, api::kMarkAnnotation);
 }
 
-api::Judged<> checkControllers(const api::Limits& limits, const api::Host& host) {
-  const auto require = [&host](bool wanted, bool present, std::string_view field, std::string_view name) -> Judged<> {
-    if (!wanted || present) return {};
-    return refuse(Reason::Unsupported, "{} needs the {} cgroup controller, which {} lacks; {}", field, name,
-                  host.product,
-                  host.rootless ? "a rootless engine needs cgroup v2 and `Delegate=cpu cpuset io memory pids` in "
-                                  "/etc/systemd/system/user@.service.d/delegate.conf"
-                                : "enable it on the kernel's command line (cgroup_enable=NAME, swapaccount=1)");
-  };
-  TRY(require(limits.cpu.has_value(), host.controllers.cpu, "limits.cpu", "cpu"));
-  TRY(require(limits.cpus.has_value(), host.controllers.cpuset, "cpuPinning", "cpuset"));
-  TRY(require(limits.memory.has_value(), host.controllers.memory, "limits.memory", "memory"));
-  TRY(require(limits.swap > api::Bytes{}, host.controllers.swap, "limits.swap", "swap"));
-  return require(limits.pids.has_value(), host.controllers.pids, "limits.pids", "pids");
+api::Checked<> checkJoined(const Observation& seen, WallTime now) {
+  if (!seen.node || !seen.container || seen.node->isControlPlane() || !seen.container->labeledControlPlane) return {};
+  if (now - seen.container->startedAt >= std::chrono::minutes(3)) return {};
+  return refuse(Reason::Progressing, "it is still joining");
 }
 
-api::Judged<> checkCpusExist(const api::CpuSet& cpus, const api::Machine& machine) {
+api::Checked<> checkControllers(const api::Limits& limits, const api::Host& host) {
+  Checked<> checked;
+  const auto require = [&](const std::string& field, std::string_view controller) {
+    if (!checked || !host.missingControllers.contains(controller)) return;
+    checked = refuse(Reason::Unsupported, "{} needs the {} cgroup controller, which {} lacks; {}", field, controller,
+                     host.product,
+                     host.rootless ? "a rootless engine needs cgroup v2 and `Delegate=cpu cpuset io memory pids` in "
+                                     "/etc/systemd/system/user@.service.d/delegate.conf"
+                                   : "enable it on the kernel's command line (cgroup_enable=NAME, swapaccount=1)");
+  };
+  api::forEachLimit([&](const auto& limit) {
+    const auto& amount = limit.in(limits);
+    if (amount && amount->value > 0) require(fmt::format("limits.{}", limit.name), limit.name);
+  });
+  if (limits.cpus) require("cpuPinning", "cpuset");
+  return checked;
+}
+
+api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Machine& machine) {
   if (machine.cpus.includes(cpus)) return {};
   return refuse(Reason::ExceedsHost, "cpuPinning.cpus names CPUs {}, which the engine's host lacks; choose from {}",
                 (cpus - machine.cpus).text(), machine.cpus.text());
 }
 
-api::Judged<> checkSupport(const api::Size& size, const Observation& seen) {
+std::string policyAdvice(int kubernetesMinor) {
+  if (kubernetesMinor < 32) return "use Kubernetes 1.36 or later, which has the admission policy";
+  if (kubernetesMinor >= 36) return "let nodefit get, create and patch mutatingadmissionpolicies and their bindings";
+  return fmt::format(
+      "use Kubernetes 1.36, or start the API server with --feature-gates=MutatingAdmissionPolicy=true "
+      "--runtime-config={0}/{1}=true (k3d: --k3s-arg "
+      "'--kube-apiserver-arg=feature-gates=MutatingAdmissionPolicy=true@server:*' "
+      "--k3s-arg '--kube-apiserver-arg=runtime-config={0}/{1}=true@server:*')",
+      "admissionregistration.k8s.io", kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1");
+}
+
+api::Condition notHeld(const api::Size& size, const Observation& seen) {
+  return {Reason::CapacityNotHeld,
+          fmt::format("the container is limited, but the kubelet resets the Node's figures every 10 s, because there "
+                      "is no admission policy and {}; {}",
+                      syncObstacle(size, seen), policyAdvice(seen.node ? seen.node->state.kubeletMinor : 0))};
+}
+
+api::Checked<> checkSupport(const api::Size& size, const Observation& seen) {
   if (const auto problems = api::checkReservations(size); !problems.empty()) {
     return refuse(Reason::InvalidSpec, "{}: {}", problems.front().field, problems.front().message);
   }

@@ -83,6 +83,62 @@ class CgroupFiles {
   StringMap contents_;
 };
 
+/// Where a cgroup's use is told. A group is "" for the node's own, and otherwise ends in a slash.
+struct UsageFiles {
+  bool v1;
+
+  [[nodiscard]] std::string memory(const std::string& group) const {
+    return v1 ? "memory/" + group + "memory.usage_in_bytes" : group + "memory.current";
+  }
+  [[nodiscard]] std::string memoryDetails(const std::string& group) const {
+    return (v1 ? "memory/" : "") + group + "memory.stat";
+  }
+  [[nodiscard]] std::string pids(const std::string& group) const { return (v1 ? "pids/" : "") + group + "pids.current"; }
+  [[nodiscard]] std::string cpuTime() const { return v1 ? "cpuacct/cpuacct.usage" : "cpu.stat"; }
+};
+
+/// Where a kubelet may keep the cgroup with these names: under either driver, with and without kind's cgroupRoot.
+std::vector<std::string> cgroupsOf(std::vector<std::string> names) {
+  std::vector<std::string> groups;
+  for (int roots = 0; roots < 2; ++roots, names.insert(names.begin(), "kubelet")) {
+    std::string slices;
+    for (std::size_t depth = 1; depth <= names.size(); ++depth) {
+      slices += join(std::span(names).first(depth), "-") + ".slice/";
+    }
+    groups.insert(groups.end(), {slices, join(names, "/") + "/"});
+  }
+  return groups;
+}
+
+std::vector<std::string> cgroupsOfStaticPods(const api::Pods& pods) {
+  std::vector<std::string> groups;
+  for (const api::Pod& pod : pods) {
+    const bool isHash = pod.uid.find_first_not_of("0123456789abcdef") == std::string::npos;
+    if (pod.kind != api::Pod::Kind::Static || !isHash) continue;
+    const std::string name = "pod" + pod.uid;
+    for (const auto& found : {cgroupsOf({"kubepods", name}), cgroupsOf({"kubepods", "burstable", name}),
+                              cgroupsOf({"kubepods", "besteffort", name})}) {
+      groups.insert(groups.end(), found.begin(), found.end());
+    }
+  }
+  return groups;
+}
+
+/// The sum over those of these groups that exist.
+api::Limits useOf(const CgroupFiles& files, const UsageFiles& paths, const std::vector<std::string>& groups) {
+  api::Limits use;
+  for (const std::string& group : groups) {
+    if (!files.has(paths.memory(group))) continue;
+    const std::int64_t inactive =
+        files.statistic(paths.memoryDetails(group), paths.v1 ? "total_inactive_file" : "inactive_file");
+    const std::int64_t workingSet = std::max<std::int64_t>(files.number(paths.memory(group)) - inactive, 0);
+    const std::int64_t processes = std::max<std::int64_t>(files.number(paths.pids(group)), 0);
+    use.memory = api::Bytes{use.memory.value_or(api::Bytes{}).value + workingSet};
+    use.pids = api::Processes{use.pids.value_or(api::Processes{}).value + processes};
+  }
+  return use;
+}
+
 }  // namespace
 
 Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& container, int cgroupVersion) {
@@ -116,34 +172,27 @@ Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& cont
   return limits;
 }
 
-Result<api::Usage> readCgroupUsage(const EngineApi& api, const Container& container, int cgroupVersion) {
-  // The node itself, and then its pods' cgroup under either driver, with and without kind's cgroupRoot.
-  constexpr std::array kGroups{"", "kubelet.slice/kubelet-kubepods.slice/", "kubepods.slice/", "kubelet/kubepods/",
-                               "kubepods/"};
-  const bool v1 = cgroupVersion == 1;
-  const auto used = [v1](const char* group) {
-    return v1 ? fmt::format("memory/{}memory.usage_in_bytes", group) : fmt::format("{}memory.current", group);
-  };
-  const auto details = [v1](const char* group) { return fmt::format("{}{}memory.stat", v1 ? "memory/" : "", group); };
-  const std::string pids = v1 ? "pids/pids.current" : "pids.current";
-  const std::string cpu = v1 ? "cpuacct/cpuacct.usage" : "cpu.stat";
-  std::vector names{pids, cpu};
-  for (const char* group : kGroups) names.insert(names.end(), {used(group), details(group)});
-  const CgroupFiles files = TRY(CgroupFiles::read(api, container, cgroupVersion, names));
-  if (!files.has(used(""))) return fail(ErrorKind::NotFound, "cannot read the memory cgroup of {}", container.name);
-
-  const auto workingSet = [&](const char* group) {
-    const std::int64_t inactive = files.statistic(details(group), v1 ? "total_inactive_file" : "inactive_file");
-    return api::Bytes{std::max<std::int64_t>(files.number(used(group)) - inactive, 0)};
-  };
-  api::Usage usage{
-      .memory = workingSet(""),
-      .processes = {files.number(pids)},
-      .cpuTime = std::chrono::nanoseconds(v1 ? files.number(cpu) : files.statistic(cpu, "usage_usec") * 1000)};
-  for (const char* group : std::span(kGroups).subspan(1)) {
-    if (files.has(used(group))) usage.podMemory = std::max(usage.podMemory.value_or(api::Bytes{}), workingSet(group));
+Result<api::Usage> readCgroupUsage(const EngineApi& api, const Container& container, int cgroupVersion,
+                                   const api::Pods& pods) {
+  const UsageFiles paths{cgroupVersion == 1};
+  const std::vector<std::string> podGroups = cgroupsOf({"kubepods"});
+  const std::vector<std::string> staticGroups = cgroupsOfStaticPods(pods);
+  std::vector names{paths.cpuTime()};
+  for (const auto& groups : {std::vector<std::string>{""}, podGroups, staticGroups}) {
+    for (const std::string& group : groups) {
+      names.insert(names.end(), {paths.memory(group), paths.memoryDetails(group), paths.pids(group)});
+    }
   }
-  return usage;
+  const CgroupFiles files = TRY(CgroupFiles::read(api, container, cgroupVersion, names));
+  if (!files.has(paths.memory(""))) {
+    return fail(ErrorKind::NotFound, "cannot read the memory cgroup of {}", container.name);
+  }
+  const std::int64_t nanoseconds =
+      paths.v1 ? files.number(paths.cpuTime()) : files.statistic(paths.cpuTime(), "usage_usec") * 1000;
+  return api::Usage{.node = useOf(files, paths, {""}),
+                    .pods = useOf(files, paths, podGroups),
+                    .staticPods = useOf(files, paths, staticGroups),
+                    .cpuTime = std::chrono::nanoseconds(nanoseconds)};
 }
 
 }  // namespace nodefit::runtime

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "engines.h"
+
 namespace nodefit::runtime {
 namespace {
 
@@ -10,24 +12,6 @@ constexpr std::string_view kKindClusterLabel = "io.x-k8s.kind.cluster";
 
 NodeTool nodeIf(NodeTool tool, const Value& role, std::string_view first, std::string_view second) {
   return role.text() == first || role.text() == second ? tool : NodeTool::NotANode;
-}
-
-Result<> decodeHostConfig(const Value& config, Container& container) {
-  container.privileged = config["Privileged"].isTrue();
-  container.nanoCpus = config["NanoCpus"].integer();
-  container.cpuQuota = config["CpuQuota"].integer();
-  container.cpuPeriod = config["CpuPeriod"].integer();
-  container.cpuShares = config["CpuShares"].integer();
-  container.memoryReservation = {std::max<std::int64_t>(config["MemoryReservation"].integer(), 0)};
-  api::Limits& limits = container.limits;
-  limits.cpu = container.nanoCpus > 0 ? cpuOfQuota(container.nanoCpus / 10'000, kDefaultCpuPeriod)
-                                      : cpuOfQuota(container.cpuQuota, container.cpuPeriod);
-  limits.memory = bytesOrUnlimited(config["Memory"].integer());
-  limits.swap = swapOf(*limits.memory, bytesOrUnlimited(config["MemorySwap"].integer()));
-  const std::int64_t pids = config["PidsLimit"].integer();
-  limits.pids = pids > 0 ? api::Processes{pids} : api::Processes::unlimited();
-  limits.cpus = TRY(api::CpuSet::parse(config["CpusetCpus"].text()));
-  return {};
 }
 
 }  // namespace

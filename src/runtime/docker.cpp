@@ -54,20 +54,38 @@ class Docker final : public Engine {
 
 }  // namespace
 
+Result<> decodeHostConfig(const Value& config, Container& container) {
+  container.privileged = config["Privileged"].isTrue();
+  container.nanoCpus = config["NanoCpus"].integer();
+  container.cpuQuota = config["CpuQuota"].integer();
+  container.cpuPeriod = config["CpuPeriod"].integer();
+  container.cpuShares = config["CpuShares"].integer();
+  container.memoryReservation = {std::max<std::int64_t>(config["MemoryReservation"].integer(), 0)};
+  api::Limits& limits = container.limits;
+  limits.cpu = container.nanoCpus > 0 ? cpuOfQuota(container.nanoCpus / 10'000, kDefaultCpuPeriod)
+                                      : cpuOfQuota(container.cpuQuota, container.cpuPeriod);
+  limits.memory = bytesOrUnlimited(config["Memory"].integer());
+  limits.swap = swapOf(*limits.memory, bytesOrUnlimited(config["MemorySwap"].integer()));
+  const std::int64_t pids = config["PidsLimit"].integer();
+  limits.pids = pids > 0 ? api::Processes{pids} : api::Processes::unlimited();
+  limits.cpus = TRY(api::CpuSet::parse(config["CpusetCpus"].text()));
+  return {};
+}
+
 Result<std::shared_ptr<Engine>> connectDocker(EngineApi api) {
   const Value info = TRY(api.get(api.versioned("/info")));
-  // Without a cgroup driver, updates are accepted and do nothing.
-  const auto has = [&info](std::string_view key) {
-    return info[key].isTrue() && info["CgroupDriver"].text() != "none";
-  };
   api::Host host{
       .engineId = info["ID"].text(),
       .product = "Docker " + info["ServerVersion"].text(),
       .cpuCount = static_cast<int>(info["NCPU"].integer()),
       .memory = {info["MemTotal"].integer()},
       .cgroupVersion = info["CgroupVersion"].text() == "2" ? 2 : 1,
-      .rootless = std::ranges::count(info["SecurityOptions"].textList(), "name=rootless") > 0,
-      .controllers = {has("CpuCfsQuota"), has("CPUSet"), has("MemoryLimit"), has("SwapLimit"), has("PidsLimit")}};
+      .rootless = std::ranges::count(info["SecurityOptions"].textList(), "name=rootless") > 0};
+  const StringMap keys{{"cpu", "CpuCfsQuota"}, {"cpuset", "CPUSet"}, {"memory", "MemoryLimit"}, {"swap", "SwapLimit"}, {"pids", "PidsLimit"}};
+  for (const auto& [controller, key] : keys) {
+    // Without a cgroup driver, updates are accepted and do nothing.
+    if (!info[key].isTrue() || info["CgroupDriver"].text() == "none") host.missingControllers.insert(controller);
+  }
   if (host.cpuCount <= 0) return fail(ErrorKind::Unavailable, "the engine's reply does not describe a host");
   return std::make_shared<Docker>(std::move(api), std::move(host));
 }

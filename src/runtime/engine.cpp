@@ -33,12 +33,15 @@ Result<std::shared_ptr<Engine>> Engine::connect(std::shared_ptr<http::Client> ht
 
 Result<api::Limits> Engine::enforcedLimits(const Container& container) const {
   if (!container.running || inspectIsTruthful(container)) return container.limits;
-  return TRY(readCgroupLimits(api_, container, host_.cgroupVersion)).orElse(container.limits);
+  const Result<api::Limits> fromCgroup = readCgroupLimits(api_, container, host_.cgroupVersion);
+  // Talos has no program to read its cgroup with. From afar, what the engine has stored is all there is.
+  if (failedWith(fromCgroup, ErrorKind::NotFound) && container.tool == NodeTool::Talos) return container.limits;
+  return TRY(fromCgroup).orElse(container.limits);
 }
 
-Result<api::Usage> Engine::usage(const Container& container) const {
+Result<api::Usage> Engine::usage(const Container& container, const api::Pods& pods) const {
   // The cgroup comes first: it tells the pods' share, and before Docker 25 a sample of stats takes up to a second.
-  const Result<api::Usage> fromCgroup = readCgroupUsage(api_, container, host_.cgroupVersion);
+  const Result<api::Usage> fromCgroup = readCgroupUsage(api_, container, host_.cgroupVersion, pods);
   return fromCgroup ? fromCgroup : api_.stats(container.id);
 }
 
@@ -46,7 +49,8 @@ Result<std::shared_ptr<const api::Machine>> Engine::machine(const Container& con
   if (const std::scoped_lock lock(mutex_); machine_) return machine_;
   api::Machine machine;
   if (container.running && container.tool != NodeTool::Talos) {
-    const ExecResult described = TRY(api_.exec(container.id, {"sh", "-c", std::string(kDescribeMachineScript)}));
+    const Result<ExecResult> run = api_.exec(container.id, {"sh", "-c", std::string(kDescribeMachineScript)});
+    const ExecResult described = failedWith(run, ErrorKind::Stuck) ? ExecResult{} : TRY(run);
     if (described.exitCode != 0 && !described.programMissing()) {
       return fail(ErrorKind::Unavailable, "cannot read the host's CPUs from {}: {}", container.name,
                   trim(described.err));

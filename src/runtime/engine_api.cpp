@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
 #include <thread>
 
 #include "nodefit/runtime/wire.h"
@@ -16,6 +18,13 @@ Result<http::Response> requireSuccess(Result<http::Response> response) {
   if (!response || response->ok()) return response;
   const std::string message = Value::parse(response->body).value_or(Value())["message"].text().substr(0, 1000);
   return fail(kindOfHttpStatus(response->status), "the engine answered {}: {}", response->status, trim(message));
+}
+
+/// How the shell, runc and crun each say that the container's pids are used up. runc's own start-up dies of it.
+bool saysOutOfProcesses(std::string_view output) {
+  return std::ranges::any_of(std::array{"Resource temporarily unavailable", "resource temporarily unavailable",
+                                        "failed to create new OS thread", "read init-p", "procReady not received"},
+                             [output](const char* words) { return output.contains(words); });
 }
 
 }  // namespace
@@ -75,8 +84,8 @@ Result<api::Usage> EngineApi::stats(const std::string& id) const {
   if (!memory["usage"]) return fail(ErrorKind::Unavailable, "the engine reports no memory usage");
   const std::int64_t inactive =
       memory["stats"]["total_inactive_file"].integer(memory["stats"]["inactive_file"].integer());
-  return api::Usage{.memory = {std::max<std::int64_t>(memory["usage"].integer() - inactive, 0)},
-                    .processes = {sample["pids_stats"]["current"].integer()},
+  return api::Usage{.node = {.memory = api::Bytes{std::max<std::int64_t>(memory["usage"].integer() - inactive, 0)},
+                    .pids = api::Processes{sample["pids_stats"]["current"].integer()}},
                     .cpuTime = std::chrono::nanoseconds(sample["cpu_stats"]["cpu_usage"]["total_usage"].integer())};
 }
 
@@ -87,7 +96,14 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
   const std::string execId = TRY(Value::parse(created))["Id"].text();
   if (execId.empty()) return fail(ErrorKind::Unavailable, "the engine's reply is not an exec session");
   const std::string session = versioned("/exec/" + http::escape(execId));
-  const std::string frames = TRY(post(session + "/start", {{"Detach", false}, {"Tty", false}}, timeout));
+  const Time deadline = Clock::now() + timeout;
+  const Result<std::string> output = post(session + "/start", {{"Detach", false}, {"Tty", false}}, timeout);
+  // Either the engine or the command hangs. If it is the engine, it will not say how the command is doing.
+  if (!output && Clock::now() >= deadline && get(session + "/json")) {
+    return fail(ErrorKind::Stuck, "{} did not finish in the container within {} s", command.front(), timeout.count() / 1000);
+  }
+  if (!output && saysOutOfProcesses(output.error().message)) return fail(ErrorKind::Stuck, "{}", output.error().message);
+  const std::string frames = TRY(output);
   // The stream can close a moment before the engine has the exit code.
   for (Backoff backoff(Duration(2), Duration(500));;) {
     const Value state = TRY(get(session + "/json"));
@@ -95,6 +111,9 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
       ExecResult result{.exitCode = state["ExitCode"].integer()};
       // Docker gives 126 for any failure to launch, and only its words tell a missing program from a passing fault.
       if (result.exitCode == 126 && frames.contains("executable file not found")) result.exitCode = 127;
+      if (result.exitCode != 0 && saysOutOfProcesses(frames)) {
+        return fail(ErrorKind::Stuck, "the container can start no process");
+      }
       if (!result.programMissing()) std::tie(result.out, result.err) = TRY(splitStreams(frames));
       if (result.exitCode == 126) {
         return fail(ErrorKind::Unavailable, "cannot run {} in the container: {}", command.front(),

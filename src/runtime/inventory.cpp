@@ -27,11 +27,13 @@ Inventory::Inventory(const std::vector<EngineEndpoint>& endpoints, bool matchUnl
 
 Inventory::~Inventory() { close(); }
 
+void Inventory::cancel() {
+  for (const auto& source : sources_) source->http->close();
+}
+
 void Inventory::close() {
-  for (const auto& source : sources_) {
-    source->thread.request_stop();
-    source->http->close();
-  }
+  for (const auto& source : sources_) source->thread.request_stop();
+  cancel();
   for (const auto& source : sources_) source->thread = {};
 }
 
@@ -48,6 +50,7 @@ void Inventory::follow(Source& source, const std::stop_token& stop) {
     const auto started = Clock::now();
     const Result<> session = within("engine " + source.name, listen(source));
     if (session && Clock::now() - started > std::chrono::seconds(1)) backoff.reset();
+    if (failedWith(session, ErrorKind::Cancelled)) return;
     if (!session && !stop.stop_requested()) noteFailure(source, session.error());
   }
 }
@@ -145,27 +148,27 @@ std::vector<Inventory::EngineState> Inventory::engines() const {
   return states;
 }
 
-std::vector<NodeContainer> Inventory::select(const std::function<bool(const Container&)>& wanted) const {
+std::vector<Located> Inventory::select(const std::function<bool(const Container&)>& wanted) const {
   const std::scoped_lock lock(mutex_);
-  std::vector<NodeContainer> selected;
+  std::vector<Located> selected;
   for (const auto& source : sources_) {
     const auto& engine = source->engine;
     if (!engine || !*engine) continue;
     for (const auto& [id, container] : source->containers) {
       // Two endpoints may lead to one engine.
-      const auto isSame = [&id](const NodeContainer& other) { return other.container->id == id; };
+      const auto isSame = [&id](const Located& other) { return other.container->id == id; };
       if (wanted(*container) && std::ranges::none_of(selected, isSame)) selected.push_back({**engine, container});
     }
   }
   return selected;
 }
 
-api::Judged<> Inventory::requireEveryEngine() const {
-  for (const EngineState& state : engines()) TRY(api::blame(api::Reason::RuntimeUnavailable, state.engine));
+api::Checked<> Inventory::requireEveryEngine() const {
+  for (const EngineState& state : engines()) TRY(api::withReason(api::Reason::RuntimeUnavailable, state.engine));
   return {};
 }
 
-Result<std::string> Inventory::machineIdOf(const NodeContainer& candidate, const std::string& expected) {
+Result<std::string> Inventory::machineIdOf(const Located& candidate, const std::string& expected) {
   const std::string& id = candidate.container->id;
   // Only agreement is taken from memory: a node that is still starting may not have written its ID yet.
   if (const std::scoped_lock lock(mutex_); machineIds_.contains(id) && machineIds_[id] == expected) return expected;
@@ -174,15 +177,15 @@ Result<std::string> Inventory::machineIdOf(const NodeContainer& candidate, const
   return machineIds_[id] = machineId.empty() ? expected : machineId;
 }
 
-api::Judged<NodeContainer> Inventory::locate(const api::Node& node) {
-  const std::vector<NodeContainer> named =
+api::Checked<Located> Inventory::locate(const api::Node& node) {
+  const std::vector<Located> named =
       select([&node](const Container& container) { return container.isNamedLike(node); });
-  std::vector<NodeContainer> agreeing;
-  for (const NodeContainer& candidate : named) {
+  std::vector<Located> agreeing;
+  for (const Located& candidate : named) {
     if (!candidate.container->couldBe(node)) continue;
     const std::string& expected = node.state.machineId;
     if (expected.empty() ||
-        TRY(api::blame(api::Reason::RuntimeUnavailable, machineIdOf(candidate, expected))) == expected) {
+        TRY(api::withReason(api::Reason::RuntimeUnavailable, machineIdOf(candidate, expected))) == expected) {
       agreeing.push_back(candidate);
     }
   }
@@ -204,7 +207,7 @@ api::Judged<NodeContainer> Inventory::locate(const api::Node& node) {
                      matchUnlabeled_ ? "" : ", or pass --match-unlabeled-containers for one from a plain `docker run`");
 }
 
-api::Judged<std::optional<NodeContainer>> Inventory::find(const std::string& idOrName) const {
+api::Checked<std::optional<Located>> Inventory::find(const std::string& idOrName) const {
   constexpr std::size_t kShortId = 12;
   const auto found = select([&](const Container& container) {
     return container.name == idOrName || (idOrName.size() >= kShortId && container.id.starts_with(idOrName));
@@ -217,18 +220,22 @@ api::Judged<std::optional<NodeContainer>> Inventory::find(const std::string& idO
   return std::nullopt;
 }
 
-api::Judged<std::optional<NodeContainer>> Inventory::find(const api::Originals& originals) const {
+api::Checked<std::optional<Located>> Inventory::find(const api::Originals& originals) const {
   if (auto known = TRY(find(originals.containerId))) return known;
   for (const EngineState& state : engines()) {
-    const auto engine = TRY(api::blame(api::Reason::RuntimeUnavailable, state.engine));
+    const auto engine = TRY(api::withReason(api::Reason::RuntimeUnavailable, state.engine));
     const Result<Container> inspected = engine->api().inspect(originals.containerId);
     if (failedWith(inspected, ErrorKind::NotFound)) continue;
-    const Container container = TRY(api::blame(api::Reason::RuntimeUnavailable, inspected));
-    if (isEligible(container.tool)) return NodeContainer{engine, std::make_shared<const Container>(container)};
+    const Container container = TRY(api::withReason(api::Reason::RuntimeUnavailable, inspected));
+    if (isEligible(container.tool)) return Located{engine, std::make_shared<const Container>(container)};
     return api::refuse(api::Reason::ContainerNotFound,
                        "its container {} has no node tool's label; pass --match-unlabeled-containers", container.name);
   }
   return std::nullopt;
+}
+
+std::vector<Located> Inventory::all() const {
+  return select([](const Container& /*any*/) { return true; });
 }
 
 bool Inventory::hasEngine(const std::string& engineId) const {

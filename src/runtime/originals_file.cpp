@@ -10,7 +10,7 @@ constexpr int kOriginalsFormat = 1;
 
 }  // namespace
 
-Result<api::Originals> loadOriginals(const NodeContainer& node) {
+Result<api::Originals> loadOriginals(const Located& node) {
   api::Originals none{.containerId = node.container->id, .engineId = node.engine->host().engineId};
   const std::string text = TRY(node.engine->api().readFile(node.container->id, kOriginalsPath));
   if (text.empty()) return none;
@@ -24,11 +24,14 @@ Result<api::Originals> loadOriginals(const NodeContainer& node) {
               kOriginalsPath, node.container->name);
 }
 
-Result<> storeOriginals(const NodeContainer& node, const api::Originals& originals) {
+Result<> storeOriginals(const Located& node, const api::Originals& originals) {
   const EngineApi& api = node.engine->api();
   const std::string& id = node.container->id;
   if (originals.empty()) {
-    if (node.container->running && TRY(api.exec(id, {"rm", "-f", kOriginalsPath})).exitCode == 0) return {};
+    if (node.container->running) {
+      const Result<ExecResult> removed = api.exec(id, {"rm", "-f", kOriginalsPath});
+      if (!failedWith(removed, ErrorKind::Stuck) && TRY(removed).exitCode == 0) return {};
+    }
     return api.writeFile(id, kOriginalsPath, "");  // The archive API cannot remove a file.
   }
   Json file = api::encodeOriginals(originals);

@@ -36,14 +36,14 @@ class Podman final : public Engine {
     // The cgroup lists every CPU for a container that is not pinned, and that must not be stored.
     const api::Limits limits = replacesAll ? changes.orElse({.cpus = container.limits.cpus}).orElse(current) : changes;
     Json body = Json::object();
-    if (limits.cpu && host().controllers.cpu) {
+    if (limits.cpu && !host().missingControllers.contains("cpu")) {
       // crun cannot take a quota off a systemd scope: given -1 it leaves the old one, or before 1.22 sets 1% of a CPU.
       const auto [quota, period] =
           quotaAndPeriod(usesSystemd_ ? std::min(*limits.cpu, kAsGoodAsUnlimited) : *limits.cpu, container);
       const std::int64_t stored = container.cpuPeriod > 0 ? container.cpuPeriod : kDefaultCpuPeriod;
       body["cpu"] = {{"quota", quota}, {"period", period > 0 ? period : stored}};
     }
-    if (limits.cpus && !limits.cpus->empty() && host().controllers.cpuset) body["cpu"]["cpus"] = limits.cpus->text();
+    if (limits.cpus && !limits.cpus->empty() && !host().missingControllers.contains("cpuset")) body["cpu"]["cpus"] = limits.cpus->text();
     if (limits.memory && limits.swap) {
       const bool bounded = !limits.memory->isUnlimited() && !limits.swap->isUnlimited();
       body["memory"] = {{"limit", orMinusOne(*limits.memory)},
@@ -82,15 +82,16 @@ Result<std::shared_ptr<Engine>> connectPodman(EngineApi api) {
   const Value info = TRY(api.get(fmt::format("{}/info", kLibpod)));
   const Value machine = info["host"];
   const std::vector<std::string> controllers = machine["cgroupControllers"].textList();
-  const auto has = [&controllers](std::string_view name) { return std::ranges::count(controllers, name) > 0; };
   // Podman has no lasting ID of its own.
   api::Host host{.engineId = fmt::format("podman:{}:{}", machine["hostname"].text(), info["store"]["graphRoot"].text()),
                  .product = "Podman " + api.podmanVersion(),
                  .cpuCount = static_cast<int>(machine["cpus"].integer()),
                  .memory = {machine["memTotal"].integer()},
                  .cgroupVersion = machine["cgroupVersion"].text() == "v2" ? 2 : 1,
-                 .rootless = machine["security"]["rootless"].isTrue(),
-                 .controllers = {has("cpu"), has("cpuset"), has("memory"), has("memory"), has("pids")}};
+                 .rootless = machine["security"]["rootless"].isTrue()};
+  for (const std::string name : {"cpu", "cpuset", "memory", "swap", "pids"}) {
+    if (std::ranges::count(controllers, name == "swap" ? "memory" : name) == 0) host.missingControllers.insert(name);
+  }
   if (host.cpuCount <= 0) return fail(ErrorKind::Unavailable, "the engine's reply does not describe a host");
   return std::make_shared<Podman>(std::move(api), std::move(host), machine["cgroupManager"].text() == "systemd");
 }

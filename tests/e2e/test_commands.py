@@ -170,7 +170,7 @@ def test_bad_usage_exits_with_2(words):
 
 
 def test_version_and_completion():
-    assert run(NODEFIT, "--version").stdout == "nodefit 0.1.0\n"
+    assert run(NODEFIT, "--version").stdout == "nodefit 0.2.0\n"
     script = run(NODEFIT, "completion", "bash").stdout
     script += 'COMP_WORDS=(nodefit apply --time) COMP_CWORD=2; _nodefit; echo "$COMPREPLY"'
     assert run("bash", "-c", script).stdout == "--timeout\n"

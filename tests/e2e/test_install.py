@@ -13,7 +13,7 @@ from harness.cluster import LEASE, PROFILES, profile
 from harness.nodes import UNLIMITED, Engine, limits
 from harness.sandbox import GI, NODEFIT, ROOT, STATE, equals, eventually, run
 
-IMAGE = "nodefit:0.1.0"
+IMAGE = "nodefit:0.2.0"
 SOCKET_GROUP = 2375
 PODS = "/api/v1/namespaces/nodefit-system/pods"
 CHART = ["nodefit", "manifests/chart", "--namespace=nodefit-system"]

@@ -117,8 +117,8 @@ TEST(ShrinkGuard, UseMustLeaveATenthFree) {
 TEST(Decision, ANodeThatSharesAWholePoolClaimsNoCpu) {
   plan::Fleet fleet = fleetOf({profile("c1", "cpuPinning: {}"), profile("c2", "cpuPinning: {cpusPerNode: 1}")});
   fleet.bindings = {
-      std::make_shared<api::Binding>(api::Meta{"a.c1"}, plan::decide(fleet).rulings.at("a.c1").assignment)};
-  EXPECT_EQ(plan::decide(fleet).rulings.at("a.c2").assignment.size.limits.cpus, cpus("2"));
+      std::make_shared<api::Binding>(api::Meta{"a.c1"}, plan::decide(fleet).bindings.at("a.c1").assignment)};
+  EXPECT_EQ(plan::decide(fleet).bindings.at("a.c2").assignment.size.limits.cpus, cpus("2"));
 }
 
 TEST(Setback, HoldsOffOnlyTheGoalThatFailed) {
@@ -145,9 +145,9 @@ TEST(Decision, SlicesAreDisjointAcrossClustersAndAvoidCpusThatOthersHavePinned) 
   const std::string spec = "cpuPinning: {cpusPerNode: 1}";
   const plan::Fleet fleet = fleetOf({profile("c1", spec), profile("c2", spec), profile("c3", spec)});
   const plan::Decision decision = plan::decide(fleet);
-  EXPECT_EQ(decision.rulings.at("a.c1").assignment.size.limits.cpus, cpus("2"));
-  EXPECT_EQ(decision.rulings.at("a.c2").assignment.size.limits.cpus, cpus("3"));
-  EXPECT_EQ(decision.rulings.at("a.c3").assignment.refusal.value_or(api::Verdict{}).reason,
+  EXPECT_EQ(decision.bindings.at("a.c1").assignment.size.limits.cpus, cpus("2"));
+  EXPECT_EQ(decision.bindings.at("a.c2").assignment.size.limits.cpus, cpus("3"));
+  EXPECT_EQ(decision.bindings.at("a.c3").assignment.refusal.value_or(api::Condition{}).reason,
             api::Reason::CPUPoolExhausted);
 }
 

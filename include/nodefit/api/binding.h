@@ -30,7 +30,7 @@ struct Assignment {
   std::string profile;  ///< Empty once orphaned.
   Size size;
   std::string engineId;            ///< Set when `size.limits.cpus` is a slice: the engine that it is a slice of.
-  std::optional<Verdict> refusal;  ///< Why the profile could not be resolved to a size for this node.
+  std::optional<Condition> refusal;  ///< Why the profile could not be resolved to a size for this node.
   ShrinkPolicy shrinkPolicy = ShrinkPolicy::Safe;
   DeletionPolicy deletionPolicy = DeletionPolicy::Restore;
   bool suspend = false;
@@ -39,31 +39,31 @@ struct Assignment {
 };
 
 /// The part of a binding's status that is not conditions.
-struct Standing {
+struct BindingStatus {
   std::string container;
   std::string heldBy;
   std::optional<Size> applied;  ///< The last size that took effect whole. The node keeps it while a new one is refused.
 
-  bool operator==(const Standing&) const = default;
+  bool operator==(const BindingStatus&) const = default;
 };
 
 struct Binding {
   Meta meta;
   Assignment assignment;
   std::vector<Originals> originals;  ///< Oldest container first.
-  Standing standing;
+  BindingStatus status;
   Conditions conditions;
   std::string damage;  ///< Why it could not be read, if it could not. A damaged binding is not acted on.
 
   /// Progressing unless the conditions are of this generation.
-  [[nodiscard]] Verdict currentVerdict() const;
+  [[nodiscard]] Condition currentCondition() const;
 };
 
 std::string bindingName(std::string_view clusterId, std::string_view nodeName);
 
 Binding decodeBinding(const Value& object);
 Json encodeAssignment(const Assignment& assignment);
-Json encodeStanding(const Standing& standing);
+Json encodeStatus(const BindingStatus& status);
 Json encodeLimits(const Limits& limits);
 Json encodeOriginals(const Originals& originals);
 Result<Originals> decodeOriginals(const Value& value);

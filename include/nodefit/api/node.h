@@ -13,6 +13,7 @@
 namespace nodefit::api {
 
 inline constexpr std::string_view kMarkAnnotation = "nodefit.dev/mark";
+inline constexpr std::string_view kControlPlaneLabel = "node-role.kubernetes.io/control-plane";
 inline constexpr std::string_view kUnsizedTaint = "nodefit.dev/unsized";
 
 /// Names one number in a Node's status.
@@ -42,6 +43,7 @@ struct Node {
     std::string providerId;
     std::string machineId;
     std::vector<std::string> addresses;
+    std::string podCidr;
     int kubeletMinor = 0;  ///< 34 for v1.34.3.
     Figures figures;
     std::string mark;
@@ -56,9 +58,12 @@ struct Node {
 
   [[nodiscard]] std::optional<Quantity> shown(const Figure& figure) const;
   [[nodiscard]] bool isControlPlane() const;
+  [[nodiscard]] Quantity hugePages() const;
 };
 
 Node decodeNode(const Value& object);
+/// Passes over what is not a quantity.
+ResourceList decodeResources(const Value& list);
 
 /// The annotation from which the admission policy restores a Node's figures: "v1 owner=UID capacity:cpu=2 …".
 std::string encodeMark(std::string_view owner, const Figures& figures);
@@ -66,14 +71,5 @@ std::string encodeMark(std::string_view owner, const Figures& figures);
 Figures figuresOfMark(std::string_view mark);
 /// The management cluster that a mark of any version names, or "".
 std::string ownerOfMark(std::string_view mark);
-
-/// What the unfinished pods on one node ask for.
-struct PodDemand {
-  ResourceList requests;  ///< Summed as the scheduler does. Includes the number of pods.
-  MilliCpu largestCpuLimit;
-  std::string largestCpuLimitPod;
-
-  void add(const Value& pod);
-};
 
 }  // namespace nodefit::api

@@ -27,20 +27,20 @@ struct Meta {
 
 Meta decodeMeta(const Value& object);
 
-/// The conditions Ready, Reconciling and Stalled, which all follow from one verdict.
+/// The conditions Ready, Reconciling and Stalled, which all follow from the reason of Ready.
 struct Conditions {
   std::int64_t observedGeneration = -1;
-  Verdict verdict;
+  Condition ready;
   StringMap since;  ///< Each stored condition's lastTransitionTime, by "TYPE=STATUS".
 
-  [[nodiscard]] bool say(std::int64_t generation, const Verdict& other) const {
-    return observedGeneration == generation && verdict == other;
+  [[nodiscard]] bool say(std::int64_t generation, const Condition& other) const {
+    return observedGeneration == generation && ready == other;
   }
 };
 
 Conditions decodeConditions(const Value& status);
 /// A status with `observedGeneration` and `conditions`. Those that do not change keep their transition time.
-Json encodeConditions(const Conditions& stored, std::int64_t generation, const Verdict& verdict, WallTime now);
+Json encodeConditions(const Conditions& stored, std::int64_t generation, const Condition& ready, WallTime now);
 
 /// A merge patch that adds or removes our finalizer, and applies only to the version of the object in `meta`.
 Json finalizerPatch(const Meta& meta, bool present);

@@ -21,6 +21,8 @@ struct CpuPinning {
   std::optional<CpuSet> pool;
   std::optional<int> cpusPerNode;
   bool share = false;
+
+  bool operator==(const CpuPinning&) const = default;
 };
 
 /// Where the kubeconfig of a workload cluster is kept.
@@ -33,15 +35,40 @@ struct KubeConfigRef {
   auto operator<=>(const KubeConfigRef&) const = default;
 };
 
+/// A budget that the nodes of a profile share: an amount, or a percentage of the engine's host.
+template <class T>
+struct Budget {
+  T amount;
+  std::int64_t percent = 0;
+
+  [[nodiscard]] T on(T host) const { return percent == 0 ? amount : T{host.value * percent / 100}; }
+  [[nodiscard]] std::string text() const { return percent == 0 ? amount.text() : std::to_string(percent) + "%"; }
+  bool operator==(const Budget&) const = default;
+};
+
+struct Total {
+  std::optional<Budget<MilliCpu>> cpu;
+  std::optional<Budget<Bytes>> memory;
+
+  [[nodiscard]] bool empty() const { return !cpu && !memory; }
+  [[nodiscard]] bool dependsOnHost() const { return (cpu && cpu->percent > 0) || (memory && memory->percent > 0); }
+  bool operator==(const Total&) const = default;
+};
+
 struct ProfileSpec {
   Selector nodeSelector;
   std::int64_t priority = 0;
-  Size size;  ///< Without `limits.cpus`, which differs from node to node.
+  Size size;  ///< Without the CPUs and the shares of `total`, which differ from node to node.
+  Total total;
   std::optional<CpuPinning> pinning;
   ShrinkPolicy shrinkPolicy = ShrinkPolicy::Safe;
   DeletionPolicy deletionPolicy = DeletionPolicy::Restore;
   bool suspend = false;
   std::optional<KubeConfigRef> kubeConfig;
+
+  /// Such as "cpu 1, total memory 50%, pinned".
+  [[nodiscard]] std::string text() const;
+  bool operator==(const ProfileSpec&) const = default;
 };
 
 struct NodeCounts {
@@ -65,6 +92,10 @@ struct Profile {
   Conditions conditions;
   NodeCounts nodes;
 };
+
+/// A profile as a person wrote it, in the form that the API server takes: a bare fraction is quoted, and a label with
+/// no value has the empty one, where it would otherwise be dropped and select every node.
+Value normalizeProfile(const Value& object);
 
 /// Reads a profile from a file or from the API server, and checks it.
 Profile decodeProfile(const Value& object);

@@ -47,5 +47,6 @@ using ResourceList = std::map<std::string, Quantity, std::less<>>;
 
 /// Zero where the list lacks the resource.
 Quantity amountOf(const ResourceList& list, std::string_view resource);
+void addTo(ResourceList& sum, const ResourceList& more);
 
 }  // namespace nodefit::api

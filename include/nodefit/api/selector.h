@@ -15,11 +15,14 @@ struct Selector {
     std::string key;
     Operator op = Operator::In;
     std::vector<std::string> values;
+
+    bool operator==(const Requirement&) const = default;
   };
 
   std::vector<Requirement> requirements;
 
   [[nodiscard]] bool matches(const StringMap& labels) const;
+  bool operator==(const Selector&) const = default;
 };
 
 bool isDnsSubdomain(std::string_view text);

@@ -20,13 +20,14 @@ struct Amount {
 
   [[nodiscard]] constexpr bool isUnlimited() const { return *this == unlimited(); }
   [[nodiscard]] Quantity quantity() const { return Unit::quantity(value); }
-  [[nodiscard]] std::string text() const { return isUnlimited() ? "unlimited" : quantity().text(); }
+  [[nodiscard]] std::string text() const { return isUnlimited() ? "unlimited" : Unit::text(value); }
   auto operator<=>(const Amount&) const = default;
 };
 
 struct MilliCpuUnit {
   static std::int64_t count(const Quantity& quantity) { return quantity.milli(); }
   static Quantity quantity(std::int64_t count) { return Quantity::ofMilli(count); }
+  static std::string text(std::int64_t count) { return quantity(count).text(); }
 };
 
 struct ByteUnit {
@@ -36,11 +37,13 @@ struct ByteUnit {
     const bool decimal = count % 1'000'000 == 0 && count % (1 << 20) != 0;
     return Quantity::ofUnits(count, decimal ? Quantity::Notation::Decimal : Quantity::Notation::Binary);
   }
+  static std::string text(std::int64_t count) { return quantity(count).text(); }
 };
 
 struct ProcessUnit {
   static std::int64_t count(const Quantity& quantity) { return quantity.units(); }
   static Quantity quantity(std::int64_t count) { return Quantity::ofUnits(count); }
+  static std::string text(std::int64_t count) { return std::to_string(count); }
 };
 
 using MilliCpu = Amount<MilliCpuUnit>;
@@ -48,6 +51,12 @@ using Bytes = Amount<ByteUnit>;
 using Processes = Amount<ProcessUnit>;
 
 constexpr Bytes mebibytes(std::int64_t count) { return {count << 20}; }
+/// As /proc/meminfo counts.
+constexpr Bytes inWholeKibibytes(Bytes bytes) { return {bytes.value / 1024 * 1024}; }
 constexpr MilliCpu wholeCpus(std::size_t count) { return {static_cast<std::int64_t>(count) * 1000}; }
+
+/// Exact where that is short, and otherwise such as "23.5Gi".
+std::string roughly(Bytes bytes);
+std::string roughly(const auto& amount) { return amount.text(); }
 
 }  // namespace nodefit::api

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "nodefit/api/node.h"
+#include "nodefit/api/pod.h"
 #include "nodefit/kube/client.h"
 
 namespace nodefit::capacity {
@@ -17,7 +19,10 @@ Result<Value> writeFigures(kube::Client& client, const api::Node& node, const st
 /// Removes the start-up taint, and returns the Node as stored.
 Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeName);
 
-/// Reads the node's pods from the API server itself: a cache could miss one that was just scheduled.
-Result<api::PodDemand> readPodDemand(kube::Client& client, const std::string& nodeName);
+/// The node's unfinished pods.
+Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName);
+
+/// The UIDs of the pods that the node's kubelet knows, which it is asked for through the API server.
+Result<std::set<std::string>> readServedPods(kube::Client& client, const std::string& nodeName);
 
 }  // namespace nodefit::capacity

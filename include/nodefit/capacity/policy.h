@@ -9,11 +9,15 @@
 
 namespace nodefit::capacity {
 
+inline constexpr const char* kPolicyName = "nodefit-hold-capacity";
+
 /// The API version at which a cluster serves MutatingAdmissionPolicy, or "" if it does not.
 Result<std::string> servedPolicyVersion(kube::Client& client);
 
-/// How to make a cluster of this minor version serve it, as one sentence without its full stop.
-std::string policyAdvice(int kubernetesMinor);
+/// Whether `PolicyKeeper::ensure` can be expected to succeed. Changes nothing.
+Result<bool> policyCanBeHad(kube::Client& client);
+
+Result<> removePolicy(kube::Client& client);
 
 /// Keeps the admission policy installed in one cluster. Safe from any thread.
 class PolicyKeeper {

@@ -18,6 +18,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
+/// ASCII letters only.
+std::string lowerCase(std::string_view text);
 /// Empty unless the whole text is one decimal integer.
 std::optional<std::int64_t> toInteger(std::string_view text);
 /// Somebody else's text made fit for a message: in quotes, escaped to ASCII, and shortened if long.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -22,8 +23,15 @@ struct YamlDocument {
   [[nodiscard]] int lineOf(std::string path) const;
 };
 
+/// kubectl refuses a repeated key in an object that it sends, and takes the last in a kubeconfig.
+enum class RepeatedKeys : std::uint8_t { Refused, LastWins };
+
 /// Reads YAML or JSON with the scalar types that kubectl gives it, and skips empty documents.
 /// Errors read "SOURCE:LINE: cause".
-Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source);
+Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source,
+  RepeatedKeys repeatedKeys = RepeatedKeys::Refused);
+
+/// One document in block style, which reads back as the same tree.
+std::string toYaml(const Json& tree);
 
 }  // namespace nodefit

@@ -13,6 +13,7 @@ namespace nodefit {
 /// What went wrong, in the terms that decide what to do next.
 enum class ErrorKind : std::uint8_t {
   Unavailable,  ///< No usable answer came. The request may still have taken effect.
+  Stuck,        ///< The engine answers, but a command cannot start or finish in its container.
   Failed,       ///< The server tried and reported a failure.
   Conflict,     ///< The request rested on a stale view.
   Expired,      ///< A resource version or continue token is too old.

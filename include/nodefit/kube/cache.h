@@ -26,6 +26,7 @@ class Cache final : private WatchSink {
       : client_(client), collection_(std::move(collection)), decode_(decode), listener_(std::move(listener)) {}
 
   void start() {
+    if (thread_.joinable()) return;
     thread_ = std::jthread([this](const std::stop_token& stop) { keepWatching(client_, collection_, *this, stop); });
   }
   void stop() { thread_ = {}; }
@@ -46,7 +47,9 @@ class Cache final : private WatchSink {
     const std::scoped_lock lock(mutex_);
     std::vector<Pointer> objects;
     objects.reserve(entries_.size());
-    for (const auto& [name, entry] : entries_) objects.push_back(entry.object);
+    for (const auto& [name, entry] : entries_) {
+      if (entry.object) objects.push_back(entry.object);
+    }
     return objects;
   }
 
@@ -56,7 +59,11 @@ class Cache final : private WatchSink {
     if (versionOf(*reply) == 0) return fail(ErrorKind::Unavailable, "the API server's reply has no resource version");
     const Entry entry = entryOf(*reply);
     std::unique_lock lock(mutex_);
-    if (entry.version > watched_) store(lock, nameOf(*reply), entry);
+    if (hasGone(*reply)) {
+      bury(lock, nameOf(*reply), entry.version);
+    } else if (entry.version > watched_) {
+      store(lock, nameOf(*reply), entry);
+    }
     return entry.object;
   }
 
@@ -73,6 +80,20 @@ class Cache final : private WatchSink {
     return {std::make_shared<const T>(decode_(object)), versionOf(object)};
   }
 
+  static bool hasGone(const Value& object) {
+    return object["metadata"]["deletionTimestamp"] && object["metadata"]["finalizers"].items().empty();
+  }
+
+  /// The write that takes a last finalizer off deletes its object, but is answered with no new version. The entry
+  /// stays, empty, so that a late watch cannot bring the object back. Releases the lock.
+  void bury(std::unique_lock<std::mutex>& lock, const std::string& name, Version version) {
+    const auto found = entries_.find(name);
+    if (found == entries_.end() || !found->second.object || found->second.version > version) return;
+    const Pointer before = std::exchange(found->second, {nullptr, version}).object;
+    lock.unlock();
+    listener_(before, nullptr);
+  }
+
   /// Keeps whichever is newer, and releases the lock.
   void store(std::unique_lock<std::mutex>& lock, const std::string& name, const Entry& entry) {
     const auto found = entries_.find(name);
@@ -84,7 +105,7 @@ class Cache final : private WatchSink {
       entries_.erase(name);
     }
     lock.unlock();
-    listener_(old.object, entry.object);
+    if (old.object || entry.object) listener_(old.object, entry.object);
   }
 
   void onChange(const Value& object, bool deleted) override {
@@ -114,7 +135,7 @@ class Cache final : private WatchSink {
       const std::scoped_lock lock(mutex_);
       for (const auto& [name, entry] : entries_) {
         if (entry.version > version && entry.seenAt > listStartedAt_) listed_[name] = entry;  // Written meanwhile.
-        if (!listed_.contains(name)) changes.emplace_back(entry.object, nullptr);
+        if (entry.object && !listed_.contains(name)) changes.emplace_back(entry.object, nullptr);
       }
       for (const auto& [name, entry] : listed_) {
         const Pointer& old = entries_[name].object;

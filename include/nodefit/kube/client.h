@@ -7,7 +7,7 @@
 #include <string>
 
 #include "nodefit/document/value.h"
-#include "nodefit/http/backoff.h"
+#include "nodefit/time/backoff.h"
 #include "nodefit/kube/kubeconfig.h"
 
 namespace nodefit::kube {
@@ -41,10 +41,13 @@ class Client {
   Result<Value> create(const Collection& collection, const Json& object);
   /// A JSON merge patch. A uid or resourceVersion in its metadata is a precondition.
   Result<Value> patch(const std::string& path, const Json& patch);
+  /// Sets each of these fields whole, by its JSON pointer, if the object still has this UID. Null removes one.
+  Result<Value> setFields(const std::string& path, const std::string& uid, const Json& fields);
   /// Server-side apply, which takes over conflicting fields.
   Result<Value> apply(const std::string& path, const Json& object);
   /// Deletes the object only if it has this UID.
   Result<Value> remove(const std::string& path, const std::string& uid);
+  Result<> removeIfPresent(const std::string& path);
 
   /// Visits a consistent list, page by page, and returns its resource version.
   Result<std::string> list(const Collection& collection, const Visitor& visit, const std::stop_token& stop = {});

@@ -11,8 +11,6 @@
 
 namespace nodefit::kube {
 
-/// When to look at a key again even if nothing changes.
-using Requeue = std::optional<Duration>;
 using Reconcile = std::function<Result<Requeue>(const std::string& key)>;
 
 /// Workers that feed a queue's keys to a reconcile function, until destroyed. They alone retry, log and count.

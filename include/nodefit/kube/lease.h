@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -26,8 +27,9 @@ class Lease {
 
   /// One attempt to take or renew the Lease. False while another holds it.
   Result<bool> tryAcquire();
-  /// Renews until a stop, or until the Lease is lost, which is the error.
-  Result<> keep(const std::stop_token& stop);
+  /// Renews until a stop, or until the Lease is lost, which is the error. While `staysOn` says so, a Lease that could
+  /// not be renewed in time is taken again, unless somebody else has it by then; `held` is false in between.
+  Result<> keep(const std::stop_token& stop, const std::function<bool()>& staysOn);
   /// Lets the next candidate in without its waiting.
   void release();
 

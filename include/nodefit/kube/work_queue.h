@@ -9,7 +9,7 @@
 #include <stop_token>
 #include <string>
 
-#include "nodefit/http/backoff.h"
+#include "nodefit/time/backoff.h"
 
 namespace nodefit::kube {
 
@@ -30,8 +30,8 @@ class WorkQueue {
   std::optional<std::string> take(const std::stop_token& stop);
   void done(const std::string& key);
 
-  /// Whether nothing is being worked on, waiting, or due within `horizon`.
-  [[nodiscard]] bool idle(Duration horizon) const;
+  /// Whether the key is waiting or being worked on. One that is only due later is not.
+  [[nodiscard]] bool isBusyWith(const std::string& key) const;
 
  private:
   void addLocked(const std::string& key);

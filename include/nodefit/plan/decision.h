@@ -1,61 +1,80 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "nodefit/api/binding.h"
 #include "nodefit/api/machine.h"
 
+/// The decisions about all nodes together: which profile wins each, and what its size comes to there.
 namespace nodefit::plan {
 
 template <class T>
 using Snapshot = std::vector<std::shared_ptr<const T>>;
 
-/// Where a node runs, as far as CPU slices care.
+/// Where a node runs.
 struct Placement {
-  std::string engineId;
+  api::Host host;
   std::string containerId;
-  std::shared_ptr<const api::Machine> machine;
+  std::shared_ptr<const api::Machine> machine;  ///< Only for a node that is to be pinned.
 };
 
-/// Everything that the choice of profiles and slices depends on.
+/// Everything that the choice of profiles, slices and shares depends on.
 struct Fleet {
   Snapshot<api::Profile> profiles;
   Snapshot<api::Binding> bindings;
-  std::map<std::string, api::Judged<std::string>> clusterOfProfile;  ///< An identity for each profile's name.
-  std::map<std::string, Snapshot<api::Node>> nodes;                  ///< By identity, for the clusters in reach.
-  /// Look-ups that change nothing. They cost calls to an engine, so they are made only when a profile pins CPUs.
-  std::function<api::Judged<Placement>(const api::Node&)> locate;
-  std::function<std::map<std::string, api::CpuSet>(const std::string& engineId)> pinnedContainers;
+  std::map<std::string, api::Checked<std::string>> clusterOfProfile;  ///< An identity for each profile's name.
+  std::map<std::string, Snapshot<api::Node>> nodes;                   ///< By identity, for the clusters in reach.
+  std::map<std::string, api::Checked<Placement>> placements;          ///< By binding name, for `nodesToPlace`.
+  /// The CPUs of the node containers that have a cpuset, by engine and then by container.
+  std::map<std::string, std::map<std::string, api::CpuSet>> pinnedContainers;
 };
 
+struct NodeToPlace {
+  std::shared_ptr<const api::Node> node;
+  bool pinned = false;
+};
+
+/// The nodes whose size may depend on their host, by binding name. Finding that costs calls to an engine.
+std::map<std::string, NodeToPlace> nodesToPlace(const Fleet& fleet);
+
 /// What should become of one binding.
-struct Ruling {
+struct DesiredBinding {
   std::shared_ptr<const api::Binding> existing;  ///< Null: it is to be created.
   std::shared_ptr<const api::Node> node;         ///< Null when out of sight.
   api::Assignment assignment;
+  /// Set when `assignment` is only a step on the way, until other nodes have given up CPUs or a share of the total.
+  std::optional<api::Size> finalSize;
   bool release = false;  ///< It is to be deleted, which restores the node.
   /// Its restore is blocked, and a profile wants the node again. It is to go with no restore; the next binding finds
   /// the originals in the container.
   bool reclaim = false;
 
-  /// How the node stands against this ruling.
-  [[nodiscard]] api::Verdict verdict() const;
+  /// Whether this binding is as desired, so that it may be acted on.
+  [[nodiscard]] bool isMetBy(const api::Binding& binding) const;
+  /// How the node stands against what is desired.
+  [[nodiscard]] api::Condition condition() const;
 };
 
 struct Decision {
-  std::map<std::string, Ruling> rulings;        ///< By binding name, for every binding that is or should be.
-  std::map<std::string, std::int64_t> matched;  ///< How many nodes each profile selects.
+  std::map<std::string, DesiredBinding> bindings;  ///< By name, for every binding that is or should be.
+  /// For each profile, how many of the nodes that it selects go to each profile.
+  std::map<std::string, std::map<std::string, std::int64_t>> winners;
 };
 
 /// Gives each node to the profile with the highest priority, and then the first name, and resolves its size.
 Decision decide(const Fleet& fleet);
 
+/// Names what a node loses by passing to a profile that does not speak of it, since a profile wins a node whole.
+std::optional<std::string> warningOnHandOver(const DesiredBinding& desired);
+/// Names the profiles, besides the expected ones, that win nodes which this one selects.
+std::vector<std::string> warningsOnRivals(const std::string& profile, const Decision& decision, const std::set<std::string>& expected);
+
 struct Summary {
-  api::Verdict verdict;
+  api::Condition condition;
   api::NodeCounts nodes;
   bool hasBindings = false;
 };

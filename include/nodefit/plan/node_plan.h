@@ -2,18 +2,13 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "nodefit/plan/observation.h"
+#include "nodefit/plan/course.h"
 #include "nodefit/plan/shrink_guard.h"
 
+/// The second of the three decisions about a node: the steps of a course, and their order.
 namespace nodefit::plan {
-
-struct Goal {
-  api::Size size;
-  api::ShrinkPolicy shrinkPolicy = api::ShrinkPolicy::Safe;
-  /// The size that the node last had whole. Going back to that is a repair: the pods were placed by it already.
-  std::optional<api::Size> applied;
-};
 
 /// A mark and figures for a Node, which are written together. An empty mark removes it.
 struct NodeTarget {
@@ -34,21 +29,29 @@ struct Hold {
 };
 
 /// The steps that bring one node to a size, in the order in which they must be taken. Figures fall before the
-/// container changes and rise after it, so the Node never advertises more than the container has.
+/// container changes and rise after it, so the Node never advertises more than the container has. They rise before
+/// the kubelet restarts, since it then admits its pods anew by them.
 struct NodePlan {
   api::Originals originalsBefore;  ///< Stored before any change.
   ShrinkGuard guard;               ///< Checked before `lowerNode`, and again after it.
   std::optional<NodeTarget> lowerNode;
-  api::Limits resize;                  ///< Only the limits that must change.
-  std::optional<std::string> kubelet;  ///< Settings to restart the kubelet with; "" takes ours away.
-  NodeTarget finishNode;               ///< Written unless the Node shows it by then.
-  api::Originals originalsAfter;       ///< Stored last: what has been put back is no longer listed.
+  api::Limits resize;     ///< Only the limits that must change.
+  NodeTarget finishNode;  ///< Written unless the Node shows it by then.
+  std::optional<api::KubeletChange> kubelet;
+  api::Originals originalsAfter;  ///< Stored last: what has been put back is no longer listed.
   Hold hold;
+  std::vector<std::string> notes;
+
+  [[nodiscard]] bool restartsKubelet() const { return kubelet && kubelet->restart; }
 };
 
-api::KubeletSettings kubeletSettingsFor(const api::Size& size);
+/// Whether planning a size needs `Observation::machine`, and `Observation::kubelet`.
+bool needsMachine(const api::Size& size, const Observation& seen);
+bool needsKubelet(const api::Size& size, const Observation& seen);
 
-/// A pure function of its arguments. The empty size plans a restore.
-api::Judged<NodePlan> planNode(const Goal& goal, const Observation& seen);
+/// The limits that a container is to have: the size's, and the originals of those that it does not name.
+api::Limits wantedLimits(const api::Size& size, const Observation& seen, const ObservedContainer& container);
+
+api::Checked<NodePlan> planNode(const Course& course, const Observation& seen);
 
 }  // namespace nodefit::plan

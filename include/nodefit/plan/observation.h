@@ -4,40 +4,44 @@
 #include <string>
 
 #include "nodefit/api/binding.h"
+#include "nodefit/api/kubelet.h"
 #include "nodefit/api/machine.h"
+#include "nodefit/api/pod.h"
 
 namespace nodefit::plan {
 
 struct ObservedContainer {
   std::string name;
-  bool running = true;
-  api::Limits limits;  ///< All present.
+  bool running = true;  ///< And not paused.
+  bool paused = false;
+  WallTime startedAt;
+  bool labeledControlPlane = false;
+  api::Limits limits;       ///< All present.
+  bool limitsKnown = true;  ///< False where only a command in the node can tell them, and none would run.
   api::Bytes memoryReservation;
   api::MilliCpu cpuCeiling = api::MilliCpu::unlimited();  ///< The nearest to unlimited that the engine can set.
+  bool announcesUpdates = true;                           ///< Whether a change by somebody else comes as an event.
 };
 
 /// All that is known about one node when its plan is made.
 struct Observation {
+  std::string owner;                           ///< The identity of this management cluster.
   std::optional<api::Node> node;               ///< Absent when it, or its cluster, is gone.
+  bool nodeIsDeleted = false;
   std::optional<ObservedContainer> container;  ///< Absent when it is gone.
   api::Host host;
-  api::Machine machine;  ///< Filled only for a size that pins CPUs or gives swap.
-  api::KubeletState kubelet;
   api::Originals originals;
-  bool policy = false;  ///< Whether the admission policy is at work in the Node's cluster.
-  std::string owner;    ///< The identity of this management cluster.
+  bool copyIsMissing = false;  ///< The container lacks its copy of the originals, as after `nodefit restore`.
+  bool policy = false;         ///< Whether the admission policy is at work in the Node's cluster.
+  // These two take a command in the node, and are filled only for a size that needs them.
+  api::Machine machine;
+  api::KubeletState kubelet;
 };
 
-/// Refuses a Node that carries the mark of another management cluster.
-api::Judged<> checkOwner(const api::Node& node, const std::string& owner);
-
-/// Refuses a size that this host, engine, kubelet or cluster cannot give.
-api::Judged<> checkSupport(const api::Size& size, const Observation& seen);
-
-/// Refuses limits whose cgroup controller the engine lacks.
-api::Judged<> checkControllers(const api::Limits& limits, const api::Host& host);
-
-/// Refuses CPUs that the machine lacks.
-api::Judged<> checkCpusExist(const api::CpuSet& cpus, const api::Machine& machine);
+/// What runs on a node right now. Each part is read only if a guard needs it.
+struct Load {
+  api::Pods pods;
+  api::Usage usage;
+};
 
 }  // namespace nodefit::plan

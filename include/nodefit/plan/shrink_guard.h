@@ -1,26 +1,30 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "nodefit/api/machine.h"
-#include "nodefit/api/node.h"
+#include "nodefit/plan/observation.h"
 
 namespace nodefit::plan {
 
 /// The bounds that a plan lowers, and that what runs on the node must therefore fit. Absent ones are not lowered.
+/// Use must leave a tenth of each bound free. No message holds a live figure, so that status stays still.
 struct ShrinkGuard {
   api::ResourceList allocatable;
+  api::Limits node;
+  api::Limits pods;
+  bool forced = false;  ///< Waives those three. The rest hold even so.
   std::optional<api::MilliCpu> cpuQuota;  ///< Only on cgroup v1, where no pod's limit may exceed it.
-  std::optional<api::Bytes> memory;
-  std::optional<api::Bytes> podMemory;
-  std::optional<api::Processes> processes;
+  bool controlPlane = false;              ///< Its static pods must fit `node` and `pods` by themselves,
+  api::ResourceList staticAllocatable;    ///< and request no more than this.
 
-  [[nodiscard]] bool needsDemand() const { return !allocatable.empty() || cpuQuota; }
-  [[nodiscard]] bool needsUsage() const { return memory || podMemory || processes; }
-
-  [[nodiscard]] api::Judged<> check(const api::PodDemand& demand) const;
-  /// Use must leave a tenth of each bound free. The messages hold no live figure, so that status stays still.
-  [[nodiscard]] api::Judged<> check(const api::Usage& usage) const;
+  [[nodiscard]] bool needsPods() const;
+  [[nodiscard]] bool needsUsage() const;
+  /// TooSmall for a control plane that could not run, and otherwise ShrinkBlocked. Names every obstacle.
+  [[nodiscard]] api::Checked<> check(const Load& load) const;
+  /// What `Force` goes ahead with, and `Safe` would not.
+  [[nodiscard]] std::vector<std::string> casualties(const Load& load) const;
 };
 
 }  // namespace nodefit::plan

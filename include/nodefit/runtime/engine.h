@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "nodefit/api/pod.h"
 #include "nodefit/runtime/engine_api.h"
 
 namespace nodefit::runtime {
@@ -24,8 +25,9 @@ class Engine {
 
   /// The limits that are in force.
   [[nodiscard]] Result<api::Limits> enforcedLimits(const Container& container) const;
-  [[nodiscard]] Result<api::Usage> usage(const Container& container) const;
-  /// The host's CPUs and swap, as seen from the first running container that is asked about.
+  [[nodiscard]] Result<api::Usage> usage(const Container& container, const api::Pods& pods) const;
+  /// The host's CPUs and swap, as seen from the first running container that is asked about. One that cannot
+  /// run a command gives a guess.
   Result<std::shared_ptr<const api::Machine>> machine(const Container& container);
 
   /// Sets the limits that are present in `changes`, so that running pods follow. `current` are the enforced limits,

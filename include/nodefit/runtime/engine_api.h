@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "nodefit/api/machine.h"
-#include "nodefit/http/backoff.h"
+#include "nodefit/time/backoff.h"
 #include "nodefit/http/client.h"
 #include "nodefit/runtime/container.h"
 
@@ -40,8 +40,9 @@ class EngineApi {
   [[nodiscard]] Result<Container> inspect(const std::string& idOrName) const;
   [[nodiscard]] Result<api::Usage> stats(const std::string& id) const;
   /// Runs a program as root. The arguments reach it as they are, with no shell in between.
+  /// Stuck if the container has no process to spare, or the program outlasts `timeout`.
   [[nodiscard]] Result<ExecResult> exec(const std::string& id, const std::vector<std::string>& command,
-                                        Duration timeout = std::chrono::seconds(30)) const;
+                                        Duration timeout = std::chrono::seconds(20)) const;
   /// Both work on a stopped container, and need no program in it. An absent file reads as "".
   [[nodiscard]] Result<std::string> readFile(const std::string& id, const std::string& path) const;
   [[nodiscard]] Result<> writeFile(const std::string& id, const std::string& path, const std::string& contents) const;

@@ -16,7 +16,8 @@
 
 namespace nodefit::runtime {
 
-struct NodeContainer {
+/// A container, and the engine that it is on.
+struct Located {
   std::shared_ptr<Engine> engine;
   std::shared_ptr<const Container> container;
 };
@@ -36,16 +37,19 @@ class Inventory {
 
   /// Waits until each engine has been listed, or has failed once.
   void awaitFirstContact(const std::stop_token& stop);
-  /// Cancels every call to the engines, running or future, and stops listening.
+  /// Cancels every call to the engines, running or future.
+  void cancel();
+  /// The same, and stops listening.
   void close();
 
   [[nodiscard]] std::vector<EngineState> engines() const;
   /// The one container that is this node. Two candidates are a refusal.
-  api::Judged<NodeContainer> locate(const api::Node& node);
+  api::Checked<Located> locate(const api::Node& node);
   /// By ID or name. Empty if every engine is in reach and none has it.
-  [[nodiscard]] api::Judged<std::optional<NodeContainer>> find(const std::string& idOrName) const;
+  [[nodiscard]] api::Checked<std::optional<Located>> find(const std::string& idOrName) const;
   /// The container that these originals are of. Empty only if no engine has it, whatever its labels.
-  [[nodiscard]] api::Judged<std::optional<NodeContainer>> find(const api::Originals& originals) const;
+  [[nodiscard]] api::Checked<std::optional<Located>> find(const api::Originals& originals) const;
+  [[nodiscard]] std::vector<Located> all() const;
   [[nodiscard]] bool hasEngine(const std::string& engineId) const;
   /// The CPUs of the node containers that have a cpuset, by ID.
   [[nodiscard]] std::map<std::string, api::CpuSet> pinnedContainers(const std::string& engineId) const;
@@ -60,9 +64,9 @@ class Inventory {
   Result<> listAll(Source& source, const std::shared_ptr<Engine>& engine);
   Result<> onEvent(Source& source, const Engine& engine, const std::string& action, const std::string& id);
   [[nodiscard]] bool isEligible(NodeTool tool) const;
-  [[nodiscard]] std::vector<NodeContainer> select(const std::function<bool(const Container&)>& wanted) const;
-  [[nodiscard]] api::Judged<> requireEveryEngine() const;
-  Result<std::string> machineIdOf(const NodeContainer& candidate, const std::string& expected);
+  [[nodiscard]] std::vector<Located> select(const std::function<bool(const Container&)>& wanted) const;
+  [[nodiscard]] api::Checked<> requireEveryEngine() const;
+  Result<std::string> machineIdOf(const Located& candidate, const std::string& expected);
 
   const bool matchUnlabeled_;
   const Listener listener_;

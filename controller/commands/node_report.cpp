@@ -1,0 +1,47 @@
+#include "commands/node_report.h"
+
+#include "reconcile/parallel.h"
+
+namespace nodefit::commands {
+namespace {
+
+api::Checked<> lookAt(controller::Manager& manager, NodeReport& report) {
+  if (report.binding) report.node = TRY(manager.clusters.resolve(report.binding->assignment))->node(report.name);
+  if (!report.node) return api::refuse(api::Reason::Progressing, "the Node has been deleted");
+  report.container = TRY(manager.engines.locate(*report.node));
+  report.observed = TRY(api::withReason(api::Reason::RuntimeUnavailable, report.container->inspect()));
+  return {};
+}
+
+}  // namespace
+
+std::vector<NodeReport> examineNodes(controller::Manager& manager, const std::stop_token& stop) {
+  plan::Fleet fleet = manager.settledFleet(manager.profiles.all(), stop);
+  const plan::Decision decision = plan::decide(fleet);
+  fleet.nodes.try_emplace(manager.owner, manager.clusters.own().nodes());
+  std::vector<NodeReport> reports;
+  for (const auto& [name, desired] : decision.bindings) {
+    if (desired.existing) reports.push_back({desired.assignment.nodeName, desired.assignment.clusterId, desired.existing});
+  }
+  for (const auto& [clusterId, nodes] : fleet.nodes) {
+    for (const auto& node : nodes) {
+      const auto desired = decision.bindings.find(api::bindingName(clusterId, node->name));
+      if (desired == decision.bindings.end() || !desired->second.existing) {
+        reports.push_back({node->name, clusterId, nullptr, node});
+      }
+    }
+  }
+  controller::forEachInParallel(reports.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
+    NodeReport& report = reports[i];
+    const api::Checked<> looked = lookAt(manager, report);
+    if (!looked) report.error = looked.error().message;
+    const auto desired = decision.bindings.find(api::bindingName(report.clusterId, report.name));
+    const api::Checked<plan::ObservedContainer> container =
+        looked ? api::Checked<plan::ObservedContainer>(report.observed.value_or(plan::ObservedContainer{}))
+               : std::unexpected(looked.error());
+    report.state = plan::stateOf(desired == decision.bindings.end() ? nullptr : &desired->second, report.node.get(), container);
+  });
+  return reports;
+}
+
+}  // namespace nodefit::commands

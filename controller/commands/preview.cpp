@@ -1,0 +1,215 @@
+#include "commands/preview.h"
+
+#include <nlohmann/json.hpp>
+
+#include "reconcile/parallel.h"
+
+namespace nodefit::commands {
+namespace {
+
+std::string quantityText(std::string_view resource, const std::optional<api::Quantity>& amount) {
+  if (!amount) return "-";
+  return resource == api::kMemory ? api::roughly(api::Bytes::of(*amount)) : amount->text();
+}
+
+api::Figures figuresAfter(const controller::Forecast& forecast, const api::Node& node) {
+  api::Figures after = forecast.plan ? forecast.plan->finishNode.figures : api::Figures{};
+  after.insert(node.state.figures.begin(), node.state.figures.end());
+  return after;
+}
+
+std::string allocatableChange(const api::Node& node, api::Figures after, std::string_view resource) {
+  const api::Figure figure = api::Figure::allocatable(resource);
+  const std::string before = quantityText(resource, node.shown(figure));
+  return after[figure] == node.shown(figure) ? before : before + " → " + quantityText(resource, after[figure]);
+}
+
+api::Size sizeOf(const plan::DesiredBinding& desired) {
+  return desired.release ? api::Size{} : desired.finalSize.value_or(desired.assignment.size);
+}
+
+std::string profileOf(const plan::DesiredBinding& desired) { return desired.release ? "" : desired.assignment.profile; }
+
+}  // namespace
+
+Preview::Preview(controller::Manager& manager, const Change& change, Depth depth, const std::stop_token& stop) {
+  const plan::Fleet fleet = manager.settledFleet(change.appliedTo(manager.profiles.all()), stop);
+  const plan::Decision decision = plan::decide(fleet);
+  std::set<std::string> changed = change.deleted;
+  for (const ProfileFile& file : change.stored) changed.insert(file.profile.meta.name);
+  for (const auto& [name, desired] : decision.bindings) {
+    if (desired.node) rows_.push_back({desired, changed.contains(desired.assignment.profile)});
+  }
+  controller::forEachInParallel(rows_.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
+    Row& row = rows_[i];
+    const api::Assignment& assignment = row.desired.assignment;
+    if (depth == Depth::WarningsOnly) {
+      const bool mayKill = row.concerned && assignment.shrinkPolicy == api::ShrinkPolicy::Force;
+      if (mayKill) row.forecast = forecast(manager.environment, row.desired, controller::Look::InsideUnlessGrowing);
+      return;
+    }
+    row.forecast = forecast(manager.environment, row.desired);
+    const auto cluster = manager.clusters.resolve(assignment);
+    if (!row.forecast.plan || !cluster) return;
+    row.room = roomOn(**cluster, assignment.nodeName, figuresAfter(row.forecast, *row.desired.node), sizeOf(row.desired));
+    row.reservation = suggestedReservation(sizeOf(row.desired), *row.forecast.container);
+  });
+  for (const Row& row : rows_) noteFindings(row);
+  for (const ProfileFile& file : change.stored) {
+    const std::string& name = file.profile.meta.name;
+    const auto [condition, nodes, hasBindings] = plan::summarize(file.profile, fleet, decision);
+    const bool isAtRest = api::isInProgress(condition.reason) || api::isPaused(condition.reason);
+    if (nodes.matched == 0 && !isAtRest && !hasBindings) {
+      refusals_.push_back(fmt::format("profile {}: {}: {}", name, api::nameOf(condition.reason), condition.message));
+    }
+    // Profiles that are applied together are meant to overlap as they do.
+    std::ranges::move(plan::warningsOnRivals(name, decision, changed), std::back_inserter(warnings_));
+  }
+}
+
+void Preview::noteFindings(const Row& row) {
+  const std::string& node = row.desired.assignment.nodeName;
+  const auto [reason, message] = row.forecast.condition;
+  if (api::isFault(reason)) {
+    (row.concerned ? refusals_ : warnings_).push_back(fmt::format("node {}: {}: {}", node, api::nameOf(reason), message));
+  }
+  if (!row.concerned) return;
+  if (const auto lifted = plan::warningOnHandOver(row.desired)) warnings_.push_back(node + ": " + *lifted);
+  for (const std::string& warning : row.forecast.warnings) warnings_.push_back(fmt::format("{}: {}", node, warning));
+}
+
+void Preview::sayNodes() const {
+  std::vector<std::vector<std::string>> table{
+      {"NODE", "PROFILE", "ALLOCATABLE CPU", "ALLOCATABLE MEMORY", "LEFT FOR PODS", "KUBELET", "HELD BY", "CONTAINER"}};
+  const auto orDash = [](const std::string& text) { return text.empty() ? "-" : text; };
+  for (const Row& row : rows_) {
+    const api::Node& node = *row.desired.node;
+    const api::Figures after = figuresAfter(row.forecast, node);
+    std::vector<std::string>& cells = table.emplace_back(
+        std::vector{node.name, orDash(profileOf(row.desired)), allocatableChange(node, after, api::kCpu),
+                    allocatableChange(node, after, api::kMemory), orDash(roomText(row.room))});
+    if (const auto& steps = row.forecast.plan) {
+      cells.insert(cells.end(), {steps->restartsKubelet() ? "restart" : "-", row.desired.release ? "-" : steps->hold.text(),
+                                 steps->resize.empty() ? "no change" : steps->resize.text()});
+    } else {
+      cells.insert(cells.end(), {"-", "-", paint(toneOf(steps.error().reason), api::nameOf(steps.error().reason))});
+    }
+  }
+  if (!rows_.empty()) sayTable(table);
+}
+
+void Preview::sayTotals() const {
+  struct Sum {
+    api::Host host;
+    api::MilliCpu cpu;
+    api::Bytes memory;
+  };
+  std::map<std::string, Sum> sums;
+  for (const Row& row : rows_) {
+    if (!row.forecast.plan) continue;
+    const api::Limits limits = sizeOf(row.desired).limits;
+    Sum& sum = sums.try_emplace(row.forecast.seen.host.engineId, row.forecast.seen.host).first->second;
+    sum.cpu.value += limits.usableCpu().value_or(api::MilliCpu{}).value;
+    sum.memory.value += limits.memory.value_or(api::Bytes{}).value;
+  }
+  for (const auto& [id, sum] : sums) {
+    const bool over = sum.cpu > api::wholeCpus(sum.host.cpuCount) || sum.memory > sum.host.memory;
+    say(fmt::format("Limits total {} of {} CPUs and {} of {} memory on {}{}.", sum.cpu.text(), sum.host.cpuCount,
+                    roughly(sum.memory), roughly(sum.host.memory), sum.host.product,
+                    over ? ": together the nodes can still overload the host" : ""));
+  }
+}
+
+void Preview::sayAll() const {
+  sayNodes();
+  sayTotals();
+  std::map<std::string, api::Bytes> reservations;
+  for (const Row& row : rows_) {
+    if (!row.forecast.plan || !row.concerned) continue;
+    for (const std::string& note : row.forecast.plan->notes) {
+      sayStep(Tone::Waiting, fmt::format("{}: note: {}", row.desired.assignment.nodeName, note));
+    }
+    if (!row.reservation) continue;
+    api::Bytes& most = reservations[row.desired.assignment.profile];
+    most = std::max(most, *row.reservation);
+  }
+  for (const auto& [profile, memory] : reservations) sayStep(Tone::Waiting, reservationAdvice(profile, memory));
+  sayWarnings();
+  sayRefusals();
+}
+
+void Preview::sayWarnings() const {
+  for (const std::string& warning : warnings_) sayStep(Tone::Waiting, "warning: " + warning);
+}
+
+void Preview::sayRefusals() const {
+  for (const std::string& refusal : refusals_) sayStep(Tone::Bad, refusal);
+}
+
+void Preview::sayJson() const {
+  Json nodes = Json::array();
+  for (const Row& row : rows_) {
+    const auto& steps = row.forecast.plan;
+    Json node{{"name", row.desired.assignment.nodeName},
+              {"profile", profileOf(row.desired)},
+              {"reason", api::nameOf(row.forecast.condition.reason)},
+              {"message", row.forecast.condition.message},
+              {"restartsKubelet", steps && steps->restartsKubelet()},
+              {"heldBy", steps ? steps->hold.text() : ""},
+              {"resize", api::encodeLimits(steps ? steps->resize : api::Limits{})},
+              {"left", Json::object()}};
+    for (const auto& [figure, amount] : figuresAfter(row.forecast, *row.desired.node)) {
+      const auto before = row.desired.node->shown(figure);
+      if (before) node["before"][figure.text()] = before->text();
+      if (amount) node["after"][figure.text()] = amount->text();
+    }
+    for (const auto& [resource, amount] : row.room) node["left"][resource] = amount.text();
+    nodes.push_back(std::move(node));
+  }
+  say(serialize({{"nodes", nodes}, {"warnings", warnings_}, {"refusals", refusals_}}, 2));
+}
+
+Result<> Preview::outcome() const {
+  if (refusals_.empty()) return {};
+  return fail(ErrorKind::Failed, "applying this would meet {}", counted(refusals_.size(), "refusal"));
+}
+
+api::ResourceList roomOn(controller::Cluster& cluster, const std::string& nodeName, const api::Figures& figures,
+                         const api::Size& size) {
+  api::ResourceList room;
+  for (const auto& [resource, capacity] : size.advertisedCapacity()) {
+    const auto shown = figures.find(api::Figure::allocatable(resource));
+    const bool matters = resource == api::kCpu || resource == api::kMemory;
+    if (matters && shown != figures.end()) room[resource] = shown->second.value_or(api::Quantity());
+  }
+  const Result<api::Pods> pods = room.empty() ? api::Pods() : cluster.pods(nodeName);
+  if (!pods) return {};
+  for (auto& [resource, left] : room) {
+    for (const api::Pod& pod : *pods) left = std::max(left - api::amountOf(pod.requests, resource), api::Quantity());
+  }
+  return room;
+}
+
+std::string roomText(const api::ResourceList& room) {
+  std::vector<std::string> parts;
+  for (const auto& [resource, amount] : room) parts.push_back(resource + " " + quantityText(resource, amount));
+  return join(parts, ", ");
+}
+
+std::optional<api::Bytes> suggestedReservation(const api::Size& size, controller::NodeContainer& container) {
+  if (!size.limits.memory || size.reserved.contains(api::kMemory)) return std::nullopt;
+  const Result<api::Usage> usage = container.usage({});
+  if (!usage) return std::nullopt;
+  // Half as much again, since the daemons grow with each pod, in steps of 64Mi.
+  const std::int64_t daemons = std::max<std::int64_t>(
+      usage->node.memory.value_or(api::Bytes{}).value - usage->pods.memory.value_or(api::Bytes{}).value, 0);
+  const std::int64_t step = api::mebibytes(64).value;
+  return api::Bytes{((daemons * 3 / 2 / step) + 1) * step};
+}
+
+std::string reservationAdvice(const std::string& profile, api::Bytes memory) {
+  return fmt::format("profile {} keeps no memory for the node's own daemons; consider `reserved: {{memory: {}}}`",
+                     profile, memory.text());
+}
+
+}  // namespace nodefit::commands

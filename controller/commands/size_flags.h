@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nodefit/api/machine.h"
+#include "nodefit/document/value.h"
+
+/// The flags of `nodefit set`, and what they do to a profile's spec.
+namespace nodefit::commands {
+
+struct SizeFlag {
+  enum class Kind : std::uint8_t { Cpu, Bytes, Count, Text, Choice, Resources };
+
+  const char* name;
+  const char* section;  ///< In the spec.
+  const char* field;
+  Kind kind;
+  const char* help;  ///< For a choice, it is the choices, with '|' between them.
+};
+
+std::span<const SizeFlag> sizeFlags();
+
+/// One field of a spec, and its new value. An absent value removes it.
+struct SizeEdit {
+  std::string section;
+  std::string field;
+  Value value;
+};
+using SizeEdits = std::vector<SizeEdit>;
+
+/// Takes Docker's spellings as well as Kubernetes's, and "none".
+Result<SizeEdits> readSizeFlag(const SizeFlag& flag, std::string_view typed);
+
+/// Gives a Node's capacity, allocatable, pod count and extended resources. What the host lacks is only advertised.
+Result<SizeEdits> editsToMatch(const Value& node, const api::Host& host);
+
+/// Also drops what the edits replace, such as a limit for a total, and what has lost its meaning.
+void applyEdits(Json& spec, const SizeEdits& edits);
+
+/// Such as "limits.cpu 2, limits.memory 4Gi".
+std::string editsText(const SizeEdits& edits);
+
+/// Reads kubectl's syntax, such as "tier=a,zone in (b,c),!gpu", as a nodeSelector.
+Result<Value> parseSelector(std::string_view text);
+
+}  // namespace nodefit::commands

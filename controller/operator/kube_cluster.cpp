@@ -1,0 +1,55 @@
+#include "operator/kube_cluster.h"
+
+#include "nodefit/capacity/node_status.h"
+
+namespace nodefit::controller {
+
+KubeCluster::KubeCluster(std::string identity, kube::Connection connection, NodeListener listener)
+    : client(std::move(connection)),
+      cache(client, capacity::nodeCollection(), api::decodeNode,
+            [this, tell = std::move(listener)](const auto& before, const auto& after) {
+              if (before && after && before->state == after->state) return;
+              const auto& changed = after ? after : before;
+              tell(id_, changed ? changed->name : "");
+            }),
+      id_(std::move(identity)) {
+  cache.start();
+}
+
+KubeCluster::~KubeCluster() {
+  client.close();
+  cache.stop();
+}
+
+Result<> KubeCluster::ping() {
+  TRY(kube::clusterIdentity(client));
+  return {};
+}
+
+Result<> KubeCluster::refresh(const std::string& nodeName) {
+  TRY(cache.remember(client.get(capacity::nodeCollection().item(nodeName))));
+  return {};
+}
+
+Result<api::Pods> KubeCluster::pods(const std::string& nodeName) { return capacity::readPods(client, nodeName); }
+
+Result<std::set<std::string>> KubeCluster::podsServedBy(const std::string& nodeName) {
+  return capacity::readServedPods(client, nodeName);
+}
+
+Result<NodePointer> KubeCluster::write(const api::Node& node, const plan::NodeTarget& target) {
+  return cache.remember(capacity::writeFigures(client, node, target.mark, target.figures));
+}
+
+Result<> KubeCluster::removeUnsizedTaint(const std::string& nodeName) {
+  TRY(cache.remember(capacity::removeUnsizedTaint(client, nodeName)));
+  return {};
+}
+
+Result<bool> KubeCluster::expectPolicy() {
+  const std::scoped_lock lock(mutex_);
+  if (!policyExpected_) policyExpected_ = TRY(capacity::policyCanBeHad(client));
+  return *policyExpected_;
+}
+
+}  // namespace nodefit::controller

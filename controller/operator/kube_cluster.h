@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "nodefit/capacity/policy.h"
+#include "nodefit/kube/cache.h"
+#include "reconcile/environment.h"
+
+namespace nodefit::controller {
+
+/// Told of a Node that changed in a way that matters. With an empty name, any Node of any cluster may have.
+using NodeListener = std::function<void(const std::string& clusterId, const std::string& nodeName)>;
+
+/// A real cluster: one connection and one cache, however many profiles and Secrets lead to it.
+class KubeCluster final : public Cluster {
+ public:
+  KubeCluster(std::string identity, kube::Connection connection, NodeListener listener);
+  ~KubeCluster() override;
+
+  [[nodiscard]] const std::string& id() const override { return id_; }
+  [[nodiscard]] plan::Snapshot<api::Node> nodes() const override { return cache.all(); }
+  [[nodiscard]] NodePointer node(const std::string& name) const override { return cache.find(name); }
+  Result<> ping() override;
+  Result<> refresh(const std::string& nodeName) override;
+  Result<api::Pods> pods(const std::string& nodeName) override;
+  Result<std::set<std::string>> podsServedBy(const std::string& nodeName) override;
+  Result<NodePointer> write(const api::Node& node, const plan::NodeTarget& target) override;
+  Result<> removeUnsizedTaint(const std::string& nodeName) override;
+  Result<bool> ensurePolicy(const std::string& nodeName) override { return policy_.ensure(nodeName); }
+  Result<bool> expectPolicy() override;
+  void distrustPolicy() override { policy_.distrust(); }
+
+  kube::Client client;
+  kube::Cache<api::Node> cache;
+
+ private:
+  const std::string id_;
+  capacity::PolicyKeeper policy_{client};
+  std::mutex mutex_;
+  std::optional<bool> policyExpected_;
+};
+
+}  // namespace nodefit::controller

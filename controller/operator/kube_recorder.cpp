@@ -1,0 +1,59 @@
+#include "operator/kube_recorder.h"
+
+#include "nodefit/telemetry/log.h"
+#include "operator/resources.h"
+
+namespace nodefit::controller {
+namespace {
+
+kube::Event eventAbout(std::string_view kind, const api::Meta& meta, const plan::Event& event) {
+  return {std::string(api::kApiVersion), std::string(kind), meta.name, meta.uid, event.warning, event.reason, event.note};
+}
+
+}  // namespace
+
+void KubeRecorder::event(const api::Profile& profile, const plan::Event& event) {
+  log::info(event.note, {{"profile", profile.meta.name}, {"reason", event.reason}});
+  events_.record(eventAbout(api::kProfileKind, profile.meta, event));
+}
+
+void KubeRecorder::concluded(const api::Binding& binding, const plan::Report& report,
+                             const plan::Conclusion& conclusion) {
+  for (const plan::Event& event : conclusion.events) {
+    log::write(event.warning ? log::Level::Warn : log::Level::Info, event.note,
+               {{"node", binding.assignment.nodeName}, {"reason", event.reason}});
+    events_.record(eventAbout(kBindingKind, binding.meta, event));
+  }
+  const std::scoped_lock lock(mutex_);
+  const NodeMetrics& series = metrics_.try_emplace(binding.meta.name, binding.assignment).first->second;
+  if (report.container && report.node) series.setSizes(binding.assignment.size, report.container->limits, *report.node);
+  if (conclusion.condition.reason != api::Reason::Progressing) series.setReason(conclusion.condition.reason);
+  if (conclusion.repairedDrift) series.countRepair();
+  if (conclusion.blockedShrink) series.countBlockedShrink();
+}
+
+void KubeRecorder::waiting(const std::string& nodeName, std::string_view what) {
+  const std::scoped_lock lock(mutex_);
+  if (what.empty()) {
+    waits_.erase(nodeName);
+    return;
+  }
+  waits_[nodeName] = {std::string(what), Clock::now()};
+  log::debug("waiting", {{"node", nodeName}, {"what", what}});
+}
+
+void KubeRecorder::forget(const std::string& bindingName) {
+  const std::scoped_lock lock(mutex_);
+  metrics_.erase(bindingName);
+}
+
+StringMap KubeRecorder::waitsLongerThan(Duration duration) const {
+  const std::scoped_lock lock(mutex_);
+  StringMap waits;
+  for (const auto& [nodeName, wait] : waits_) {
+    if (Clock::now() - wait.second > duration) waits[nodeName] = wait.first;
+  }
+  return waits;
+}
+
+}  // namespace nodefit::controller

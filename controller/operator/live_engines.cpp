@@ -1,0 +1,85 @@
+#include "operator/live_engines.h"
+
+#include "nodefit/capacity/kubelet_sync.h"
+#include "nodefit/runtime/originals_file.h"
+#include "nodefit/telemetry/log.h"
+
+namespace nodefit::controller {
+namespace {
+
+class LiveContainer final : public NodeContainer {
+ public:
+  explicit LiveContainer(runtime::Located located) : located_(std::move(located)), id_(located_.container->id) {}
+
+  [[nodiscard]] const std::string& id() const override { return id_; }
+  [[nodiscard]] const api::Host& host() const override { return engine().host(); }
+
+  Result<plan::ObservedContainer> inspect() override {
+    Result<runtime::Container> inspected = engine().api().inspect(id_);
+    if (failedWith(inspected, ErrorKind::NotFound)) {
+      return fail(ErrorKind::Conflict, "the container has just been removed");
+    }
+    located_.container = std::make_shared<const runtime::Container>(TRY(std::move(inspected)));
+    const runtime::Container& now = container();
+    const Result<api::Limits> enforced = engine().enforcedLimits(now);
+    const bool known = !failedWith(enforced, ErrorKind::Stuck);
+    return plan::ObservedContainer{.name = now.name,
+                                   .running = now.running,
+                                   .paused = now.paused,
+                                   .startedAt = parseTime(now.startedAt).value_or(WallTime()),
+                                   .labeledControlPlane = now.labeledControlPlane,
+                                   .limits = known ? TRY(enforced) : now.limits,
+                                   .limitsKnown = known,
+                                   .memoryReservation = now.memoryReservation,
+                                   .cpuCeiling = engine().cpuCeiling(now),
+                                   .announcesUpdates = engine().announcesUpdates()};
+  }
+
+  Result<> resize(const api::Limits& current, const api::Limits& changes) override {
+    const Result<> resized = engine().resize(container(), current, changes);
+    log::info(resized ? "resized a container" : "could not resize a container",
+              {{"container", container().name},
+               {"limits", changes.text()},
+               {"answer", resized ? "ok" : resized.error().message}});
+    return resized;
+  }
+
+  Result<api::Usage> usage(const api::Pods& pods) override { return engine().usage(container(), pods); }
+  Result<std::shared_ptr<const api::Machine>> machine() override { return engine().machine(container()); }
+  Result<api::Originals> loadOriginals() override { return runtime::loadOriginals(located_); }
+  Result<> storeOriginals(const api::Originals& originals) override {
+    return runtime::storeOriginals(located_, originals);
+  }
+  Result<api::KubeletSettings> readKubeletSettings() override { return capacity::readKubeletSettings(located_); }
+  Result<api::KubeletState> probeKubelet(int kubeletMinor) override {
+    return capacity::probeKubelet(located_, kubeletMinor);
+  }
+  Result<bool> pingKubelet() override { return capacity::pingKubelet(located_); }
+  api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {
+    return capacity::changeKubelet(located_, change);
+  }
+
+ private:
+  [[nodiscard]] runtime::Engine& engine() const { return *located_.engine; }
+  [[nodiscard]] const runtime::Container& container() const { return *located_.container; }
+
+  runtime::Located located_;
+  const std::string id_;
+};
+
+}  // namespace
+
+std::shared_ptr<NodeContainer> asNodeContainer(runtime::Located located) {
+  return std::make_shared<LiveContainer>(std::move(located));
+}
+
+api::Checked<std::shared_ptr<NodeContainer>> LiveEngines::locate(const api::Node& node) {
+  return asNodeContainer(TRY(inventory_.locate(node)));
+}
+
+api::Checked<std::shared_ptr<NodeContainer>> LiveEngines::find(const api::Originals& originals) {
+  const std::optional<runtime::Located> found = TRY(inventory_.find(originals));
+  return found ? asNodeContainer(*found) : nullptr;
+}
+
+}  // namespace nodefit::controller

@@ -1,0 +1,109 @@
+#include "operator/manager.h"
+
+#include "operator/resources.h"
+#include "reconcile/observer.h"
+
+namespace nodefit::controller {
+
+Result<std::unique_ptr<Manager>> Manager::connect(const Target& target, const std::stop_token& stop) {
+  kube::Connection connection = TRY(kube::loadConnection(target.kubeconfig, target.context));
+  const auto endpoints = TRY(runtime::resolveEndpoints(target.runtimeEndpoints));
+  kube::Client client(connection);
+  const std::stop_callback cancel(stop, [&client] { client.close(); });
+  std::string identity = TRY(kube::clusterIdentity(client));
+  return std::make_unique<Manager>(std::move(connection), std::move(identity), endpoints, target.matchUnlabeled);
+}
+
+Manager::Manager(kube::Connection management, std::string identity, const std::vector<runtime::EngineEndpoint>& endpoints,
+             bool matchUnlabeled)
+    : connection(std::move(management)),
+      owner(std::move(identity)),
+      client(connection),
+      profiles(client, kProfiles, api::decodeProfile,
+               [this](const auto&, const auto&) { profileQueue.add(kAllProfiles); }),
+      bindings(client, kBindings, api::decodeBinding,
+               [this](const auto& before, const auto& after) { onBinding(before.get(), after.get()); }),
+      clusters(client, std::make_shared<KubeCluster>(owner, connection, nodeListener()), nodeListener()),
+      inventory(endpoints, matchUnlabeled, [this](const runtime::Container* container) { onContainer(container); }) {}
+
+NodeListener Manager::nodeListener() {
+  return [this](const std::string& clusterId, const std::string& nodeName) { onNode(clusterId, nodeName); };
+}
+
+Result<> Manager::fill(bool withCrds, const std::stop_token& stop) {
+  if (withCrds) {
+    profiles.start();
+    bindings.start();
+  }
+  inventory.awaitFirstContact(stop);
+  const auto synced = [&]() -> Result<> {
+    TRY(clusters.own().cache.synced());
+    if (!withCrds) return {};
+    TRY(profiles.synced());
+    return bindings.synced();
+  };
+  for (const auto deadline = Clock::now() + std::chrono::minutes(2);;) {
+    Result<> state = synced();
+    const bool pending = !state && (state.error().retryable() || failedWith(state, ErrorKind::Cancelled));
+    if (!pending || Clock::now() > deadline || !sleepFor(Duration(5), stop)) return state;
+  }
+}
+
+void Manager::cancel() {
+  inventory.cancel();
+  client.close();
+  clusters.cancel();
+}
+
+Manager::~Manager() {
+  onStop_.reset();
+  cancel();
+  inventory.close();
+  clusters.close();
+  profiles.stop();
+  bindings.stop();
+}
+
+void Manager::onBinding(const api::Binding* before, const api::Binding* after) {
+  profileQueue.add(kAllProfiles);
+  if (before == nullptr && after == nullptr) return;
+  if (plan::needsALook(before, after)) bindingQueue.add((after != nullptr ? after : before)->meta.name);
+}
+
+void Manager::onNode(const std::string& clusterId, const std::string& nodeName) {
+  if (nodeName.empty()) {
+    onContainer(nullptr);
+    return;
+  }
+  profileQueue.add(kAllProfiles);
+  if (const std::string name = api::bindingName(clusterId, nodeName); bindings.find(name)) bindingQueue.add(name);
+}
+
+void Manager::onContainer(const runtime::Container* container) {
+  const auto concerns = [container](const api::Binding& binding) {
+    const auto isIt = [container](const api::Originals& originals) { return originals.containerId == container->id; };
+    return binding.assignment.nodeName == container->name || binding.status.container == container->name ||
+           binding.conditions.ready.reason == api::Reason::ContainerNotFound ||
+           std::ranges::any_of(binding.originals, isIt);
+  };
+  for (const auto& binding : bindings.all()) {
+    if (container == nullptr || concerns(*binding)) bindingQueue.add(binding->meta.name);
+  }
+  profileQueue.add(kAllProfiles);
+}
+
+plan::Fleet Manager::settledFleet(const plan::Snapshot<api::Profile>& candidates, const std::stop_token& stop) {
+  const auto isConnecting = [](const auto& cluster) {
+    return api::refusedAs(cluster, api::Reason::Progressing);
+  };
+  for (;;) {
+    plan::Fleet current = observeFleet(environment, candidates);
+    const bool waiting =
+        std::ranges::any_of(current.clusterOfProfile, [&](const auto& entry) { return isConnecting(entry.second); }) ||
+        std::ranges::any_of(current.bindings,
+                            [&](const auto& binding) { return isConnecting(clusters.resolve(binding->assignment)); });
+    if (!waiting || !sleepFor(Duration(20), stop)) return current;
+  }
+}
+
+}  // namespace nodefit::controller

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "nodefit/kube/work_queue.h"
+#include "nodefit/plan/decision.h"
+#include "nodefit/runtime/inventory.h"
+#include "operator/clusters.h"
+#include "operator/kube_store.h"
+#include "operator/live_engines.h"
+
+namespace nodefit::controller {
+
+/// Where the cluster and the engines are: the flags that every command takes.
+struct Target {
+  std::string kubeconfig;
+  std::string context;
+  std::vector<std::string> runtimeEndpoints;
+  bool matchUnlabeled = false;
+};
+
+/// Profiles compete for nodes and CPUs, so they are all reconciled together, under one key.
+inline constexpr const char* kAllProfiles = "all";
+
+/// Live caches of everything that we act on, and the two queues that their changes feed.
+class Manager {
+ public:
+  static Result<std::unique_ptr<Manager>> connect(const Target& target, const std::stop_token& stop);
+  Manager(kube::Connection management, std::string identity, const std::vector<runtime::EngineEndpoint>& endpoints,
+        bool matchUnlabeled);
+  ~Manager();
+
+  /// Waits until the caches are filled and each engine has been tried. Without CRDs there are no profiles or bindings.
+  Result<> fill(bool withCrds, const std::stop_token& stop);
+  /// Cancels every call, running or future, to the clusters and the engines.
+  void cancel();
+  /// Does so as soon as a stop is requested, so that no wait outlasts a signal.
+  void cancelOn(const std::stop_token& stop) { onStop_.emplace(stop, [this] { cancel(); }); }
+
+  /// The present state with these profiles, once each workload cluster has been reached or has failed.
+  plan::Fleet settledFleet(const plan::Snapshot<api::Profile>& candidates, const std::stop_token& stop);
+
+  const kube::Connection connection;
+  const std::string owner;  ///< The management cluster's identity.
+  kube::Client client;
+  kube::WorkQueue profileQueue{"noderesourceprofile"};
+  kube::WorkQueue bindingQueue{"noderesourcebinding"};
+  kube::Cache<api::Profile> profiles;
+  kube::Cache<api::Binding> bindings;
+  KubeClusters clusters;
+  runtime::Inventory inventory;
+  KubeStore store{client, profiles, bindings};
+  LiveEngines engines{inventory};
+  const Environment environment{owner, store, clusters, engines};
+
+ private:
+  void onBinding(const api::Binding* before, const api::Binding* after);
+  void onNode(const std::string& clusterId, const std::string& nodeName);
+  void onContainer(const runtime::Container* container);
+  NodeListener nodeListener();
+
+  std::optional<std::stop_callback<std::function<void()>>> onStop_;
+};
+
+}  // namespace nodefit::controller

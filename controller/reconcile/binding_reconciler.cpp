@@ -1,0 +1,214 @@
+#include "reconcile/binding_reconciler.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "nodefit/plan/support.h"
+
+namespace nodefit::controller {
+
+using api::Checked;
+using api::Reason;
+using api::withReason;
+
+/// One reconcile of one binding: observe, choose a course, plan it and carry it out, conclude.
+class BindingReconciler::Pass {
+ public:
+  Pass(BindingReconciler& reconciler, BindingPointer binding, plan::NodeHistory& history)
+      : reconciler_(reconciler),
+        environment_(reconciler.environment_),
+        process_(reconciler.process_),
+        binding_(std::move(binding)),
+        history_(history) {}
+
+  Result<plan::Conclusion> run() {
+    if (const Checked<> acted = act(); !acted) report_.obstacle = acted.error();
+    plan::Conclusion conclusion = plan::conclude(*binding_, report_, history_, process_.now());
+    const Result<> written = write(conclusion);
+    reconciler_.recorder_.concluded(*binding_, report_, conclusion);
+    TRY(written);
+    return conclusion;
+  }
+
+ private:
+  Checked<> act() {
+    TRY(plan::checkActionable(*binding_));
+    if (binding_->meta.deletedAt) return restore();
+    ObservedNode node = TRY(findNode(environment_, *binding_, history_));
+    TRY(plan::checkJoined(node.seen, process_.wallTime()));
+    if (plan::noteReset(node.seen, history_, process_.now())) node.cluster->distrustPolicy();
+    return steer(node);
+  }
+
+  Checked<> steer(ObservedNode& node) {
+    TRY(storePreviousSize(node.seen));
+    NodeSizer sizer(node, history_, sizerContext());
+    const plan::Course course = plan::chooseCourse(*binding_, node.seen, history_, process_.now());
+    const plan::Outcome& attempt = report_.attempt.emplace(sizer.follow(course));
+    if (!attempt.result) {
+      const auto back =
+          plan::chooseRollBack(*binding_, course, attempt.result.error(), node.seen, history_, process_.now());
+      if (back) report_.rollBack = sizer.follow(*back);
+    }
+    report_.container = node.seen.container;
+    report_.node = node.seen.node;
+    return {};
+  }
+
+  /// What tells the previous size will be gone after our first change, so a correction is stored before that.
+  Checked<> storePreviousSize(const plan::Observation& seen) {
+    api::BindingStatus status = binding_->status;
+    status.applied = plan::previousSize(*binding_, seen);
+    if (status == binding_->status) return {};
+    TRY(requireLease());
+    const api::Condition found{Reason::Progressing, "the node is not at the size that was recorded"};
+    TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeStatus(*binding_, status, found)));
+    return std::unexpected(found);
+  }
+
+  /// Containers are restored whether or not their cluster answers, the newest first.
+  Checked<> restore() {
+    const auto cluster = environment_.clusters.resolve(binding_->assignment);
+    if (api::refusedAs(cluster, Reason::Progressing)) return std::unexpected(cluster.error());
+    history_.outageSince = cluster ? std::nullopt : std::optional(history_.outageSince.value_or(process_.now()));
+    report_.leftMarked =
+        !cluster && (environment_.clusters.isGone(binding_->assignment) || plan::outlastsGrace(history_, process_.now()));
+    const Checked<> reached = cluster || report_.leftMarked ? Checked<>() : std::unexpected(cluster.error());
+
+    ObservedNode node{.cluster = cluster.value_or(nullptr), .seen = {.owner = environment_.owner}};
+    if (cluster) node.seen.node = TRY(observeNode(**cluster, binding_->assignment.nodeName, history_));
+    if (node.seen.node && !plan::checkOwner(*node.seen.node, environment_.owner)) return {};
+    node.seen.nodeIsDeleted = cluster && !node.seen.node;
+    for (ObservedNode& target : TRY(containersToRestore(node))) {
+      if (plan::restoreIsAShrink(*binding_, target.seen)) TRY(reached);
+      TRY(steer(target));
+      if (report_.attempt && !report_.attempt->result) return {};
+    }
+    return reached;
+  }
+
+  /// The Node goes with the first. That may be a container which the binding does not list yet.
+  Checked<std::vector<ObservedNode>> containersToRestore(const ObservedNode& node) {
+    std::vector<ObservedNode> targets;
+    if (node.seen.node) {
+      const auto located = environment_.engines.locate(*node.seen.node);
+      if (!located && api::isTransient(located.error().reason)) return std::unexpected(located.error());
+      if (located) targets.push_back({node.cluster, *located, node.seen});
+    }
+    for (const api::Originals& originals : std::views::reverse(binding_->originals)) {
+      const std::shared_ptr<NodeContainer> container = TRY(environment_.engines.find(originals));
+      if (!container && node.seen.node && !environment_.engines.hasEngine(originals.engineId)) {
+        return api::refuse(Reason::RuntimeUnavailable,
+                           "its container is on the engine {}, which is none of ours; pass that engine's "
+                           "--runtime-endpoint, or delete the Node if the container is gone",
+                           originals.engineId);
+      }
+      if (!container || (!targets.empty() && targets.front().container->id() == container->id())) continue;
+      targets.push_back({node.cluster, container, node.seen});
+      if (targets.size() > 1) targets.back().seen.node.reset();
+    }
+    for (ObservedNode& target : targets) TRY(observeFromOutside(target, *binding_, history_));
+    if (!targets.empty()) return targets;
+    targets.push_back(node);
+    if (!binding_->originals.empty()) targets.front().seen.originals = binding_->originals.back();
+    return targets;
+  }
+
+  NodeSizer::Context sizerContext() {
+    return {.name = binding_->meta.name,
+            .process = process_,
+            .turns = reconciler_.turns_,
+            .sayWaiting = [this](auto what) { reconciler_.recorder_.waiting(binding_->assignment.nodeName, what); },
+            .record = [this](const api::Originals& originals) { return record(originals); }};
+  }
+
+  Checked<> record(const api::Originals& current) {
+    // They stay until the binding goes, so that a restore can always be repeated.
+    if (binding_->meta.deletedAt) return {};
+    std::vector<api::Originals> kept;
+    for (api::Originals other : binding_->originals) {
+      if (other.containerId == current.containerId) continue;
+      other.figures.clear();
+      const auto container = environment_.engines.find(other);
+      const bool isGone = container && !*container;
+      if (!isGone) kept.push_back(std::move(other));
+    }
+    if (!current.empty()) kept.push_back(current);
+    if (kept == binding_->originals) return {};
+    binding_ = TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeOriginals(*binding_, kept)));
+    return {};
+  }
+
+  Result<> write(const plan::Conclusion& conclusion) {
+    if (!process_.holdsLease()) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
+    if (conclusion.restored) {
+      TRY(environment_.store.setFinalizer(*binding_, false));
+      return {};
+    }
+    const bool isStored = binding_->conditions.say(binding_->meta.generation, conclusion.condition) &&
+                          binding_->status == conclusion.status;
+    if (isStored || conclusion.condition.reason == Reason::Progressing) return {};
+    return environment_.store.writeStatus(*binding_, conclusion.status, conclusion.condition);
+  }
+
+  [[nodiscard]] Checked<> requireLease() const {
+    if (process_.holdsLease()) return {};
+    return api::refuse(Reason::Progressing, "the Lease is no longer ours");
+  }
+
+  BindingReconciler& reconciler_;
+  const Environment& environment_;
+  Process& process_;
+  BindingPointer binding_;
+  plan::NodeHistory& history_;
+  plan::Report report_;
+};
+
+Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
+  BindingPointer binding = environment_.store.binding(name);
+  if (binding && binding->meta.deletedAt && !binding->meta.hasFinalizer()) binding = nullptr;
+  const std::shared_ptr<Entry> entry = entryFor(name, binding.get());
+  if (!binding) return std::nullopt;
+  entry->reported = false;
+  if (!process_.holdsLease() && !entry->onTrial) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
+  if (!binding->meta.hasFinalizer()) binding = TRY(environment_.store.setFinalizer(*binding, true));
+  if (!decisions_.admits(*binding, environment_.store.profiles())) return std::nullopt;
+
+  plan::NodeHistory& history = entry->history;
+  entry->onTrial = entry->onTrial || binding->status.applied != binding->assignment.size;
+  const Result<plan::Conclusion> concluded = Pass(*this, std::move(binding), history).run();
+  entry->onTrial = history.onTrialSince.has_value();
+  if (!history.recovery) turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });
+
+  const plan::Conclusion conclusion = TRY(concluded);
+  const api::Condition& condition = conclusion.condition;
+  entry->reported = condition.reason != Reason::Progressing;
+  if (conclusion.restored) return std::nullopt;
+  if (conclusion.lookAgainIn) return conclusion.lookAgainIn;
+  return fail(api::isFault(condition.reason) ? ErrorKind::Unavailable : ErrorKind::Conflict, "{}", condition.message);
+}
+
+bool BindingReconciler::hasReported(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  return entries_.contains(name) && entries_.at(name)->reported;
+}
+
+bool BindingReconciler::hasNodeOnTrial() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(entries_, [](const auto& entry) { return entry.second->onTrial.load(); });
+}
+
+std::shared_ptr<BindingReconciler::Entry> BindingReconciler::entryFor(const std::string& name,
+                                                                      const api::Binding* binding) {
+  const std::scoped_lock lock(mutex_);
+  const auto known = entries_.find(name);
+  if (known != entries_.end()) {
+    if (binding != nullptr && known->second->bindingUid == binding->meta.uid) return known->second;
+    entries_.erase(known);
+    recorder_.forget(name);
+    turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });
+  }
+  return binding == nullptr ? nullptr : entries_[name] = std::make_shared<Entry>(binding->meta.uid);
+}
+
+}  // namespace nodefit::controller

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "reconcile/decision_board.h"
+#include "reconcile/node_sizer.h"
+
+namespace nodefit::controller {
+
+/// Makes one node what its binding says, or restores it when the binding is deleted, and reports how it stands.
+/// Safe from many threads, each with another name.
+class BindingReconciler {
+ public:
+  BindingReconciler(Environment environment, Process& process, Recorder& recorder, DecisionBoard& decisions,
+                    std::size_t kubeletRestarts)
+      : environment_(std::move(environment)),
+        process_(process),
+        recorder_(recorder),
+        decisions_(decisions),
+        turns_(kubeletRestarts) {}
+
+  Result<Requeue> reconcile(const std::string& name);
+
+  /// Whether the binding's status says what this process last saw of its node.
+  [[nodiscard]] bool hasReported(const std::string& name) const;
+  /// Whether a control plane that we have shrunk may be why the API server does not answer.
+  [[nodiscard]] bool hasNodeOnTrial() const;
+
+ private:
+  struct Entry {
+    std::string bindingUid;
+    plan::NodeHistory history;
+    std::atomic<bool> reported = false;
+    std::atomic<bool> onTrial = false;
+  };
+  class Pass;
+
+  std::shared_ptr<Entry> entryFor(const std::string& name, const api::Binding* binding);
+
+  const Environment environment_;
+  Process& process_;
+  Recorder& recorder_;
+  DecisionBoard& decisions_;
+  SharedTurns turns_;
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Entry>> entries_;
+};
+
+}  // namespace nodefit::controller

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "nodefit/plan/conclusion.h"
+#include "nodefit/plan/decision.h"
+
+/// All that the reconcilers know of the outside. controller/operator implements it for real, and tests/sim as a model.
+/// Everything here is safe from any thread.
+namespace nodefit::controller {
+
+using ProfilePointer = std::shared_ptr<const api::Profile>;
+using BindingPointer = std::shared_ptr<const api::Binding>;
+using NodePointer = std::shared_ptr<const api::Node>;
+
+/// The profiles and bindings of the management cluster. Reads come from a cache, which may lag, but never behind a
+/// write of ours that was answered. A write fails with Conflict if its object has gone or been replaced.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  [[nodiscard]] virtual plan::Snapshot<api::Profile> profiles() const = 0;
+  [[nodiscard]] virtual plan::Snapshot<api::Binding> bindings() const = 0;
+  [[nodiscard]] virtual BindingPointer binding(const std::string& name) const = 0;
+
+  virtual Result<> create(const std::string& name, const api::Assignment& assignment) = 0;
+  virtual Result<> assign(const api::Binding& binding, const api::Assignment& assignment) = 0;
+  virtual Result<> remove(const api::Binding& binding) = 0;
+  virtual Result<> writeStatus(const api::Profile& profile, const plan::Summary& summary) = 0;
+  virtual Result<> writeStatus(const api::Binding& binding, const api::BindingStatus& status,
+                               const api::Condition& condition) = 0;
+  // These three also fail with Conflict if the object has changed at all.
+  virtual Result<ProfilePointer> setFinalizer(const api::Profile& profile, bool present) = 0;
+  virtual Result<BindingPointer> setFinalizer(const api::Binding& binding, bool present) = 0;
+  virtual Result<BindingPointer> writeOriginals(const api::Binding& binding,
+                                                const std::vector<api::Originals>& originals) = 0;
+};
+
+/// One cluster whose nodes we size.
+class Cluster {
+ public:
+  virtual ~Cluster() = default;
+
+  [[nodiscard]] virtual const std::string& id() const = 0;
+  // These two read a cache, as the store does.
+  [[nodiscard]] virtual plan::Snapshot<api::Node> nodes() const = 0;
+  [[nodiscard]] virtual NodePointer node(const std::string& name) const = 0;
+
+  virtual Result<> ping() = 0;
+  /// Brings the cache up to date with one Node.
+  virtual Result<> refresh(const std::string& nodeName) = 0;
+  /// The node's unfinished pods, from the API server itself: a cache could miss one that was just scheduled.
+  virtual Result<api::Pods> pods(const std::string& nodeName) = 0;
+  /// The UIDs of the pods that the node's kubelet knows.
+  virtual Result<std::set<std::string>> podsServedBy(const std::string& nodeName) = 0;
+
+  virtual Result<NodePointer> write(const api::Node& node, const plan::NodeTarget& target) = 0;
+  virtual Result<> removeUnsizedTaint(const std::string& nodeName) = 0;
+
+  /// Whether the admission policy is at work, after installing or mending it if need be.
+  virtual Result<bool> ensurePolicy(const std::string& nodeName) = 0;
+  /// What `ensurePolicy` would say. Changes nothing.
+  virtual Result<bool> expectPolicy() = 0;
+  /// Call when a Node's figures were reset, which a working policy would have prevented.
+  virtual void distrustPolicy() = 0;
+};
+
+/// The management cluster and the workload clusters. No call waits for a network.
+class Clusters {
+ public:
+  virtual ~Clusters() = default;
+
+  /// Progressing while the first attempt to connect is under way. No reference means the management cluster.
+  virtual api::Checked<std::shared_ptr<Cluster>> resolve(const std::optional<api::KubeConfigRef>& ref) = 0;
+  /// The cluster of an assignment, by any Secret that leads to it.
+  virtual api::Checked<std::shared_ptr<Cluster>> resolve(const api::Assignment& assignment) = 0;
+  /// Whether the assignment's Secret has been deleted, or now leads to another cluster.
+  [[nodiscard]] virtual bool isGone(const api::Assignment& assignment) const = 0;
+  /// Disconnects from what is no longer referred to.
+  virtual void retainOnly(const std::set<api::KubeConfigRef>& refs) = 0;
+};
+
+/// One node's container, for one thread at a time.
+class NodeContainer {
+ public:
+  virtual ~NodeContainer() = default;
+
+  [[nodiscard]] virtual const std::string& id() const = 0;
+  [[nodiscard]] virtual const api::Host& host() const = 0;
+
+  // These work on a node that cannot run a command.
+  virtual Result<plan::ObservedContainer> inspect() = 0;
+  virtual Result<api::Usage> usage(const api::Pods& pods) = 0;
+  virtual Result<std::shared_ptr<const api::Machine>> machine() = 0;
+  /// The copy of the originals. Empty ones remove it.
+  virtual Result<api::Originals> loadOriginals() = 0;
+  virtual Result<> storeOriginals(const api::Originals& originals) = 0;
+  virtual Result<api::KubeletSettings> readKubeletSettings() = 0;
+  /// Sets the limits that are present in `changes`. The engine's refusal is Failed.
+  virtual Result<> resize(const api::Limits& current, const api::Limits& changes) = 0;
+
+  // These run a command in the node, and are Stuck or NodeStarved where it cannot.
+  /// `kubeletMinor` is 0 when the Node is out of sight.
+  virtual Result<api::KubeletState> probeKubelet(int kubeletMinor) = 0;
+  /// Whether the kubelet is healthy.
+  virtual Result<bool> pingKubelet() = 0;
+  /// Returns the kubelet as it then is. One that does not recover gets its previous files, as KubeletSyncFailed.
+  virtual api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) = 0;
+};
+
+/// The node containers of every engine.
+class Engines {
+ public:
+  virtual ~Engines() = default;
+
+  /// The one container that is this node. Two candidates are a refusal.
+  virtual api::Checked<std::shared_ptr<NodeContainer>> locate(const api::Node& node) = 0;
+  /// The container that these originals are of. Null only if every engine is in reach and none has it.
+  virtual api::Checked<std::shared_ptr<NodeContainer>> find(const api::Originals& originals) = 0;
+  [[nodiscard]] virtual bool hasEngine(const std::string& engineId) const = 0;
+  /// The CPUs of the node containers that have a cpuset, by ID.
+  [[nodiscard]] virtual std::map<std::string, api::CpuSet> pinnedContainers(const std::string& engineId) const = 0;
+};
+
+/// Logs, Events and metrics. Nothing here waits or fails.
+class Recorder {
+ public:
+  virtual ~Recorder() = default;
+
+  virtual void event(const api::Profile& profile, const plan::Event& event) = 0;
+  virtual void concluded(const api::Binding& binding, const plan::Report& report,
+                         const plan::Conclusion& conclusion) = 0;
+  /// What the work on a node is waiting for, or "" once it no longer is.
+  virtual void waiting(const std::string& nodeName, std::string_view what) = 0;
+  virtual void forget(const std::string& bindingName) = 0;
+};
+
+/// The clock, and the right to write.
+class Process {
+ public:
+  virtual ~Process() = default;
+
+  [[nodiscard]] virtual Time now() const = 0;
+  [[nodiscard]] virtual WallTime wallTime() const = 0;
+  /// Returns false as soon as the process is asked to stop.
+  virtual bool sleep(Duration duration) = 0;
+  [[nodiscard]] virtual bool holdsLease() const = 0;
+};
+
+struct Environment {
+  std::string owner;  ///< The management cluster's identity.
+  Store& store;
+  Clusters& clusters;
+  Engines& engines;
+};
+
+}  // namespace nodefit::controller

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "reconcile/observer.h"
+
+namespace nodefit::controller {
+
+/// What the binding reconciler would do to one node, from the same decisions. Nothing is changed.
+struct Forecast {
+  std::shared_ptr<NodeContainer> container;
+  plan::Observation seen;
+  api::Checked<plan::NodePlan> plan;
+  api::Condition condition;           ///< What it would end in.
+  std::vector<std::string> warnings;  ///< Of what `Force` would do.
+};
+
+/// A node that is about to be given more may be unable to run a command until then.
+enum class Look : std::uint8_t { Inside, InsideUnlessGrowing };
+
+Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, Look look = Look::Inside);
+
+}  // namespace nodefit::controller

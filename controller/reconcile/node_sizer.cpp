@@ -1,0 +1,216 @@
+#include "reconcile/node_sizer.h"
+
+#include "nodefit/plan/kubelet_rules.h"
+#include "nodefit/plan/way_out.h"
+
+namespace nodefit::controller {
+
+using api::Checked;
+using api::Reason;
+using api::withReason;
+
+plan::Outcome NodeSizer::follow(const plan::Course& course) {
+  if (course.refusal) return {course, std::unexpected(*course.refusal)};
+  outcome_ = {.course = course};
+  outcome_.result = travel();
+  context_.turns.with([this](plan::RestartTurns& turns) { turns.restarted(context_.name); });
+  context_.sayWaiting("");
+  if (api::refusedAs(outcome_.result, Reason::NodeStarved)) {
+    outcome_.result = std::unexpected(plan::explainSilence(course, seen_, outcome_.result.error().message));
+  }
+  return outcome_;
+}
+
+Checked<plan::Arrival> NodeSizer::travel() {
+  const auto steps = [this]() -> Checked<plan::Arrival> {
+    TRY(raiseFirst());
+    const plan::NodePlan plan = TRY(makePlan());
+    TRY(carryOut(plan));
+    TRY(checkAnswers());
+    TRY(checkRecovered());
+    if (plan.hold.holds() && course_.isToAssignedSize()) TRY(removeStartupTaint());
+    return plan::arrivalBy(plan, course_, seen_);
+  };
+  Checked<plan::Arrival> arrival = steps();
+  // Whichever step failed, the cause may be that the node has too little to answer.
+  if (!arrival && api::isTransient(arrival.error().reason)) {
+    if (const Checked<> answers = checkAnswers(); api::refusedAs(answers, Reason::NodeStarved)) TRY(answers);
+  }
+  return arrival;
+}
+
+Checked<> NodeSizer::raiseFirst() {
+  const api::Limits raised = plan::limitsToRaiseFirst(course_, seen_);
+  if (raised.empty()) return {};
+  // A cluster that does not answer is no reason to leave a limit low.
+  const Checked<> fits = checkGuard(node_, TRY(plan::guardBeforeRaising(course_, seen_)));
+  if (!api::refusedAs(fits, Reason::ClusterUnreachable)) TRY(fits);
+  if (course_.starvedAt.empty()) TRY(requireLease());
+  return resize(raised);
+}
+
+Checked<plan::NodePlan> NodeSizer::makePlan() {
+  context_.sayWaiting("for a command in the node");
+  TRY(observeFromInside(node_, course_.size, history_, context_.process.now()));
+  context_.sayWaiting("for the API server or the engine");
+  if (seen_.node && !course_.size.advertisedCapacity().empty()) {
+    TRY(requireLease());
+    seen_.policy = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->ensurePolicy(seen_.node->name)));
+  }
+  return plan::planNode(course_, seen_);
+}
+
+Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
+  TRY(checkGuard(node_, plan.guard));
+  const api::Pods pods = plan.restartsKubelet() ? TRY(takeTurn()) : api::Pods();
+  TRY(storeOriginals(plan.originalsBefore));
+  if (plan.lowerNode) {
+    TRY(writeNode(*plan.lowerNode));
+    TRY(checkGuard(node_, plan.guard));
+  }
+  if (!plan.resize.empty()) {
+    TRY(requireLease());
+    TRY(resize(plan.resize));
+    TRY(checkAnswers());
+  }
+  TRY(writeNode(plan.finishNode));
+  if (plan.kubelet) {
+    TRY(changeKubelet(*plan.kubelet, pods));
+    TRY(writeNode(plan.finishNode));  // The old kubelet may have had a last word.
+  }
+  return storeOriginals(plan.originalsAfter);
+}
+
+Checked<api::Pods> NodeSizer::takeTurn() {
+  if (!seen_.node) return {};
+  api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
+  TRY(plan::checkNoneStarting(pods, history_, context_.process.now()));
+  TRY(context_.turns.with([&](plan::RestartTurns& turns) {
+    return turns.take(context_.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods));
+  }));
+  return pods;
+}
+
+Checked<> NodeSizer::requireLease() const {
+  if (context_.process.holdsLease()) return {};
+  return api::refuse(Reason::Progressing, "the Lease is no longer ours");
+}
+
+Checked<> NodeSizer::storeOriginals(const api::Originals& originals) {
+  TRY(requireLease());
+  const bool copyIsRight = seen_.copyIsMissing ? originals.empty() : originals == seen_.originals;
+  if (node_.container && !copyIsRight) {
+    history_.copyInDoubt = true;
+    TRY(withReason(Reason::RuntimeUnavailable, node_.container->storeOriginals(originals)));
+  }
+  history_.copyInDoubt = false;
+  seen_.copyIsMissing = false;
+  seen_.originals = originals;
+  return context_.record(originals);
+}
+
+Checked<> NodeSizer::writeNode(const plan::NodeTarget& target) {
+  if (!seen_.node) return {};
+  // A kubelet that has just restarted may have reported already.
+  const std::optional<api::Node> latest = TRY(observeNode(*node_.cluster, seen_.node->name, history_));
+  if (!latest || latest->state.uid != seen_.node->state.uid) {
+    return api::refuse(Reason::Progressing, "the Node has been deleted");
+  }
+  if (history_.nodeInDoubt) return api::refuse(Reason::ClusterUnreachable, "the Node cannot be read");
+  if (latest->state.mark == seen_.node->state.mark) seen_.node = latest;
+  if (target.isShownBy(*seen_.node)) return {};
+
+  TRY(requireLease());
+  history_.nodeInDoubt = true;
+  seen_.node = *TRY(withReason(Reason::ClusterUnreachable, node_.cluster->write(*seen_.node, target)));
+  history_.nodeInDoubt = false;
+  if (target.mark.empty() || target.isShownBy(*seen_.node)) return {};
+  return api::refuse(
+      Reason::CapacityNotHeld,
+      "the API server stored other figures than those written; look for another policy or webhook on nodes/status");
+}
+
+Checked<> NodeSizer::resize(const api::Limits& changes) {
+  if (!seen_.container) return {};
+  const api::Limits before = seen_.container->limits;
+  const Result<> resized = node_.container->resize(before, changes);
+  // Read back even after a failure, since the update may have taken effect and only its answer been lost.
+  const Result<plan::ObservedContainer> after = node_.container->inspect();
+  if (after) seen_.container = *after;
+  if (seen_.container->limits.cpus == api::CpuSet() && before.cpus) seen_.container->limits.cpus = before.cpus;
+  TRY(plan::checkResized(seen_, before, changes, resized));
+  TRY(withReason(Reason::RuntimeUnavailable, after));
+  TRY(plan::checkReadBack(*seen_.container, changes));
+  outcome_.resized = changes.orElse(outcome_.resized);
+  return {};
+}
+
+Checked<> NodeSizer::changeKubelet(const api::KubeletChange& change, const api::Pods& pods) {
+  TRY(requireLease());
+  history_.kubelet.reset();
+  if (change.restart && seen_.node) history_.recovery = plan::beginRecovery(pods, context_.process.now());
+  history_.waitingSince.reset();
+  context_.sayWaiting("for the kubelet to restart");
+  seen_.kubelet = TRY(node_.container->changeKubelet(change));
+  seen_.kubelet.restartedAgo.reset();
+  history_.kubelet = seen_.kubelet;
+  if (history_.recovery && change.restart) history_.recovery->restartedAt = context_.process.now();
+  outcome_.restartedKubelet = change.restart;
+  return plan::checkEnforcement(seen_);
+}
+
+/// A node that has been given less must show that it still works.
+Checked<> NodeSizer::checkAnswers() {
+  if (!plan::isOnTrial(course_, seen_) || !seen_.container) return {};
+  const bool controlPlane = seen_.node && seen_.node->isControlPlane();
+  if (controlPlane && !history_.onTrialSince) history_.onTrialSince = context_.process.now();
+  if (seen_.originals.kubeletSynced && history_.answeredAt != seen_.container->limits) {
+    // A kubelet that was not healthy before cannot be held against the size.
+    const auto orWasDown = [this](bool healthy) { return healthy || !seen_.kubelet.healthy; };
+    TRY(awaitAnswer("the node", [&]() -> Result<bool> { return orWasDown(TRY(node_.container->pingKubelet())); }));
+    history_.answeredAt = seen_.container->limits;
+  }
+  if (!controlPlane) return {};
+  return awaitAnswer("the API server", [this]() -> Result<bool> {
+    const Result<> pong = node_.cluster->ping();
+    if (failedWith(pong, ErrorKind::Cancelled)) return std::unexpected(pong.error());
+    return pong || !pong.error().retryable();
+  });
+}
+
+Checked<> NodeSizer::awaitAnswer(std::string_view who, const std::function<Result<bool>()>& ask) {
+  context_.sayWaiting(fmt::format("for {} to answer at its new size", who));
+  const Time deadline = context_.process.now() + plan::kLongestSilence;
+  for (;;) {
+    const Result<bool> answer = ask();
+    if (!failedWith(answer, ErrorKind::Stuck) && TRY(withReason(Reason::RuntimeUnavailable, answer))) return {};
+    if (context_.process.now() >= deadline) break;
+    if (!context_.process.sleep(Duration(500))) return api::refuse(Reason::Progressing, "stopping");
+  }
+  // Silence means nothing if the container was stopped or restarted meanwhile.
+  const plan::ObservedContainer now = TRY(withReason(Reason::RuntimeUnavailable, node_.container->inspect()));
+  const bool isSameRun = now.running && seen_.container && now.startedAt == seen_.container->startedAt;
+  return api::refuse(isSameRun ? Reason::NodeStarved : Reason::Progressing, "{}", who);
+}
+
+Checked<> NodeSizer::checkRecovered() {
+  const Time now = context_.process.now();
+  if (course_.purpose == plan::Purpose::Resize) plan::resumeRecovery(history_, now);
+  if (history_.recovery && seen_.node) {
+    const api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
+    std::optional<std::set<std::string>> served;
+    if (!history_.recovery->servedAt) {
+      if (auto listed = node_.cluster->podsServedBy(seen_.node->name)) served = *std::move(listed);
+    }
+    TRY(plan::checkRecovered(*history_.recovery, *seen_.node, pods, served, now));
+  }
+  return plan::isOnTrial(course_, seen_) ? plan::checkTrialIsOver(history_, now) : Checked<>();
+}
+
+Checked<> NodeSizer::removeStartupTaint() {
+  if (!seen_.node || !seen_.node->state.unsizedTaint) return {};
+  TRY(requireLease());
+  return withReason(Reason::ClusterUnreachable, node_.cluster->removeUnsizedTaint(seen_.node->name));
+}
+
+}  // namespace nodefit::controller

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "reconcile/environment.h"
+
+/// Reading, and nothing else: these functions change no cluster, container or node.
+namespace nodefit::controller {
+
+/// The present state of all nodes, as the planner takes it, with these profiles.
+plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Profile> profiles);
+
+/// One node, as far as it is in reach. A restore makes do without the cluster, or without the container.
+struct ObservedNode {
+  std::shared_ptr<Cluster> cluster;
+  std::shared_ptr<NodeContainer> container;
+  plan::Observation seen;
+};
+
+/// Finds an assignment's Node and its container, and observes them from outside. `binding` may have no originals yet.
+api::Checked<ObservedNode> findNode(const Environment& environment, const api::Binding& binding,
+                                    plan::NodeHistory& history);
+
+/// The Node of a binding. Absent if it has been deleted.
+api::Checked<std::optional<api::Node>> observeNode(Cluster& cluster, const std::string& nodeName,
+                                                   plan::NodeHistory& history);
+
+/// Reads the container and its originals: the binding's, or else the copy in it. Needs no command in the node.
+api::Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, const plan::NodeHistory& history);
+
+/// Reads what planning this size needs from inside the node.
+api::Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeHistory& history, Time now);
+
+/// Reads what a guard needs, as it is now.
+api::Checked<plan::Load> observeLoad(const ObservedNode& node, bool pods, bool usage);
+api::Checked<> checkGuard(const ObservedNode& node, const plan::ShrinkGuard& guard);
+
+}  // namespace nodefit::controller

@@ -1,0 +1,111 @@
+#include "reconcile/profile_reconciler.h"
+
+#include <algorithm>
+
+#include "reconcile/observer.h"
+#include "reconcile/parallel.h"
+
+namespace nodefit::controller {
+namespace {
+
+/// Mere progress is written at most this often. A quick change thus costs one status write, and a slow one a few.
+constexpr Duration kProgressPeriod{400};
+/// A cluster that has yet to be listed, or a container that could not be asked for its CPUs, sends no event.
+constexpr Duration kUnsettledPeriod = std::chrono::seconds(2);
+
+bool needsWrite(const plan::DesiredBinding& desired) {
+  if (!desired.existing) return true;
+  return desired.reclaim ? desired.existing->meta.hasFinalizer() : !desired.isMetBy(*desired.existing);
+}
+
+}  // namespace
+
+Result<Requeue> ProfileReconciler::reconcile() {
+  TRY(checkLease());
+  const plan::Fleet fleet = observeFleet(environment_, TRY(profilesWithFinalizers()));
+  const auto decision = std::make_shared<const plan::Decision>(plan::decide(fleet));
+  decisions_.publish(fleet.profiles, decision);
+  Result<> outcome = writeBindings(*decision);
+
+  std::erase_if(progressDueAt_, [&fleet](const auto& entry) { return !fleet.clusterOfProfile.contains(entry.first); });
+  Requeue again;
+  for (const auto& profile : fleet.profiles) {
+    const Result<Requeue> reported = report(*profile, plan::summarize(*profile, fleet, *decision));
+    if (!reported) outcome = std::unexpected(reported.error());
+    if (const Requeue delay = reported.value_or(std::nullopt)) again = std::min(*delay, again.value_or(*delay));
+  }
+  TRY(outcome);
+  return again;
+}
+
+Result<> ProfileReconciler::checkLease() const {
+  if (process_.holdsLease()) return {};
+  return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
+}
+
+Result<plan::Snapshot<api::Profile>> ProfileReconciler::profilesWithFinalizers() {
+  plan::Snapshot<api::Profile> profiles = environment_.store.profiles();
+  for (auto& profile : profiles) {
+    if (profile->meta.deletedAt || profile->meta.hasFinalizer()) continue;
+    profile = TRY(environment_.store.setFinalizer(*profile, true));
+  }
+  return profiles;
+}
+
+Result<> ProfileReconciler::writeBindings(const plan::Decision& decision) {
+  std::vector<const std::pair<const std::string, plan::DesiredBinding>*> pending;
+  for (const auto& entry : decision.bindings) {
+    if (needsWrite(entry.second)) pending.push_back(&entry);
+  }
+  std::vector<Result<>> results(pending.size());
+  forEachInParallel(pending.size(), parallelWrites_,
+                    [&](std::size_t i) { results[i] = writeBinding(pending[i]->first, pending[i]->second); });
+  for (const Result<>& result : results) TRY(result);
+  return {};
+}
+
+Result<> ProfileReconciler::writeBinding(const std::string& name, const plan::DesiredBinding& desired) {
+  TRY(checkLease());
+  Store& store = environment_.store;
+  if (!desired.existing) return store.create(name, desired.assignment);
+  const api::Binding& existing = *desired.existing;
+  if (desired.reclaim) {
+    TRY(store.setFinalizer(existing, false));
+    return {};
+  }
+  if (existing.assignment != desired.assignment) TRY(store.assign(existing, desired.assignment));
+  if (!desired.release || existing.meta.deletedAt) return {};
+  if (!existing.meta.hasFinalizer()) return fail(ErrorKind::Conflict, "binding {} is waiting for its finalizer", name);
+  return store.remove(existing);
+}
+
+Result<Requeue> ProfileReconciler::report(const api::Profile& profile, const plan::Summary& summary) {
+  TRY(checkLease());
+  const api::Meta& meta = profile.meta;
+  const api::Condition& condition = summary.condition;
+  if (meta.deletedAt && !meta.hasFinalizer()) return std::nullopt;
+  if (meta.deletedAt && !summary.hasBindings) {
+    TRY(environment_.store.setFinalizer(profile, false));
+    return std::nullopt;
+  }
+  const bool progressing = api::isInProgress(condition.reason);
+  const Requeue again = api::isTransient(condition.reason) ? Requeue(kUnsettledPeriod) : std::nullopt;
+  const bool isNews = !profile.conditions.say(meta.generation, condition);
+  const bool current = !isNews && profile.nodes == summary.nodes;
+  if (progressing && !current) {
+    const Time now = process_.now();
+    const Time dueAt = progressDueAt_.try_emplace(meta.name, now + kProgressPeriod).first->second;
+    if (now < dueAt) return std::chrono::ceil<Duration>(dueAt - now);
+  }
+  progressDueAt_.erase(meta.name);
+  if (current) return again;
+
+  TRY(environment_.store.writeStatus(profile, summary));
+  if (isNews && !progressing) {
+    recorder_.event(profile,
+                    {api::isFault(condition.reason), std::string(api::nameOf(condition.reason)), condition.message});
+  }
+  return again;
+}
+
+}  // namespace nodefit::controller

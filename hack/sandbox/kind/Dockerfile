@@ -1,0 +1,20 @@
+FROM nodefit.test/root
+ARG PAUSE
+COPY --chown=0:0 files/ /
+COPY --chown=0:0 root/ /
+COPY images.tar /
+# kind's files expect upstream's paths. A node shares the host's kernel, so nothing that would configure it may start.
+RUN mkdir -p /etc/kubernetes/manifests /opt/cni && ln -s /usr/lib/cni /opt/cni/bin && \
+    ln -s /usr/bin/containerd /usr/local/bin/containerd && \
+    sed -i -e '/base_runtime_spec/d' -e 's/restrict_oom_score_adj = false/restrict_oom_score_adj = true/' \
+      -e "s|sandbox_image = .*|sandbox_image = \"$PAUSE\"|" /etc/containerd/config.toml && \
+    sed -i -E '/^(Limit|OOMScoreAdjust|ExecStartPre)/d' /etc/systemd/system/containerd.service && \
+    echo ReadKMsg=no >>/etc/systemd/journald.conf && \
+    systemctl reenable containerd kubelet undo-mount-hacks && \
+    systemctl mask systemd-sysctl systemd-modules-load systemd-binfmt proc-sys-fs-binfmt_misc.automount \
+      systemd-pstore systemd-random-seed systemd-remount-fs modprobe@.service timers.target getty.target console-getty && \
+    { containerd 2>/dev/null & ctr --connect-timeout 30s --namespace k8s.io images import --no-unpack /images.tar && \
+      kill $! && wait; } && rm /images.tar
+ENV container=docker PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+STOPSIGNAL SIGRTMIN+3
+ENTRYPOINT ["/usr/local/bin/confine-node.sh", "/usr/local/bin/entrypoint", "/lib/systemd/systemd"]

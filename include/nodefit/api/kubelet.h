@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nodefit/api/limits.h"
+#include "nodefit/document/value.h"
+
+namespace nodefit::api {
+
+/// What we tell a node of its size. Empty settings leave it as it was found.
+struct KubeletSettings {
+  std::optional<MilliCpu> allocatableCpu;
+  std::optional<CpuSet> cpus;
+  std::optional<Bytes> memory;
+  Bytes swap;
+  Bytes reservedMemory;
+  Bytes evictionMemory;
+  bool dropsMemoryThresholds = false;  ///< The user's other memory thresholds, which would leave pods no room.
+  std::optional<Bytes> allocatableStorage;
+  Bytes diskThreshold;  ///< The user's own nodefs.available, which is kept.
+  std::optional<std::int64_t> maxPods;
+  std::string swapBehavior;
+  bool liftsTaskLimit = false;  ///< systemd would give each unit and container 15% of the node's pids.
+
+  /// Reads what `text` writes, and passes over what it does not know.
+  static KubeletSettings parse(std::string_view text);
+  /// The settings file inside the node: KEY=VALUE lines, or "" for empty settings.
+  [[nodiscard]] std::string text() const;
+  /// The part that the kubelet reads, and must restart for.
+  [[nodiscard]] KubeletSettings forKubelet() const;
+  [[nodiscard]] bool empty() const { return *this == KubeletSettings{}; }
+  bool operator==(const KubeletSettings&) const = default;
+};
+
+/// An eviction threshold as a kubelet takes it: a quantity, or a percentage.
+struct Threshold {
+  std::string text;
+
+  [[nodiscard]] Bytes of(Bytes capacity) const;
+};
+
+/// The user's own kubelet settings that bear on size, from its files and its flags together.
+struct KubeletConfig {
+  std::string reservedCpus;
+  bool staticCpuManager = false;
+  bool strictCpuReservation = false;
+  std::optional<Bytes> staticMemoryReservation;  ///< The sum of reservedMemory, under the Static memory manager.
+  Threshold softMemory;
+  Threshold memoryReclaim;
+  std::vector<Threshold> allocatableMemory;  ///< Hard and soft.
+  Threshold hardDisk;
+  std::set<std::string> enforced{"pods"};  ///< enforceNodeAllocatable.
+  bool countsStorage = true;
+  bool swapGate = true;
+  std::optional<bool> userNamespaceGate;
+  std::int64_t idsPerPod = 65'536;
+};
+
+/// `files` are the configuration and then its drop-ins, in order. Flags outrank them.
+KubeletConfig decodeKubeletConfig(std::span<const Value> files, std::span<const std::string> commandLine);
+
+/// What was found on looking at a node's kubelet.
+struct KubeletState {
+  std::string obstacle;      ///< Why it cannot be synced. Empty if it can.
+  std::string readOnly;      ///< A folder that our files cannot be written to, if there is one.
+  KubeletSettings settings;  ///< Those that it was last given.
+  bool interrupted = false;  ///< A change of our files did not finish.
+  bool outdated = false;     ///< Our files are another release's, or the kubelet's own command line has changed.
+  bool healthy = false;
+  std::optional<std::chrono::seconds> restartedAgo;  ///< By us.
+  Bytes disk = Bytes::unlimited();                   ///< The file system that it counts as ephemeral storage.
+  KubeletConfig config;
+  std::optional<Bytes> podMemoryLimit;  ///< What it enforces, read from its pods' cgroup.
+  std::optional<std::int64_t> podCpuWeight;
+};
+
+/// A change of our files in a node. Empty settings take them away.
+struct KubeletChange {
+  KubeletSettings settings;
+  bool restart = true;
+};
+
+}  // namespace nodefit::api

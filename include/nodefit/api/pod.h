@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "nodefit/api/units.h"
+#include "nodefit/document/text.h"
+#include "nodefit/document/value.h"
+
+namespace nodefit::api {
+
+/// The part of an unfinished pod that sizing its node depends on.
+struct Pod {
+  enum class Kind : std::uint8_t { Movable, Daemon, Static };
+
+  std::string name;  ///< "NAMESPACE/NAME".
+  std::string uid;   ///< As its kubelet knows it, which for a static pod is not its mirror's.
+  WallTime createdAt;
+  Kind kind = Kind::Movable;
+  std::string workload;   ///< The same for pods that may stand in for each other behind a Service.
+  ResourceList requests;  ///< Summed as the scheduler does. Includes the pod itself, as one of `pods`.
+  MilliCpu cpuLimit;
+  std::chrono::seconds probePeriod{};  ///< The longest that its probes take to run once. Zero if it has none.
+  bool starting = false;               ///< Whether a container of it is being created.
+  bool ready = false;
+};
+
+using Pods = std::vector<Pod>;
+
+Pod decodePod(const Value& object);
+
+}  // namespace nodefit::api

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nodefit/plan/node_plan.h"
+
+/// The last of the three decisions about a node: what to report, and when to look again.
+namespace nodefit::plan {
+
+/// What a course ended in, when all its steps were taken.
+struct Arrival {
+  Hold hold;
+  std::vector<std::string> notes;
+  std::optional<api::Condition> notHeld;
+};
+
+Arrival arrivalBy(const NodePlan& plan, const Course& course, const Observation& seen);
+api::Condition conditionOnArrival(const api::Size& size, const Arrival& arrival);
+
+/// What came of one course.
+struct Outcome {
+  Course course;
+  api::Checked<Arrival> result;
+  api::Limits resized;
+  bool restartedKubelet = false;
+};
+
+/// What one reconcile saw and did.
+struct Report {
+  std::optional<api::Condition> obstacle;  ///< What kept it from getting as far as a course.
+  std::optional<Outcome> attempt;
+  std::optional<Outcome> rollBack;
+  std::optional<ObservedContainer> container;  ///< As it was left, and likewise the Node.
+  std::optional<api::Node> node;
+  bool leftMarked = false;  ///< A restore gave up on the Node, whose cluster is out of reach.
+};
+
+struct Event {
+  bool warning = false;
+  std::string reason;
+  std::string note;
+};
+
+struct Conclusion {
+  api::Condition condition;  ///< Progressing is not written: it says only that this reconcile came to nothing.
+  api::BindingStatus status;
+  std::vector<Event> events;
+  bool restored = false;                ///< The binding's finalizer is to go.
+  std::optional<Duration> lookAgainIn;  ///< Absent: back off, as after an error.
+  bool repairedDrift = false;
+  bool blockedShrink = false;
+};
+
+/// Whether the Node shows other figures than its own mark lists. If so, `history` learns of it.
+bool noteReset(const Observation& seen, NodeHistory& history, Time now);
+
+/// What the engine's answer to a change of limits from `before` means.
+api::Checked<> checkResized(const Observation& seen, const api::Limits& before, const api::Limits& changes,
+                            const Result<>& answer);
+/// Success is what the engine or the cgroup reads back.
+api::Checked<> checkReadBack(const ObservedContainer& container, const api::Limits& changes);
+
+/// Also brings `history` up to date.
+Conclusion conclude(const api::Binding& binding, const Report& report, NodeHistory& history, Time now);
+
+/// The sentence for a Node that a restore could not reach.
+std::string leftMarkedAdvice(const std::string& nodeName);
+
+}  // namespace nodefit::plan

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "nodefit/plan/decision.h"
+#include "nodefit/plan/observation.h"
+
+namespace nodefit::plan {
+
+/// How a node is now. A binding's status is only as new as the last reconcile, and no operator may be running.
+struct NodeState {
+  std::string word;  ///< A reason, or one of Unsized, Pending, Deleting and Drifted.
+  std::string message;
+  bool ready = false;
+  bool needsAttention = false;
+  std::set<std::string, std::less<>> drifted;  ///< Limits and resources that are not as they were last left.
+};
+
+/// `desired` is null for a node that has no binding and is to have none, and `node` for one that is out of sight.
+NodeState stateOf(const DesiredBinding* desired, const api::Node* node, const api::Checked<ObservedContainer>& container);
+
+}  // namespace nodefit::plan

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "nodefit/plan/history.h"
+#include "nodefit/plan/observation.h"
+
+/// When a kubelet may restart, and when its node is itself again. Each refusal here is a Waiting.
+namespace nodefit::plan {
+
+/// What a restart disturbs, and so what no other restart may disturb at the same time: the control plane, and before
+/// Kubernetes 1.35 each workload with probes, whose pods go unready for a moment.
+std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods);
+
+/// Lets nodes that share nothing restart side by side, and the others in turn.
+class RestartTurns {
+ public:
+  explicit RestartTurns(std::size_t mostAtOnce) : mostAtOnce_(mostAtOnce) {}
+
+  api::Checked<> take(const std::string& node, std::set<std::string> disturbed);
+  /// The restart itself is over. What it disturbed stays taken until `release`.
+  void restarted(const std::string& node) { restarting_.erase(node); }
+  void release(const std::string& node);
+
+ private:
+  std::size_t mostAtOnce_;
+  std::set<std::string> restarting_;
+  std::map<std::string, std::set<std::string>> taken_;
+};
+
+/// A container that is being created when its kubelet stops ends in StartError, so a restart waits briefly for it.
+api::Checked<> checkNoneStarting(const api::Pods& pods, NodeHistory& history, Time now);
+
+Recovery beginRecovery(const api::Pods& pods, Time restartedAt);
+
+/// Takes up the recovery from a restart by a process that has died since, if the look at the kubelet shows one.
+void resumeRecovery(NodeHistory& history, Time now);
+
+/// Waits until the kubelet serves its pods, and those that were ready are ready for good. `served` are the UIDs that
+/// the kubelet lists, where it can be asked.
+api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
+                              const std::optional<std::set<std::string>>& served, Time now);
+
+/// Waits until a control plane has answered for a while at its smaller size.
+api::Checked<> checkTrialIsOver(const NodeHistory& history, Time now);
+
+}  // namespace nodefit::plan

@@ -1,0 +1,68 @@
+#include "figures.h"
+
+#include <algorithm>
+
+namespace nodefit::plan {
+namespace {
+
+/// Nodes report swap from 1.33, and older API servers refuse the field.
+constexpr int kFirstMinorWithSwapStatus = 33;
+
+/// A figure that our mark lists is ours, even when its original has been lost with the binding and the container's
+/// copy. An extended resource was then absent. For the rest the kubelet has the last word, once the mark is gone.
+std::optional<api::Quantity> guessOriginal(const api::Figure& figure, const Observation& seen, const api::Node& node) {
+  if (api::isExtendedResource(figure.resource)) return std::nullopt;
+  if (figure.resource == api::kCpu && seen.container) return api::wholeCpus(seen.host.cpuCount).quantity();
+  if (figure.resource == api::kMemory && seen.container) return seen.host.memory.quantity();
+  return node.shown(figure);
+}
+
+}  // namespace
+
+api::Figures figuresFor(const api::Size& size, const api::Node& node, const Hold& hold) {
+  const bool kubeletDecides = hold.byKubelet && !hold.byPolicy;
+  const auto reported = [kubeletDecides](api::Bytes bytes) {
+    return (kubeletDecides ? api::inWholeKibibytes(bytes) : bytes).quantity();
+  };
+  api::Figures figures;
+  for (auto [resource, capacity] : size.advertisedCapacity()) {
+    api::Quantity kept = api::amountOf(size.reserved, resource);
+    if (resource == api::kMemory) {
+      capacity = reported(api::Bytes::of(capacity));
+      kept = kept + size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity() + node.hugePages();
+    }
+    figures[api::Figure::allocatable(resource)] = std::max(capacity - kept, api::Quantity());
+    // The kubelet counts real CPUs and disks, and reserves the difference. That capacity is not ours to fight over.
+    const bool measured = resource == api::kCpu || resource == api::kStorage;
+    if (!kubeletDecides || !measured) figures[api::Figure::capacity(resource)] = capacity;
+  }
+  if (size.limits.swap && node.state.kubeletMinor >= kFirstMinorWithSwapStatus) {
+    const api::Quantity swap = reported(*size.limits.swap);
+    figures[api::Figure::swap()] = swap > api::Quantity() ? std::optional(swap) : std::nullopt;
+  }
+  return figures;
+}
+
+void planFigures(const api::Size& size, const Observation& seen, const api::Node& node, NodePlan& plan) {
+  api::Figures& originals = plan.originalsBefore.figures;
+  for (const auto& [figure, amount] : api::figuresOfMark(node.state.mark)) {
+    if (!originals.contains(figure)) originals[figure] = guessOriginal(figure, seen, node);
+  }
+  const api::Figures ours = figuresFor(size, node, plan.hold);
+  for (const auto& [figure, amount] : ours) {
+    const auto& original = originals.try_emplace(figure, node.shown(figure)).first->second;
+    plan.originalsAfter.figures[figure] = original;
+    plan.hold.needed |= !api::isExtendedResource(figure.resource) && amount != original;
+  }
+  const bool sized = !ours.empty() || !size.limits.empty() || plan.hold.byKubelet;
+  plan.finishNode = {.mark = sized ? api::encodeMark(seen.owner, ours) : "", .figures = ours};
+  plan.finishNode.figures.insert(originals.begin(), originals.end());
+
+  api::Figures lowest;
+  for (const auto& [figure, amount] : plan.finishNode.figures) lowest[figure] = std::min(amount, node.shown(figure));
+  if (NodeTarget{node.state.mark, lowest}.isShownBy(node)) return;
+  const bool oneWriteWillDo = lowest == plan.finishNode.figures || (plan.resize.empty() && !plan.kubelet);
+  plan.lowerNode = oneWriteWillDo ? plan.finishNode : NodeTarget{api::encodeMark(seen.owner, lowest), lowest};
+}
+
+}  // namespace nodefit::plan

@@ -1,0 +1,69 @@
+#include "nodefit/plan/node_state.h"
+
+namespace nodefit::plan {
+namespace {
+
+/// Against the last size that took effect, so that a shrink that waits is no drift.
+std::set<std::string, std::less<>> driftOf(const api::Size& applied, const api::Node& node, const api::Limits& enforced) {
+  std::set<std::string, std::less<>> drifted;
+  const api::Limits differing =
+      api::limitsAbove(applied.limits, enforced).orElse(api::limitsBelow(applied.limits, enforced));
+  api::forEachLimit([&](const auto& limit) {
+    if (limit.in(differing)) drifted.emplace(limit.name);
+  });
+  if (api::unmetLimits(applied.limits, enforced).cpus) drifted.emplace(api::kCpu);
+  for (const auto& [figure, amount] : api::figuresOfMark(node.state.mark)) {
+    if (amount != node.shown(figure)) drifted.insert(figure.resource.empty() ? "swap" : figure.resource);
+  }
+  if (node.state.mark.empty() && !applied.advertisedCapacity().empty()) drifted.emplace("the Node's mark");
+  return drifted;
+}
+
+NodeState stateFor(const api::Condition& condition) {
+  return {.word = std::string(api::nameOf(condition.reason)),
+          .message = condition.message,
+          .ready = api::isReady(condition.reason),
+          .needsAttention = !api::isReady(condition.reason) && !api::isPaused(condition.reason)};
+}
+
+NodeState needingAttention(std::string word, std::string message) {
+  return {.word = std::move(word), .message = std::move(message), .needsAttention = true};
+}
+
+NodeState stateOfBinding(const DesiredBinding& desired, const api::Checked<ObservedContainer>& container) {
+  const api::Condition stored = desired.condition();
+  if (desired.release && !api::isFault(stored.reason)) {
+    return needingAttention("Deleting", "it waits to be restored; if no operator runs, `nodefit delete --all` does that");
+  }
+  if (!container) return stateFor(container.error());
+  if (!container->running) {
+    return stateFor({api::Reason::ContainerNotRunning,
+                     fmt::format("the container {} is stopped or paused; start it", container->name)});
+  }
+  if (stored.reason != api::Reason::Progressing) return stateFor(stored);
+  return stateFor({stored.reason, "its profile has changed since; if no operator runs, `nodefit apply` acts on that"});
+}
+
+}  // namespace
+
+NodeState stateOf(const DesiredBinding* desired, const api::Node* node, const api::Checked<ObservedContainer>& container) {
+  if (desired == nullptr) return {.word = "Unsized"};
+  if (!desired->existing) {
+    return needingAttention("Pending", fmt::format("profile {} selects it; if no operator runs, `nodefit apply` sizes it",
+                                                   desired->assignment.profile));
+  }
+  NodeState state = stateOfBinding(*desired, container);
+  const std::optional<api::Size>& applied = desired->existing->status.applied;
+  if (!applied || node == nullptr || !container || !container->running) return state;
+  auto drifted = driftOf(*applied, *node, container->limits);
+  if (state.ready && !drifted.empty()) {
+    const std::vector<std::string> names(drifted.begin(), drifted.end());
+    state = needingAttention("Drifted", fmt::format("something else has changed {}; if no operator runs, `nodefit apply` or "
+                                                    "`nodefit set` puts that back", join(names, " and ")));
+  }
+  state.needsAttention |= !drifted.empty();
+  state.drifted = std::move(drifted);
+  return state;
+}
+
+}  // namespace nodefit::plan

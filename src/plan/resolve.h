@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "nodefit/plan/decision.h"
+
+namespace nodefit::plan {
+
+/// A node that a profile has won.
+struct WonNode {
+  std::string name;  ///< Of its binding.
+  DesiredBinding* desired;
+  const api::Profile* profile;
+};
+
+/// Completes each node of a profile with a `total` with its share, or with a refusal.
+void assignShares(const Fleet& fleet, std::span<const WonNode> won);
+
+/// Completes each node of a profile that pins with its CPUs, or with a refusal. The other bindings keep theirs.
+void assignCpus(const Fleet& fleet, const Decision& decision, std::span<const WonNode> won);
+
+}  // namespace nodefit::plan

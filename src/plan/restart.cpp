@@ -1,0 +1,111 @@
+#include "nodefit/plan/restart.h"
+
+#include <algorithm>
+
+namespace nodefit::plan {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr int kFirstMinorThatKeepsReadiness = 35;
+constexpr Duration kLongestWaitForStarts = seconds(20);
+constexpr Duration kLongestWaitToServe = seconds(15);
+/// For a kubelet that cannot be asked. It reads its pods from the API server a second or two after it starts.
+constexpr Duration kUsualTimeToServe = seconds(4);
+/// From a pod's being served until its probes have begun, and from a probe's result until the API server has it.
+constexpr Duration kProbeSlack = seconds(3);
+constexpr Duration kLongestProbePeriod = seconds(30);
+constexpr Duration kLongestRecovery = seconds(90);
+constexpr Duration kTrialPeriod = seconds(10);
+
+bool goesUnready(const api::Node& node, const api::Pod& pod) {
+  return pod.probePeriod > seconds(0) && node.state.kubeletMinor < kFirstMinorThatKeepsReadiness;
+}
+
+std::set<std::string> readyAmong(const api::Pods& pods) {
+  std::set<std::string> ready;
+  for (const api::Pod& pod : pods) {
+    if (pod.ready) ready.insert(pod.uid);
+  }
+  return ready;
+}
+
+bool isServing(const api::Pods& pods, const std::optional<std::set<std::string>>& served, Duration waited) {
+  if (!served) return waited >= kUsualTimeToServe;
+  const auto isServed = [&served](const api::Pod& pod) { return served->contains(pod.uid); };
+  return waited >= kLongestWaitToServe || std::ranges::all_of(pods, isServed);
+}
+
+}  // namespace
+
+std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods) {
+  std::set<std::string> disturbed;
+  if (node.isControlPlane()) disturbed.insert(clusterId);
+  for (const api::Pod& pod : pods) {
+    if (goesUnready(node, pod)) disturbed.insert(clusterId + "/" + pod.workload);
+  }
+  return disturbed;
+}
+
+api::Checked<> RestartTurns::take(const std::string& node, std::set<std::string> disturbed) {
+  const auto overlaps = [&](const auto& other) {
+    return other.first != node && std::ranges::find_first_of(other.second, disturbed) != other.second.end();
+  };
+  if (restarting_.size() >= mostAtOnce_ || std::ranges::any_of(taken_, overlaps)) {
+    return api::refuse(api::Reason::Waiting, "for its turn to restart the kubelet");
+  }
+  restarting_.insert(node);
+  taken_[node].merge(disturbed);
+  return {};
+}
+
+void RestartTurns::release(const std::string& node) {
+  restarting_.erase(node);
+  taken_.erase(node);
+}
+
+api::Checked<> checkNoneStarting(const api::Pods& pods, NodeHistory& history, Time now) {
+  if (std::ranges::none_of(pods, &api::Pod::starting)) return {};
+  const Time since = history.waitingSince.value_or(now);
+  history.waitingSince = since;
+  if (now - since >= kLongestWaitForStarts) return {};
+  return api::refuse(api::Reason::Waiting, "for containers that are starting, before it restarts the kubelet");
+}
+
+Recovery beginRecovery(const api::Pods& pods, Time restartedAt) {
+  return {.restartedAt = restartedAt, .wereReady = readyAmong(pods)};
+}
+
+void resumeRecovery(NodeHistory& history, Time now) {
+  const auto ago = history.kubelet ? std::exchange(history.kubelet->restartedAgo, std::nullopt) : std::nullopt;
+  if (history.recovery || !ago || *ago >= kLongestProbePeriod) return;
+  history.recovery = {.restartedAt = now - *ago};
+  if (*ago >= kUsualTimeToServe) history.recovery->servedAt = now - *ago + kUsualTimeToServe;
+}
+
+api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
+                              const std::optional<std::set<std::string>>& served, Time now) {
+  const auto waited = std::chrono::duration_cast<Duration>(now - recovery.restartedAt);
+  if (waited >= kLongestRecovery) return {};
+  if (!recovery.servedAt && !isServing(pods, served, waited)) {
+    return api::refuse(api::Reason::Waiting, "for the kubelet to serve its pods again");
+  }
+  const Time servedAt = recovery.servedAt.value_or(now);
+  recovery.servedAt = servedAt;
+  const std::set<std::string> wereReady = recovery.wereReady.value_or(readyAmong(pods));
+  recovery.wereReady = wereReady;
+  // Each probe first runs at a random moment within its period, and its pod goes unready just then.
+  const auto isBack = [&](const api::Pod& pod) {
+    if (!goesUnready(node, pod) || !wereReady.contains(pod.uid)) return true;
+    return pod.ready && now >= servedAt + std::min<Duration>(pod.probePeriod, kLongestProbePeriod) + kProbeSlack;
+  };
+  if (std::ranges::all_of(pods, isBack)) return {};
+  return api::refuse(api::Reason::Waiting, "for its pods to pass their probes again");
+}
+
+api::Checked<> checkTrialIsOver(const NodeHistory& history, Time now) {
+  if (!history.onTrialSince || now - *history.onTrialSince >= kTrialPeriod) return {};
+  return api::refuse(api::Reason::Waiting, "to see that the API server keeps answering");
+}
+
+}  // namespace nodefit::plan
