@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds nodefit, starts a real two-node cluster in a sandbox, sizes its nodes, and restores them.
+# Builds nodefit, makes a kind cluster in a sandbox, sizes its workers, and restores them.
 #
 #   hack/demo.sh [--keep]    --keep leaves the cluster up
 set -euo pipefail
@@ -27,17 +27,13 @@ show_nodes() {
     'custom-columns=NODE:.metadata.name,CPU:.status.capacity.cpu,MEMORY:.status.capacity.memory,ALLOCATABLE CPU:.status.allocatable.cpu,ALLOCATABLE MEMORY:.status.allocatable.memory'
 }
 
-hack/install.sh build cluster
+hack/install.sh build cluster kind
 step "Building"
 build build
 step "Starting a cluster"
 start_sandbox
-hack/sandbox.sh cluster demo policy
-for node in demo-worker demo-worker2; do hack/sandbox.sh node demo $node kind; done
-for node in demo-worker demo-worker2; do
-  timeout 120 hack/sandbox.sh run sh -c "until kubectl wait --for=condition=Ready node/$node; do sleep 1; done" &>/dev/null ||
-    die "$node did not become Ready"
-done
+show kind create cluster --config examples/clusters/kind.yaml
+inside kubectl wait --for=condition=Ready nodes --all --timeout=2m >/dev/null
 
 step "Before: each node claims the whole host"
 show_nodes
@@ -61,7 +57,7 @@ show_nodes
 if [[ ${1:-} == --keep ]]; then
   trap - EXIT
   step "The cluster is still up"
-  echo "A shell with kubectl and docker:  NODEFIT_SANDBOX=$NODEFIT_SANDBOX hack/sandbox.sh run bash"
+  echo "A shell with kubectl and kind:    NODEFIT_SANDBOX=$NODEFIT_SANDBOX hack/sandbox.sh run bash"
   echo "Then, for example:                build/nodefit plan -f examples/small-workers.yaml"
   echo "To take it down:                  NODEFIT_SANDBOX=$NODEFIT_SANDBOX hack/sandbox.sh down"
 fi

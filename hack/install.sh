@@ -3,10 +3,13 @@
 #
 #   hack/install.sh GROUP...    build, unit, cluster, kind, test, package, sanitize or vm
 set -euo pipefail
+shopt -s extglob
 # shellcheck source=hack/environment.sh
 source "$(dirname "$0")/environment.sh"
 (($# > 0)) || { usage && exit 2; }
-become_root "$@"
+# The packages that a build needs are usually there, and then this needs no root.
+[[ $* == ?(build)?( )?(unit) ]] || become_root "$@"
+readonly groups=("$@")
 ARCH=$(dpkg --print-architecture)
 
 refresh_lists() {
@@ -20,6 +23,7 @@ debian() {
     [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
+  become_root "${groups[@]}"
   step "Installing Debian packages: ${missing[*]}"
   refresh_lists
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-remove --no-install-recommends "${missing[@]}" >/dev/null
@@ -130,9 +134,11 @@ kind_parts() {
   mv "$parts" "$KIND_PARTS"
 }
 
-mkdir -p "$NODEFIT_CACHE"
-scratch=$(mktemp -d "$NODEFIT_CACHE/scratch.XXXXXX")
-trap 'rm -rf "$scratch"' EXIT
+if ((EUID == 0)); then
+  mkdir -p "$NODEFIT_CACHE"
+  scratch=$(mktemp -d "$NODEFIT_CACHE/scratch.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+fi
 for group; do
   case $group in
     build)
@@ -149,10 +155,7 @@ for group; do
       kubernetes
       node_root
       ;;
-    kind)
-      debian jq
-      kind_parts
-      ;;
+    kind) kind_parts ;;
     unit) debian libgtest-dev libgmock-dev librapidcheck-dev ;;
     test)
       debian clang-format-19 clang-tidy-19 shellcheck mypy python3-pytest \

@@ -7,7 +7,7 @@ set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 cd "$ROOT"
 mapfile -t cpp < <(find controller include src tests -name '*.cpp' -o -name '*.h')
-mapfile -t shell < <(find .ci/run hack src -name '*.sh' -o -name run)
+mapfile -t shell < <(find .ci/run hack src -type f \( -name '*.sh' -o -perm -u+x \))
 
 if [[ ${1:-} == --fix ]]; then
   clang-format-19 -i "${cpp[@]}"

@@ -1,12 +1,16 @@
 #!/bin/bash
-# Installs what it needs on Debian 12, and runs the linters, the unit tests and the end-to-end tests.
+# Installs what it needs on Debian 12, and runs the linters, the unit tests, the simulator and the end-to-end tests.
 #
 #   hack/test.sh [MODE] [PYTEST_ARGUMENT...]
 #
+#   --unit      all that needs no root and no cluster: the unit tests and a short simulation
+#   --simulate  a long simulation, of HISTORIES (default 1000000) from FIRST_SEED (default 1)
 #   --e2e       only the end-to-end tests; set KUBERNETES_VERSION=1.30.3 for the oldest supported release
+#   --kind      only the tests on the real kind; set KIND_SUITE=sid for Debian unstable's kind
+#   --long      the end-to-end and kind tests that are too slow for every run
 #   --sweep     every case of the fault sweeps
 #   --vm        the tests that need cgroup v2, swap, 4 CPUs or newer engines, in a QEMU guest
-#   --sanitize  the unit and fault tests under ASan with UBSan, and under TSan
+#   --sanitize  the unit tests, a short simulation and the fault tests under ASan with UBSan, and under TSan
 #   --fuzz      each parser under libFuzzer, for FUZZ_SECONDS (default 60)
 set -euo pipefail
 # shellcheck source=hack/environment.sh
@@ -14,40 +18,92 @@ source "$(dirname "$0")/environment.sh"
 mode=all
 case ${1:-} in
   -h | --help) usage && exit ;;
-  --e2e | --sweep | --vm | --sanitize | --fuzz) mode=${1#--} ;;
+  --unit | --simulate | --e2e | --kind | --long | --sweep | --vm | --sanitize | --fuzz) mode=${1#--} ;;
 esac
-become_root "$@"
+[[ $mode == unit || $mode == simulate ]] || become_root "$@"
 [[ $mode == all ]] || shift
 cd "$ROOT"
 
 checked_build() { build "$@" -DNODEFIT_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON; }
-unit_tests() { "$1/tests/unit/unit_tests" --gtest_brief=1; }
 pytest() { hack/sandbox.sh run /usr/bin/python3 -B -m pytest -q "$@"; }
+install_for_clusters() { hack/install.sh cluster kind test package; }
 
-hack/install.sh build cluster test package
+# unit_tests FOLDER HISTORIES
+unit_tests() {
+  "$1/tests/unit/unit_tests" --gtest_brief=1
+  "$1/tests/sim/simulate" "$2"
+}
+
+# The kind tests need the whole machine, so the other clusters go first.
+on_stand_ins_and_kind() {
+  local status=0
+  start_sandbox
+  pytest tests/e2e "$@" || status=$?
+  hack/sandbox.sh down
+  wait_for_background
+  hack/sandbox.sh up
+  pytest tests/kind "$@" || status=$?
+  return $status
+}
+
+# in_background NAME COMMAND...: it gets only the CPU time that nothing else wants, and its output is shown at its end.
+in_background() {
+  background_name=$1 background_log=$(mktemp)
+  nice -n 19 "${@:2}" &>"$background_log" &
+  background_pid=$!
+}
+
+wait_for_background() {
+  local status=0
+  [[ -n ${background_pid:-} ]] || return 0
+  wait "$background_pid" || status=$?
+  background_pid=''
+  step "$background_name"
+  cat "$background_log"
+  rm "$background_log"
+  ((status == 0)) || die "failed: $background_name"
+}
+
+hack/install.sh build unit
 case $mode in
   all)
+    in_background "Installing the clusters' programs" hack/install.sh cluster kind test package
     step "Building, with warnings as errors"
     checked_build build
-    step "Unit tests"
-    unit_tests build
-    step "Linters"
-    hack/lint.sh
+    wait_for_background
+    step "Unit tests, and the simulator"
+    unit_tests build 10000
+    in_background Linters sh -ec 'hack/released.sh >/dev/null; hack/lint.sh'
     step "End-to-end tests"
-    start_sandbox
-    pytest tests/e2e "$@"
+    on_stand_ins_and_kind "$@"
     ;;
-  e2e)
+  unit)
+    checked_build build
+    unit_tests build 1000
+    ;;
+  simulate)
+    checked_build build
+    build/tests/sim/simulate "${HISTORIES:-1000000}" "${FIRST_SEED:-1}"
+    ;;
+  e2e | kind)
+    install_for_clusters
     build build
     start_sandbox
-    pytest tests/e2e "$@"
+    pytest "tests/$mode" "$@"
+    ;;
+  long)
+    install_for_clusters
+    build build
+    on_stand_ins_and_kind --long -m long "$@"
     ;;
   sweep)
+    install_for_clusters
     build build
     start_sandbox
-    pytest tests/e2e/test_faults.py --full-sweep "$@"
+    pytest tests/e2e/test_faults.py --full-sweep --long "$@"
     ;;
   vm)
+    install_for_clusters
     hack/install.sh vm
     hack/vm.sh --prepare
     build build
@@ -57,13 +113,14 @@ case $mode in
     NODEFIT_PATIENCE=400 pytest tests/vm "$@"
     ;;
   sanitize)
+    install_for_clusters
     hack/install.sh sanitize
     start_sandbox
     for sanitizers in address,undefined thread; do
       folder=build-${sanitizers%,*}
       step "With -fsanitize=$sanitizers"
       checked_build "$folder" -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DNODEFIT_SANITIZE=$sanitizers
-      unit_tests "$folder"
+      unit_tests "$folder" 200
       TSAN_OPTIONS=halt_on_error=1 NODEFIT_BINARY=$ROOT/$folder/nodefit pytest tests/e2e/test_faults.py "$@"
     done
     ;;

@@ -8,6 +8,12 @@ from harness.proxy import Proxy
 
 def pytest_addoption(parser):
     parser.addoption("--full-sweep", action="store_true", help="run every case of the fault sweeps, not a sample")
+    parser.addoption("--long", action="store_true", help="also run the tests that are too slow for every run")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        pytest.skip("too slow for every run; see hack/test.sh --long")
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -12,6 +12,8 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The upgrade tests build the first release.
       # The tests are written for Debian 12, and start an engine of their own.
       - run: >-
           docker run --rm --init --privileged --cgroupns host --volume /var/cache/nodefit

@@ -22,21 +22,32 @@ plan::Outcome NodeSizer::follow(const plan::Course& course) {
 }
 
 Checked<plan::Arrival> NodeSizer::travel() {
-  const auto steps = [this]() -> Checked<plan::Arrival> {
-    TRY(raiseFirst());
-    const plan::NodePlan plan = TRY(makePlan());
-    TRY(carryOut(plan));
-    TRY(checkAnswers());
-    TRY(checkRecovered());
-    if (plan.hold.holds() && course_.isToAssignedSize()) TRY(removeStartupTaint());
-    return plan::arrivalBy(plan, course_, seen_);
-  };
-  Checked<plan::Arrival> arrival = steps();
+  Checked<plan::Arrival> arrival = takeSteps();
   // Whichever step failed, the cause may be that the node has too little to answer.
   if (!arrival && api::isTransient(arrival.error().reason)) {
     if (const Checked<> answers = checkAnswers(); api::refusedAs(answers, Reason::NodeStarved)) TRY(answers);
   }
   return arrival;
+}
+
+Checked<plan::Arrival> NodeSizer::takeSteps() {
+  if (limitsInDoubt_) TRY(inspectAgain());
+  TRY(raiseFirst());
+  const plan::NodePlan plan = TRY(makePlan());
+  TRY(carryOut(plan));
+  TRY(checkAnswers());
+  TRY(checkRecovered());
+  if (plan.hold.holds() && course_.isToAssignedSize()) TRY(removeStartupTaint());
+  return plan::arrivalBy(plan, course_, seen_);
+}
+
+Checked<> NodeSizer::inspectAgain() {
+  limitsInDoubt_ = true;
+  plan::ObservedContainer container = TRY(withReason(Reason::RuntimeUnavailable, node_.container->inspect()));
+  if (container.limits.cpus == api::CpuSet()) container.limits.cpus = seen_.machine.cpus;
+  seen_.container = std::move(container);
+  limitsInDoubt_ = false;
+  return {};
 }
 
 Checked<> NodeSizer::raiseFirst() {
@@ -98,15 +109,14 @@ Checked<> NodeSizer::requireLease() const {
 
 Checked<> NodeSizer::storeOriginals(const api::Originals& originals) {
   TRY(requireLease());
-  const bool copyIsRight = seen_.copyIsMissing ? originals.empty() : originals == seen_.originals;
-  if (node_.container && !copyIsRight) {
-    history_.copyInDoubt = true;
+  history_.copyInDoubt = true;
+  if (node_.container && originals != seen_.copy) {
     TRY(withReason(Reason::RuntimeUnavailable, node_.container->storeOriginals(originals)));
   }
+  seen_.copy = seen_.originals = originals;
+  TRY(context_.record(originals));
   history_.copyInDoubt = false;
-  seen_.copyIsMissing = false;
-  seen_.originals = originals;
-  return context_.record(originals);
+  return {};
 }
 
 Checked<> NodeSizer::writeNode(const plan::NodeTarget& target) {
@@ -135,11 +145,9 @@ Checked<> NodeSizer::resize(const api::Limits& changes) {
   const api::Limits before = seen_.container->limits;
   const Result<> resized = node_.container->resize(before, changes);
   // Read back even after a failure, since the update may have taken effect and only its answer been lost.
-  const Result<plan::ObservedContainer> after = node_.container->inspect();
-  if (after) seen_.container = *after;
-  if (seen_.container->limits.cpus == api::CpuSet() && before.cpus) seen_.container->limits.cpus = before.cpus;
+  const Checked<> readBack = inspectAgain();
   TRY(plan::checkResized(seen_, before, changes, resized));
-  TRY(withReason(Reason::RuntimeUnavailable, after));
+  TRY(readBack);
   TRY(plan::checkReadBack(*seen_.container, changes));
   outcome_.resized = changes.orElse(outcome_.resized);
   return {};

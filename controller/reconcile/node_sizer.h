@@ -44,6 +44,8 @@ class NodeSizer {
 
  private:
   api::Checked<plan::Arrival> travel();
+  api::Checked<plan::Arrival> takeSteps();
+  api::Checked<> inspectAgain();
   api::Checked<> raiseFirst();
   api::Checked<plan::NodePlan> makePlan();
   api::Checked<> carryOut(const plan::NodePlan& plan);
@@ -62,6 +64,7 @@ class NodeSizer {
   plan::Observation& seen_;
   plan::NodeHistory& history_;
   Context context_;
+  bool limitsInDoubt_ = false;  ///< An update was sent, and could not be read back.
   plan::Outcome outcome_;
   const plan::Course& course_ = outcome_.course;
 };

@@ -19,23 +19,21 @@ Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wa
   return placement;
 }
 
-Result<> observeOriginals(ObservedNode& node, const api::Binding& binding, const plan::NodeHistory& history) {
+/// A change that was cut short may have left either of the two records with more than the other.
+Result<> observeOriginals(ObservedNode& node, const api::Binding& binding, plan::NodeHistory& history) {
   plan::Observation& seen = node.seen;
-  const auto known = std::ranges::find(binding.originals, node.container->id(), &api::Originals::containerId);
-  if (known == binding.originals.end()) {
-    seen.originals = TRY(node.container->loadOriginals());
-    seen.copyIsMissing = seen.originals.empty();
-    // The Node's figures carry over from a container that this one replaced.
-    if (seen.originals.figures.empty() && !binding.originals.empty()) {
-      seen.originals.figures = binding.originals.back().figures;
-    }
-    return {};
+  const auto listed = std::ranges::find(binding.originals, node.container->id(), &api::Originals::containerId);
+  const bool isListed = listed != binding.originals.end();
+  if (isListed) seen.copy = seen.originals = *listed;
+  // Reading the copy costs more than a resize, so it is done only when there is cause.
+  if (isListed && !history.copyInDoubt && !binding.meta.deletedAt && !plan::looksRestored(seen)) return {};
+  seen.copy = TRY(node.container->loadOriginals());
+  seen.originals = isListed ? listed->orElse(seen.copy) : seen.copy;
+  // The Node's figures carry over from a container that this one replaced.
+  if (seen.originals.figures.empty() && !binding.originals.empty()) {
+    seen.originals.figures = binding.originals.back().figures;
   }
-  seen.originals = *known;
-  // Looking for the copy costs more than a resize, so it is done only when there is cause.
-  if (plan::looksRestored(seen) || history.copyInDoubt) {
-    seen.copyIsMissing = TRY(node.container->loadOriginals()).empty();
-  }
+  history.copyInDoubt = !isListed || seen.copy != *listed;
   return {};
 }
 
@@ -43,7 +41,7 @@ Result<> observeKubelet(ObservedNode& node, plan::NodeHistory& history, Time now
   constexpr auto kFreshFor = std::chrono::minutes(4);
   plan::Observation& seen = node.seen;
   const WallTime run = seen.container && seen.container->running ? seen.container->startedAt : WallTime();
-  const bool wasRestored = seen.copyIsMissing && seen.originals.kubeletSynced;
+  const bool wasRestored = seen.copyIsMissing() && seen.originals.kubeletSynced;
   if (!history.kubelet || history.kubeletOfRun != run || now > history.kubeletExpiry || wasRestored) {
     history.kubelet.reset();
     history.kubelet = TRY(node.container->probeKubelet(seen.node ? seen.node->state.kubeletMinor : 0));
@@ -108,7 +106,7 @@ Checked<std::optional<api::Node>> observeNode(Cluster& cluster, const std::strin
   return node ? std::optional(*node) : std::nullopt;
 }
 
-Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, const plan::NodeHistory& history) {
+Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::NodeHistory& history) {
   plan::Observation& seen = node.seen;
   seen.host = node.container->host();
   seen.container = TRY(withReason(Reason::RuntimeUnavailable, node.container->inspect()));

@@ -24,7 +24,7 @@ api::Checked<std::optional<api::Node>> observeNode(Cluster& cluster, const std::
                                                    plan::NodeHistory& history);
 
 /// Reads the container and its originals: the binding's, or else the copy in it. Needs no command in the node.
-api::Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, const plan::NodeHistory& history);
+api::Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::NodeHistory& history);
 
 /// Reads what planning this size needs from inside the node.
 api::Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeHistory& history, Time now);

@@ -10,5 +10,4 @@ jobs:
       - run: kind create cluster --config examples/clusters/kind.yaml --wait 2m
       - run: nodefit apply -f examples/small-workers.yaml
       - run: make e2e
-      - run: nodefit status
-        if: failure()
+      - run: nodefit status --check

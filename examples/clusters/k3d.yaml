@@ -2,6 +2,7 @@
 # The volume is for running nodefit as a Deployment; `nodefit apply` needs none. The socket is root on the host.
 apiVersion: k3d.io/v1alpha5
 kind: Simple
+image: rancher/k3s:v1.35.5-k3s1 # An older default may lack the admission policy.
 servers: 1
 agents: 2
 volumes:

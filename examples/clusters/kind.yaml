@@ -8,7 +8,8 @@ kind: Cluster
 nodes:
   - role: control-plane
     extraMounts: &engine
-      - {hostPath: /var/run/docker.sock, containerPath: /var/run/docker.sock}
+      # In the node, /var/run is a link to /run. Docker 29.5.1 copies no file to a container with a mount behind a link.
+      - {hostPath: /var/run/docker.sock, containerPath: /run/docker.sock}
   - role: worker
     extraMounts: *engine
   - role: worker

@@ -92,6 +92,14 @@ Result<> decodeBindingBody(const Value& object, Binding& binding) {
 
 }  // namespace
 
+Originals Originals::orElse(const Originals& others) const {
+  Originals all = *this;
+  all.limits = limits.orElse(others.limits);
+  all.figures.insert(others.figures.begin(), others.figures.end());
+  all.kubeletSynced |= others.kubeletSynced;
+  return all;
+}
+
 Condition Binding::currentCondition() const {
   return conditions.observedGeneration == meta.generation ? conditions.ready : Condition{};
 }

@@ -80,7 +80,9 @@ api::Checked<> checkActionable(const api::Binding& binding) {
 }
 
 bool looksRestored(const Observation& seen) {
-  return seen.container && api::unmetLimits(seen.originals.limits, seen.container->limits).empty();
+  if (!seen.container) return false;
+  const api::Limits& originals = seen.originals.limits;
+  return originals.empty() || !originals.notIn(api::unmetLimits(originals, seen.container->limits)).empty();
 }
 
 bool isInherited(const api::Binding& binding, const Observation& seen) {
@@ -91,7 +93,7 @@ std::optional<api::Size> previousSize(const api::Binding& binding, const Observa
   if (seen.container && isInherited(binding, seen)) return inheritedSize(seen, *seen.container);
   // Somebody took the node out of that size on purpose, perhaps because it could not run at it.
   const bool isListed = std::ranges::count(binding.originals, seen.originals.containerId, &api::Originals::containerId) > 0;
-  if (isListed && seen.copyIsMissing && looksRestored(seen)) return std::nullopt;
+  if (isListed && seen.copyIsMissing() && looksRestored(seen)) return std::nullopt;
   return binding.status.applied;
 }
 

@@ -17,28 +17,48 @@ void boundUse(ShrinkGuard& guard, const Observation& seen, const ObservedContain
   if (after.pods < before.pods) guard.pods.memory = after.pods;
 }
 
-/// The most that pods may have been placed by. The Node may show less already, from an attempt that was cut short
-/// before its second check.
-api::Figures figuresBefore(const Course& course, const api::Node& node, const NodePlan& plan) {
-  api::Figures before = figuresFor(course.previous, node, plan.hold);
-  before.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
-  for (auto& [figure, amount] : before) amount = std::max(amount, node.shown(figure));
-  // Putting back what a kubelet has reset harms no pod, so long as that kubelet does not restart.
-  if (course.size == course.previous && !plan.restartsKubelet()) {
-    for (const auto& [figure, amount] : api::figuresOfMark(node.state.mark)) before[figure] = amount;
+/// Says which allocatable figures pods must be checked against.
+class RequestBounds {
+ public:
+  RequestBounds(const Course& course, const api::Node& node, const NodePlan& plan)
+      : node_(node),
+        marked_(api::figuresOfMark(node.state.mark)),
+        previous_(figuresFor(course.previous, node, plan.hold)),
+        restarts_(plan.restartsKubelet()),
+        keepsSize_(course.size == course.previous),
+        wasCutShort_(!node.state.mark.empty() && marked_ != previous_),
+        showsTarget_(node.state.mark == plan.finishNode.mark) {
+    previous_.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
   }
-  return before;
-}
+
+  bool mustFit(const api::Figure& figure, const std::optional<api::Quantity>& amount) {
+    const bool rises = amount > previous_[figure];
+    // A change that was cut short may have lowered the Node with no second check, or raised it for a while.
+    if (wasCutShort_ && !(showsTarget_ && rises)) return true;
+    // A kubelet that starts fails the pods that do not fit, whenever they landed.
+    if (restarts_ && !rises) return true;
+    // Putting back what a kubelet has reset harms no pod.
+    if (keepsSize_ && marked_.contains(figure)) return false;
+    return amount < std::max(previous_[figure], node_.shown(figure));
+  }
+
+ private:
+  const api::Node& node_;
+  const api::Figures marked_;
+  api::Figures previous_;
+  const bool restarts_;
+  const bool keepsSize_;
+  const bool wasCutShort_;
+  const bool showsTarget_;
+};
 
 void boundRequests(ShrinkGuard& guard, const Course& course, const api::Node& node, const NodePlan& plan) {
-  api::Figures before = figuresBefore(course, node, plan);
-  // Pods may have landed while the size was disturbed, and the restart would fail those that do not fit.
-  const bool admitsAnew = plan.restartsKubelet() && course.purpose == Purpose::Repair;
+  RequestBounds bounds(course, node, plan);
   api::ResourceList allocatable;
   for (const auto& [figure, amount] : plan.finishNode.figures) {
     if (figure.list != api::Figure::List::Allocatable) continue;
     allocatable[figure.resource] = amount.value_or(api::Quantity());
-    if (amount < before[figure] || admitsAnew) guard.allocatable[figure.resource] = allocatable[figure.resource];
+    if (bounds.mustFit(figure, amount)) guard.allocatable[figure.resource] = allocatable[figure.resource];
   }
   if (guard.controlPlane) guard.staticAllocatable = plan.restartsKubelet() ? allocatable : guard.allocatable;
 }

@@ -67,20 +67,24 @@ class SliceRound {
  private:
   /// The CPUs that a node is on, or would go back to, besides those that its binding gives it.
   [[nodiscard]] api::CpuSet cpusNotYetLeft(const DesiredBinding& desired) const {
+    const api::Assignment given = desired.existing ? desired.existing->assignment : api::Assignment{};
     api::CpuSet cpus;
+    const auto add = [&](const api::CpuSet& more) {
+      const bool isItsPool = given.engineId.empty() && (more == given.size.limits.cpus || more.includes(machine_->cpus));
+      if (!isItsPool) cpus = cpus | more;
+    };
     const auto addPinned = [&](const std::string& id) {
-      if (pinned_.contains(id)) cpus = cpus | pinned_.at(id);
+      if (pinned_.contains(id)) add(pinned_.at(id));
     };
     if (containers_.contains(&desired)) addPinned(containers_.at(&desired));
     if (!desired.existing) return cpus;
-    const api::Binding& binding = *desired.existing;
-    for (const api::Originals& originals : binding.originals) {
-      if (originals.engineId != engineId_ || !originals.limits.cpus) continue;
-      addPinned(originals.containerId);
-      if (binding.status.applied) cpus = cpus | binding.status.applied->limits.cpus.value_or(api::CpuSet());
+    const api::Size applied = desired.existing->status.applied.value_or(api::Size{});
+    for (const api::Originals& originals : desired.existing->originals) {
+      if (originals.engineId != engineId_) continue;
+      if (originals.limits.cpus) addPinned(originals.containerId);
+      add(applied.limits.cpus.value_or(api::CpuSet()));
     }
-    if (cpus.includes(machine_->cpus) && binding.assignment.engineId.empty()) return {};
-    return cpus - binding.assignment.size.limits.cpus.value_or(api::CpuSet());
+    return cpus - assignedSlice(desired, engineId_);
   }
 
   /// CPUs that this round may not hand out: the slices of nodes that take no part in it, those of nodes that are stuck

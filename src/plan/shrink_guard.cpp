@@ -62,8 +62,8 @@ api::Checked<> checkControlPlane(const ShrinkGuard& guard, const Load& load) {
 
 /// A kubelet that starts admits its static pods, and then the others by age for as long as they fit.
 std::vector<std::string> podsLeftOut(api::Pods pods, const api::ResourceList& allocatable) {
-  std::ranges::stable_sort(pods, {}, [](const api::Pod& pod) {
-    return std::pair(pod.kind != api::Pod::Kind::Static, pod.createdAt);
+  std::ranges::sort(pods, {}, [](const api::Pod& pod) {
+    return std::tuple(pod.kind != api::Pod::Kind::Static, pod.createdAt, pod.name);
   });
   std::vector<std::string> names;
   api::ResourceList admitted;

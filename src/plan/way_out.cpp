@@ -26,7 +26,7 @@ api::Limits limitsOnTrial(const Course& course, const Observation& seen) {
 }  // namespace
 
 api::Limits limitsToRaiseFirst(const Course& course, const Observation& seen) {
-  if (!seen.container || !course.raisesFirst || seen.copyIsMissing) return {};
+  if (!seen.container || !course.raisesFirst || seen.copyIsMissing()) return {};
   const ObservedContainer& container = *seen.container;
   const api::Limits believed = course.starvedAt.empty() ? course.previous.limits : course.starvedAt;
   const api::Limits current = container.limitsKnown ? container.limits : believed.orElse(container.limits);

@@ -177,9 +177,20 @@ Result<std::string> Inventory::machineIdOf(const Located& candidate, const std::
   return machineIds_[id] = machineId.empty() ? expected : machineId;
 }
 
+/// Docker Desktop leaves the nodes of its own kind cluster out of listings, and still answers for them by name.
+std::vector<Located> Inventory::findUnlisted(const std::string& name) const {
+  for (const EngineState& state : engines()) {
+    if (!state.engine) continue;
+    const Result<Container> inspected = (*state.engine)->api().inspect(name);
+    if (inspected && isEligible(inspected->tool)) return {{*state.engine, std::make_shared<const Container>(*inspected)}};
+  }
+  return {};
+}
+
 api::Checked<Located> Inventory::locate(const api::Node& node) {
-  const std::vector<Located> named =
-      select([&node](const Container& container) { return container.isNamedLike(node); });
+  const auto isNamedLikeIt = [&node](const Container& container) { return container.isNamedLike(node); };
+  std::vector<Located> named = select(isNamedLikeIt);
+  if (named.empty() && node.state.providerId.starts_with("kind://")) named = findUnlisted(node.name);
   std::vector<Located> agreeing;
   for (const Located& candidate : named) {
     if (!candidate.container->couldBe(node)) continue;

@@ -10,7 +10,7 @@ from harness.cluster import BINDINGS, LEASE, PROFILES, profile
 from harness.nodes import UNLIMITED, limits
 from harness.sandbox import GI, NODEFIT, equals, run, sandbox
 
-COMMANDS = ["run", "apply", "delete", "restore", "plan", "validate", "status", "doctor", "completion"]
+COMMANDS = ["run", "set", "apply", "undo", "delete", "uninstall", "restore", "plan", "validate", "status", "doctor", "completion"]
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
@@ -32,8 +32,10 @@ def test_plan_apply_status_and_delete_work_on_a_cluster_that_has_never_seen_node
     assert (main.find(PROFILES), workers[0].limits(), workers[0].files_of_nodefit()) == (None, UNLIMITED, "")
 
     lines = main.nodefit("apply", *example, "--context=main").stdout.splitlines()
+    lines = [line for line in lines if not line.startswith("…")]
     assert sorted(lines[:2]) == sorted(f"✓ {node.name}: cpu 1500m, memory 2Gi, pids 4096" for node in workers)
     assert lines[2:] == [
+        *(f"Left for more pods on {node.name}: cpu 1390m, memory 1784Mi." for node in workers),
         "Profile small-workers is ready: 2 of 2 nodes are sized.",
         "To undo: nodefit delete small-workers --context main",
     ]
@@ -45,9 +47,12 @@ def test_plan_apply_status_and_delete_work_on_a_cluster_that_has_never_seen_node
     cpu, memory = (resources[workers[0].name][name] for name in ("cpu", "memory"))
     assert (cpu["declared"], cpu["enforced"], cpu["advertised"], cpu["drift"]) == (1500, 500, 1400, True)
     assert 0 < memory["used"] < memory["enforced"] == 2 * GI
-    assert main.nodefit("status").stdout.count("drift") == 1
+    table = main.nodefit("status", "--check", status=1).stdout
+    assert (table.count("drift"), table.count("Drifted"), table.count("Sized")) == (1, 1, 1)
+    assert "main-worker: Drifted" in main.nodefit("doctor", status=1).stdout
     main.nodefit("apply", *example)
     assert workers[0].limits() == limits(1500, 2 * GI, pids=4096), "apply repairs drift though the status says Ready"
+    main.nodefit("status", "--check")
 
     assert main.nodefit(*lines[-1].split()[3:]).stdout.count(": restored") == 2
     assert [node.limits() for node in workers] == [UNLIMITED] * 2
@@ -63,7 +68,7 @@ def test_apply_and_kubectl_can_each_remove_what_the_other_set(main, light, with_
 
 def test_apply_never_downgrades_a_crd(main, light):
     crd = f"{CRDS}/noderesourceprofiles.nodefit.dev"
-    for stored, after in ("99", "99"), ("0", "1"):
+    for stored, after in ("99", "99"), ("0", "2"):
         main.patch(crd, {"metadata": {"annotations": {"nodefit.dev/revision": stored}}})
         with_profile(main, "apply", profile("small", [light], limits={"pids": 100}))
         assert main.get(crd)["metadata"]["annotations"]["nodefit.dev/revision"] == after
@@ -111,7 +116,9 @@ def test_restore_works_with_the_api_server_down(plain, layouts):
     with_profile(plain, "apply", profile("small", [node], limits={"cpu": 1, "memory": "1Gi"}))
     sandbox("stop", "plain-apiserver")
     try:
-        assert "restored to cpu unlimited, memory unlimited" in plain.nodefit("restore", node.name).stdout
+        for command in "status", "doctor", "delete --all", "set --cpus=2", "plan -f examples/swap.yaml", "uninstall":
+            assert f"has sized {node.name}. If a size was too small" in plain.nodefit(*command.split(), status=1).stderr
+        assert "restored to cpu unlimited, memory unlimited" in plain.nodefit("restore", "--all").stdout
         assert (node.limits(), node.files_of_nodefit()) == (UNLIMITED, "")
         assert "has not changed it" in plain.nodefit("restore", node.name).stdout
         assert "no such container" in plain.nodefit("restore", "typo", status=1).stdout
@@ -163,25 +170,27 @@ def test_each_help_has_an_example(command):
 
 
 @pytest.mark.parametrize(
-    "words", ["", "aply", "apply", "delete", "restore", "status -o xml", "run --workers 0", "apply -f x --timeout soon"]
+    "words", ["", "aply", "apply", "delete", "restore", "status -o xml", "run --workers 0", "apply -f x --timeout soon", "set", "set --memory 2x", "set a --role worker --cpus 1", "set --cpus 1 -o yaml", "set --cpus 1 --total-cpus 2", "set -l a,, --cpus 1"]
 )
 def test_bad_usage_exits_with_2(words):
     assert run(NODEFIT, *words.split(), status=2).stderr
 
 
-def test_version_and_completion():
+def test_version_and_completion(main, light):
     assert run(NODEFIT, "--version").stdout == "nodefit 0.2.0\n"
     script = run(NODEFIT, "completion", "bash").stdout
-    script += 'COMP_WORDS=(nodefit apply --time) COMP_CWORD=2; _nodefit; echo "$COMPREPLY"'
-    assert run("bash", "-c", script).stdout == "--timeout\n"
+    main.apply(profile("small", []))
+    for typed, offered in ("apply --time", "--timeout"), ("set li", "light"), ("delete sm", "small"):
+        complete = f'COMP_WORDS=({NODEFIT} {typed}) COMP_CWORD=2; _nodefit; echo "$COMPREPLY"'
+        assert run("bash", "-c", script + complete).stdout == f"{offered}\n"
 
 
 def test_apply_takes_over_from_a_lease_holder_that_has_died(main, light):
     small = profile("small", [light], limits={"pids": 100})
     with_profile(main, "apply", small)
-    main.patch(LEASE, {"spec": {"holderIdentity": "dead", "leaseDurationSeconds": 2}})
+    main.patch(LEASE, {"spec": {"holderIdentity": "dead", "leaseDurationSeconds": 4}})
     light.update(PidsLimit=500)
-    with_profile(main, "apply", small)
+    assert "dead holds the Lease and no longer renews it" in with_profile(main, "apply", small).stdout
     assert light.limits() == limits(pids=100)
 
 

@@ -90,6 +90,15 @@ def test_the_api_version_is_negotiated(main, light, proxy, offered):
     assert light.limits() == limits(pids=100)
 
 
+def test_a_kind_node_that_the_engine_leaves_out_of_its_list_is_found_by_name(main, worker, proxy):
+    """The proxy stands in for Docker Desktop, which hides its own cluster's nodes."""
+    proxy.rule = lambda exchange: "/containers/json" in exchange.path and exchange.answer(200, b"[]")
+    main.nodefit("set", worker.name, "--pids=3000", proxy.endpoint)
+    assert worker.limits() == limits(pids=3000)
+    main.nodefit("delete", "--all", proxy.endpoint)
+    assert worker.limits() == UNLIMITED
+
+
 def test_a_rootless_engine_that_lacks_a_controller_is_unsupported(main, light, proxy):
     """The real engine stands behind a proxy that describes it as rootless."""
 

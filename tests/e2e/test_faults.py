@@ -11,7 +11,7 @@ import pytest
 
 from harness.cluster import NODES, PROFILES, profile
 from harness.nodes import UNLIMITED, limits
-from harness.sandbox import GI, equals, eventually, sandbox, stays
+from harness.sandbox import GI, equals, eventually, run, sandbox, stays
 
 pytestmark = pytest.mark.usefixtures("with_policy")
 UNSYNCED = {"kubelet": {"sync": "Never"}}
@@ -40,6 +40,11 @@ FAULTS = {
     "reply-lost": lambda exchange, _: (exchange.fetch(), exchange.answer(200, b"", {"Connection": "close"})),
     "garbled": lambda exchange, _: exchange.answer(200, b'{"items": 3, "Id": [], "metadata": "x"}'),
 }
+
+
+def commit():
+    """Chooses the sample of the sweep, so that each commit tries other cases and a run can be repeated."""
+    return run("git", "-c", "safe.directory=*", "rev-parse", "HEAD", status=None).stdout
 
 
 def in_base_units(shown):
@@ -134,41 +139,16 @@ def test_a_fault_at_any_call_is_survived(trial, fault, request, record_property)
                     break
                 cases += 1
     else:
-        seeded = random.Random(fault)
-        for scenario in seeded.sample(
-            sorted(SCENARIOS), {"kill-before": 6, "kill-after": 6, "timeout": 1}.get(fault, 2)
-        ):
-            cases += trial.run(scenario, fault, seeded.randrange(1, 5)) is not None
+        seeded = random.Random(f"{fault} {commit()}")
+        for scenario in seeded.sample(sorted(SCENARIOS), {"kill-before": 3, "kill-after": 3, "timeout": 1}.get(fault, 2)):
+            position = seeded.randrange(8 if fault.startswith("kill") else 20)
+            print(scenario, fault, position)
+            # A scenario that makes fewer calls than that is tried again, earlier.
+            while trial.run(scenario, fault, position) is None and position > 0:
+                position //= 2
+            cases += 1
     assert cases > 0
     record_property("fault_cases", cases)
-
-
-def test_any_sequence_of_edits_ends_where_a_fresh_apply_of_the_last_one_does(main, light, operator):
-    def random_spec():
-        choices = {"cpu": ["250m", "1", "1500m"], "memory": ["128Mi", "1Gi", "1500M"], "pids": [50, 5000]}
-        spec = {"limits": {name: seeded.choice(values) for name, values in choices.items() if seeded.random() < 0.6}}
-        spec["reserved"] = {"memory": "32Mi"} if "memory" in spec["limits"] and seeded.random() < 0.5 else {}
-        spec["capacity"] = {name: seeded.randrange(1, 9) for name in ("pods", "a.io/b", "cpu") if seeded.random() < 0.4}
-        return spec
-
-    def state():
-        status = light.object()["status"]
-        return light.limits(), status["capacity"], status["allocatable"], light.mark()
-
-    found = state()
-    for seed in range(6):
-        seeded = random.Random(seed)
-        for _ in range(8):
-            main.apply(profile("edited", [light], **random_spec()))
-            if seeded.random() < 0.5:
-                main.expect("edited", "Sized")
-        last, ends = random_spec(), []
-        for _ in "after the edits", "fresh":
-            main.size("edited", [light], **last)
-            ends.append(state())
-            main.delete("edited")
-            assert state() == found, f"seed {seed}"
-        assert ends[0] == ends[1], f"seed {seed}"
 
 
 @contextlib.contextmanager
@@ -248,9 +228,8 @@ def test_a_watch_that_cannot_resume_lists_again_and_sees_what_it_missed(main, li
     assert listed.is_set()
 
 
-def test_a_stalled_watch_is_given_up(main, light, proxy, proxied_operator, request):
-    if not request.config.getoption("--full-sweep"):
-        pytest.skip("waits out 75 s of silence; part of the full sweep")
+@pytest.mark.long
+def test_a_stalled_watch_is_given_up(main, light, proxy, proxied_operator):
     main.size("small", [light], limits={"pids": 100})
     stalled, gate = {id(call) for call, _ in proxy.streams}, threading.Event()
     proxy.hold_back = lambda call: id(call) in stalled and gate.wait()

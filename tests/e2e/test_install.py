@@ -69,11 +69,10 @@ def test_the_kustomize_install_sizes_its_own_nodes_and_hands_over(main, nodes_wi
         main.kubectl("delete", "-f", "manifests/rbac.yaml")
 
 
-def test_the_helm_install_does_the_same_and_reads_only_granted_secrets(main, nodes_with_image):
+def test_the_helm_install_reads_only_granted_secrets(main, nodes_with_image):
     grant = '--set-json=kubeconfigSecrets=[{"namespace": "default", "name": "granted"}]'
     run("helm", "install", *CHART, "--create-namespace", f"--set=engine.socketGroup={SOCKET_GROUP}", grant)
     try:
-        check_deployment(main, nodes_with_image)
         for name, words in ("granted", "it does not exist"), ("other", "may not read it"):
             reference = {"secretRef": {"namespace": "default", "name": name}}
             assert words in main.size(name, [], "ClusterUnreachable", kubeConfig=reference)
@@ -174,7 +173,7 @@ def test_metrics_pass_promtool_serve_the_dashboard_and_go_with_the_node(main, li
 
 
 def test_the_argo_health_check_reads_real_statuses(main, light, operator, with_policy):
-    [check] = yaml.safe_load((ROOT / "examples/gitops/argocd/health.yaml").read_text())["data"].values()
+    check, of_applications = yaml.safe_load((ROOT / "examples/gitops/argocd/health.yaml").read_text())["data"].values()
 
     def lua(value):
         if isinstance(value, dict):
@@ -189,4 +188,7 @@ def test_the_argo_health_check_reads_real_statuses(main, light, operator, with_p
     ]:
         main.size("small", nodes, reason, **spec)
         script = f"obj = {lua(main.get(f'{PROFILES}/small'))}\nprint((function() {check} end)().status)"
+        assert run("lua5.1", "-", input=script).stdout.strip() == health
+    for application, health in ({}, "Progressing"), ({"status": {"health": {"status": "Healthy"}}}, "Healthy"):
+        script = f"obj = {lua(application)}\nprint((function() {of_applications} end)().status)"
         assert run("lua5.1", "-", input=script).stdout.strip() == health

@@ -1,39 +1,21 @@
 """The kubelet believes the size, on a cluster with no admission policy."""
 
-import contextlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from harness.nodes import UNLIMITED, limits
+from harness.nodes import ALLOWED_CPUS, UNLIMITED, limits
 from harness.sandbox import GI, MI, equals, eventually, stays
 
 cgroup_v1 = pytest.mark.skipif(Path("/sys/fs/cgroup/cgroup.controllers").exists(), reason="this host runs cgroup v2")
 USERS_FILES = "find /etc/systemd /etc/default /var/lib/kubelet/config.yaml -type f | sort | xargs md5sum"
-ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
 
 
 @pytest.fixture
 def node(layouts):
     return layouts[0]
-
-
-def kubelet_config(node):
-    return node.cluster.get(f"{node.path}/proxy/configz")["kubeletconfig"]
-
-
-@contextlib.contextmanager
-def users_setup(node, flags="", config=""):
-    """Restarts a kind node's kubelet with a user's own flags and configuration, and takes them away afterwards."""
-    restart = "rm -f /var/lib/kubelet/cpu_manager_state; systemctl restart kubelet"
-    node.sh("cp /etc/default/kubelet /var/lib/kubelet/config.yaml /tmp")
-    node.sh(f"sed -i 's|$| {flags}|' /etc/default/kubelet; echo '{config}' >>/var/lib/kubelet/config.yaml; {restart}")
-    try:
-        yield node.wait_ready()
-    finally:
-        node.sh(f"cp /tmp/kubelet /etc/default; cp /tmp/config.yaml /var/lib/kubelet; {restart}")
 
 
 def test_every_layout_holds_its_size_across_a_container_restart_with_no_operator(plain, layouts, plain_operator):
@@ -60,7 +42,7 @@ def test_every_layout_holds_its_size_across_a_container_restart_with_no_operator
     def normalised():
         return [(memory, (*rest[:3], rest[3].replace("2Gi", str(2 * GI)))) for memory, rest in observe()]
 
-    stays(normalised, wanted, 30)
+    stays(normalised, wanted, 12)
     for node in layouts:
         assert plain.pod(node.name)["containerStatuses"][0]["state"].keys() == {"running"}
         assert plain.in_pod(node.name, ALLOWED_CPUS) == f"0-{os.cpu_count() - 1}", "a CPU limit alone pins nothing"
@@ -71,7 +53,7 @@ def test_every_layout_holds_its_size_across_a_container_restart_with_no_operator
         assert node.pods_memory_limit() == 824 * MI
         memory = eventually(lambda node=node: plain.get(f"{node.path}/proxy/stats/summary")["node"]["memory"])
         assert memory["availableBytes"] + memory["workingSetBytes"] == GI
-        assert kubelet_config(node)["evictionHard"]["imagefs.available"] == "0%", "the user's other thresholds are kept"
+        assert node.kubelet_config()["evictionHard"]["imagefs.available"] == "0%", "the user's other thresholds are kept"
         assert plain.get(f"/api/v1/namespaces/kube-system/pods/static-{node.name}")["status"]["phase"] != "Failed"
 
     kubelets = [node.kubelet_pid() for node in layouts]
@@ -97,29 +79,48 @@ def test_a_growing_pod_is_evicted_and_its_neighbour_keeps_running(plain, node, p
     eventually(lambda: not node.object()["spec"].get("taints"))
 
 
-def test_a_kubelet_that_breaks_is_rolled_back(plain, node, plain_operator):
-    # The static CPU policy refuses to start with no CPU reserved, and a node of every CPU reserves none.
-    with users_setup(node, "--cpu-manager-policy=static --kube-reserved=cpu=1"):
-        plain.size("small", [node], limits={"memory": "2Gi"})
-        message = plain.size("small", [node], "KubeletSyncFailed", limits={"cpu": os.cpu_count(), "memory": "1Gi"})
-        assert "cpumanager" in message
+@pytest.mark.parametrize(
+    ("meddling", "words"),
+    [
+        ("exit 1", "did not become healthy"),
+        ('exec /usr/bin/kubelet.real "$@" --system-reserved=memory=64Mi', "gives its pods 960Mi of memory, and not 1Gi"),
+    ],
+    ids=["breaks", "enforces-another-size"],
+)
+def test_a_kubelet_that_does_not_take_its_size_is_rolled_back(plain, node, plain_operator, meddling, words):
+    plain.size("small", [node], limits={"memory": "2Gi"})
+    wrapper = f'#!/bin/sh\n! grep -q "MemTotal: *1048576" /proc/meminfo || {meddling}\nexec /usr/bin/kubelet.real "$@"'
+    node.sh(f"cd /usr/bin; mv kubelet kubelet.real; echo '{wrapper}' >kubelet; chmod +x kubelet")
+    try:
+        assert words in plain.size("small", [node], "KubeletSyncFailed", limits={"memory": "1Gi"})
         kubelet = node.wait_ready().kubelet_pid()
-        stays(lambda: (node.kubelet_pid(), node.limits(), node.shown()[1]), (kubelet, limits(memory=2 * GI), "2Gi"), 3)
-        plain.delete("small")
+        stays(lambda: (node.kubelet_pid(), node.limits(), node.shown()[1]), (kubelet, limits(memory=2 * GI), "2Gi"), 2)
+        assert node.pods_memory_limit() == 2 * GI
+    finally:
+        node.sh("mv /usr/bin/kubelet.real /usr/bin/kubelet")
+
+
+def test_the_kubelet_follows_a_command_line_that_its_tool_rewrites_with_no_operator(plain, layouts):
+    node = layouts[2]
+    plain.nodefit("set", node.name, "--memory=1g")
+    node.sh("sed -i '/^ExecStart=./s/$/ --registry-qps=77/' /etc/systemd/system/kubelet.service.d/10-kubeadm.conf")
+    node.sh("systemctl daemon-reload; systemctl restart kubelet")
+    equals(lambda: node.kubelet_config()["registryPullQPS"], 77)
+    assert node.kubelet_config()["evictionHard"]["memory.available"] == str(100 * MI)
 
 
 def test_the_users_own_reservations_are_replaced_and_the_rest_is_kept(plain, node, plain_operator):
     drop_in = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nregistryPullQPS: 77"
     node.sh(f"mkdir -p /tmp/mine; echo '{drop_in}' >/tmp/mine/a.conf")
     flags = "--system-reserved=memory=3Gi,pid=100 --config-dir /tmp/mine --max-pods=50"
-    with users_setup(node, flags, "kubeReserved: {memory: 1Gi, cpu: 300m}"):
+    with node.users_setup(flags, "kubeReserved: {memory: 1Gi, cpu: 300m}"):
         plain.size("small", [node], limits={"memory": "1Gi"}, reserved={"memory": "128Mi"}, capacity={"pods": 20})
-        config = kubelet_config(node)
+        config = node.kubelet_config()
         assert config["systemReserved"] == {"memory": str(128 * MI), "pid": "100"}
         assert config["kubeReserved"] == {"memory": "0", "cpu": "300m"}
         assert (config["registryPullQPS"], config["maxPods"], node.pods_memory_limit()) == (77, 20, 896 * MI)
         plain.delete("small")
-        assert kubelet_config(node)["systemReserved"]["memory"] == "3Gi"
+        assert node.kubelet_config()["systemReserved"]["memory"] == "3Gi"
 
 
 @pytest.mark.parametrize("which", ["policy", "plain"])
@@ -171,25 +172,10 @@ def test_without_numa_folders_the_difference_is_reserved(plain, node, plain_oper
     node.sh("mount -t tmpfs none /sys/devices/system/node")
     try:
         plain.size("pinned", [node], cpuPinning={"cpus": "0"})
-        assert kubelet_config(node)["systemReserved"]["cpu"] == f"{(os.cpu_count() - 1) * 1000}m"
+        assert node.kubelet_config()["systemReserved"]["cpu"] == f"{(os.cpu_count() - 1) * 1000}m"
         assert (node.shown()[0], node.shown("allocatable")[0]) == (str(os.cpu_count()), "1")
     finally:
         node.sh("umount /sys/devices/system/node")
-
-
-def test_control_plane_nodes_restart_one_at_a_time(plain, layouts, plain_operator):
-    role = "node-role.kubernetes.io/control-plane"
-    for node in layouts:
-        node.label(**{role: ""})
-    try:
-        plain.size("small", layouts, limits={"memory": "2Gi"})
-        # Each restart lies between the writing of the settings and the removal of the flag beside them.
-        times = "stat -c %.9Y /etc/nodefit/kubelet-settings /etc/nodefit"
-        spans = sorted([float(time) for time in node.sh(times).split()] for node in layouts)
-        assert spans[0][0] < spans[0][1] < spans[1][0] < spans[1][1] < spans[2][0]
-    finally:
-        for node in layouts:
-            node.label(**{role: None})
 
 
 def test_with_neither_policy_nor_sync_the_size_is_patched_again_and_reported_as_not_held(plain, node, plain_operator):

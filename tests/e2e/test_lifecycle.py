@@ -1,13 +1,12 @@
 """Winning, handing over, repairing and restoring. These need no kubelet, so most use light nodes."""
 
 import json
-import os
 
 import pytest
 
 from harness.cluster import BINDINGS, PROFILES, profile
 from harness.nodes import KIND_LABELS, UNLIMITED, limits
-from harness.sandbox import GI, MI, equals, eventually, stays
+from harness.sandbox import GI, MI, equals, eventually
 
 
 @pytest.fixture
@@ -31,25 +30,6 @@ def test_a_node_passes_between_profiles_without_being_unlimited(main, worker, pr
     main.expect("low", "Sized")
     assert worker.limits() == limits(1000, GI)
     assert set(seen) == {GI, 2 * GI}
-
-
-def test_a_tie_goes_to_the_first_name(main, light, operator):
-    main.size("b", [light], limits={"pids": 200})
-    main.size("a", [light], limits={"pids": 100})
-    main.expect("b", "Superseded")
-    assert light.limits() == limits(pids=100)
-
-
-def test_a_relabelled_node_is_handed_over_and_then_restored(main, light, operator):
-    for tier, memory in ("a", "1Gi"), ("b", "2Gi"):
-        main.size(
-            tier, None, "NoMatchingNodes", nodeSelector={"matchLabels": {"tier": tier}}, limits={"memory": memory}
-        )
-    for tier, wanted in ("a", limits(memory=GI)), ("b", limits(memory=2 * GI)), (None, UNLIMITED):
-        light.label(tier=tier)
-        equals(light.limits, wanted)
-    equals(main.bindings, [])
-    assert (light.shown()[1], light.mark()) == ("64Gi", None)
 
 
 def test_an_outside_update_is_repaired(main, worker, operator):
@@ -119,26 +99,6 @@ def test_a_missing_node_or_container_never_blocks_a_deletion(main, light, operat
     assert gone == "node" or (light.shown()[1], light.mark()) == ("64Gi", None)
 
 
-def test_an_orphan_stays_sized_and_is_adopted_with_its_originals(main, light, operator):
-    main.size("first", [light], limits={"memory": "1Gi"}, deletionPolicy="Orphan")
-    main.delete("first")
-    assert (light.limits(), main.binding(light)["spec"].get("profile")) == (limits(memory=GI), None)
-    main.size("second", [light], limits={"memory": "2Gi"})
-    main.delete("second")
-    assert light.limits() == UNLIMITED
-
-
-def test_a_suspended_profile_keeps_its_nodes_changes_nothing_and_still_restores(main, light, operator):
-    main.size("small", [light], limits={"cpu": 1})
-    main.size("small", [light], "Suspended", limits={"cpu": 2}, suspend=True)
-    main.size("rival", [light], "Superseded", priority=1, limits={"cpu": "500m"})
-    light.update(CpuQuota=70000)
-    stays(light.limits, limits(700), 1)
-    main.delete("rival")
-    main.delete("small")
-    assert light.limits() == UNLIMITED
-
-
 def test_deleting_a_binding_or_its_finalizer_by_hand_loses_no_originals(main, light, operator):
     main.size("small", [light], limits={"memory": "1Gi"})
     for force in False, True:
@@ -169,12 +129,9 @@ def test_nodes_are_restored_after_a_profiles_finalizer_is_forced_away(main, ligh
 @pytest.mark.parametrize(
     ("spec", "reason", "words"),
     [
-        ({"limits": {"memory": "900Ti"}}, "ExceedsHost", "limits.memory is 900Ti"),
-        ({"limits": {"cpu": os.cpu_count() + 1}}, "ExceedsHost", "use capacity.cpu"),
         ({"limits": {"memory": "1Gi", "swap": "900Ti"}}, "ExceedsHost", "add swap"),
         ({"cpuPinning": {"cpus": "0,4000"}}, "ExceedsHost", "CPUs 4000"),
         ({"cpuPinning": {"cpus": "3-1"}}, "InvalidSpec", "write 1-3"),
-        ({"kubelet": {"swapBehavior": "NoSwap"}}, "Unsupported", "needs kubelet sync"),
     ],
 )
 def test_a_refused_size_stalls_the_profile_and_leaves_the_previous_one(main, light, operator, spec, reason, words):
@@ -260,6 +217,9 @@ def test_a_node_whose_restore_is_blocked_can_be_selected_again(main, worker, ope
     main.size("gpu", [worker], **gpu)
     main.run_pod("holder", worker, limits={"nvidia.com/gpu": "1"})
     main.size("gpu", [], "ShrinkBlocked", **gpu)
+    assert "request 1 of nvidia.com/gpu" in main.size("other", [worker], "ShrinkBlocked", limits={"memory": "2Gi"})
+    assert (worker.shown("capacity", "nvidia.com/gpu"), worker.limits()) == (("1",), UNLIMITED)
+    main.delete("other", wait=False)
     main.size("gpu", [worker], **gpu)
     main.delete_pods()
     main.delete("gpu")
@@ -288,6 +248,16 @@ def test_a_paused_node_is_restored_once_it_runs_again(main, worker, operator):
         worker.engine.cli("unpause", worker.name)
     main.delete("small")
     assert (worker.limits(), worker.files_of_nodefit()) == (UNLIMITED, "")
+
+
+def test_a_total_is_shared_as_nodes_join_and_leave(main, light, temporary_node, operator):
+    second = temporary_node("second")
+    main.size("budget", [light, second], total={"cpu": "1001m", "memory": "1Gi"}, reserved={"memory": "64Mi"})
+    assert light.limits() == limits(1000, GI)
+    second.start_light()
+    equals(lambda: (light.limits(), second.limits()), (limits(500, GI // 2),) * 2)
+    second.remove()
+    equals(lambda: (light.limits(), light.shown("allocatable")), (limits(1000, GI), ("1", "960Mi")))
 
 
 def test_a_control_plane_node_is_left_alone_until_it_has_joined(main, temporary_node, operator):

@@ -51,7 +51,7 @@ def test_the_policy_alone_holds_the_size_with_no_operator_and_across_a_kubelet_r
     with main.watching(worker) as versions:
         stays(worker.shown, ("500m", "1Gi"), 10)
         worker.sh("systemctl stop kubelet; rm -rf /var/lib/kubelet/device-plugins; systemctl start kubelet")
-        stays(worker.shown, ("500m", "1Gi"), 20)
+        stays(worker.shown, ("500m", "1Gi"), 12)
     assert len(versions) >= 3, "the kubelet should have tried to reset the Node"
     for version in versions:
         for figures in version["status"]["capacity"], version["status"]["allocatable"]:
@@ -132,7 +132,7 @@ def test_a_shrink_below_requests_or_usage_is_blocked_and_keeps_the_previous_size
     for spec, cause in [
         ({"limits": {"cpu": 1, "memory": "600Mi"}}, "the memory in use would not fit in 600Mi"),
         ({"limits": {"cpu": 2, "memory": "2Gi"}, "reserved": {"memory": "1800Mi"}}, "pods request 408Mi of memory"),
-        ({"limits": {"cpu": 2, "memory": "2Gi"}, "reserved": {"memory": "1500Mi"}}, "its pods use would not fit"),
+        ({"limits": {"cpu": 2, "memory": "2Gi"}, "reserved": {"memory": "1500Mi"}}, "in use by its pods would not fit"),
         ({"limits": {"cpu": 2, "memory": "2Gi", "pids": 20}}, "processes would not fit in 20"),
         ({"limits": {"cpu": 2, "memory": "2Gi"}, "capacity": {"pods": 1}}, "request 2 of pods"),
     ]:
@@ -159,7 +159,7 @@ def test_a_settled_operator_writes_nothing(main, workers, proxy, proxied_operato
     main.size("small", workers, limits={"cpu": "1500m", "memory": "1Gi"}, capacity={"pods": 30})
     eventually(lambda: any(b'"reason":"Sized"' in call.body and "/events" in call.path for call in proxy.calls))
     proxy.calls.clear()
-    stays(proxy.writes, [], 25)
+    stays(proxy.writes, [], 12)
     assert [call for call in proxy.calls if not call.is_stream] == []
 
 

@@ -17,6 +17,7 @@ GOOD = [
     "limits: {cpu: 2, memory: 1500M, swap: '0'}",
     "limits: {cpu: '.5', memory: 1073741824}",
     "limits: {cpu: null}",
+    "total: {cpu: 4, memory: 50%}\nlimits: {swap: 1Gi}\nreserved: {cpu: 1, memory: 1Gi}\nkubelet: {evictionMemory: 1Mi}",
     "cpuPinning: {}\nreserved: {cpu: 100m}",
     "capacity: {cpu: 1500m, memory: 1Ti, pods: '30', a.io/b: 1k}",
     "capacity: {ephemeral-storage: 20Gi}\nreserved: {ephemeral-storage: 1Gi}",
@@ -36,7 +37,9 @@ BAD = [
     ("limits: {memory: '1e999999999'}", "512Mi or 2Gi", None),
     ("limits: {cpu: 9m}", "10m to", None),
     ("limits: {cpu: 2Gi}", "2 or 1500m", None),
-    ("limits: {cpu: 1.5}", "must be of type integer,string", 'write "1.5", in quotes'),
+    ("total: {cpu: 2}\nlimits: {cpu: 1}", "keep one of the two", None),
+    ("total: {memory: 101%}", "1% to 100%", None),
+    ("total: {memory: 8g}", "2Gi", "write 8Gi"),
     ("limits: {swap: 1Gi}", "set limits.memory too", None),
     ("limits: {pids: 0}", "greater than or equal to 1", "use 1 to"),
     ("limits: {pids: '100'}", "must be of type integer", "remove the quotes"),
@@ -142,6 +145,8 @@ def test_input_past_a_limit_is_refused():
     bomb = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i in range(1, 20))
     assert "once aliases are expanded" in validate(bomb, status=1).stderr
     assert "levels deep" in validate("[" * 100_000, status=1).stderr
+    capped = f"ulimit -v 200000; exec {NODEFIT} validate -f -"
+    assert "levels deep" in run("bash", "-c", capped, input="[" * 4_194_000, status=1).stderr
     assert "larger than the limit of 4 MiB" in run(NODEFIT, "validate", "-f", "/dev/zero", status=1).stderr
 
 

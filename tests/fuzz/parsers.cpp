@@ -5,6 +5,8 @@
 #include <cstdlib>
 
 #include "nodefit/api/binding.h"
+#include "nodefit/api/kubelet.h"
+#include "nodefit/api/pod.h"
 #include "nodefit/document/file.h"
 #include "nodefit/document/yaml.h"
 #include "nodefit/kube/kubeconfig.h"
@@ -24,13 +26,15 @@ bool survivesARoundTrip(const std::string& bytes) {
 bool readsObjects(const std::string& bytes) {
   const auto documents = parseYaml(bytes, "input").value_or(std::vector<YamlDocument>());
   return std::ranges::all_of(documents, [](const YamlDocument& document) {
-    api::PodDemand().add(document.root);
+    std::ignore = api::decodePod(document.root);
+    std::ignore = api::decodeKubeletConfig({&document.root, 1}, {});
     std::ignore = api::decodeNode(document.root);
     std::ignore = api::decodeBinding(document.root);
     std::ignore = runtime::decodeContainer(document.root);
     const api::Profile profile = api::decodeProfile(document.root);
     const Value stored(Json{{"spec", api::encodeAssignment({.size = profile.spec.size})}});
-    return !profile.problems.empty() || api::decodeBinding(stored).assignment.size == profile.spec.size;
+    const bool isResolved = profile.problems.empty() && profile.spec.total.empty();
+    return !isResolved || api::decodeBinding(stored).assignment.size == profile.spec.size;
   });
 }
 

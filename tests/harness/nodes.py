@@ -1,7 +1,9 @@
 """Engines and node containers. Limits are read from the cgroup, and never through nodefit."""
 
+import contextlib
 import http.client
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from harness.cluster import NODES, Cluster
 from harness.rest import Rest, UnixConnection
 from harness.sandbox import BUSYBOX, STATE, eventually, run, sandbox
 
+ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
 UNLIMITED = {"cpu": None, "memory": None, "swap": None, "pids": None}
 KIND_LABELS = {"io.x-k8s.kind.cluster": "light", "io.x-k8s.kind.role": "worker"}
 
@@ -121,6 +124,21 @@ class Node:
         self.engine.cli("restart", "-t", "1", self.container)
         eventually(lambda: self.read("/etc/machine-id") != machine)
         self.wait_ready()
+
+    def kubelet_config(self) -> Any:
+        return eventually(lambda: self.cluster.get(f"{self.path}/proxy/configz")["kubeletconfig"])
+
+    @contextlib.contextmanager
+    def users_setup(self, flags: str = "", config: str = "") -> Iterator[None]:
+        """Restarts a kind node's kubelet with a user's own flags and configuration, and takes them away afterwards."""
+        restart = "systemctl stop kubelet; rm -f /var/lib/kubelet/*_manager_state; systemctl start kubelet"
+        self.sh("cp /etc/default/kubelet /var/lib/kubelet/config.yaml /tmp")
+        self.sh(f"sed -i 's|$| {flags}|' /etc/default/kubelet; echo '{config}' >>/var/lib/kubelet/config.yaml; {restart}")
+        try:
+            self.wait_ready()
+            yield
+        finally:
+            self.sh(f"cp /tmp/kubelet /etc/default; cp /tmp/config.yaml /var/lib/kubelet; {restart}")
 
     def read(self, *paths: str) -> str:
         if self.engine.remote:

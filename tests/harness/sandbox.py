@@ -30,6 +30,10 @@ def sandbox(*arguments: str, **environment: str) -> None:
     run(ROOT / "hack/sandbox.sh", *arguments, env=environment)
 
 
+def released_binary() -> str:
+    return run(ROOT / "hack/released.sh").stdout.strip()
+
+
 def eventually(check: Callable[[], T], seconds: float = PATIENCE, period: float = 0.1) -> T:
     """Calls `check` until it gives something true. A failed assertion counts as not yet."""
     deadline = time.monotonic() + seconds

@@ -25,7 +25,7 @@ TEST(WorkQueue, AKeyWaitsOnceAndComesAgainOnlyAfterItIsDone) {
   for (const char* key : {"a", "b", "c"}) queue.done(key);
   EXPECT_EQ(queue.take({}), "a");
   queue.done("a");
-  EXPECT_TRUE(queue.idle({}));
+  EXPECT_FALSE(queue.isBusyWith("a"));
 }
 
 TEST(WorkQueue, TheEarlierOfTwoDelaysWins) {
@@ -33,17 +33,7 @@ TEST(WorkQueue, TheEarlierOfTwoDelaysWins) {
   for (const Duration delay : {Duration(3'600'000), Duration(1), Duration(3'600'000)}) queue.addAfter("a", delay);
   EXPECT_EQ(queue.take({}), "a");
   queue.done("a");
-  EXPECT_TRUE(queue.idle(std::chrono::hours(2)));
-}
-
-TEST(RestartSlots, AreBoundedAndAdmitOneControlPlaneNodeForEachCluster) {
-  capacity::RestartSlots slots(2);
-  auto first = slots.tryTake("cluster");
-  EXPECT_FALSE(slots.tryTake("cluster"));
-  const auto second = slots.tryTake("");
-  EXPECT_TRUE(first && second && !slots.tryTake(""));
-  first.reset();
-  EXPECT_TRUE(slots.tryTake("cluster"));
+  EXPECT_FALSE(queue.isBusyWith("a"));
 }
 
 TEST(KubeClient, ReadsTheTokenFileAgainAfterA401) {

@@ -2,6 +2,8 @@
 
 #include "../fuzz/parsers.h"
 #include "nodefit/runtime/wire.h"
+#include "nodefit/api/kubelet.h"
+#include "nodefit/api/pod.h"
 #include "samples.h"
 
 namespace nodefit::test {
@@ -33,6 +35,29 @@ TEST(Yaml, ErrorsNameTheLine) {
   EXPECT_THAT(parseYaml("&a [*a]", "f").error().message, HasSubstr("contains it"));
 }
 
+TEST(Yaml, ReadsWhatKubectlReads) {
+  EXPECT_EQ(yaml(R"({"a": "\ud83d\ude80 \\ud83d\u00e9"})")["a"].text(), "🚀 \\ud83dé");
+  EXPECT_EQ(parseYaml("a: 1\n---\n\xef\xbb\xbf" "b: 2\n", "f")->back().root["b"].integer(), 2);
+  EXPECT_EQ(parseYaml("a: 1\na: 2\n", "f", RepeatedKeys::LastWins)->front().root["a"].integer(), 2);
+}
+
+TEST(Yaml, TwoObjectsJoinedByACommaAreASyntaxErrorWithItsLine) {
+  EXPECT_THAT(parseYaml("{\"a\":\n1},\n{\"b\": 2}", "f").error().message, HasSubstr("f:2: cannot be read as YAML: something is left over"));
+}
+
+TEST(Yaml, WhatIsWrittenReadsBackTheSame) {
+  const Value tree = yaml("{a: ['1', 'no', '', '~', 'null', 'x: y', 1, true, {}], '2': {b: []}}");
+  EXPECT_EQ(yaml(toYaml(tree.json())).json(), tree.json());
+}
+
+TEST(Profile, ALabelWithNoValueNeverWidensASelectorAndABareFractionIsTaken) {
+  const Value typed = yaml("{spec: {nodeSelector: {matchLabels: {worker: }}, limits: {cpu: 1.5}}}");
+  const api::ProfileSpec spec = api::decodeProfile(api::normalizeProfile(typed)).spec;
+  EXPECT_FALSE(spec.nodeSelector.matches({}));
+  EXPECT_TRUE(spec.nodeSelector.matches({{"worker", ""}}));
+  EXPECT_EQ(spec.size.limits.cpu, api::MilliCpu{1500});
+}
+
 TEST(Selector, TreatsAMissingLabelAsKubernetesDoes) {
   for (const auto& [rest, wanted] : std::map<std::string, bool>{
            {"In, values: [b]", false}, {"NotIn, values: [b]", true}, {"Exists", false}, {"DoesNotExist", true}}) {
@@ -43,16 +68,22 @@ TEST(Selector, TreatsAMissingLabelAsKubernetesDoes) {
   }
 }
 
-TEST(PodDemand, CountsInitContainersSidecarsAndOverheadAsTheSchedulerDoes) {
-  api::PodDemand demand;
-  demand.add(yaml(R"(spec:
+TEST(Pod, CountsInitContainersSidecarsAndOverheadAsTheSchedulerDoes) {
+  const api::Pod pod = api::decodePod(yaml(R"(spec:
     overhead: {cpu: 10m}
     initContainers:
       - {restartPolicy: Always, resources: {requests: {cpu: 100m, memory: 1Gi}}}
       - resources: {requests: {cpu: 2}}
     containers: [resources: {requests: {cpu: 1, memory: 1Gi}}])"));
-  EXPECT_EQ(demand.requests,
+  EXPECT_EQ(pod.requests,
             (api::ResourceList{{"cpu", quantity("2110m")}, {"memory", quantity("2Gi")}, {"pods", quantity("1")}}));
+}
+
+TEST(Pod, ThatIsBeingResizedInPlaceHoldsTheLargerOfItsSpecAndItsStatus) {
+  const api::Pod pod = api::decodePod(yaml(R"(
+    spec: {containers: [{name: a, resources: {requests: {cpu: 100m, memory: 2Gi}}}]}
+    status: {containerStatuses: [{name: a, resources: {requests: {cpu: 1, memory: 1Gi}}}]})"));
+  EXPECT_EQ(pod.requests, (api::ResourceList{{"cpu", quantity("1")}, {"memory", quantity("2Gi")}, {"pods", quantity("1")}}));
 }
 
 // What a release has stored must open whole in every later one. Add to these texts; never change them.

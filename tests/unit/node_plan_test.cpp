@@ -1,7 +1,7 @@
 #include "nodefit/plan/node_plan.h"
 
 #include "nodefit/plan/decision.h"
-#include "operator/node_memory.h"
+#include "nodefit/plan/restart.h"
 #include "samples.h"
 
 namespace nodefit::test {
@@ -15,12 +15,11 @@ api::Node nodeNamed(const std::string& name) {
 plan::Observation untouchedNode() {
   const api::Limits none{api::MilliCpu::unlimited(), api::Bytes::unlimited(), api::Bytes::unlimited(),
                          api::Processes::unlimited(), cpus("0-7")};
-  return {.node = nodeNamed("a"),
+  return {.owner = "me", .node = nodeNamed("a"),
           .container = plan::ObservedContainer{.limits = none},
           .host = {.cpuCount = 8, .memory = api::mebibytes(32 << 10)},
-          .machine = {.cpus = cpus("0-7")},
           .policy = true,
-          .owner = "me"};
+          .machine = {.cpus = cpus("0-7")}};
 }
 
 /// Takes a plan's steps on an observation, and checks after each that the Node shows no more than the container has.
@@ -40,7 +39,7 @@ void carryOut(const plan::NodePlan& plan, plan::Observation& seen) {
   write(plan.finishNode);
   seen.node = node;
   seen.container = container;
-  seen.kubelet.settings = plan.kubelet.value_or(seen.kubelet.settings);
+  if (plan.kubelet) seen.kubelet.settings = plan.kubelet->settings;
   seen.originals = plan.originalsAfter;
 }
 
@@ -51,12 +50,10 @@ plan::Fleet fleetOf(const std::vector<api::Profile>& profiles) {
     fleet.clusterOfProfile[one.meta.name] = one.meta.name;
     fleet.nodes[one.meta.name] = {std::make_shared<api::Node>(nodeNamed("a"))};
   }
-  fleet.locate = [](const api::Node& /*node*/) {
-    return plan::Placement{"engine", "own", std::make_shared<api::Machine>(cpus("0-3"))};
-  };
-  fleet.pinnedContainers = [](const std::string& /*engine*/) {
-    return std::map<std::string, api::CpuSet>{{"foreign", cpus("0-1")}, {"restored", cpus("0-3")}};
-  };
+  for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
+    fleet.placements[name] = plan::Placement{{"engine"}, "own", std::make_shared<api::Machine>(cpus("0-3"))};
+  }
+  fleet.pinnedContainers["engine"] = {{"foreign", cpus("0-1")}, {"restored", cpus("0-3")}};
   return fleet;
 }
 
@@ -72,8 +69,8 @@ RC_GTEST_PROP(NodePlan, AnySizesInTurnNeverOverAdvertiseSettleAtOnceAndAreUndone
       size.limits = size.limits.orElse({.memory = api::mebibytes(pick % 5 * 512L), .swap = api::Bytes{}});
     }
     if (pick % 7 > 4) size.limits.cpus = api::CpuSet::firstN((pick % 7) - 4);
-    carryOut(plan::planNode({size}, seen).value(), seen);
-    const plan::NodePlan again = plan::planNode({size}, seen).value();
+    carryOut(plan::planNode({.size = size}, seen).value(), seen);
+    const plan::NodePlan again = plan::planNode({.size = size}, seen).value();
     RC_ASSERT(again.resize.empty() && !again.kubelet && !again.lowerNode && again.originalsAfter == seen.originals);
   }
   carryOut(plan::planNode({}, seen).value(), seen);
@@ -86,32 +83,82 @@ RC_GTEST_PROP(NodePlan, AnySizesInTurnNeverOverAdvertiseSettleAtOnceAndAreUndone
 TEST(NodePlan, AllocatableLosesReservationsEvictionAndHugePages) {
   const api::Size size = sizeOf(
       "limits: {cpu: 1500m, memory: 1Gi}, reserved: {cpu: 100m, memory: 200Mi}, kubelet: {evictionMemory: 100Mi}");
-  EXPECT_EQ(plan::planNode({size}, untouchedNode())->finishNode.mark,
+  EXPECT_EQ(plan::planNode({.size = size}, untouchedNode())->finishNode.mark,
             "v1 owner=me capacity:cpu=1500m capacity:memory=1Gi allocatable:cpu=1400m allocatable:memory=660Mi swap=");
 }
 
 TEST(NodePlan, WithoutThePolicyItWritesOnlyWhatTheKubeletWillAgreeWith) {
   plan::Observation seen = untouchedNode();
   seen.policy = false;
-  EXPECT_EQ(plan::planNode({sizeOf("limits: {cpu: 1500m, memory: 1G}")}, seen)->finishNode.mark,
+  EXPECT_EQ(plan::planNode({.size = sizeOf("limits: {cpu: 1500m, memory: 1G}")}, seen)->finishNode.mark,
             "v1 owner=me capacity:memory=976562Ki allocatable:cpu=1500m allocatable:memory=911026Ki swap=");
 }
 
 TEST(NodePlan, TheGuardStillAppliesAfterACrashThatLeftTheNodeLowered) {
   plan::Observation seen = untouchedNode();
   const api::Size size = sizeOf("limits: {memory: 1Gi}");
-  seen.originals = plan::planNode({size}, seen)->originalsBefore;
+  seen.originals = plan::planNode({.size = size}, seen)->originalsBefore;
   api::Node node = nodeNamed("a");
   node.state.figures[api::Figure::allocatable("memory")] = quantity("960Mi");
   seen.node = node;
-  EXPECT_TRUE(plan::planNode({size}, seen)->guard.needsDemand());
-  EXPECT_FALSE(plan::planNode({size, api::ShrinkPolicy::Force}, seen)->guard.needsUsage());
+  EXPECT_TRUE(plan::planNode({.size = size}, seen)->guard.allocatable.contains("memory"));
+  EXPECT_FALSE(plan::planNode({.size = size, .shrinkPolicy = api::ShrinkPolicy::Force}, seen)->guard.needsUsage());
+}
+
+TEST(NodePlan, APidsLimitAloneRestartsNoKubelet) {
+  const plan::NodePlan plan = plan::planNode({.size = sizeOf("limits: {pids: 4096}")}, untouchedNode()).value();
+  EXPECT_TRUE(plan.kubelet.value_or(api::KubeletChange{}).settings.liftsTaskLimit);
+  EXPECT_FALSE(plan.restartsKubelet());
 }
 
 TEST(ShrinkGuard, UseMustLeaveATenthFree) {
-  const plan::ShrinkGuard guard{.memory = api::Bytes{1000}};
-  EXPECT_TRUE(guard.check(api::Usage{.memory = {900}}));
-  EXPECT_EQ(guard.check(api::Usage{.memory = {901}}).error().reason, api::Reason::ShrinkBlocked);
+  const plan::ShrinkGuard guard{.node = {.memory = api::Bytes{1000}}};
+  EXPECT_TRUE(guard.check({.usage = {.node = {.memory = api::Bytes{900}}}}));
+  EXPECT_TRUE(api::refusedAs(guard.check({.usage = {.node = {.memory = api::Bytes{901}}}}), api::Reason::ShrinkBlocked));
+}
+
+TEST(ShrinkGuard, PodsThatBelongToTheNodeAreNeverPodsToMove) {
+  const plan::ShrinkGuard guard{.allocatable = {{"cpu", quantity("1")}}};
+  const auto adviceFor = [&guard](const char* ofDaemon) {
+    const api::Pod daemon{.kind = api::Pod::Kind::Daemon, .requests = {{"cpu", quantity(ofDaemon)}}};
+    return guard.check({.pods = {daemon, {.requests = {{"cpu", quantity("1")}}}}}).error().message;
+  };
+  EXPECT_THAT(adviceFor("1"), HasSubstr("move some pods"));
+  EXPECT_THAT(adviceFor("2"), testing::Not(HasSubstr("move")));
+}
+
+TEST(ShrinkGuard, AControlPlaneMustFitWhatItUsesWithoutItsOtherPodsEvenUnderForce) {
+  const plan::ShrinkGuard guard{.node = {.memory = api::Bytes{1000}}, .forced = true, .controlPlane = true};
+  const auto fits = [&guard](std::int64_t ofStaticPods) {
+    return guard.check({.usage = {{.memory = api::Bytes{5200}}, {.memory = api::Bytes{5000}}, {.memory = api::Bytes{ofStaticPods}}}});
+  };
+  EXPECT_TRUE(fits(700));
+  EXPECT_TRUE(api::refusedAs(fits(701), api::Reason::TooSmall));
+}
+
+TEST(ShrinkGuard, ForceNamesTheYoungestPodsThatNoLongerFit) {
+  const plan::ShrinkGuard guard{.allocatable = {{"cpu", quantity("1")}}, .forced = true};
+  const auto pod = [](const char* name, int second) {
+    return api::Pod{.name = name, .createdAt = WallTime(std::chrono::seconds(second)), .requests = {{"cpu", quantity("1")}}};
+  };
+  EXPECT_THAT(guard.casualties({.pods = {pod("a", 2), pod("b", 1)}}), testing::ElementsAre(HasSubstr("no room for a,")));
+}
+
+TEST(RestartTurns, AreBoundedAndKeepWhatARestartDisturbedUntilItIsBack) {
+  plan::RestartTurns turns(2);
+  EXPECT_TRUE(turns.take("a", {"web"}));
+  EXPECT_TRUE(turns.take("b", {}));
+  EXPECT_FALSE(turns.take("c", {}));
+  turns.restarted("a");
+  EXPECT_FALSE(turns.take("c", {"web"}));
+  turns.release("a");
+  EXPECT_TRUE(turns.take("c", {"web"}));
+}
+
+TEST(RestartTurns, FromKubernetes135ARestartDisturbsNoWorkload) {
+  const api::Pods pods{{.workload = "web", .probePeriod = std::chrono::seconds(10)}};
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 34}}, pods), testing::SizeIs(1));
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, pods), testing::IsEmpty());
 }
 
 TEST(Decision, ANodeThatSharesAWholePoolClaimsNoCpu) {
@@ -121,22 +168,22 @@ TEST(Decision, ANodeThatSharesAWholePoolClaimsNoCpu) {
   EXPECT_EQ(plan::decide(fleet).bindings.at("a.c2").assignment.size.limits.cpus, cpus("2"));
 }
 
-TEST(Setback, HoldsOffOnlyTheGoalThatFailed) {
-  const Clock::time_point start;
-  const plan::Goal failed{sizeOf("limits: {cpu: 1}")};
-  controller::Setback setback;
-  setback.note(start, failed, {api::Reason::KubeletSyncFailed, ""});
-  EXPECT_FALSE(setback.check(start + std::chrono::minutes(9), failed));
-  EXPECT_TRUE(setback.check(start + std::chrono::minutes(11), failed));
-  EXPECT_TRUE(setback.check(start, {sizeOf("limits: {cpu: 2}")}));
+TEST(RetryBackoff, HoldsOffOnlyTheGoalThatFailed) {
+  const Time start;
+  const plan::RetryBackoff::Goal failed{sizeOf("limits: {cpu: 1}")};
+  plan::RetryBackoff backoff;
+  backoff.note(failed, {api::Reason::KubeletSyncFailed, ""}, start);
+  EXPECT_FALSE(backoff.checkDue(failed, start + std::chrono::minutes(9)));
+  EXPECT_TRUE(backoff.checkDue(failed, start + std::chrono::minutes(11)));
+  EXPECT_TRUE(backoff.checkDue({sizeOf("limits: {cpu: 2}")}, start));
 }
 
 TEST(ResetStreak, NeedsThreeResetsInARowAndThenFades) {
   const auto at = [](int second) { return Clock::time_point(std::chrono::seconds(1000 + second)); };
-  controller::ResetStreak streak;
-  for (const int second : {0, 10, 20}) streak.note(at(second), "one version");
+  plan::ResetStreak streak;
+  for (const int second : {0, 10, 20}) streak.note("one version", at(second));
   EXPECT_FALSE(streak.persists(at(20)));
-  for (const int second : {21, 31}) streak.note(at(second), std::to_string(second));
+  for (const int second : {21, 31}) streak.note(std::to_string(second), at(second));
   EXPECT_TRUE(streak.persists(at(31)));
   EXPECT_FALSE(streak.persists(at(60)));
 }

@@ -2,11 +2,10 @@
 
 import pytest
 
-from harness.nodes import Engine, Node
+from harness.nodes import ALLOWED_CPUS, Engine, Node
 from harness.sandbox import BUSYBOX, GI, MI, equals, eventually
 
 DOCKER, PODMAN, ROOTLESS = (Engine(f"tcp://172.31.250.200:{port}") for port in (2375, 2376, 2377))
-ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
 
 
 def enforced(node):

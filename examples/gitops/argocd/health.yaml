@@ -20,3 +20,7 @@ data:
       status = "Suspended"
     end
     return {status = status, message = conditions.Ready.message}
+  # Without this, the sync waves between the two Applications do not wait for each other.
+  resource.customizations.health.argoproj.io_Application: |
+    local health = (obj.status or {}).health or {}
+    return {status = health.status or "Progressing", message = health.message}

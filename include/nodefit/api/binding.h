@@ -19,6 +19,8 @@ struct Originals {
   bool kubeletSynced = false;
 
   [[nodiscard]] bool empty() const { return limits.empty() && figures.empty() && !kubeletSynced; }
+  /// These, and what only `others` lists.
+  [[nodiscard]] Originals orElse(const Originals& others) const;
   bool operator==(const Originals&) const = default;
 };
 

@@ -36,7 +36,7 @@ bool needsALook(const api::Binding* before, const api::Binding* after);
 /// Refuses a binding that is not to be acted on at all.
 api::Checked<> checkActionable(const api::Binding& binding);
 
-/// Whether the container has its original limits, so that `nodefit restore` may have been at it.
+/// Whether the container has an original limit again, so that `nodefit restore` may have been at it.
 bool looksRestored(const Observation& seen);
 
 /// Whether the container was sized under an earlier binding, which took the record of that size with it.

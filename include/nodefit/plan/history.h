@@ -69,7 +69,7 @@ struct NodeHistory {
   std::optional<Time> onTrialSince;        ///< A control plane has been given less, and may yet stop answering.
   std::optional<api::Limits> answeredAt;   ///< The limits under which its kubelet was last heard.
   bool nodeInDoubt = false;                ///< A write to the Node got no answer, so the cache may lack it.
-  bool copyInDoubt = false;  ///< The same for the copy of the originals; or `nodefit restore` may have removed it.
+  bool copyInDoubt = true;  ///< The container's copy of the originals may differ from the binding's.
 
   /// A look into the node costs an exec, so it is kept for some minutes, or until something seems amiss.
   std::optional<api::KubeletState> kubelet;

@@ -31,11 +31,14 @@ struct Observation {
   std::optional<ObservedContainer> container;  ///< Absent when it is gone.
   api::Host host;
   api::Originals originals;
-  bool copyIsMissing = false;  ///< The container lacks its copy of the originals, as after `nodefit restore`.
+  api::Originals copy;  ///< What the container holds of them. Taken to be all, unless there was cause to look.
   bool policy = false;         ///< Whether the admission policy is at work in the Node's cluster.
   // These two take a command in the node, and are filled only for a size that needs them.
   api::Machine machine;
   api::KubeletState kubelet;
+
+  /// As after `nodefit restore`.
+  [[nodiscard]] bool copyIsMissing() const { return copy.empty() && !originals.empty(); }
 };
 
 /// What runs on a node right now. Each part is read only if a guard needs it.

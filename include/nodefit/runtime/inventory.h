@@ -65,6 +65,7 @@ class Inventory {
   Result<> onEvent(Source& source, const Engine& engine, const std::string& action, const std::string& id);
   [[nodiscard]] bool isEligible(NodeTool tool) const;
   [[nodiscard]] std::vector<Located> select(const std::function<bool(const Container&)>& wanted) const;
+  [[nodiscard]] std::vector<Located> findUnlisted(const std::string& name) const;
   [[nodiscard]] api::Checked<> requireEveryEngine() const;
   Result<std::string> machineIdOf(const Located& candidate, const std::string& expected);
 

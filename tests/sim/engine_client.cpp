@@ -1,0 +1,165 @@
+#include "engine_client.h"
+
+#include <algorithm>
+
+#include "invariants.h"
+
+namespace nodefit::sim {
+namespace {
+
+constexpr Calls::To kEngine = Calls::To::Engine;
+
+class ModelContainer final : public controller::NodeContainer {
+ public:
+  ModelContainer(Model& model, Calls& calls, Machine& machine, const controller::Process* process)
+      : model_(model), calls_(calls), machine_(machine), process_(process), id_(machine.containerId), host_(model.host()) {}
+
+  [[nodiscard]] const std::string& id() const override { return id_; }
+  [[nodiscard]] const api::Host& host() const override { return host_; }
+
+  Result<plan::ObservedContainer> inspect() override {
+    TRY(read());
+    return plan::ObservedContainer{
+        .name = machine_.name, .running = machine_.running, .startedAt = machine_.startedAt, .limits = machine_.limits};
+  }
+
+  Result<api::Usage> usage(const api::Pods& /*pods*/) override {
+    TRY(read());
+    const api::Bytes ofPods = api::Bytes::of(api::amountOf(machine_.requests(), api::kMemory));
+    return api::Usage{.node = {.memory = machine_.memoryInUse(), .pids = api::Processes{40}}, .pods = {.memory = ofPods}};
+  }
+
+  Result<std::shared_ptr<const api::Machine>> machine() override {
+    return std::make_shared<const api::Machine>(api::CpuSet::firstN(kHostCpus));
+  }
+
+  Result<api::Originals> loadOriginals() override {
+    TRY(read());
+    return machine_.copyOfOriginals.empty() ? api::Originals{id_, kEngineId} : machine_.copyOfOriginals;
+  }
+
+  Result<> storeOriginals(const api::Originals& originals) override {
+    return write("has the copy " + originals.limits.text(), [&]() -> Result<> {
+      machine_.copyOfOriginals = originals;
+      return {};
+    });
+  }
+
+  Result<api::KubeletSettings> readKubeletSettings() override {
+    TRY(read());
+    return machine_.files;
+  }
+
+  Result<> resize(const api::Limits& /*current*/, const api::Limits& changes) override {
+    return write("is resized to " + changes.text(), [&]() -> Result<> {
+      const bool belowUse = machine_.running && changes.memory && changes.memory < machine_.memoryInUse();
+      if (belowUse && host_.cgroupVersion == 1) return fail(ErrorKind::Failed, "device or resource busy");
+      if (process_ != nullptr) checkResize(model_, machine_, changes, process_->holdsLease());
+      const AdvertisingCheck check(model_, machine_);
+      const bool takesAway = changes.cpus || !api::limitsBelow(changes, machine_.limits).empty();
+      machine_.limits = changes.orElse(machine_.limits);
+      if (takesAway) check.verify();
+      model_.engineEvents.push_back(machine_.name);
+      return {};
+    });
+  }
+
+  Result<api::KubeletState> probeKubelet(int /*kubeletMinor*/) override {
+    if (!machine_.syncable) return api::KubeletState{.obstacle = "it has no systemd"};
+    TRY(read());
+    if (machine_.running) TRY(runCommand());
+    return state();
+  }
+
+  Result<bool> pingKubelet() override {
+    TRY(read());
+    TRY(runCommand());
+    return true;
+  }
+
+  api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {
+    api::Checked<> outcome;
+    std::string settings = change.settings.text();
+    std::ranges::replace(settings, '\n', ' ');
+    const auto effect = [&]() -> Result<> {
+      if (machine_.running) TRY(runCommand());
+      outcome = tryChange(change);
+      return {};
+    };
+    TRY(api::withReason(api::Reason::RuntimeUnavailable, write("has the kubelet settings " + settings, effect)));
+    TRY(outcome);
+    return state();
+  }
+
+ private:
+  api::Checked<> tryChange(const api::KubeletChange& change) {
+    if (machine_.readOnly) return api::refuse(api::Reason::KubeletSyncFailed, "read-only file system");
+    const bool restarts = change.restart && machine_.running;
+    if (restarts && process_ != nullptr) checkRestart(model_, machine_, process_->holdsLease());
+    if (restarts && machine_.kubeletBreaks && !change.settings.empty()) {
+      return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
+    }
+    machine_.files = change.settings;
+    if (restarts) machine_.kubelet = machine_.files;
+    return {};
+  }
+
+  [[nodiscard]] api::KubeletState state() const {
+    return {.settings = machine_.files, .healthy = machine_.running};
+  }
+
+  Result<> runCommand() {
+    if (!machine_.running) return fail(ErrorKind::Conflict, "the container is not running");
+    if (!machine_.isStarved()) return {};
+    model_.now += std::chrono::seconds(20);
+    return fail(ErrorKind::Stuck, "the command did not finish");
+  }
+
+  [[nodiscard]] Result<> checkExists() const {
+    if (machine_.containerId == id_) return {};
+    return fail(ErrorKind::Conflict, "the container has been removed");
+  }
+
+  Result<> read() {
+    TRY(calls_.read(kEngine));
+    return checkExists();
+  }
+
+  Result<> write(const std::string& what, const auto& effect) {
+    return calls_.write(kEngine, machine_.name + " " + what, [&]() -> Result<> {
+      TRY(checkExists());
+      return effect();
+    });
+  }
+
+  Model& model_;
+  Calls& calls_;
+  Machine& machine_;
+  const controller::Process* process_;
+  const std::string id_;
+  const api::Host host_;
+};
+
+}  // namespace
+
+api::Checked<std::shared_ptr<controller::NodeContainer>> EngineClient::locate(const api::Node& node) {
+  return std::make_shared<ModelContainer>(model_, calls_, model_.machines.at(node.name), process_);
+}
+
+api::Checked<std::shared_ptr<controller::NodeContainer>> EngineClient::find(const api::Originals& originals) {
+  for (const auto& [name, machine] : model_.machines) {
+    if (machine.containerId == originals.containerId) return locate({.name = name});
+  }
+  return nullptr;
+}
+
+std::map<std::string, api::CpuSet> EngineClient::pinnedContainers(const std::string& /*engineId*/) const {
+  std::map<std::string, api::CpuSet> pinned;
+  for (const auto& [name, machine] : model_.machines) {
+    const api::CpuSet cpus = machine.limits.cpus.value_or(api::CpuSet());
+    if (!cpus.empty()) pinned[machine.containerId] = cpus;
+  }
+  return pinned;
+}
+
+}  // namespace nodefit::sim

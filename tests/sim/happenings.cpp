@@ -1,0 +1,231 @@
+#include "happenings.h"
+
+#include "engine_client.h"
+#include "operator_process.h"
+#include "reconcile/engine_restore.h"
+
+namespace nodefit::sim {
+namespace {
+
+Machine& anyMachine(Model& model, Dice& dice) {
+  return std::next(model.machines.begin(), static_cast<std::ptrdiff_t>(dice.below(model.machines.size())))->second;
+}
+
+std::string anyTier(Dice& dice) { return dice.among({"a", "b"}); }
+
+api::Pod podRequesting(Model& model, api::MilliCpu cpu, api::Bytes memory) {
+  const std::string name = fmt::format("pod-{}", ++model.serial);
+  return {.name = name,
+          .uid = name,
+          .workload = "web",
+          .requests = {{"cpu", cpu.quantity()}, {"memory", memory.quantity()}, {"pods", api::Quantity::ofUnits(1)}},
+          .ready = true};
+}
+
+void joinMachine(Model& model, Dice& dice, bool controlPlane) {
+  Machine machine{.name = fmt::format("n{}", model.machines.size()), .controlPlane = controlPlane, .syncable = !dice.oneIn(6)};
+  if (dice.oneIn(6)) machine.created.cpu = api::MilliCpu{1200};
+  addMachine(model, machine, anyTier(dice));
+}
+
+void landPod(Model& model, Dice& dice) {
+  Machine& machine = anyMachine(model, dice);
+  api::Pod pod = podRequesting(model, {dice.among({100, 400, 900})}, api::mebibytes(dice.among({64, 700, 1500})));
+  if (dice.oneIn(2)) pod.requests[kGpu] = api::Quantity::ofUnits(1);
+  if (dice.oneIn(3)) pod.probePeriod = std::chrono::seconds(1);
+  machine.pods.push_back(pod);
+  const bool isKilled = machine.memoryInUse() > machine.limits.memory;
+  if (!model.nodes.find(machine.name) || !model.podsFit(machine) || !model.apiServerAnswers() || isKilled) {
+    machine.pods.pop_back();
+    return;
+  }
+  machine.excuses.overcommitted |= model.now < machine.excuses.disturbedUntil;
+  model.tell(fmt::format("{} lands on {} with {}", pod.name, machine.name, api::Size{.capacity = pod.requests}.text()));
+}
+
+void endPod(Model& model, Dice& dice) {
+  Machine& machine = anyMachine(model, dice);
+  if (machine.pods.empty() || machine.pods.back().kind == api::Pod::Kind::Static) return;
+  model.tell(machine.pods.back().name + " ends");
+  machine.pods.pop_back();
+}
+
+void editProfile(Model& model, Dice& dice) {
+  const std::string name = dice.among({"p", "p", "q", "r"});
+  const controller::ProfilePointer stored = model.profiles.find(name);
+  api::ProfileSpec spec = randomSpec(dice);
+  if (stored && dice.oneIn(5)) {
+    spec = stored->spec;
+    spec.suspend = !spec.suspend;
+  }
+  model.tell(fmt::format("profile {} gets {}{}{}{}, priority {}, for {}", name, spec.text(), spec.suspend ? ", suspended" : "",
+                         spec.shrinkPolicy == api::ShrinkPolicy::Force ? ", Force" : "", spec.size.kubelet.sync ? "" : ", no sync",
+                         spec.priority, spec.nodeSelector.requirements.empty() ? "all" : spec.nodeSelector.requirements[0].values[0]));
+  model.forced |= spec.shrinkPolicy == api::ShrinkPolicy::Force;
+  for (auto& [machineName, machine] : model.machines) {
+    machine.excuses.overcommitted |= model.forced;
+    machine.excuses.restoredByHand = false;
+  }
+  model.storeProfile(name, std::move(spec));
+}
+
+void deleteProfile(Model& model, Dice& dice) {
+  const controller::ProfilePointer stored = model.profiles.find(dice.among({"p", "q", "r"}));
+  if (!stored) return;
+  model.tell(fmt::format("profile {} is deleted", stored->meta.name));
+  for (auto& [name, machine] : model.machines) machine.excuses.restoredByHand = false;
+  markDeleted(model.profiles, *stored);
+}
+
+void updateFromOutside(Model& model, Machine& machine, Dice& dice) {
+  const bool ofCpu = dice.oneIn(2);
+  if (ofCpu) machine.limits.cpu = kOutsideCpu;
+  if (!ofCpu) machine.limits = api::Limits{.memory = kOutsideMemory, .swap = api::Bytes{}}.orElse(machine.limits);
+  model.engineEvents.push_back(machine.name);
+  model.tell(fmt::format("somebody updates {} to {}", machine.name, machine.limits.text()));
+}
+
+void changeNode(Model& model, Machine& machine, Dice& dice) {
+  const controller::NodePointer node = model.nodes.find(machine.name);
+  if (!model.apiServerAnswers()) return;
+  if (!node) {
+    model.tell(machine.name + " registers again");
+    model.registerNode(machine, anyTier(dice));
+  } else if (dice.oneIn(3) && !machine.controlPlane) {
+    model.tell(fmt::format("Node {} is deleted", machine.name));
+    machine.pods.clear();
+    model.nodes.erase(machine.name);
+  } else {
+    api::Node relabelled = *node;
+    model.tell(fmt::format("{} gets the tier {}", machine.name, relabelled.state.labels["tier"] = anyTier(dice)));
+    model.writeStatus(std::move(relabelled));
+  }
+}
+
+void changeContainer(Model& model, Machine& machine, Dice& dice) {
+  if (machine.controlPlane) return;
+  if (dice.oneIn(3)) {
+    model.tell(machine.name + " gets a new container");
+    model.createContainer(machine);
+  } else if (machine.running) {
+    model.tell(machine.name + " stops");
+    machine.running = false;
+    model.engineEvents.push_back(machine.name);
+  } else {
+    model.tell(machine.name + " starts");
+    model.startContainer(machine);
+  }
+}
+
+void disturbMachine(Model& model, Dice& dice) {
+  Machine& machine = anyMachine(model, dice);
+  model.disturb(machine);
+  dice.among({updateFromOutside, changeNode, changeContainer})(model, machine, dice);
+}
+
+void damageMachine(Model& model, Dice& dice) {
+  Machine& machine = anyMachine(model, dice);
+  machine.readOnly = dice.oneIn(3);
+  machine.kubeletBreaks = dice.oneIn(3);
+  model.tell(fmt::format("{}: read-only {}, breaking kubelet {}", machine.name, machine.readOnly, machine.kubeletBreaks));
+}
+
+void deleteBinding(Model& model, Dice& dice) {
+  const controller::BindingPointer stored = model.bindingOf(anyMachine(model, dice));
+  if (!stored || !model.apiServerAnswers()) return;
+  model.tell(stored->meta.name + " is deleted by hand");
+  markDeleted(model.bindings, *stored);
+}
+
+void addLimits(api::ProfileSpec& spec, Dice& dice) {
+  api::Limits& limits = spec.size.limits;
+  if (dice.oneIn(8)) {
+    spec.total.cpu = dice.oneIn(2) ? api::Budget<api::MilliCpu>{{3000}} : api::Budget<api::MilliCpu>{.percent = 75};
+  } else if (!dice.oneIn(3)) {
+    limits.cpu = api::MilliCpu{dice.among({10, 300, 500, 500, 1000, 1000, 1500, 3000, 9000})};
+  }
+  if (!dice.oneIn(3)) limits = limits.orElse({.memory = api::mebibytes(dice.among({512, 1024, 2048, 4096})), .swap = api::Bytes{}});
+  if (dice.oneIn(5)) limits.pids = api::Processes{dice.among({20, 4096, 4096})};
+  if (dice.oneIn(5)) {
+    spec.pinning = dice.oneIn(4) ? api::CpuPinning{.pool = api::CpuSet::firstN(3)}
+                                 : api::CpuPinning{.pool = api::CpuSet::parse(dice.among({"0-3", "0-1", "2-3"})).value(),
+                                                   .cpusPerNode = dice.among({1, 1, 2})};
+  }
+}
+
+}  // namespace
+
+Machine& addMachine(Model& model, const Machine& kind, const std::string& tier) {
+  Machine& machine = model.machines[kind.name] = kind;
+  if (machine.controlPlane) {
+    machine.pods.push_back(podRequesting(model, {250}, api::mebibytes(100)));
+    machine.pods.back().kind = api::Pod::Kind::Static;
+  }
+  machine.excuses.overcommitted = model.forced;
+  model.createContainer(machine);
+  model.registerNode(machine, tier);
+  model.tell(fmt::format("{} joins{}{} with cpu {}", machine.name, machine.controlPlane ? " as a control plane" : "",
+                         machine.syncable ? "" : " with no systemd", machine.created.cpu.value_or(api::MilliCpu{}).text()));
+  return machine;
+}
+
+void buildCluster(Model& model, Dice& dice) {
+  model.servesPolicy = !dice.oneIn(3);
+  model.cgroupVersion = dice.among({1, 2});
+  model.tell(fmt::format("policy {}, cgroup v{}", model.servesPolicy, model.cgroupVersion));
+  joinMachine(model, dice, dice.oneIn(2));
+  if (!dice.oneIn(3)) joinMachine(model, dice, false);
+}
+
+api::ProfileSpec randomSpec(Dice& dice) {
+  api::ProfileSpec spec{.priority = dice.among({0, 0, 1})};
+  if (dice.oneIn(2)) spec.nodeSelector.requirements.push_back({"tier", api::Selector::Operator::In, {anyTier(dice)}});
+  addLimits(spec, dice);
+  api::Size& size = spec.size;
+  size.kubelet.sync = !dice.oneIn(5);
+  if (size.limits.memory && dice.oneIn(3)) size.reserved["memory"] = api::mebibytes(256).quantity();
+  if (size.limits.memory && size.kubelet.sync && dice.oneIn(5)) size.kubelet.evictionMemory = api::mebibytes(100);
+  if (dice.oneIn(3)) size.capacity[kGpu] = api::Quantity::ofUnits(2);
+  if (dice.oneIn(10)) size.capacity["pods"] = api::Quantity::ofUnits(2);
+  if (dice.oneIn(40)) size.capacity["cpu"] = api::Quantity::ofUnits(64);
+  if (dice.oneIn(8)) spec.shrinkPolicy = api::ShrinkPolicy::Force;
+  if (dice.oneIn(8)) spec.deletionPolicy = api::DeletionPolicy::Orphan;
+  return spec;
+}
+
+void happenMeanwhile(Model& model, Dice& dice) {
+  if (!dice.oneIn(3)) {
+    landPod(model, dice);
+  } else if (dice.oneIn(6)) {
+    disturbMachine(model, dice);
+  } else {
+    model.reportStatus(anyMachine(model, dice));
+  }
+}
+
+void happen(Model& model, Dice& dice) {
+  if (dice.oneIn(20) && model.machines.size() < 3 && model.apiServerAnswers()) {
+    joinMachine(model, dice, false);
+  } else if (dice.oneIn(16)) {
+    restoreByHand(model, anyMachine(model, dice));
+  } else if (model.apiServerAnswers()) {
+    dice.among({editProfile, editProfile, editProfile, editProfile, editProfile, deleteProfile, deleteProfile, landPod,
+                landPod, landPod, endPod, disturbMachine, damageMachine, deleteBinding, happenMeanwhile})(model, dice);
+  }
+}
+
+void restoreByHand(Model& model, Machine& machine) {
+  model.tell("nodefit restore " + machine.name);
+  model.disturb(machine);
+  Dice unused(0);
+  Calls calls(model, unused);
+  calls.afterWrite = [] {};
+  EngineClient engine(model, calls, nullptr);
+  ModelProcess process(model);
+  const auto restored = controller::restoreThroughEngine(engine.locate({.name = machine.name}).value(), true, process,
+                                                         [](std::string_view /*what*/) {});
+  require(restored || machine.readOnly, "restore fails: {}", restored ? "" : restored.error().message);
+  require(!machine.isStarved(), "restore leaves {} starved", machine.name);
+}
+
+}  // namespace nodefit::sim

@@ -1,0 +1,139 @@
+#include "history.h"
+
+#include <algorithm>
+
+#include "happenings.h"
+#include "invariants.h"
+#include "reconcile/forecast.h"
+#include "simulation.h"
+
+namespace nodefit::sim {
+namespace {
+
+class History : public Simulation {
+ public:
+  using Simulation::Simulation;
+
+  void play() {
+    buildCluster(model, dice);
+    calls.faultOneIn = dice.among<std::size_t>({25, 80, 1000});
+    for (std::size_t steps = 6 + dice.below(14); steps > 0; --steps) haveTrouble();
+    calls.faultOneIn = 0;
+    model.tell("-- the faults stop");
+    settle();
+    checkAtRest(model);
+    checkIsQuiet();
+    checkPlanForetellsApply();
+    model.tell("-- the pods end, and the nodes are mended");
+    mendEverything();
+    settle();
+    checkAtRest(model);
+    checkSameAs(model, freshApply());
+    model.tell("-- everything is deleted");
+    deleteEverything();
+    checkNothingIsLeft(model);
+  }
+
+ private:
+  void haveTrouble() {
+    happen(model, dice);
+    if (dice.oneIn(25)) restoreAndEdit();
+    if (dice.oneIn(clusterIsOut ? 2 : 25)) setClusterOut(!clusterIsOut);
+    for (std::size_t rounds = dice.among<std::size_t>({0, 1, 3, 5}); rounds > 0; --rounds) {
+      work(dice.among({1, 4, 20}), dice.oneIn(2));
+      model.now += dice.among({Duration(300), Duration(5000), Duration(5000), Duration(40'000)});
+    }
+  }
+
+  /// The way out of a size that was too small, as a user with no operator takes it.
+  void restoreAndEdit() {
+    process.reset();
+    Machine& machine = model.machines.begin()->second;
+    restoreByHand(model, machine);
+    if (!model.apiServerAnswers()) return;
+    api::ProfileSpec spec = randomSpec(dice);
+    spec.shrinkPolicy = api::ShrinkPolicy::Safe;
+    model.tell("with no operator, profile p gets " + spec.text());
+    model.storeProfile("p", spec);
+    machine.excuses.restoredByHand = machine.copyOfOriginals.empty();
+  }
+
+  void checkIsQuiet() {
+    const auto isReady = [](const auto& entry) { return api::isReady(entry.second->currentCondition().reason); };
+    if (!std::ranges::all_of(model.bindings.objects, isReady)) return;
+    const int writes = model.writes;
+    reportStatuses();
+    model.now += std::chrono::minutes(6);
+    work(100, true);
+    require(model.writes == writes, "nodefit writes while its nodes are Ready");
+  }
+
+  void checkPlanForetellsApply() {
+    api::ProfileSpec spec = randomSpec(dice);
+    spec.shrinkPolicy = api::ShrinkPolicy::Safe;
+    model.tell("-- profile z is planned and applied, with " + spec.text());
+    for (auto& [name, machine] : model.machines) machine.excuses.restoredByHand = false;
+    const controller::Environment& environment = process->environment();
+    plan::Snapshot<api::Profile> profiles = environment.store.profiles();
+    profiles.push_back(std::make_shared<const api::Profile>(api::Meta{"z"}, spec));
+    std::map<std::string, api::Condition> foretold;
+    for (const auto& [name, desired] : plan::decide(controller::observeFleet(environment, profiles)).bindings) {
+      const bool isPlain = desired.assignment.profile == "z" && desired.node && !desired.release && !desired.finalSize;
+      if (isPlain && !desired.assignment.refusal) foretold[name] = controller::forecast(environment, desired).condition;
+    }
+    model.storeProfile("z", spec);
+    settle();
+    checkAtRest(model);
+    for (const auto& [name, condition] : foretold) checkCameTrue(*model.bindings.find(name), condition);
+  }
+
+  void checkCameTrue(const api::Binding& binding, const api::Condition& foretold) const {
+    const Machine& machine = model.machines.at(binding.assignment.nodeName);
+    const api::Condition came = binding.currentCondition();
+    // Only trying tells these, and a starved node cannot be looked into beforehand.
+    const bool isUnforeseeable = came.reason == api::Reason::NodeStarved || came.reason == api::Reason::KubeletSyncFailed ||
+                                 (!machine.syncable && api::isReady(foretold.reason) && machine.isStarved());
+    require(came.reason == foretold.reason || isUnforeseeable, "plan said {} of {}, and apply {}: {}",
+            api::nameOf(foretold.reason), machine.name, api::nameOf(came.reason), came.message);
+  }
+
+  void mendEverything() {
+    for (auto& [name, machine] : model.machines) {
+      std::erase_if(machine.pods, [](const api::Pod& pod) { return pod.kind != api::Pod::Kind::Static; });
+      machine.readOnly = machine.kubeletBreaks = false;
+      if (!machine.running) model.startContainer(machine);
+      if (!model.nodes.find(name)) model.registerNode(machine, "a");
+    }
+    for (const auto& [name, profile] : std::map(model.profiles.objects)) {
+      api::ProfileSpec spec = profile->spec;
+      if (std::exchange(spec.suspend, false)) model.storeProfile(name, spec);
+    }
+  }
+
+  [[nodiscard]] Model freshApply() const {
+    Simulation fresh(0);
+    fresh.model = {.servesPolicy = model.servesPolicy, .cgroupVersion = model.cgroupVersion, .machines = model.machines};
+    for (auto& [name, machine] : fresh.model.machines) {
+      fresh.model.createContainer(machine);
+      fresh.model.registerNode(machine, model.nodes.find(name)->state.labels.at("tier"));
+    }
+    for (const auto& [name, profile] : model.profiles.objects) fresh.model.storeProfile(name, profile->spec);
+    fresh.settle();
+    return fresh.model;
+  }
+
+};
+
+}  // namespace
+
+HistoryResult playHistory(std::uint64_t seed) {
+  History history(seed);
+  try {
+    history.play();
+  } catch (const Violation& violation) {
+    return {violation.what(), std::move(history.model.story)};
+  }
+  return {std::nullopt, std::move(history.model.story)};
+}
+
+}  // namespace nodefit::sim

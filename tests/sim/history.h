@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace nodefit::sim {
+
+struct HistoryResult {
+  std::optional<std::string> violation;
+  std::vector<std::string> story;
+};
+
+/// Plays the history that a seed makes: a time of trouble, and then the checks that it all settles and can be undone.
+HistoryResult playHistory(std::uint64_t seed);
+
+}  // namespace nodefit::sim

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <map>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "reconcile/environment.h"
+
+/// A model of one cluster on one engine: an API server, containers, kubelets and a clock. What they do follows what
+/// the real ones were measured to do.
+namespace nodefit::sim {
+
+inline constexpr const char* kClusterId = "model";
+inline constexpr const char* kEngineId = "engine";
+inline constexpr const char* kGpu = "example.com/gpu";
+inline constexpr int kHostCpus = 4;
+inline constexpr api::Bytes kHostMemory = api::mebibytes(16 << 10);
+/// What outsiders set, and no profile does.
+inline constexpr api::MilliCpu kOutsideCpu{1700};
+inline constexpr api::Bytes kOutsideMemory = api::mebibytes(5 << 10);
+
+struct Violation : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <class... Args>
+void require(bool holds, fmt::format_string<Args...> format, Args&&... args) {
+  if (!holds) throw Violation(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// The same on every platform, which the standard's distributions are not.
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+
+  std::size_t below(std::size_t count) { return engine_() % count; }
+  bool oneIn(std::size_t count) { return below(count) == 0; }
+  template <class T>
+  T among(std::initializer_list<T> choices) {
+    return *(choices.begin() + below(choices.size()));
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// The stored objects of one kind, and every change to them, for watches to deliver.
+template <class T>
+struct Table {
+  using Pointer = std::shared_ptr<const T>;
+  struct Change {
+    std::string name;
+    Pointer object;  ///< Null for a deletion.
+  };
+
+  std::map<std::string, Pointer> objects;
+  std::vector<Change> changes;  ///< An object's version is the number of changes up to its own.
+
+  [[nodiscard]] Pointer find(const std::string& name) const {
+    return objects.contains(name) ? objects.at(name) : nullptr;
+  }
+  [[nodiscard]] std::string nextVersion() const { return std::to_string(changes.size() + 1); }
+  Pointer put(const std::string& name, T object) {
+    return changes.emplace_back(name, objects[name] = std::make_shared<const T>(std::move(object))).object;
+  }
+  void erase(const std::string& name) {
+    if (objects.erase(name) > 0) changes.emplace_back(name, nullptr);
+  }
+};
+
+/// Stores a profile or a binding as the API server does: one that is being deleted goes with its last finalizer.
+template <class T>
+std::shared_ptr<const T> save(Table<T>& table, T object) {
+  const std::string name = object.meta.name;
+  if (object.meta.deletedAt && object.meta.finalizers.empty()) {
+    table.erase(name);
+    return std::make_shared<const T>(std::move(object));
+  }
+  object.meta.resourceVersion = table.nextVersion();
+  return table.put(name, std::move(object));
+}
+
+template <class T>
+void markDeleted(Table<T>& table, T object) {
+  if (object.meta.deletedAt) return;
+  object.meta.deletedAt = WallTime();
+  ++object.meta.generation;
+  save(table, std::move(object));
+}
+
+/// One node: its container, its kubelet and its pods.
+struct Machine {
+  std::string name;
+  bool controlPlane = false;
+  bool syncable = true;
+  /// The limits that its containers are made with.
+  api::Limits created{api::MilliCpu::unlimited(), api::Bytes::unlimited(), api::Bytes::unlimited(),
+                      api::Processes::unlimited(), api::CpuSet()};
+
+  std::string containerId;
+  bool running = true;
+  WallTime startedAt;
+  api::Limits limits;
+  api::Originals copyOfOriginals;
+  api::KubeletSettings files;
+  api::KubeletSettings kubelet;  ///< What the running one started with.
+  bool readOnly = false;
+  bool kubeletBreaks = false;  ///< At any new size.
+  api::Pods pods;
+
+  /// What the invariants must make allowance for.
+  struct Excuses {
+    Time disturbedUntil;         ///< Something else changed it, and we may not have seen that yet.
+    bool overcommitted = false;  ///< Force, or pods that landed while its size was not held.
+    bool restoredByHand = false;
+  } excuses;
+
+  [[nodiscard]] bool isStarved() const;
+  [[nodiscard]] api::Bytes memoryInUse() const;
+  [[nodiscard]] api::ResourceList requests() const;
+};
+
+struct Model {
+  Time now = Time() + std::chrono::hours(1);
+  bool servesPolicy = true;
+  int cgroupVersion = 2;
+  Table<api::Profile> profiles;
+  Table<api::Binding> bindings;
+  Table<api::Node> nodes;
+  std::map<std::string, Machine> machines;
+  std::vector<std::string> engineEvents;  ///< The names of machines.
+  std::vector<std::string> story;
+  int serial = 0;
+  int writes = 0;          ///< By nodefit.
+  bool forced = false;  ///< Whether a profile has ever had shrinkPolicy: Force.
+  bool overrides = false;  ///< Whether a profile has ever advertised more than a limit on purpose.
+
+  [[nodiscard]] api::Host host() const;
+  /// A control plane with too little CPU stops serving, though its pods' requests fit.
+  [[nodiscard]] bool apiServerAnswers() const;
+  [[nodiscard]] controller::BindingPointer bindingOf(const Machine& machine) const;
+  /// Whether the node's pods request no more than its Node has allocatable.
+  [[nodiscard]] bool podsFit(const Machine& machine) const;
+
+  void tell(std::string line) { story.push_back(std::move(line)); }
+  void disturb(Machine& machine) const { machine.excuses.disturbedUntil = now + std::chrono::minutes(6); }
+  void createContainer(Machine& machine);
+  void startContainer(Machine& machine);
+  void registerNode(Machine& machine, const std::string& tier);
+  /// The kubelet's periodic write of its Node.
+  void reportStatus(Machine& machine);
+  /// Stores a Node's status, as the admission policy rewrites it.
+  controller::NodePointer writeStatus(api::Node node);
+  void storeProfile(const std::string& name, api::ProfileSpec spec);
+};
+
+}  // namespace nodefit::sim

@@ -1,0 +1,60 @@
+#include "operator_process.h"
+
+namespace nodefit::sim {
+
+OperatorProcess::OperatorProcess(Model& model, Calls& calls, Dice& dice)
+    : ModelProcess(model),
+      dice_(dice),
+      client_(model, calls, [this](const std::string& name) { wake(name); }),
+      engines_(model, calls, this) {
+  model.engineEvents.clear();
+}
+
+void OperatorProcess::wake(const std::string& bindingName) { ready_.insert({"", bindingName}); }
+
+bool OperatorProcess::holdsLease() const {
+  if (model_.apiServerAnswers()) lastRenewal_ = model_.now;
+  return model_.now - lastRenewal_ < std::chrono::seconds(10);
+}
+
+void OperatorProcess::setClusterOut(bool out) {
+  if (std::exchange(client_.clusterIsOut, out) == out) return;
+  if (out && !clusterOutSince_) clusterOutSince_ = model_.now;
+  for (const auto& binding : client_.bindings()) wake(binding->meta.name);
+  wake("");
+}
+
+void OperatorProcess::concluded(const api::Binding& binding, const plan::Report& report,
+                                const plan::Conclusion& conclusion) {
+  if (!conclusion.restored || !report.leftMarked) return;
+  require(model_.now - clusterOutSince_.value_or(model_.now) >= std::chrono::seconds(30),
+          "{} is left marked before its cluster has been out for 30 s", binding.meta.name);
+  model_.tell(fmt::format("  {} is left marked", binding.meta.name));
+  Machine& machine = model_.machines.at(binding.assignment.nodeName);
+  machine.excuses.overcommitted = true;
+  model_.disturb(machine);
+}
+
+bool OperatorProcess::step(bool deliverEverything) {
+  client_.deliver(dice_, deliverEverything);
+  if (deliverEverything || dice_.oneIn(2)) {
+    for (const std::string& name : std::exchange(model_.engineEvents, {})) wake(api::bindingName(kClusterId, name));
+  }
+  for (const auto& [key, dueAt] : timers_) {
+    if (dueAt <= model_.now) ready_.insert(key);
+  }
+  // An outage has ended for the operator only once it has had the chance to notice.
+  if (ready_.empty() && !client_.clusterIsOut) clusterOutSince_.reset();
+  if (ready_.empty()) return false;
+  const auto chosen = std::next(ready_.begin(), static_cast<std::ptrdiff_t>(dice_.below(ready_.size())));
+  const std::string key = ready_.extract(chosen).value();
+  timers_.erase(key);
+  const Result<Requeue> result = key.empty() ? profiles_.reconcile() : bindings_.reconcile(key);
+  if (result) backoffs_.erase(key);
+  const Requeue again =
+      result ? *result : backoffs_.try_emplace(key, Duration(5), std::chrono::seconds(15)).first->second.next();
+  if (again) timers_[key] = model_.now + *again;
+  return true;
+}
+
+}  // namespace nodefit::sim

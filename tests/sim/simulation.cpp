@@ -1,0 +1,72 @@
+#include "simulation.h"
+
+#include "happenings.h"
+#include "invariants.h"
+
+namespace nodefit::sim {
+
+Simulation::Simulation(std::uint64_t seed) : dice(seed) {
+  calls.meanwhile = [this] { happenMeanwhile(model, dice); };
+  calls.afterWrite = [this] { checkSlices(model); };
+}
+
+int Simulation::work(int most, bool deliverEverything) {
+  int done = 0;
+  try {
+    if (process && process->hasGivenUp()) throw Crash();
+    if (!process && !model.apiServerAnswers()) return 0;
+    if (!process) process = std::make_unique<OperatorProcess>(model, calls, dice);
+    process->setClusterOut(clusterIsOut);
+    while (done < most && process->step(deliverEverything)) ++done;
+  } catch (const Crash&) {
+    model.tell("the operator dies");
+    process.reset();
+  }
+  return done;
+}
+
+void Simulation::settle() {
+  setClusterOut(false);
+  runUntilQuiet();
+  // The longest that a failed size is held off.
+  model.now += std::chrono::minutes(11);
+  runUntilQuiet();
+}
+
+void Simulation::runUntilQuiet() {
+  constexpr int kMostAtOnce = 200;
+  for (int round = 0, quiet = 0; quiet < 2 && round < 30; ++round) {
+    const int writes = model.writes;
+    // With no operator alive, a starved API server is the user's to mend.
+    if (!process && !model.apiServerAnswers()) restoreByHand(model, model.machines.begin()->second);
+    require(work(kMostAtOnce, true) < kMostAtOnce, "the operator never rests");
+    if (round == 0) reportStatuses();
+    quiet = model.writes == writes && process ? quiet + 1 : 0;
+    model.now += std::chrono::seconds(16);
+  }
+}
+
+void Simulation::reportStatuses() {
+  for (auto& [name, machine] : model.machines) model.reportStatus(machine);
+}
+
+void Simulation::setClusterOut(bool out) {
+  if (std::exchange(clusterIsOut, out) != out) model.tell(out ? "the cluster is out of reach" : "the cluster is back");
+  if (process) process->setClusterOut(out);
+}
+
+void Simulation::deleteEverything() {
+  for (const auto& [name, profile] : std::map(model.profiles.objects)) markDeleted(model.profiles, *profile);
+  work(0, true);
+  for (const auto& [name, node] : model.nodes.objects) {
+    const std::string bindingName = api::bindingName(kClusterId, name);
+    if (node->state.mark.empty() || model.bindings.find(bindingName)) continue;
+    std::ignore = process->environment().store.create(bindingName, {.clusterId = kClusterId, .nodeName = name});
+  }
+  settle();
+  for (const auto& [name, binding] : std::map(model.bindings.objects)) markDeleted(model.bindings, *binding);
+  settle();
+  reportStatuses();
+}
+
+}  // namespace nodefit::sim

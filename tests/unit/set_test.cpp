@@ -1,0 +1,124 @@
+#include <nlohmann/json.hpp>
+
+#include "commands/change.h"
+#include "commands/set_profiles.h"
+#include "samples.h"
+
+namespace nodefit::test {
+namespace {
+
+Result<commands::SizeEdits> readFlag(std::string_view name, std::string_view value) {
+  const auto isNamed = [name](const commands::SizeFlag& flag) { return flag.name == name; };
+  return commands::readSizeFlag(*std::ranges::find_if(commands::sizeFlags(), isNamed), value);
+}
+
+/// A control plane `c` and the workers `w1` and `w2`, on a host of 8 CPUs and 16Gi.
+class Set : public testing::Test {
+ protected:
+  Set() {
+    for (const std::string name : {"c", "w1", "w2"}) {
+      api::Node node{.name = name, .state = {.labels = {{"kubernetes.io/hostname", name}, {"role", name.substr(0, 1)}}}};
+      context_.nodes.push_back(std::make_shared<const api::Node>(node));
+    }
+    context_.decide = [this](const std::vector<commands::ProfileFile>& files) { return decide(files); };
+  }
+
+  /// `words` are node names, `-l=SELECTOR` and `--flag=value`.
+  void set(std::string_view words) {
+    commands::SetRequest request{.impliesEviction = false};
+    for (const std::string_view word : split(words, ' ')) {
+      const auto [name, value] = cut(word, '=');
+      if (name == "-l") {
+        request.groupName = fmt::format("set-{}", sha256Hex(value));
+        request.selector = commands::parseSelector(value).value();
+      } else if (name.starts_with("--")) {
+        std::ranges::copy(readFlag(name, value).value(), std::back_inserter(request.edits));
+      } else {
+        request.nodeNames.emplace_back(word);
+      }
+    }
+    const auto files = commands::profilesFor(request, context_);
+    ASSERT_TRUE(files) << files.error().message;
+    for (const commands::ProfileFile& file : *files) context_.stored[file.profile.meta.name] = file.object;
+  }
+
+  [[nodiscard]] std::string sizes() const {
+    std::vector<std::string> texts;
+    for (const auto& [name, desired] : decide({}).bindings) texts.push_back(desired.node->name + ": " + desired.assignment.size.text());
+    return join(texts, "; ");
+  }
+
+  commands::SetContext context_{.clusterId = "here"};
+
+ private:
+  [[nodiscard]] plan::Decision decide(const std::vector<commands::ProfileFile>& files) const {
+    plan::Fleet fleet{.nodes = {{"here", context_.nodes}}};
+    for (const auto& [name, object] : context_.stored) fleet.profiles.push_back(std::make_shared<api::Profile>(api::decodeProfile(object)));
+    fleet.profiles = commands::Change{files}.appliedTo(fleet.profiles);
+    for (const auto& one : fleet.profiles) fleet.clusterOfProfile[one->meta.name] = "here";
+    for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
+      fleet.placements[name] = plan::Placement{{.cpuCount = 8, .memory = api::mebibytes(16 << 10)}};
+    }
+    return plan::decide(fleet);
+  }
+};
+
+}  // namespace
+
+TEST(SizeFlags, TakeDockersSpellingsAsBinaryAndKubernetessAsTheyAre) {
+  for (const auto& [typed, meant] : StringMap{{"2g", "2Gi"}, {"2GB", "2Gi"}, {"2 GiB", "2Gi"}, {"2Gi", "2Gi"}, {"2G", "2G"}, {"512m", "512Mi"}, {"1.5g", "1536Mi"}, {"1048576b", "1Mi"}}) {
+    EXPECT_EQ(readFlag("--memory", typed)->front().value.text(), meant);
+  }
+  EXPECT_EQ(readFlag("--cpus", "1.5")->front().value.text(), "1500m");
+  for (const char* wrong : {"", "g", "-1g", "2x", "50%", "1e9"}) EXPECT_FALSE(readFlag("--memory", wrong)) << wrong;
+  EXPECT_FALSE(readFlag("--cpus", "2g"));
+}
+
+TEST(SizeFlags, ASelectorIsReadAsKubectlReadsIt) {
+  EXPECT_EQ(commands::parseSelector("a==b, c!=d,!e,f notin (g, h),i")->json(),
+            yaml("{matchExpressions: [{key: a, operator: In, values: [b]}, {key: c, operator: NotIn, values: [d]}, {key: e, "
+                 "operator: DoesNotExist}, {key: f, operator: NotIn, values: [g, h]}, {key: i, operator: Exists}]}").json());
+  for (const char* wrong : {"a,", "a b", "a in (b", "a is (b)", "=b"}) EXPECT_FALSE(commands::parseSelector(wrong)) << wrong;
+}
+
+TEST(SizeFlags, LikeLimitsWhatTheHostHasAndAdvertisesTheRest) {
+  const Value node = yaml(R"({kind: Node, status: {
+      capacity: {cpu: 64, memory: 8388608Ki, pods: 58, nvidia.com/gpu: 4, hugepages-2Mi: 2Mi, attachable-volumes-x: 3},
+      allocatable: {cpu: 63500m, memory: 7Gi, pods: 58, nvidia.com/gpu: 3}}})");
+  Json spec = yaml("{limits: {cpu: 1, pids: 9}, capacity: {old.io/x: 1}}").json();
+  commands::applyEdits(spec, commands::editsToMatch(node, {.cpuCount = 8, .memory = api::mebibytes(16 << 10)}).value());
+  EXPECT_EQ(spec, yaml("{limits: {memory: 8Gi, pids: 9}, capacity: {cpu: '64', pods: '58', nvidia.com/gpu: '3'}, "
+                       "reserved: {cpu: 500m, memory: 1Gi}}").json());
+}
+
+TEST_F(Set, AFieldThatIsNotGivenKeepsItsValue) {
+  set("--cpus=2 --memory=4g --reserved-memory=1g");
+  set("w2 --capacity=a.io/gpu=2");
+  set("-l=role=w --memory=none");
+  EXPECT_EQ(sizes(), "c: cpu 2, memory 4Gi; w1: cpu 2; w2: cpu 2, a.io/gpu 2");
+}
+
+TEST_F(Set, WhatWasSetLastIsWhatTheNodesGet) {
+  set("w1 --cpus=1 --pids=100");
+  set("-l=role=w --cpus=2");
+  set("-l=kubernetes.io/hostname!=w1 --cpus=3");
+  EXPECT_EQ(sizes(), "c: cpu 3; w1: cpu 2, pids 100; w2: cpu 3");
+  set("--cpus=4");
+  EXPECT_EQ(sizes(), "c: cpu 4; w1: cpu 4, pids 100; w2: cpu 4");
+}
+
+TEST_F(Set, ANodeThatLeavesATotalTakesItsShareAlong) {
+  set("--total-cpus=75% --total-memory=3g");
+  set("w2 --capacity=a.io/gpu=2");
+  EXPECT_EQ(sizes(), "c: cpu 2, memory 1Gi; w1: cpu 2, memory 1Gi; w2: cpu 2, memory 1Gi, a.io/gpu 2");
+  set("--total-cpus=3");
+  EXPECT_EQ(sizes(), "c: cpu 1, memory 1Gi; w1: cpu 1, memory 1Gi; w2: cpu 1, memory 1Gi, a.io/gpu 2");
+}
+
+TEST_F(Set, AProfileThatOutranksItIsNamed) {
+  context_.stored["boss"] = commands::profileFrom("boss", yaml("{nodeSelector: {}, priority: 9000}").json(), {})->object;
+  const auto files = commands::profilesFor({.edits = readFlag("--cpus", "1").value()}, context_);
+  EXPECT_THAT(files.error().message, HasSubstr("stays with profile boss"));
+}
+
+}  // namespace nodefit::test
