@@ -10,12 +10,14 @@ namespace {
 constexpr int kBadUsage = 2;
 
 std::vector<CommandWords> wordsOf(const CLI::App& app) {
-  const StringMap takes{{"set", "nodes"}, {"status", "nodes"}, {"restore", "nodes"}, {"delete", "profiles"}, {"undo", "profiles"}};
+  const StringMap takes{
+      {"set", "nodes"}, {"status", "nodes"}, {"restore", "nodes"}, {"delete", "profiles"}, {"undo", "profiles"}};
   std::vector<CommandWords> commands;
   for (const CLI::App* command : app.get_subcommands({})) {
     const std::string& name = command->get_name();
     if (command->get_group().empty()) continue;
-    CommandWords& words = commands.emplace_back(name, std::vector<std::string>(), takes.contains(name) ? takes.at(name) : "");
+    CommandWords& words =
+        commands.emplace_back(name, std::vector<std::string>(), takes.contains(name) ? takes.at(name) : "");
     for (const CLI::Option* option : command->get_options()) {
       for (const std::string& flag : option->get_lnames()) words.flags.push_back("--" + flag);
     }
@@ -58,7 +60,7 @@ class CommandLine {
     if (logLevel_.empty() && invocation_.command == commands::run) logLevel_ = "info";
     invocation_.logLevel = static_cast<log::Level>(std::ranges::find(kLevels, logLevel_) - kLevels.begin());
     invocation_.needsCluster = invocation_.command != commands::restore && invocation_.command != commands::validate &&
- invocation_.command != commands::names;
+                               invocation_.command != commands::names;
     invocation_.logFormat = logFormat_ == "json" ? log::Format::Json : log::Format::Text;
     return invocation_;
   }
@@ -137,10 +139,12 @@ class CommandLine {
   }
 
   void addSet() {
-    CLI::App* set = add("set", commands::set, "Size nodes from flags alone",
-                        "nodefit set --cpus 2 --memory 4g\n  nodefit set --role worker --total-cpus 4 --total-memory 50%");
+    CLI::App* set =
+        add("set", commands::set, "Size nodes from flags alone",
+            "nodefit set --cpus 2 --memory 4g\n  nodefit set --role worker --total-cpus 4 --total-memory 50%");
     CLI::Option* nodes = set->add_option("node", options_.names, "Default: every node")->type_name("NAME");
-    CLI::Option* role = addChoice(set, "--role", options_.role, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
+    CLI::Option* role =
+        addChoice(set, "--role", options_.role, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
     set->add_option("-l,--selector", options_.selector, "Only the nodes with these labels")
         ->check([](const std::string& text) {
           const Result<Value> parsed = commands::parseSelector(text);
@@ -149,13 +153,16 @@ class CommandLine {
         ->type_name("SELECTOR")
         ->excludes(nodes)
         ->excludes(role);
-    set->add_option("--like", options_.like, "Copy the size of this Node, in YAML or JSON; - for standard input")->type_name("FILE");
+    set->add_option("--like", options_.like, "Copy the size of this Node, in YAML or JSON; - for standard input")
+        ->type_name("FILE");
     for (const commands::SizeFlag& flag : commands::sizeFlags()) addSizeFlag(set, flag);
     set->add_flag("--force", options_.force, "Shrink even if pods do not fit");
     CLI::Option* dryRun = set->add_flag("--dry-run", options_.dryRun, "Show what would happen, and change nothing");
-    addChoice(set, "-o,--output", options_.output, {"table", "yaml", "json"}, "With --dry-run, print the profiles")->needs(dryRun);
+    addChoice(set, "-o,--output", options_.output, {"table", "yaml", "json"}, "With --dry-run, print the profiles")
+        ->needs(dryRun);
     set->final_callback([this, set] {
-      if (options_.edits.empty() && options_.like.empty()) throw CLI::RequiredError("A size, such as --cpus 2 --memory 4g,");
+      if (options_.edits.empty() && options_.like.empty())
+        throw CLI::RequiredError("A size, such as --cpus 2 --memory 4g,");
       for (const std::string resource : {"cpus", "memory"}) {
         if (set->count("--" + resource) == 0 || set->count("--total-" + resource) == 0) continue;
         throw CLI::ExcludesError("--" + resource, "--total-" + resource);
@@ -166,7 +173,8 @@ class CommandLine {
   }
 
   void addPrune(CLI::App* command) {
-    command->add_flag("--prune", options_.prune, "Delete the profiles that apply stored earlier and the files no longer hold");
+    command->add_flag("--prune", options_.prune,
+                      "Delete the profiles that apply stored earlier and the files no longer hold");
   }
 
   void addProfileCommands() {
@@ -187,8 +195,11 @@ class CommandLine {
   }
 
   void addRemovingCommands() {
-    CLI::App* undo = add("undo", commands::undo, "Give profiles the spec that they had before the last set or apply", "nodefit undo set-all");
-    undo->add_option("name", options_.names, "The profiles; one that was new is deleted")->required()->type_name("NAME");
+    CLI::App* undo = add("undo", commands::undo, "Give profiles the spec that they had before the last set or apply",
+                         "nodefit undo set-all");
+    undo->add_option("name", options_.names, "The profiles; one that was new is deleted")
+        ->required()
+        ->type_name("NAME");
     addTimeout(undo);
     addReconcileFlags(undo);
 
@@ -205,7 +216,8 @@ class CommandLine {
     addTimeout(remove);
     addReconcileFlags(remove);
 
-    CLI::App* uninstall = add("uninstall", commands::uninstall, "Restore every node, and remove the CRDs, the policy and the Lease", "nodefit uninstall");
+    CLI::App* uninstall = add("uninstall", commands::uninstall,
+                              "Restore every node, and remove the CRDs, the policy and the Lease", "nodefit uninstall");
     addTimeout(uninstall);
     addReconcileFlags(uninstall);
   }

@@ -16,7 +16,8 @@ void sayPolicyFix(const api::Node& node) {
     say("  To have it, " + plan::policyAdvice(minor) + ".");
     return;
   }
-  say(fmt::format("  To have it, use Kubernetes 1.36, or create the cluster from this kind config:\n{}"
+  say(
+      fmt::format("  To have it, use Kubernetes 1.36, or create the cluster from this kind config:\n{}"
                   "    featureGates: {{MutatingAdmissionPolicy: true}}\n"
                   "    runtimeConfig: {{admissionregistration.k8s.io/{}: \"true\"}}",
                   kKindHeader, minor >= 34 ? "v1beta1" : "v1alpha1"));
@@ -25,18 +26,23 @@ void sayPolicyFix(const api::Node& node) {
 /// Why a pod of the operator is not at work, or "".
 std::string troubleOf(const Value& pod) {
   const Value meta = pod["metadata"];
-  const Value container = pod["status"]["containerStatuses"].items().empty() ? Value() : pod["status"]["containerStatuses"].items().front();
+  const Value container =
+      pod["status"]["containerStatuses"].items().empty() ? Value() : pod["status"]["containerStatuses"].items().front();
   if (container["ready"].isTrue() || meta["deletionTimestamp"]) return "";
   const std::string where = fmt::format("--namespace {} {}", meta["namespace"].text(), meta["name"].text());
   const std::string waitsFor = container["state"]["waiting"]["reason"].text();
   if (container["state"]["running"]) {
-    return fmt::format("it runs, but is not ready, as when it cannot open the engine's socket; `kubectl logs {}` names the "
-                       "group to give it (Helm: --set engine.socketGroup=N)", where);
+    return fmt::format(
+        "it runs, but is not ready, as when it cannot open the engine's socket; `kubectl logs {}` names the "
+        "group to give it (Helm: --set engine.socketGroup=N)",
+        where);
   }
   if (waitsFor == "ContainerCreating") {
-    return fmt::format("it cannot start, as when its node lacks the engine's socket; see `kubectl describe pod {}`. This "
-                       "kind config mounts it:\n{}    nodes:\n      - role: control-plane\n        extraMounts: "
-                       "[{{hostPath: /var/run/docker.sock, containerPath: /run/docker.sock}}]", where, kKindHeader);
+    return fmt::format(
+        "it cannot start, as when its node lacks the engine's socket; see `kubectl describe pod {}`. This "
+        "kind config mounts it:\n{}    nodes:\n      - role: control-plane\n        extraMounts: "
+        "[{{hostPath: /var/run/docker.sock, containerPath: /run/docker.sock}}]",
+        where, kKindHeader);
   }
   if (waitsFor.contains("Image")) return fmt::format("{}; load the image with `kind load docker-image`", waitsFor);
   return fmt::format("it is not running ({}); see `kubectl describe pod {}`",
@@ -107,8 +113,8 @@ class Checkup {
           join(missing.needed, ", ")));
     }
     if (!missing.optional.empty()) {
-      sayStep(Tone::Waiting, fmt::format("permissions: this user may not {}, which some commands need",
-                                         join(missing.optional, ", ")));
+      sayStep(Tone::Waiting,
+              fmt::format("permissions: this user may not {}, which some commands need", join(missing.optional, ", ")));
     }
     return {};
   }
@@ -129,7 +135,8 @@ class Checkup {
   }
 
   void checkOperatorPods(kube::Client& client) {
-    const Result<Value> pods = client.get("/api/v1/pods?labelSelector=" + http::escape("app.kubernetes.io/name=nodefit"));
+    const Result<Value> pods =
+        client.get("/api/v1/pods?labelSelector=" + http::escape("app.kubernetes.io/name=nodefit"));
     for (const Value& pod : pods.value_or(Value())["items"].items()) {
       const std::string trouble = troubleOf(pod);
       const std::string subject = "operator pod " + pod["metadata"]["name"].text();
@@ -143,7 +150,8 @@ class Checkup {
     if (const auto cluster = manager.clusters.resolve(profile.spec.kubeConfig); !cluster) {
       fault(fmt::format("profile {}: {}", name, cluster.error().message));
     } else if (profile.meta.deletedAt) {
-      fault(fmt::format("profile {0} is being deleted; if no operator runs, finish that with `nodefit delete {0}`", name));
+      fault(fmt::format("profile {0} is being deleted; if no operator runs, finish that with `nodefit delete {0}`",
+                        name));
     } else if (!profile.problems.empty()) {
       fault(fmt::format("profile {}: {}: {}", name, profile.problems.front().field, profile.problems.front().message));
     }

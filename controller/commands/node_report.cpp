@@ -21,7 +21,8 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, const std::st
   fleet.nodes.try_emplace(manager.owner, manager.clusters.own().nodes());
   std::vector<NodeReport> reports;
   for (const auto& [name, desired] : decision.bindings) {
-    if (desired.existing) reports.push_back({desired.assignment.nodeName, desired.assignment.clusterId, desired.existing});
+    if (desired.existing)
+      reports.push_back({desired.assignment.nodeName, desired.assignment.clusterId, desired.existing});
   }
   for (const auto& [clusterId, nodes] : fleet.nodes) {
     for (const auto& node : nodes) {
@@ -39,7 +40,8 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, const std::st
     const api::Checked<plan::ObservedContainer> container =
         looked ? api::Checked<plan::ObservedContainer>(report.observed.value_or(plan::ObservedContainer{}))
                : std::unexpected(looked.error());
-    report.state = plan::stateOf(desired == decision.bindings.end() ? nullptr : &desired->second, report.node.get(), container);
+    report.state =
+        plan::stateOf(desired == decision.bindings.end() ? nullptr : &desired->second, report.node.get(), container);
   });
   return reports;
 }

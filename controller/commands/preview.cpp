@@ -51,7 +51,8 @@ Preview::Preview(controller::Manager& manager, const Change& change, Depth depth
     row.forecast = forecast(manager.environment, row.desired);
     const auto cluster = manager.clusters.resolve(assignment);
     if (!row.forecast.plan || !cluster) return;
-    row.room = roomOn(**cluster, assignment.nodeName, figuresAfter(row.forecast, *row.desired.node), sizeOf(row.desired));
+    row.room =
+        roomOn(**cluster, assignment.nodeName, figuresAfter(row.forecast, *row.desired.node), sizeOf(row.desired));
     row.reservation = suggestedReservation(sizeOf(row.desired), *row.forecast.container);
   });
   for (const Row& row : rows_) noteFindings(row);
@@ -71,7 +72,8 @@ void Preview::noteFindings(const Row& row) {
   const std::string& node = row.desired.assignment.nodeName;
   const auto [reason, message] = row.forecast.condition;
   if (api::isFault(reason)) {
-    (row.concerned ? refusals_ : warnings_).push_back(fmt::format("node {}: {}: {}", node, api::nameOf(reason), message));
+    (row.concerned ? refusals_ : warnings_)
+        .push_back(fmt::format("node {}: {}: {}", node, api::nameOf(reason), message));
   }
   if (!row.concerned) return;
   if (const auto lifted = plan::warningOnHandOver(row.desired)) warnings_.push_back(node + ": " + *lifted);
@@ -89,8 +91,9 @@ void Preview::sayNodes() const {
         std::vector{node.name, orDash(profileOf(row.desired)), allocatableChange(node, after, api::kCpu),
                     allocatableChange(node, after, api::kMemory), orDash(roomText(row.room))});
     if (const auto& steps = row.forecast.plan) {
-      cells.insert(cells.end(), {steps->restartsKubelet() ? "restart" : "-", row.desired.release ? "-" : steps->hold.text(),
-                                 steps->resize.empty() ? "no change" : steps->resize.text()});
+      cells.insert(cells.end(),
+                   {steps->restartsKubelet() ? "restart" : "-", row.desired.release ? "-" : steps->hold.text(),
+                    steps->resize.empty() ? "no change" : steps->resize.text()});
     } else {
       cells.insert(cells.end(), {"-", "-", paint(toneOf(steps.error().reason), api::nameOf(steps.error().reason))});
     }

@@ -28,7 +28,8 @@ std::vector<std::string> sizedContainers(const runtime::Inventory& inventory) {
 api::Checked<std::string> restoreContainer(runtime::Inventory& inventory, const std::string& name, bool force,
                                            const std::stop_token& stop) {
   const std::optional<runtime::Located> found = TRY(inventory.find(name));
-  if (!found) return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
+  if (!found)
+    return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
   controller::LiveProcess process(stop, nullptr);
   const auto sayWaiting = [&name](std::string_view what) {
     if (what.contains("restart")) sayStep(Tone::Waiting, fmt::format("{}: waiting {}", name, what));
@@ -82,7 +83,8 @@ std::string rescueAdvice(const controller::Target& target, const std::stop_token
   return fmt::format(
       "The API server does not answer, and nodefit has sized {}. If a size was too small, this needs no cluster:\n  {}",
       sized.size() <= 5 ? join(sized, ", ") : counted(sized.size(), "container"),
-      commandFor("restore --all", {.runtimeEndpoints = target.runtimeEndpoints, .matchUnlabeled = target.matchUnlabeled}));
+      commandFor("restore --all",
+                 {.runtimeEndpoints = target.runtimeEndpoints, .matchUnlabeled = target.matchUnlabeled}));
 }
 
 }  // namespace nodefit::commands

@@ -18,7 +18,8 @@ Result<controller::ProfilePointer> Rollout::current(const api::Profile& stored) 
     return fail(ErrorKind::Conflict, "it is being deleted; apply it again when it has gone");
   }
   if (profile->spec == stored.spec) return profile;
-  return fail(ErrorKind::Conflict, "somebody else has replaced its spec meanwhile, with {}; apply yours again to have it",
+  return fail(ErrorKind::Conflict,
+              "somebody else has replaced its spec meanwhile, with {}; apply yours again to have it",
               profile->spec.text());
 }
 

@@ -61,7 +61,8 @@ void sayUnderstood(const Options& options, const SetRequest& request) {
   say(fmt::format("Setting {}.", editsText(given)));
   for (const auto& [section, field, value] : std::span(given).first(copied)) {
     if (section != "capacity" || (field != api::kCpu && field != api::kMemory)) continue;
-    sayStep(Tone::Waiting, fmt::format("the host cannot give {} {}, so that is only advertised", field, value.scalar()));
+    sayStep(Tone::Waiting,
+            fmt::format("the host cannot give {} {}, so that is only advertised", field, value.scalar()));
   }
 }
 
@@ -69,7 +70,8 @@ void sayProfiles(const std::vector<ProfileFile>& files, const std::string& forma
   std::vector<std::string> documents;
   documents.reserve(files.size());
   for (const ProfileFile& file : files) {
-    documents.push_back(format == "json" ? serialize(file.object.json(), 2) : std::string(trim(toYaml(file.object.json()))));
+    documents.push_back(format == "json" ? serialize(file.object.json(), 2)
+                                         : std::string(trim(toYaml(file.object.json()))));
   }
   say(join(documents, "\n---\n"));
 }
@@ -83,7 +85,8 @@ Result<> set(const Options& options, const std::stop_token& stop) {
   const auto decide = [&](const std::vector<ProfileFile>& files) {
     return plan::decide(manager->settledFleet(Change{files}.appliedTo(manager->profiles.all()), stop));
   };
-  const SetContext context{manager->owner, manager->clusters.own().nodes(), TRY(readStoredProfiles(manager->client)), decide};
+  const SetContext context{manager->owner, manager->clusters.own().nodes(), TRY(readStoredProfiles(manager->client)),
+                           decide};
   const bool printsProfiles = options.output != "table";
   if (!printsProfiles) sayUnderstood(options, request);
 

@@ -37,7 +37,8 @@ Json sizeIn(const Value& spec) {
 }
 
 Value shareOf(const api::Limits& limits, std::string_view resource, std::int64_t times = 1) {
-  if (resource == api::kCpu) return Value(Json(api::MilliCpu{limits.cpu.value_or(api::MilliCpu{}).value * times}.text()));
+  if (resource == api::kCpu)
+    return Value(Json(api::MilliCpu{limits.cpu.value_or(api::MilliCpu{}).value * times}.text()));
   return Value(Json(api::Bytes{limits.memory.value_or(api::Bytes{}).value * times}.text()));
 }
 
@@ -70,16 +71,19 @@ class ProfileEditor {
   Result<> findTargets() {
     for (const std::string& name : std::set(request_.nodeNames.begin(), request_.nodeNames.end())) {
       const auto found = std::ranges::find_if(context_.nodes, [&name](const auto& node) { return node->name == name; });
-      if (found == context_.nodes.end()) return fail(ErrorKind::NotFound, "there is no Node {}; see `kubectl get nodes`", quote(name));
+      if (found == context_.nodes.end())
+        return fail(ErrorKind::NotFound, "there is no Node {}; see `kubectl get nodes`", quote(name));
       targets_.push_back(*found);
     }
     if (!request_.nodeNames.empty()) return {};
-    const api::Selector selector = TRY(profileFrom(request_.groupName, {{"nodeSelector", groupSelector()}}, {})).profile.spec.nodeSelector;
+    const api::Selector selector =
+        TRY(profileFrom(request_.groupName, {{"nodeSelector", groupSelector()}}, {})).profile.spec.nodeSelector;
     std::ranges::copy_if(context_.nodes, std::back_inserter(targets_),
                          [&selector](const auto& node) { return selector.matches(node->state.labels); });
     if (!targets_.empty()) return {};
     if (context_.nodes.size() == 1 && context_.nodes.front()->isControlPlane()) {
-      return fail(ErrorKind::Invalid, "no Node matches: the only node is a control plane; leave out --role and -l to size it");
+      return fail(ErrorKind::Invalid,
+                  "no Node matches: the only node is a control plane; leave out --role and -l to size it");
     }
     return fail(ErrorKind::Invalid, "no Node matches; see `kubectl get nodes --show-labels`");
   }
@@ -143,7 +147,8 @@ class ProfileEditor {
 
   /// The request's edits as they come out for each node, with its share in place of a total.
   Result<std::map<std::string, SizeEdits>> editsByNode() {
-    Json budget{{"nodeSelector", request_.nodeNames.empty() ? groupSelector() : selectorOf(targets_)}, {"priority", INT32_MAX}};
+    Json budget{{"nodeSelector", request_.nodeNames.empty() ? groupSelector() : selectorOf(targets_)},
+                {"priority", INT32_MAX}};
     for (const auto& [section, field, value] : request_.edits) {
       if (section == "total" && value) budget["total"][field] = value.json();
     }
@@ -152,9 +157,11 @@ class ProfileEditor {
     std::map<std::string, SizeEdits> byNode;
     for (const auto& node : targets_) {
       const api::Assignment assignment = assignmentOf(*node);
-      if (budget.contains("total") && assignment.refusal) return fail(ErrorKind::Invalid, "{}", assignment.refusal->message);
+      if (budget.contains("total") && assignment.refusal)
+        return fail(ErrorKind::Invalid, "{}", assignment.refusal->message);
       for (SizeEdit& one : byNode[node->name] = request_.edits) {
-        if (one.section == "total" && one.value) one = {"limits", one.field, shareOf(assignment.size.limits, one.field)};
+        if (one.section == "total" && one.value)
+          one = {"limits", one.field, shareOf(assignment.size.limits, one.field)};
       }
     }
     decision_ = now;
@@ -199,7 +206,8 @@ class ProfileEditor {
   void editGroup(const std::map<std::string, Json>& before) {
     const auto commonness = [&](const auto& node) {
       const Json& size = before.at(node->name);
-      const auto count = std::ranges::count_if(targets_, [&](const auto& other) { return before.at(other->name) == size; });
+      const auto count =
+          std::ranges::count_if(targets_, [&](const auto& other) { return before.at(other->name) == size; });
       return std::pair(count, -std::ssize(size.dump()));
     };
     const Value stored = specOf(request_.groupName);
@@ -218,9 +226,11 @@ class ProfileEditor {
         const Value share = Value(wanted_[node->name])["limits"][resource];
         const api::Quantity amount = api::Quantity::parse(share.scalar()).value_or(api::Quantity());
         const api::Limits limits{api::MilliCpu::of(amount), api::Bytes::of(amount)};
-        const bool isKept = shareOf(limits, resource).json() == shareOf(assignmentOf(*node).size.limits, resource).json();
+        const bool isKept =
+            shareOf(limits, resource).json() == shareOf(assignmentOf(*node).size.limits, resource).json();
         if (isKept || !share || node != nodesOf(name).front()) continue;
-        edited_.try_emplace(name, spec.json()).first->second["total"][resource] = shareOf(limits, resource, std::ssize(nodesOf(name))).json();
+        edited_.try_emplace(name, spec.json()).first->second["total"][resource] =
+            shareOf(limits, resource, std::ssize(nodesOf(name))).json();
       }
     }
     return decideAnew();

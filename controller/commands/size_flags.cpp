@@ -33,8 +33,10 @@ constexpr auto kSizeFlags = std::to_array<SizeFlag>({
 
 Result<Json> readCpu(std::string_view typed) {
   const auto amount = api::Quantity::parse(typed);
-  if (amount && typed.find_first_not_of("0123456789.m") == std::string_view::npos) return api::MilliCpu::of(*amount).text();
-  return fail(ErrorKind::Invalid, "{} is not an amount of CPU; write cores or millicores, such as 2, 1.5 or 500m", quote(typed));
+  if (amount && typed.find_first_not_of("0123456789.m") == std::string_view::npos)
+    return api::MilliCpu::of(*amount).text();
+  return fail(ErrorKind::Invalid, "{} is not an amount of CPU; write cores or millicores, such as 2, 1.5 or 500m",
+              quote(typed));
 }
 
 /// A lone capital is Kubernetes's decimal unit. Every other spelling is binary, as it is to Docker.
@@ -46,7 +48,8 @@ Result<Json> readBytes(std::string_view typed) {
   if (lower.empty() || lower == "b") suffix.clear();
   for (const std::string_view prefix : {"K", "M", "G", "T", "P"}) {
     const std::string_view rest = std::string_view(lower).substr(std::min<std::size_t>(1, lower.size()));
-    const bool isSpelling = lower.starts_with(lowerCase(prefix)) && (rest.empty() || rest == "b" || rest == "i" || rest == "ib");
+    const bool isSpelling =
+        lower.starts_with(lowerCase(prefix)) && (rest.empty() || rest == "b" || rest == "i" || rest == "ib");
     if (isSpelling) suffix = std::string(prefix) + (unit == prefix && prefix != "K" ? "" : "i");
   }
   if (const auto amount = api::Quantity::parse(std::string(number) + suffix)) return api::Bytes::of(*amount).text();
@@ -117,7 +120,8 @@ Result<Json> readRequirement(std::string_view term) {
     op = "DoesNotExist";
   }
   if (!api::isQualifiedName(trim(key)) || !std::ranges::all_of(values, api::isLabelValue)) {
-    return fail(ErrorKind::Invalid, "{} is not a label selector; write such as tier=a, 'zone in (b,c)' or '!gpu'", quote(term));
+    return fail(ErrorKind::Invalid, "{} is not a label selector; write such as tier=a, 'zone in (b,c)' or '!gpu'",
+                quote(term));
   }
   Json requirement{{"key", trim(key)}, {"operator", op}};
   if (!values.empty()) requirement["values"] = values;
@@ -133,8 +137,10 @@ Result<SizeEdits> readSizeFlag(const SizeFlag& flag, std::string_view typed) {
   SizeEdits edits;
   for (const std::string_view item : split(typed, ',')) {
     const auto [resource, amount] = cut(item, '=');
-    if (amount.empty()) return fail(ErrorKind::Invalid, "{} has no amount; write such as nvidia.com/gpu=2", quote(item));
-    edits.push_back({flag.section, std::string(resource), Value(TRY(readValue({"", "", "", kindOf(resource), ""}, amount)))});
+    if (amount.empty())
+      return fail(ErrorKind::Invalid, "{} has no amount; write such as nvidia.com/gpu=2", quote(item));
+    edits.push_back(
+        {flag.section, std::string(resource), Value(TRY(readValue({"", "", "", kindOf(resource), ""}, amount)))});
   }
   return edits;
 }
@@ -152,7 +158,8 @@ Result<SizeEdits> editsToMatch(const Value& node, const api::Host& host) {
     const bool isExtended = api::isExtendedResource(resource) && !resource.contains("kubernetes.io/");
     const bool canBeGiven = kindOf(resource) != Count || resource == api::kPods || isExtended;
     if (!canBeGiven || amount == api::Quantity()) continue;
-    matchResource(edits, resource, amount, amount - (allocatable.contains(resource) ? allocatable.at(resource) : amount), host);
+    matchResource(edits, resource, amount,
+                  amount - (allocatable.contains(resource) ? allocatable.at(resource) : amount), host);
   }
   return edits;
 }
@@ -169,12 +176,15 @@ void applyEdits(Json& spec, const SizeEdits& edits) {
   }
   const Value now(spec);
   const auto isEdited = [&edits](std::string_view section, std::string_view field) {
-    return std::ranges::any_of(edits, [&](const SizeEdit& edit) { return edit.section == section && edit.field == field; });
+    return std::ranges::any_of(edits,
+                               [&](const SizeEdit& edit) { return edit.section == section && edit.field == field; });
   };
   const auto dropLeftover = [&](bool isLeftover, const std::string& section, const std::string& field) {
     if (isLeftover && !isEdited(section, field)) erase(section, field);
   };
-  const auto isLimited = [&now](std::string_view resource) { return now["limits"][resource] || now["total"][resource]; };
+  const auto isLimited = [&now](std::string_view resource) {
+    return now["limits"][resource] || now["total"][resource];
+  };
   const bool isPinned = now["cpuPinning"]["cpus"] || now["cpuPinning"]["cpusPerNode"];
   const bool isUnsynced = now["kubelet"]["sync"].text() == "Never";
   dropLeftover(!isPinned, "cpuPinning", "whenExhausted");
@@ -182,7 +192,8 @@ void applyEdits(Json& spec, const SizeEdits& edits) {
   dropLeftover(!isLimited(api::kMemory) || isUnsynced, "kubelet", "evictionMemory");
   dropLeftover(isUnsynced, "kubelet", "swapBehavior");
   for (const auto& [resource, amount] : now["reserved"].members()) {
-    dropLeftover(!isLimited(resource) && !now["capacity"][resource] && !(resource == api::kCpu && isPinned), "reserved", resource);
+    dropLeftover(!isLimited(resource) && !now["capacity"][resource] && !(resource == api::kCpu && isPinned), "reserved",
+                 resource);
   }
   for (const SizeFlag& flag : kSizeFlags) {
     if (spec[flag.section].empty()) spec.erase(flag.section);

@@ -68,7 +68,8 @@ std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& use
   }
   for (Reading& reading : readings) {
     const auto shown = [&](const api::Figure& figure) -> std::optional<std::int64_t> {
-      const auto amount = report.node ? report.node->shown(reading.resource == "swap" ? api::Figure::swap() : figure) : std::nullopt;
+      const auto amount =
+          report.node ? report.node->shown(reading.resource == "swap" ? api::Figure::swap() : figure) : std::nullopt;
       if (!amount) return std::nullopt;
       return reading.resource == api::kCpu ? amount->milli() : amount->units();
     };
@@ -138,10 +139,12 @@ void printJson(const std::vector<NodeReport>& reports, const std::vector<api::Li
               {"message", report.state.message},
               {"error", report.error}};
     for (const Reading& reading : readingsOf(report, used[i])) {
-      node["resources"][reading.resource] = {
-          {"declared", orNull(reading.declared)},     {"enforced", orNull(reading.enforced)},
-          {"advertised", orNull(reading.advertised)}, {"capacity", orNull(reading.capacity)},
-          {"used", orNull(reading.used)},             {"drift", reading.drift}};
+      node["resources"][reading.resource] = {{"declared", orNull(reading.declared)},
+                                             {"enforced", orNull(reading.enforced)},
+                                             {"advertised", orNull(reading.advertised)},
+                                             {"capacity", orNull(reading.capacity)},
+                                             {"used", orNull(reading.used)},
+                                             {"drift", reading.drift}};
     }
     output[report.binding ? "nodes" : "unsizedNodes"].push_back(std::move(node));
   }
@@ -167,7 +170,8 @@ Result<> status(const Options& options, const std::stop_token& stop) {
   TRY(keepOnly(reports, options.names));
   const std::vector<api::Limits> used = measureUse(reports, stop);
   if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");
-  const bool anySized = std::ranges::any_of(reports, [](const NodeReport& report) { return report.binding != nullptr; });
+  const bool anySized =
+      std::ranges::any_of(reports, [](const NodeReport& report) { return report.binding != nullptr; });
   if (options.output == "json") {
     printJson(reports, used);
   } else {
@@ -175,14 +179,16 @@ Result<> status(const Options& options, const std::stop_token& stop) {
     if (!anySized && options.names.empty()) say("No node is sized. Start with `nodefit set --cpus 2 --memory 4g`.");
   }
   if (!options.check) return {};
-  const auto troubled = std::ranges::count_if(reports, [](const NodeReport& report) { return report.state.needsAttention; });
+  const auto troubled =
+      std::ranges::count_if(reports, [](const NodeReport& report) { return report.state.needsAttention; });
   if (troubled > 0) return fail(ErrorKind::Invalid, "{} not as declared", counted(troubled, "node"));
   if (!anySized) return fail(ErrorKind::Invalid, "no node is sized");
   return {};
 }
 
 Result<> names(const Options& options, const std::stop_token& /*stop*/) {
-  kube::Client client(TRY(kube::loadConnection(options.target.kubeconfig, options.target.context)), std::chrono::seconds(2));
+  kube::Client client(TRY(kube::loadConnection(options.target.kubeconfig, options.target.context)),
+                      std::chrono::seconds(2));
   const bool ofNodes = options.names.at(0) == "nodes";
   TRY(client.list(ofNodes ? capacity::nodeCollection() : controller::kProfiles, [](const Value& object) -> Result<> {
     say(object["metadata"]["name"].text());

@@ -9,7 +9,8 @@ Result<> Teardown::start() {
   poll();
   for (const auto& profile : manager_.profiles.all()) {
     if (!profiles_.contains(profile->meta.name)) continue;
-    const Result<Value> reply = manager_.client.remove(controller::kProfiles.item(profile->meta.name), profile->meta.uid);
+    const Result<Value> reply =
+        manager_.client.remove(controller::kProfiles.item(profile->meta.name), profile->meta.uid);
     ++deleted_;
     if (failedWith(reply, ErrorKind::NotFound)) continue;
     // The reconcilers must not begin from the profile as it was. One with no finalizer has gone already.
@@ -81,7 +82,8 @@ void Teardown::noteCaveat(const api::Binding& binding) {
   if (binding.conditions.ready.reason == api::Reason::ManagedElsewhere) {
     caveats_[binding.meta.name] = "left to the management cluster that has marked it";
   } else if (!manager_.clusters.resolve(binding.assignment)) {
-    caveats_[binding.meta.name] = "the container is restored, but " + plan::leftMarkedAdvice(binding.assignment.nodeName);
+    caveats_[binding.meta.name] =
+        "the container is restored, but " + plan::leftMarkedAdvice(binding.assignment.nodeName);
   }
 }
 

@@ -42,7 +42,7 @@ struct KubeClusters::Link {
   // Guarded by the mutex.
   Result<> health = fail(ErrorKind::Cancelled, "connecting to the cluster");
   std::shared_ptr<KubeCluster> cluster;  // Kept through an outage.
-  bool supplier = false;             // Whether the cluster's client has this link's credentials.
+  bool supplier = false;                 // Whether the cluster's client has this link's credentials.
 
   std::jthread thread;
 };
@@ -155,7 +155,8 @@ Result<std::shared_ptr<KubeCluster>> KubeClusters::connect(Link& link, const std
 }
 
 /// Finds or makes the cluster, and sees to it that its client has credentials that work.
-std::shared_ptr<KubeCluster> KubeClusters::attach(Link& link, const std::string& id, const kube::Connection& connection) {
+std::shared_ptr<KubeCluster> KubeClusters::attach(Link& link, const std::string& id,
+                                                  const kube::Connection& connection) {
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<KubeCluster> cluster;
   Link* supplier = nullptr;

@@ -7,7 +7,8 @@ namespace nodefit::controller {
 namespace {
 
 kube::Event eventAbout(std::string_view kind, const api::Meta& meta, const plan::Event& event) {
-  return {std::string(api::kApiVersion), std::string(kind), meta.name, meta.uid, event.warning, event.reason, event.note};
+  return {
+      std::string(api::kApiVersion), std::string(kind), meta.name, meta.uid, event.warning, event.reason, event.note};
 }
 
 }  // namespace

@@ -14,8 +14,8 @@ Result<std::unique_ptr<Manager>> Manager::connect(const Target& target, const st
   return std::make_unique<Manager>(std::move(connection), std::move(identity), endpoints, target.matchUnlabeled);
 }
 
-Manager::Manager(kube::Connection management, std::string identity, const std::vector<runtime::EngineEndpoint>& endpoints,
-             bool matchUnlabeled)
+Manager::Manager(kube::Connection management, std::string identity,
+                 const std::vector<runtime::EngineEndpoint>& endpoints, bool matchUnlabeled)
     : connection(std::move(management)),
       owner(std::move(identity)),
       client(connection),
@@ -93,9 +93,7 @@ void Manager::onContainer(const runtime::Container* container) {
 }
 
 plan::Fleet Manager::settledFleet(const plan::Snapshot<api::Profile>& candidates, const std::stop_token& stop) {
-  const auto isConnecting = [](const auto& cluster) {
-    return api::refusedAs(cluster, api::Reason::Progressing);
-  };
+  const auto isConnecting = [](const auto& cluster) { return api::refusedAs(cluster, api::Reason::Progressing); };
   for (;;) {
     plan::Fleet current = observeFleet(environment, candidates);
     const bool waiting =

@@ -30,7 +30,7 @@ class Manager {
  public:
   static Result<std::unique_ptr<Manager>> connect(const Target& target, const std::stop_token& stop);
   Manager(kube::Connection management, std::string identity, const std::vector<runtime::EngineEndpoint>& endpoints,
-        bool matchUnlabeled);
+          bool matchUnlabeled);
   ~Manager();
 
   /// Waits until the caches are filled and each engine has been tried. Without CRDs there are no profiles or bindings.
@@ -38,7 +38,9 @@ class Manager {
   /// Cancels every call, running or future, to the clusters and the engines.
   void cancel();
   /// Does so as soon as a stop is requested, so that no wait outlasts a signal.
-  void cancelOn(const std::stop_token& stop) { onStop_.emplace(stop, [this] { cancel(); }); }
+  void cancelOn(const std::stop_token& stop) {
+    onStop_.emplace(stop, [this] { cancel(); });
+  }
 
   /// The present state with these profiles, once each workload cluster has been reached or has failed.
   plan::Fleet settledFleet(const plan::Snapshot<api::Profile>& candidates, const std::stop_token& stop);

@@ -14,7 +14,9 @@ namespace {
 const kube::Collection kCrds{"/apis/apiextensions.k8s.io/v1/customresourcedefinitions"};
 constexpr std::array kCrdTexts{kProfileCrd, kBindingCrd};
 
-Result<Value> embeddedCrd(std::string_view text) { return TRY(parseYaml(std::string(text), "embedded CRD")).front().root; }
+Result<Value> embeddedCrd(std::string_view text) {
+  return TRY(parseYaml(std::string(text), "embedded CRD")).front().root;
+}
 
 std::int64_t revisionOf(const Value& crd) {
   return toInteger(crd["metadata"]["annotations"]["nodefit.dev/revision"].text()).value_or(0);
@@ -41,13 +43,14 @@ Result<CrdState> examineCrds(kube::Client& client) {
     const Value installed = TRY(found);
     if (revisionOf(installed) < revisionOf(crd)) {
       state.outdated = fmt::format(
-          "the CRD {} is at revision {}, and this nodefit has {}; newer fields are dropped until you run `kubectl apply "
+          "the CRD {} is at revision {}, and this nodefit has {}; newer fields are dropped until you run `kubectl "
+          "apply "
           "-k crds`, `nodefit run --install-crds` or `nodefit apply`",
           name, revisionOf(installed), revisionOf(crd));
     }
     if (installed["metadata"]["deletionTimestamp"]) {
-      state.beingDeleted =
-          fmt::format("the CRD {} is being deleted, and waits for its nodes; finish that with `nodefit uninstall`", name);
+      state.beingDeleted = fmt::format(
+          "the CRD {} is being deleted, and waits for its nodes; finish that with `nodefit uninstall`", name);
     }
   }
   return state;
@@ -59,7 +62,8 @@ Result<> removeCrds(kube::Client& client, const std::stop_token& stop) {
     TRY(client.removeIfPresent(path));
     for (const auto deadline = Clock::now() + std::chrono::seconds(30); client.get(path);) {
       if (Clock::now() < deadline && sleepFor(Duration(50), stop)) continue;
-      return fail(ErrorKind::Unavailable, "a CRD is still being deleted; look for other finalizers in `kubectl get nrp,nrb`");
+      return fail(ErrorKind::Unavailable,
+                  "a CRD is still being deleted; look for other finalizers in `kubectl get nrp,nrb`");
     }
   }
   return {};

@@ -27,7 +27,8 @@ Result<CrdState> examineCrds(kube::Client& client);
 enum class IfBeingDeleted : std::uint8_t { Refuse, Use };
 
 /// Installs the embedded CRDs, or upgrades older ones, and waits until they are served. Newer ones are left alone.
-Result<> installCrds(kube::Client& client, const std::stop_token& stop, IfBeingDeleted ifBeingDeleted = IfBeingDeleted::Refuse);
+Result<> installCrds(kube::Client& client, const std::stop_token& stop,
+                     IfBeingDeleted ifBeingDeleted = IfBeingDeleted::Refuse);
 
 /// Deletes the CRDs, and waits until they have gone.
 Result<> removeCrds(kube::Client& client, const std::stop_token& stop);

@@ -71,8 +71,8 @@ class BindingReconciler::Pass {
     const auto cluster = environment_.clusters.resolve(binding_->assignment);
     if (api::refusedAs(cluster, Reason::Progressing)) return std::unexpected(cluster.error());
     history_.outageSince = cluster ? std::nullopt : std::optional(history_.outageSince.value_or(process_.now()));
-    report_.leftMarked =
-        !cluster && (environment_.clusters.isGone(binding_->assignment) || plan::outlastsGrace(history_, process_.now()));
+    report_.leftMarked = !cluster && (environment_.clusters.isGone(binding_->assignment) ||
+                                      plan::outlastsGrace(history_, process_.now()));
     const Checked<> reached = cluster || report_.leftMarked ? Checked<>() : std::unexpected(cluster.error());
 
     ObservedNode node{.cluster = cluster.value_or(nullptr), .seen = {.owner = environment_.owner}};
@@ -172,7 +172,8 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   entry->reported = false;
   if (!process_.holdsLease() && !entry->onTrial) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
   if (!binding->meta.hasFinalizer()) binding = TRY(environment_.store.setFinalizer(*binding, true));
-  if (!decisions_.admits(*binding, environment_.store.profiles())) return std::nullopt;
+  const bool clusterAnswers = environment_.clusters.resolve(binding->assignment).has_value();
+  if (!decisions_.admits(*binding, environment_.store.profiles(), clusterAnswers)) return std::nullopt;
 
   plan::NodeHistory& history = entry->history;
   entry->onTrial = entry->onTrial || binding->status.applied != binding->assignment.size;

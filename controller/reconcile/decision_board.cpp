@@ -20,11 +20,16 @@ void DecisionBoard::publish(const plan::Snapshot<api::Profile>& profiles,
   for (const std::string& name : waiting) wake_(name);
 }
 
-bool DecisionBoard::admits(const api::Binding& binding, const plan::Snapshot<api::Profile>& profiles) {
+bool DecisionBoard::admits(const api::Binding& binding, const plan::Snapshot<api::Profile>& profiles,
+                           bool clusterAnswers) {
   const std::scoped_lock lock(mutex_);
   const std::string& name = binding.meta.name;
   const bool isDecided = decision_ && decidedFrom_ == versionsOf(profiles) && decision_->bindings.contains(name);
-  if (isDecided && decision_->bindings.at(name).isMetBy(binding)) return true;
+  if (isDecided) {
+    const plan::DesiredBinding& desired = decision_->bindings.at(name);
+    const bool isOutdated = clusterAnswers && !desired.clusterWasSeen;
+    if (desired.isMetBy(binding) && !isOutdated) return true;
+  }
   turnedAway_.insert(name);
   return false;
 }

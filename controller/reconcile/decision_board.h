@@ -20,7 +20,7 @@ class DecisionBoard {
 
   void publish(const plan::Snapshot<api::Profile>& profiles, std::shared_ptr<const plan::Decision> decision);
   /// Whether the binding says what these profiles want of it.
-  bool admits(const api::Binding& binding, const plan::Snapshot<api::Profile>& profiles);
+  bool admits(const api::Binding& binding, const plan::Snapshot<api::Profile>& profiles, bool clusterAnswers);
 
  private:
   /// Each profile's UID and generation, and whether it is being deleted.

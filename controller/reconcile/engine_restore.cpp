@@ -4,8 +4,8 @@
 
 namespace nodefit::controller {
 
-api::Checked<api::Originals> restoreThroughEngine(std::shared_ptr<NodeContainer> container, bool force, Process& process,
-                                                  std::function<void(std::string_view)> sayWaiting) {
+api::Checked<api::Originals> restoreThroughEngine(std::shared_ptr<NodeContainer> container, bool force,
+                                                  Process& process, std::function<void(std::string_view)> sayWaiting) {
   ObservedNode node{.container = std::move(container)};
   plan::NodeHistory history;
   TRY(observeFromOutside(node, {}, history));

@@ -84,11 +84,11 @@ Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
     TRY(resize(plan.resize));
     TRY(checkAnswers());
   }
-  TRY(writeNode(plan.finishNode));
   if (plan.kubelet) {
+    TRY(writeNode(plan.beforeKubelet));
     TRY(changeKubelet(*plan.kubelet, pods));
-    TRY(writeNode(plan.finishNode));  // The old kubelet may have had a last word.
   }
+  TRY(writeNode(plan.finishNode));
   return storeOriginals(plan.originalsAfter);
 }
 

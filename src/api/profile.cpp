@@ -132,7 +132,8 @@ ResourceList readReserved(const Field& spec) {
   insertAmount(reserved, kMemory, field[kMemory].amount(Bytes{}));
   insertAmount(reserved, kStorage, field[kStorage].amount(Bytes{}));
   for (const std::string_view name : {kCpu, kMemory, kStorage}) {
-    const bool sized = spec["limits"][name] || spec["total"][name] || spec["capacity"][name] || (name == kCpu && spec["cpuPinning"]);
+    const bool sized =
+        spec["limits"][name] || spec["total"][name] || spec["capacity"][name] || (name == kCpu && spec["cpuPinning"]);
     if (field[name] && !sized) {
       field[name].reject(fmt::format("the profile does not size {0}; set {1}.{0}, or remove this", name,
                                      name == kStorage ? "capacity" : "limits"));

@@ -71,8 +71,8 @@ Result<api::KubeletState> parseProbe(std::string_view output) {
     readProbeEntry(state, key, value);
     if (key == "word") commandLine.emplace_back(value);
     // A file that cannot be read here is left for the kubelet to judge.
-    const auto documents = key == "config" ? parseYaml(std::string(value), key, RepeatedKeys::LastWins)
-                                           : std::vector<YamlDocument>();
+    const auto documents =
+        key == "config" ? parseYaml(std::string(value), key, RepeatedKeys::LastWins) : std::vector<YamlDocument>();
     if (documents && !documents->empty()) files.push_back(documents->front().root);
     if (key != "end") continue;
     state.config = api::decodeKubeletConfig(files, commandLine);

@@ -232,7 +232,8 @@ int YamlDocument::lineOf(std::string path) const {
   return found == lines.end() ? 1 : found->second;
 }
 
-Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source, RepeatedKeys repeatedKeys) {
+Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source,
+                                            RepeatedKeys repeatedKeys) {
   const std::string lines = TRY(prepareForYamlCpp(text, source));
   std::istringstream stream(lines);
   TreeBuilder builder(repeatedKeys);

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "nodefit/time/backoff.h"
 #include "nodefit/http/client.h"
+#include "nodefit/time/backoff.h"
 
 namespace nodefit::http {
 

@@ -95,8 +95,9 @@ void concludeAttempt(const Outcome& attempt, const Report& report, NodeHistory& 
   history.rollBacks = {};
   conclusion.condition = conditionOnArrival(attempt.course.size, *attempt.result);
   if (api::isReady(conclusion.condition.reason) && history.resets.persists(now)) {
-    conclusion.condition = {api::Reason::CapacityNotHeld,
-                            "something keeps resetting the Node's figures; look for a device plugin with the same resource"};
+    conclusion.condition = {
+        api::Reason::CapacityNotHeld,
+        "something keeps resetting the Node's figures; look for a device plugin with the same resource"};
   }
 }
 

@@ -92,7 +92,10 @@ bool isInherited(const api::Binding& binding, const Observation& seen) {
 std::optional<api::Size> previousSize(const api::Binding& binding, const Observation& seen) {
   if (seen.container && isInherited(binding, seen)) return inheritedSize(seen, *seen.container);
   // Somebody took the node out of that size on purpose, perhaps because it could not run at it.
-  const bool isListed = std::ranges::count(binding.originals, seen.originals.containerId, &api::Originals::containerId) > 0;
+  const bool isListed =
+      std::ranges::count(binding.originals, seen.originals.containerId, &api::Originals::containerId) > 0;
+  const bool wasInherited = binding.originals.empty() && !binding.status.applied.value_or(api::Size{}).limits.empty();
+  if (wasInherited && seen.container && seen.originals.empty()) return std::nullopt;
   if (isListed && seen.copyIsMissing() && looksRestored(seen)) return std::nullopt;
   return binding.status.applied;
 }
@@ -138,8 +141,7 @@ bool outlastsGrace(const NodeHistory& history, Time now) {
 
 bool restoreIsAShrink(const api::Binding& binding, const Observation& seen) {
   const bool lowersALimit = seen.container && !api::limitsBelow(seen.originals.limits, seen.container->limits).empty();
-  return lowersALimit ||
-         !binding.status.applied.value_or(api::Size{}).capacity.empty();
+  return lowersALimit || !binding.status.applied.value_or(api::Size{}).capacity.empty();
 }
 
 }  // namespace nodefit::plan

@@ -33,10 +33,14 @@ class Assigner {
       for (const auto& node : nodes) findWinner(clusterId, node);
     }
     std::vector<WonNode> won;
+    std::vector<WonNode> awaited;
     for (auto& [name, desired] : decision_.bindings) {
-      if (assign(desired, winners_[name])) won.push_back({name, &desired, winners_[name]});
+      const WonNode node{name, &desired, winners_[name]};
+      if (assign(desired, node.profile)) won.push_back(node);
+      if (desired.release && node.profile != nullptr) awaited.push_back(node);
+      desired.clusterWasSeen = fleet_.nodes.contains(desired.assignment.clusterId);
     }
-    assignShares(fleet_, won);
+    assignShares(fleet_, won, awaited);
     assignCpus(fleet_, decision_, won);
     return std::move(decision_);
   }

@@ -17,6 +17,21 @@ std::optional<api::Quantity> guessOriginal(const api::Figure& figure, const Obse
   return node.shown(figure);
 }
 
+/// A pod that lands on room which only the next kubelet knows of would be failed, by this kubelet or by that one.
+NodeTarget targetBeforeKubelet(const Course& course, const Observation& seen, const api::Node& node,
+                               const NodePlan& plan) {
+  if (!plan.restartsKubelet() || seen.kubelet.settings.forKubelet().empty()) return plan.finishNode;
+  api::Figures offered = figuresFor(course.previous, node, plan.hold);
+  offered.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
+  api::Figures figures = plan.finishNode.figures;
+  for (auto& [figure, amount] : figures) {
+    if (api::isExtendedResource(figure.resource)) continue;
+    amount = std::min(amount, std::max(offered[figure], node.shown(figure)));
+  }
+  if (figures == plan.finishNode.figures) return plan.finishNode;
+  return {api::encodeMark(seen.owner, figures), figures};
+}
+
 }  // namespace
 
 api::Figures figuresFor(const api::Size& size, const api::Node& node, const Hold& hold) {
@@ -43,20 +58,21 @@ api::Figures figuresFor(const api::Size& size, const api::Node& node, const Hold
   return figures;
 }
 
-void planFigures(const api::Size& size, const Observation& seen, const api::Node& node, NodePlan& plan) {
+void planFigures(const Course& course, const Observation& seen, const api::Node& node, NodePlan& plan) {
   api::Figures& originals = plan.originalsBefore.figures;
   for (const auto& [figure, amount] : api::figuresOfMark(node.state.mark)) {
     if (!originals.contains(figure)) originals[figure] = guessOriginal(figure, seen, node);
   }
-  const api::Figures ours = figuresFor(size, node, plan.hold);
+  const api::Figures ours = figuresFor(course.size, node, plan.hold);
   for (const auto& [figure, amount] : ours) {
     const auto& original = originals.try_emplace(figure, node.shown(figure)).first->second;
     plan.originalsAfter.figures[figure] = original;
     plan.hold.needed |= !api::isExtendedResource(figure.resource) && amount != original;
   }
-  const bool sized = !ours.empty() || !size.limits.empty() || plan.hold.byKubelet;
+  const bool sized = !ours.empty() || !course.size.limits.empty() || plan.hold.byKubelet;
   plan.finishNode = {.mark = sized ? api::encodeMark(seen.owner, ours) : "", .figures = ours};
   plan.finishNode.figures.insert(originals.begin(), originals.end());
+  plan.beforeKubelet = targetBeforeKubelet(course, seen, node, plan);
 
   api::Figures lowest;
   for (const auto& [figure, amount] : plan.finishNode.figures) lowest[figure] = std::min(amount, node.shown(figure));

@@ -8,7 +8,7 @@ namespace nodefit::plan {
 api::Figures figuresFor(const api::Size& size, const api::Node& node, const Hold& hold);
 
 /// Adds the writes to the Node, and the originals of what they change.
-void planFigures(const api::Size& size, const Observation& seen, const api::Node& node, NodePlan& plan);
+void planFigures(const Course& course, const Observation& seen, const api::Node& node, NodePlan& plan);
 
 /// What must fit before the rest of this plan is carried out.
 ShrinkGuard guardFor(const Course& course, const Observation& seen, const NodePlan& plan);

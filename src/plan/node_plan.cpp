@@ -94,7 +94,7 @@ api::Checked<NodePlan> planNode(const Course& course, const Observation& seen) {
     planLimits(course.size, seen, *seen.container, plan);
     TRY(planKubelet(course, seen, plan));
   }
-  if (seen.node) planFigures(course.size, seen, *seen.node, plan);
+  if (seen.node) planFigures(course, seen, *seen.node, plan);
   plan.guard = guardFor(course, seen, plan);
   return plan;
 }

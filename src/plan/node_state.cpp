@@ -4,7 +4,8 @@ namespace nodefit::plan {
 namespace {
 
 /// Against the last size that took effect, so that a shrink that waits is no drift.
-std::set<std::string, std::less<>> driftOf(const api::Size& applied, const api::Node& node, const api::Limits& enforced) {
+std::set<std::string, std::less<>> driftOf(const api::Size& applied, const api::Node& node,
+                                           const api::Limits& enforced) {
   std::set<std::string, std::less<>> drifted;
   const api::Limits differing =
       api::limitsAbove(applied.limits, enforced).orElse(api::limitsBelow(applied.limits, enforced));
@@ -33,7 +34,8 @@ NodeState needingAttention(std::string word, std::string message) {
 NodeState stateOfBinding(const DesiredBinding& desired, const api::Checked<ObservedContainer>& container) {
   const api::Condition stored = desired.condition();
   if (desired.release && !api::isFault(stored.reason)) {
-    return needingAttention("Deleting", "it waits to be restored; if no operator runs, `nodefit delete --all` does that");
+    return needingAttention("Deleting",
+                            "it waits to be restored; if no operator runs, `nodefit delete --all` does that");
   }
   if (!container) return stateFor(container.error());
   if (!container->running) {
@@ -46,11 +48,13 @@ NodeState stateOfBinding(const DesiredBinding& desired, const api::Checked<Obser
 
 }  // namespace
 
-NodeState stateOf(const DesiredBinding* desired, const api::Node* node, const api::Checked<ObservedContainer>& container) {
+NodeState stateOf(const DesiredBinding* desired, const api::Node* node,
+                  const api::Checked<ObservedContainer>& container) {
   if (desired == nullptr) return {.word = "Unsized"};
   if (!desired->existing) {
-    return needingAttention("Pending", fmt::format("profile {} selects it; if no operator runs, `nodefit apply` sizes it",
-                                                   desired->assignment.profile));
+    return needingAttention("Pending",
+                            fmt::format("profile {} selects it; if no operator runs, `nodefit apply` sizes it",
+                                        desired->assignment.profile));
   }
   NodeState state = stateOfBinding(*desired, container);
   const std::optional<api::Size>& applied = desired->existing->status.applied;
@@ -58,8 +62,10 @@ NodeState stateOf(const DesiredBinding* desired, const api::Node* node, const ap
   auto drifted = driftOf(*applied, *node, container->limits);
   if (state.ready && !drifted.empty()) {
     const std::vector<std::string> names(drifted.begin(), drifted.end());
-    state = needingAttention("Drifted", fmt::format("something else has changed {}; if no operator runs, `nodefit apply` or "
-                                                    "`nodefit set` puts that back", join(names, " and ")));
+    state = needingAttention("Drifted",
+                             fmt::format("something else has changed {}; if no operator runs, `nodefit apply` or "
+                                         "`nodefit set` puts that back",
+                                         join(names, " and ")));
   }
   state.needsAttention |= !drifted.empty();
   state.drifted = std::move(drifted);

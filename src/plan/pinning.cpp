@@ -57,10 +57,11 @@ class SliceRound {
         give(*members_[i], requests_[i], *slice);
         continue;
       }
-      refuseCpus(*members_[i], {api::Reason::CPUPoolExhausted,
-                                fmt::format("the pool {} has no {} free CPUs; widen cpuPinning.cpus, lower cpusPerNode, "
-                                            "or set whenExhausted: Share",
-                                            requests_[i].pool.text(), requests_[i].count)});
+      refuseCpus(*members_[i],
+                 {api::Reason::CPUPoolExhausted,
+                  fmt::format("the pool {} has no {} free CPUs; widen cpuPinning.cpus, lower cpusPerNode, "
+                              "or set whenExhausted: Share",
+                              requests_[i].pool.text(), requests_[i].count)});
     }
   }
 
@@ -70,7 +71,8 @@ class SliceRound {
     const api::Assignment given = desired.existing ? desired.existing->assignment : api::Assignment{};
     api::CpuSet cpus;
     const auto add = [&](const api::CpuSet& more) {
-      const bool isItsPool = given.engineId.empty() && (more == given.size.limits.cpus || more.includes(machine_->cpus));
+      const bool isItsPool =
+          given.engineId.empty() && (more == given.size.limits.cpus || more.includes(machine_->cpus));
       if (!isItsPool) cpus = cpus | more;
     };
     const auto addPinned = [&](const std::string& id) {

@@ -17,7 +17,11 @@ api::Checked<T> shareOf(const api::Budget<T>& budget, T host, std::size_t nodes,
 /// The nodes of one profile.
 class Sharers {
  public:
-  Sharers(const Fleet& fleet, std::vector<WonNode> nodes) : fleet_(fleet), nodes_(std::move(nodes)) {}
+  Sharers(const Fleet& fleet, std::vector<WonNode> nodes, std::span<const WonNode> awaited)
+      : fleet_(fleet), nodes_(std::move(nodes)), counted_(nodes_) {
+    const auto isOurs = [this](const WonNode& node) { return node.profile == nodes_.front().profile; };
+    std::ranges::copy_if(awaited, std::back_inserter(counted_), isOurs);
+  }
 
   void assign() {
     for (const WonNode& node : nodes_) {
@@ -35,7 +39,7 @@ class Sharers {
  private:
   /// A percentage is of each engine's host, and is shared among the nodes that may be on it.
   [[nodiscard]] std::size_t countOn(const api::Host& host) const {
-    return std::ranges::count_if(nodes_, [&](const WonNode& node) {
+    return std::ranges::count_if(counted_, [&](const WonNode& node) {
       const api::Checked<Placement>& place = fleet_.placements.at(node.name);
       return !place || place->host.engineId == host.engineId;
     });
@@ -44,7 +48,7 @@ class Sharers {
   api::Checked<> giveShare(const WonNode& node, api::Limits& limits) const {
     const api::Total& total = node.profile->spec.total;
     const api::Host host = total.dependsOnHost() ? TRY(fleet_.placements.at(node.name)).host : api::Host{};
-    const auto sharers = [&](const auto& budget) { return budget.percent > 0 ? countOn(host) : nodes_.size(); };
+    const auto sharers = [&](const auto& budget) { return budget.percent > 0 ? countOn(host) : counted_.size(); };
     if (total.cpu) {
       limits.cpu = TRY(shareOf(*total.cpu, api::wholeCpus(host.cpuCount), sharers(*total.cpu), api::MilliCpu{10},
                                std::get<0>(api::kLimits)));
@@ -85,16 +89,17 @@ class Sharers {
 
   const Fleet& fleet_;
   std::vector<WonNode> nodes_;
+  std::vector<WonNode> counted_;
 };
 
 }  // namespace
 
-void assignShares(const Fleet& fleet, std::span<const WonNode> won) {
+void assignShares(const Fleet& fleet, std::span<const WonNode> won, std::span<const WonNode> awaited) {
   std::map<const api::Profile*, std::vector<WonNode>> byProfile;
   for (const WonNode& node : won) {
     if (!node.profile->spec.total.empty()) byProfile[node.profile].push_back(node);
   }
-  for (auto& [profile, nodes] : byProfile) Sharers(fleet, std::move(nodes)).assign();
+  for (auto& [profile, nodes] : byProfile) Sharers(fleet, std::move(nodes), awaited).assign();
 }
 
 }  // namespace nodefit::plan

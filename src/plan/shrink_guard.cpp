@@ -30,8 +30,8 @@ void addExcessUse(Obstacles& obstacles, std::string_view byWhom, const api::Limi
     const auto& use = limit.in(used);
     const auto& bound = limit.in(bounds);
     if (!use || !bound || use->value <= bound->value - (bound->value / 10)) return;
-    obstacles.push_back(fmt::format("{}{} would not fit in {} with a tenth to spare", limit.whatUses, byWhom,
-                                    api::roughly(*bound)));
+    obstacles.push_back(
+        fmt::format("{}{} would not fit in {} with a tenth to spare", limit.whatUses, byWhom, api::roughly(*bound)));
   });
 }
 
@@ -56,7 +56,8 @@ api::Checked<> checkControlPlane(const ShrinkGuard& guard, const Load& load) {
   addExcessUse(obstacles, " by the control plane", useOfNodeItself(load.usage), guard.node);
   if (obstacles.size() == ofRequests) addExcessUse(obstacles, " by its static pods", load.usage.staticPods, guard.pods);
   if (obstacles.empty()) return {};
-  return api::refuse(api::Reason::TooSmall, "{}; the API server would stop, so not even Force does this; raise the size",
+  return api::refuse(api::Reason::TooSmall,
+                     "{}; the API server would stop, so not even Force does this; raise the size",
                      join(obstacles, "; "));
 }
 

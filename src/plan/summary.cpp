@@ -53,7 +53,8 @@ api::Condition conditionOfProfile(const api::Profile& profile, const api::Checke
                                    "`nodeSelector: {}`, or run `nodefit set --cpus 2 --memory 4g`"
                                  : "no Node matches nodeSelector; see `kubectl get nodes --show-labels`"};
   }
-  if (tally.nodes.won == 0) return {Superseded, fmt::format("every node that it selects goes to profile {}", join(tally.rivals, " or "))};
+  if (tally.nodes.won == 0)
+    return {Superseded, fmt::format("every node that it selects goes to profile {}", join(tally.rivals, " or "))};
   return {tally.nodes.ready < tally.nodes.won ? Progressing : Sized,
           fmt::format("{} of {} nodes are sized", tally.nodes.ready, tally.nodes.won)};
 }
@@ -82,10 +83,12 @@ std::optional<std::string> warningOnHandOver(const DesiredBinding& desired) {
   lost.limits = lost.limits.notIn(size.limits);
   std::erase_if(lost.capacity, [&size](const auto& entry) { return size.capacity.contains(entry.first); });
   if (lost.limits.empty() && lost.capacity.empty()) return std::nullopt;
-  return fmt::format("profile {} wins it whole, which lifts {}; add those to it to keep them", next.profile, lost.text());
+  return fmt::format("profile {} wins it whole, which lifts {}; add those to it to keep them", next.profile,
+                     lost.text());
 }
 
-std::vector<std::string> warningsOnRivals(const std::string& profile, const Decision& decision, const std::set<std::string>& expected) {
+std::vector<std::string> warningsOnRivals(const std::string& profile, const Decision& decision,
+                                          const std::set<std::string>& expected) {
   std::vector<std::string> warnings;
   if (!decision.winners.contains(profile)) return warnings;
   for (const auto& [winner, count] : decision.winners.at(profile)) {

@@ -93,7 +93,9 @@ struct UsageFiles {
   [[nodiscard]] std::string memoryDetails(const std::string& group) const {
     return (v1 ? "memory/" : "") + group + "memory.stat";
   }
-  [[nodiscard]] std::string pids(const std::string& group) const { return (v1 ? "pids/" : "") + group + "pids.current"; }
+  [[nodiscard]] std::string pids(const std::string& group) const {
+    return (v1 ? "pids/" : "") + group + "pids.current";
+  }
   [[nodiscard]] std::string cpuTime() const { return v1 ? "cpuacct/cpuacct.usage" : "cpu.stat"; }
 };
 

@@ -9,6 +9,6 @@ namespace nodefit::runtime {
 /// from inside the container. They fail with NotFound when the files can be had in neither way.
 Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& container, int cgroupVersion);
 Result<api::Usage> readCgroupUsage(const EngineApi& api, const Container& container, int cgroupVersion,
- const api::Pods& pods);
+                                   const api::Pods& pods);
 
 }  // namespace nodefit::runtime

@@ -74,14 +74,17 @@ Result<> decodeHostConfig(const Value& config, Container& container) {
 
 Result<std::shared_ptr<Engine>> connectDocker(EngineApi api) {
   const Value info = TRY(api.get(api.versioned("/info")));
-  api::Host host{
-      .engineId = info["ID"].text(),
-      .product = "Docker " + info["ServerVersion"].text(),
-      .cpuCount = static_cast<int>(info["NCPU"].integer()),
-      .memory = {info["MemTotal"].integer()},
-      .cgroupVersion = info["CgroupVersion"].text() == "2" ? 2 : 1,
-      .rootless = std::ranges::count(info["SecurityOptions"].textList(), "name=rootless") > 0};
-  const StringMap keys{{"cpu", "CpuCfsQuota"}, {"cpuset", "CPUSet"}, {"memory", "MemoryLimit"}, {"swap", "SwapLimit"}, {"pids", "PidsLimit"}};
+  api::Host host{.engineId = info["ID"].text(),
+                 .product = "Docker " + info["ServerVersion"].text(),
+                 .cpuCount = static_cast<int>(info["NCPU"].integer()),
+                 .memory = {info["MemTotal"].integer()},
+                 .cgroupVersion = info["CgroupVersion"].text() == "2" ? 2 : 1,
+                 .rootless = std::ranges::count(info["SecurityOptions"].textList(), "name=rootless") > 0};
+  const StringMap keys{{"cpu", "CpuCfsQuota"},
+                       {"cpuset", "CPUSet"},
+                       {"memory", "MemoryLimit"},
+                       {"swap", "SwapLimit"},
+                       {"pids", "PidsLimit"}};
   for (const auto& [controller, key] : keys) {
     // Without a cgroup driver, updates are accepted and do nothing.
     if (!info[key].isTrue() || info["CgroupDriver"].text() == "none") host.missingControllers.insert(controller);

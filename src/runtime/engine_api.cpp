@@ -85,7 +85,7 @@ Result<api::Usage> EngineApi::stats(const std::string& id) const {
   const std::int64_t inactive =
       memory["stats"]["total_inactive_file"].integer(memory["stats"]["inactive_file"].integer());
   return api::Usage{.node = {.memory = api::Bytes{std::max<std::int64_t>(memory["usage"].integer() - inactive, 0)},
-                    .pids = api::Processes{sample["pids_stats"]["current"].integer()}},
+                             .pids = api::Processes{sample["pids_stats"]["current"].integer()}},
                     .cpuTime = std::chrono::nanoseconds(sample["cpu_stats"]["cpu_usage"]["total_usage"].integer())};
 }
 
@@ -100,9 +100,11 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
   const Result<std::string> output = post(session + "/start", {{"Detach", false}, {"Tty", false}}, timeout);
   // Either the engine or the command hangs. If it is the engine, it will not say how the command is doing.
   if (!output && Clock::now() >= deadline && get(session + "/json")) {
-    return fail(ErrorKind::Stuck, "{} did not finish in the container within {} s", command.front(), timeout.count() / 1000);
+    return fail(ErrorKind::Stuck, "{} did not finish in the container within {} s", command.front(),
+                timeout.count() / 1000);
   }
-  if (!output && saysOutOfProcesses(output.error().message)) return fail(ErrorKind::Stuck, "{}", output.error().message);
+  if (!output && saysOutOfProcesses(output.error().message))
+    return fail(ErrorKind::Stuck, "{}", output.error().message);
   const std::string frames = TRY(output);
   // The stream can close a moment before the engine has the exit code.
   for (Backoff backoff(Duration(2), Duration(500));;) {

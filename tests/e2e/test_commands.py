@@ -10,7 +10,20 @@ from harness.cluster import BINDINGS, LEASE, PROFILES, profile
 from harness.nodes import UNLIMITED, limits
 from harness.sandbox import GI, NODEFIT, equals, run, sandbox
 
-COMMANDS = ["run", "set", "apply", "undo", "delete", "uninstall", "restore", "plan", "validate", "status", "doctor", "completion"]
+COMMANDS = [
+    "run",
+    "set",
+    "apply",
+    "undo",
+    "delete",
+    "uninstall",
+    "restore",
+    "plan",
+    "validate",
+    "status",
+    "doctor",
+    "completion",
+]
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
@@ -170,7 +183,23 @@ def test_each_help_has_an_example(command):
 
 
 @pytest.mark.parametrize(
-    "words", ["", "aply", "apply", "delete", "restore", "status -o xml", "run --workers 0", "apply -f x --timeout soon", "set", "set --memory 2x", "set a --role worker --cpus 1", "set --cpus 1 -o yaml", "set --cpus 1 --total-cpus 2", "set -l a,, --cpus 1"]
+    "words",
+    [
+        "",
+        "aply",
+        "apply",
+        "delete",
+        "restore",
+        "status -o xml",
+        "run --workers 0",
+        "apply -f x --timeout soon",
+        "set",
+        "set --memory 2x",
+        "set a --role worker --cpus 1",
+        "set --cpus 1 -o yaml",
+        "set --cpus 1 --total-cpus 2",
+        "set -l a,, --cpus 1",
+    ],
 )
 def test_bad_usage_exits_with_2(words):
     assert run(NODEFIT, *words.split(), status=2).stderr

@@ -140,7 +140,9 @@ def test_a_fault_at_any_call_is_survived(trial, fault, request, record_property)
                 cases += 1
     else:
         seeded = random.Random(f"{fault} {commit()}")
-        for scenario in seeded.sample(sorted(SCENARIOS), {"kill-before": 3, "kill-after": 3, "timeout": 1}.get(fault, 2)):
+        for scenario in seeded.sample(
+            sorted(SCENARIOS), {"kill-before": 3, "kill-after": 3, "timeout": 1}.get(fault, 2)
+        ):
             position = seeded.randrange(8 if fault.startswith("kill") else 20)
             print(scenario, fault, position)
             # A scenario that makes fewer calls than that is tried again, earlier.

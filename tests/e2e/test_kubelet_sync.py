@@ -53,7 +53,9 @@ def test_every_layout_holds_its_size_across_a_container_restart_with_no_operator
         assert node.pods_memory_limit() == 824 * MI
         memory = eventually(lambda node=node: plain.get(f"{node.path}/proxy/stats/summary")["node"]["memory"])
         assert memory["availableBytes"] + memory["workingSetBytes"] == GI
-        assert node.kubelet_config()["evictionHard"]["imagefs.available"] == "0%", "the user's other thresholds are kept"
+        assert node.kubelet_config()["evictionHard"]["imagefs.available"] == "0%", (
+            "the user's other thresholds are kept"
+        )
         assert plain.get(f"/api/v1/namespaces/kube-system/pods/static-{node.name}")["status"]["phase"] != "Failed"
 
     kubelets = [node.kubelet_pid() for node in layouts]
@@ -83,7 +85,10 @@ def test_a_growing_pod_is_evicted_and_its_neighbour_keeps_running(plain, node, p
     ("meddling", "words"),
     [
         ("exit 1", "did not become healthy"),
-        ('exec /usr/bin/kubelet.real "$@" --system-reserved=memory=64Mi', "gives its pods 960Mi of memory, and not 1Gi"),
+        (
+            'exec /usr/bin/kubelet.real "$@" --system-reserved=memory=64Mi',
+            "gives its pods 960Mi of memory, and not 1Gi",
+        ),
     ],
     ids=["breaks", "enforces-another-size"],
 )

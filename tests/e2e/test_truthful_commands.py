@@ -61,7 +61,10 @@ def test_a_renamed_profile_names_the_winner_and_prune_removes_only_what_apply_st
 
 
 def test_no_profile_is_stored_if_any_would_be_refused(main):
-    for metadata, words in ({"annotations": {"my note": "x"}}, "annotation key"), ({"annotations": {"a": "x" * 300_000}}, "long"):
+    for metadata, words in (
+        ({"annotations": {"my note": "x"}}, "annotation key"),
+        ({"annotations": {"a": "x" * 300_000}}, "long"),
+    ):
         second = profile("second", [])
         second["metadata"] |= metadata
         assert words in apply(main, profile("first", []), second, status=1).stderr
@@ -110,7 +113,9 @@ def test_a_shrink_that_waits_is_no_drift_and_force_says_what_it_would_kill(main,
     assert (state["reason"], state["resources"]["memory"]["drift"]) == ("ShrinkBlocked", False)
     smaller["spec"]["shrinkPolicy"] = "Force"
     for command in "plan", "apply":
-        assert "Force leaves no room for default/large" in main.nodefit(command, "-f-", input=json.dumps(smaller)).stdout
+        assert (
+            "Force leaves no room for default/large" in main.nodefit(command, "-f-", input=json.dumps(smaller)).stdout
+        )
     equals(lambda: main.pod("large")["phase"], "Failed")
     assert worker.limits() == limits(memory=GI)
 

@@ -30,7 +30,9 @@ def test_nodes_that_the_first_release_sized_are_taken_over_resized_and_restored(
     main.kubectl("patch", "nrp/old", "--type=merge", '-p={"spec": {"limits": {"memory": "1Gi"}}}')
     main.expect("old", "Sized")
     operator.stop()
-    assert main.get(f"{CRDS}/noderesourceprofiles.nodefit.dev")["metadata"]["annotations"]["nodefit.dev/revision"] == "1"
+    assert (
+        main.get(f"{CRDS}/noderesourceprofiles.nodefit.dev")["metadata"]["annotations"]["nodefit.dev/revision"] == "1"
+    )
     for node in workers:
         assert (node.limits(), node.pods_memory_limit()) == (limits(1500, GI, pids=4000), GI)
         assert "meminfo" not in node.read("/proc/1/mounts")
@@ -56,4 +58,6 @@ def test_an_outdated_start_script_is_renewed_and_comes_back_if_the_kubelet_break
         worker.sh("mv /usr/bin/unshare.kept /usr/bin/unshare")
     assert (worker.read("/etc/nodefit/kubelet-start"), worker.wait_ready().pods_memory_limit()) == (old_script, 2 * GI)
     main.nodefit("apply", "-f-", input=text)
-    assert worker.read("/etc/nodefit/kubelet-start").endswith((ROOT / "src/capacity/kubelet-start.sh").read_text().strip())
+    assert worker.read("/etc/nodefit/kubelet-start").endswith(
+        (ROOT / "src/capacity/kubelet-start.sh").read_text().strip()
+    )

@@ -27,7 +27,10 @@ def test_a_size_at_which_the_node_stops_answering_is_taken_back(main, worker, le
     assert "its previous size (cpu 1, memory 2Gi, pids 4096) is back" in done.stderr
     assert ("so Force may get pods killed" in done.stdout) == (policy == "Force")
     assert "main-worker: waiting for the" in done.stdout
-    assert (worker.wait_ready().limits(), worker.shown("allocatable")) == (limits(1000, 2 * GI, pids=4096), ("1", "2Gi"))
+    assert (worker.wait_ready().limits(), worker.shown("allocatable")) == (
+        limits(1000, 2 * GI, pids=4096),
+        ("1", "2Gi"),
+    )
     assert "To undo: nodefit undo small" in done.stdout
     main.nodefit("undo", "small")
     assert main.get(f"{PROFILES}/small")["spec"]["limits"] == ROOMY
@@ -67,7 +70,9 @@ def test_a_control_plane_gets_its_size_back_after_its_outage_has_cost_the_lease(
     assert len(lease_ages) == 2, "that size is not tried again"
 
 
-@pytest.mark.parametrize("command", ["restore --all", "status", "doctor", "plan -f examples/small-workers.yaml", "delete --all"])
+@pytest.mark.parametrize(
+    "command", ["restore --all", "status", "doctor", "plan -f examples/small-workers.yaml", "delete --all"]
+)
 def test_every_wait_ends_on_a_signal(main, light, proxy, command):
     apply(main, light, limits={"pids": 100})
     hung = []
@@ -99,7 +104,11 @@ def test_a_node_that_cannot_take_our_files_keeps_its_size_whole_and_says_why(mai
         finally:
             worker.sh(repair)
         assert ("KubeletSyncFailed" in error, cause in error) == (True, True), error
-        assert (worker.limits(), worker.shown()[1], worker.pods_memory_limit()) == (limits(memory=2 * GI), "2Gi", 2 * GI)
+        assert (worker.limits(), worker.shown()[1], worker.pods_memory_limit()) == (
+            limits(memory=2 * GI),
+            "2Gi",
+            2 * GI,
+        )
 
 
 def test_fake_gpus_go_after_a_restore_even_if_the_binding_was_forced_away(main, worker):
@@ -107,7 +116,13 @@ def test_fake_gpus_go_after_a_restore_even_if_the_binding_was_forced_away(main, 
         apply(main, worker, limits={"memory": "2Gi"}, capacity={"nvidia.com/gpu": 2})
         main.nodefit("restore", worker.name)
         if forced:
-            main.kubectl("patch", "nrb", main.binding(worker)["metadata"]["name"], "--type=merge", '-p={"metadata":{"finalizers":null}}')
+            main.kubectl(
+                "patch",
+                "nrb",
+                main.binding(worker)["metadata"]["name"],
+                "--type=merge",
+                '-p={"metadata":{"finalizers":null}}',
+            )
             main.kubectl("delete", "nrb", "--all")
         main.nodefit("delete", "--all")
         assert (worker.shown("capacity", "nvidia.com/gpu"), worker.mark()) == ((None,), None)

@@ -48,13 +48,23 @@ class KindCluster(Cluster):
         """Edits manifests of the control plane, among them the API server's, and waits for its new process."""
         before = self.control_plane.sh("pidof kube-apiserver")
         self.control_plane.engine.cli(
-            "exec", self.control_plane.name, "bash", "-c", f'sed -i "$0" /etc/kubernetes/manifests/{names}.yaml', sed_script
+            "exec",
+            self.control_plane.name,
+            "bash",
+            "-c",
+            f'sed -i "$0" /etc/kubernetes/manifests/{names}.yaml',
+            sed_script,
         )
         eventually(lambda: self.control_plane.sh("pidof kube-apiserver") != before and self.get("/readyz"), period=0.5)
 
     def turn_policy_on(self) -> None:
-        flags = "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"
-        self.edit_static_pods("kube-apiserver", "s|^    - kube-apiserver$|&" + "".join(rf"\n    - {f}" for f in flags) + "|")
+        flags = (
+            "--feature-gates=MutatingAdmissionPolicy=true",
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+        )
+        self.edit_static_pods(
+            "kube-apiserver", "s|^    - kube-apiserver$|&" + "".join(rf"\n    - {f}" for f in flags) + "|"
+        )
 
     def serve(self, nodes: list[Node]) -> None:
         """Makes the Service `web`, with one probed replica on each of these nodes."""

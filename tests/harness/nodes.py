@@ -133,7 +133,9 @@ class Node:
         """Restarts a kind node's kubelet with a user's own flags and configuration, and takes them away afterwards."""
         restart = "systemctl stop kubelet; rm -f /var/lib/kubelet/*_manager_state; systemctl start kubelet"
         self.sh("cp /etc/default/kubelet /var/lib/kubelet/config.yaml /tmp")
-        self.sh(f"sed -i 's|$| {flags}|' /etc/default/kubelet; echo '{config}' >>/var/lib/kubelet/config.yaml; {restart}")
+        self.sh(
+            f"sed -i 's|$| {flags}|' /etc/default/kubelet; echo '{config}' >>/var/lib/kubelet/config.yaml; {restart}"
+        )
         try:
             self.wait_ready()
             yield

@@ -36,7 +36,10 @@ def test_only_the_kubelet_sees_our_mounts_and_pods_get_the_nodes_pids(kind):
     assert (total > 2 * GI, used > 0) == (True, True)
     node.restart()
     kind.run_pod("forks", node, FORK)
-    assert kind.in_pod("forks", "cat /tmp/done /var/run/secrets/kubernetes.io/serviceaccount/namespace") == "forked\ndefault"
+    assert (
+        kind.in_pod("forks", "cat /tmp/done /var/run/secrets/kubernetes.io/serviceaccount/namespace")
+        == "forked\ndefault"
+    )
     assert node.sh("systemctl show --value --property TasksMax kubelet") == "infinity"
     kind.delete_pods()
     equals(lambda: node.sh("grep -c kubernetes.io~projected /proc/mounts"), "2")  # Those of the system pods.
@@ -133,10 +136,10 @@ def static_cpus_kept(node, config):
 
 SOFT = "evictionSoft: {memory.available: %s}\nevictionSoftGracePeriod: {memory.available: 1s}"
 SOFT_FLAGS = "--eviction-soft=memory.available<1Gi --eviction-soft-grace-period=memory.available=1s"
-MEMORY_MANAGER = (
-    "memoryManagerPolicy: Static\nreservedMemory: [{numaNode: 0, limits: {memory: 1124Mi}}]\nsystemReserved: {memory: 1124Mi}"
+MEMORY_MANAGER = "memoryManagerPolicy: Static\nreservedMemory: [{numaNode: 0, limits: {memory: 1124Mi}}]\nsystemReserved: {memory: 1124Mi}"
+ENFORCED = (
+    "enforceNodeAllocatable: [pods, system-reserved]\nsystemReservedCgroup: /system\nsystemReserved: {memory: 2Gi}"
 )
-ENFORCED = "enforceNodeAllocatable: [pods, system-reserved]\nsystemReservedCgroup: /system\nsystemReserved: {memory: 2Gi}"
 STATIC_CPUS = "cpuManagerPolicy: static\nkubeReserved: {cpu: 1}"
 HALF_A_CPU, PIN = {"limits": {"cpu": "500m"}}, {"cpuPinning": {"cpus": "1"}}
 SMALL, LARGE = {"limits": {"memory": "1Gi"}}, {"limits": {"memory": "4Gi"}}
@@ -151,7 +154,12 @@ def setting(name, config="", flags="", cases=(), long=False):
 @pytest.mark.parametrize(
     ("config", "flags", "cases"),
     [
-        setting("reserved-cpus", 'reservedSystemCPUs: "0"', "", [(HALF_A_CPU, "takes the place", exact_cpu), (PIN, "takes the place", pinned)]),
+        setting(
+            "reserved-cpus",
+            'reservedSystemCPUs: "0"',
+            "",
+            [(HALF_A_CPU, "takes the place", exact_cpu), (PIN, "takes the place", pinned)],
+        ),
         setting("soft-threshold", SOFT % "1Gi", "", [(SMALL, "thresholds are off", no_pressure)]),
         setting(
             "memory-manager",
@@ -171,9 +179,21 @@ def setting(name, config="", flags="", cases=(), long=False):
         setting("reserved-cpus-flag", "", "--reserved-cpus=0", [(HALF_A_CPU, "takes the place", exact_cpu)], long=True),
         setting("soft-threshold-flag", "", SOFT_FLAGS, [(SMALL, "thresholds are off", no_pressure)], long=True),
         setting("small-soft-threshold", SOFT % "200Mi", "", [(SMALL, "memory 1Gi", soft_threshold_kept)], long=True),
-        setting("enforced-reservation", ENFORCED, "", [(SMALL, "enforceNodeAllocatable", None), (HALF_A_CPU, "500m", exact_cpu)], long=True),
+        setting(
+            "enforced-reservation",
+            ENFORCED,
+            "",
+            [(SMALL, "enforceNodeAllocatable", None), (HALF_A_CPU, "500m", exact_cpu)],
+            long=True,
+        ),
         setting("nothing-enforced", "enforceNodeAllocatable: [none]", "", [(HALF_A_CPU, "500m", exact_cpu)], long=True),
-        setting("no-storage", "localStorageCapacityIsolation: false", "", [(DISK, "localStorageCapacityIsolation", None)], long=True),
+        setting(
+            "no-storage",
+            "localStorageCapacityIsolation: false",
+            "",
+            [(DISK, "localStorageCapacityIsolation", None)],
+            long=True,
+        ),
         setting(
             "static-cpus",
             STATIC_CPUS,
@@ -183,7 +203,9 @@ def setting(name, config="", flags="", cases=(), long=False):
         ),
     ],
 )
-def test_a_users_kubelet_setting_gives_an_exact_size_or_a_refusal_before_anything_is_touched(kind, config, flags, cases):
+def test_a_users_kubelet_setting_gives_an_exact_size_or_a_refusal_before_anything_is_touched(
+    kind, config, flags, cases
+):
     node = kind.workers[1]
     with node.users_setup(flags, config):
         for spec, words, check in cases:

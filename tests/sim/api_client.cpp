@@ -20,7 +20,8 @@ ApiClient::ApiClient(Model& model, Calls& calls, const std::function<void(const 
       bindings_(model.bindings, [wake](const std::string& name, const auto* before,
                                        const auto* after) { wake(plan::needsALook(before, after) ? name : ""); }),
       nodes_(model.nodes, [wake](const std::string& name, const api::Node* before, const api::Node* after) {
-        if (before == nullptr || after == nullptr || before->state != after->state) wake(api::bindingName(kClusterId, name));
+        if (before == nullptr || after == nullptr || before->state != after->state)
+          wake(api::bindingName(kClusterId, name));
       }) {
   profiles_.list();
   bindings_.list();
@@ -42,8 +43,9 @@ Result<std::shared_ptr<const T>> ApiClient::update(Table<T>& table, LaggingCache
   const std::string& name = seen.meta.name;
   auto written = TRY(calls_.write(kApi, name + ": " + what, [&]() -> Result<std::shared_ptr<const T>> {
     const auto stored = table.find(name);
-    const bool isSame = stored && stored->meta.uid == seen.meta.uid &&
-                        (precondition == Precondition::Uid || stored->meta.resourceVersion == seen.meta.resourceVersion);
+    const bool isSame =
+        stored && stored->meta.uid == seen.meta.uid &&
+        (precondition == Precondition::Uid || stored->meta.resourceVersion == seen.meta.resourceVersion);
     if (!isSame) return fail(ErrorKind::Conflict, "it has changed");
     T object = *stored;
     change(object);
@@ -112,10 +114,11 @@ Result<controller::BindingPointer> ApiClient::setFinalizer(const api::Binding& b
 
 Result<controller::BindingPointer> ApiClient::writeOriginals(const api::Binding& binding,
                                                              const std::vector<api::Originals>& originals) {
-  return update(model_.bindings, bindings_, binding, Precondition::Version, "originals stored", [&](api::Binding& stored) {
-    stored.originals = originals;
-    ++stored.meta.generation;
-  });
+  return update(model_.bindings, bindings_, binding, Precondition::Version, "originals stored",
+                [&](api::Binding& stored) {
+                  stored.originals = originals;
+                  ++stored.meta.generation;
+                });
 }
 
 Result<> ApiClient::refresh(const std::string& nodeName) {
@@ -137,7 +140,8 @@ Result<std::set<std::string>> ApiClient::podsServedBy(const std::string& nodeNam
 }
 
 Result<controller::NodePointer> ApiClient::write(const api::Node& node, const plan::NodeTarget& target) {
-  const std::string what = fmt::format("Node {} shows {}", node.name, api::encodeMark(target.mark.empty() ? "nobody" : "us", target.figures));
+  const std::string what = fmt::format("Node {} shows {}", node.name,
+                                       api::encodeMark(target.mark.empty() ? "nobody" : "us", target.figures));
   auto written = TRY(calls_.write(kApi, what, [&]() -> Result<controller::NodePointer> {
     const controller::NodePointer stored = model_.nodes.find(node.name);
     if (!stored) return fail(ErrorKind::NotFound, "no such Node");
@@ -168,7 +172,8 @@ Result<> ApiClient::removeUnsizedTaint(const std::string& nodeName) {
   return {};
 }
 
-api::Checked<std::shared_ptr<controller::Cluster>> ApiClient::resolve(const std::optional<api::KubeConfigRef>& /*ref*/) {
+api::Checked<std::shared_ptr<controller::Cluster>> ApiClient::resolve(
+    const std::optional<api::KubeConfigRef>& /*ref*/) {
   if (clusterIsOut) return api::refuse(api::Reason::ClusterUnreachable, "out of reach");
   return std::shared_ptr<Cluster>(std::shared_ptr<void>(), this);
 }

@@ -12,7 +12,12 @@ constexpr Calls::To kEngine = Calls::To::Engine;
 class ModelContainer final : public controller::NodeContainer {
  public:
   ModelContainer(Model& model, Calls& calls, Machine& machine, const controller::Process* process)
-      : model_(model), calls_(calls), machine_(machine), process_(process), id_(machine.containerId), host_(model.host()) {}
+      : model_(model),
+        calls_(calls),
+        machine_(machine),
+        process_(process),
+        id_(machine.containerId),
+        host_(model.host()) {}
 
   [[nodiscard]] const std::string& id() const override { return id_; }
   [[nodiscard]] const api::Host& host() const override { return host_; }
@@ -26,7 +31,8 @@ class ModelContainer final : public controller::NodeContainer {
   Result<api::Usage> usage(const api::Pods& /*pods*/) override {
     TRY(read());
     const api::Bytes ofPods = api::Bytes::of(api::amountOf(machine_.requests(), api::kMemory));
-    return api::Usage{.node = {.memory = machine_.memoryInUse(), .pids = api::Processes{40}}, .pods = {.memory = ofPods}};
+    return api::Usage{.node = {.memory = machine_.memoryInUse(), .pids = api::Processes{40}},
+                      .pods = {.memory = ofPods}};
   }
 
   Result<std::shared_ptr<const api::Machine>> machine() override {
@@ -104,9 +110,7 @@ class ModelContainer final : public controller::NodeContainer {
     return {};
   }
 
-  [[nodiscard]] api::KubeletState state() const {
-    return {.settings = machine_.files, .healthy = machine_.running};
-  }
+  [[nodiscard]] api::KubeletState state() const { return {.settings = machine_.files, .healthy = machine_.running}; }
 
   Result<> runCommand() {
     if (!machine_.running) return fail(ErrorKind::Conflict, "the container is not running");

@@ -23,7 +23,8 @@ api::Pod podRequesting(Model& model, api::MilliCpu cpu, api::Bytes memory) {
 }
 
 void joinMachine(Model& model, Dice& dice, bool controlPlane) {
-  Machine machine{.name = fmt::format("n{}", model.machines.size()), .controlPlane = controlPlane, .syncable = !dice.oneIn(6)};
+  Machine machine{
+      .name = fmt::format("n{}", model.machines.size()), .controlPlane = controlPlane, .syncable = !dice.oneIn(6)};
   if (dice.oneIn(6)) machine.created.cpu = api::MilliCpu{1200};
   addMachine(model, machine, anyTier(dice));
 }
@@ -58,9 +59,10 @@ void editProfile(Model& model, Dice& dice) {
     spec = stored->spec;
     spec.suspend = !spec.suspend;
   }
-  model.tell(fmt::format("profile {} gets {}{}{}{}, priority {}, for {}", name, spec.text(), spec.suspend ? ", suspended" : "",
-                         spec.shrinkPolicy == api::ShrinkPolicy::Force ? ", Force" : "", spec.size.kubelet.sync ? "" : ", no sync",
-                         spec.priority, spec.nodeSelector.requirements.empty() ? "all" : spec.nodeSelector.requirements[0].values[0]));
+  model.tell(fmt::format(
+      "profile {} gets {}{}{}{}, priority {}, for {}", name, spec.text(), spec.suspend ? ", suspended" : "",
+      spec.shrinkPolicy == api::ShrinkPolicy::Force ? ", Force" : "", spec.size.kubelet.sync ? "" : ", no sync",
+      spec.priority, spec.nodeSelector.requirements.empty() ? "all" : spec.nodeSelector.requirements[0].values[0]));
   model.forced |= spec.shrinkPolicy == api::ShrinkPolicy::Force;
   for (auto& [machineName, machine] : model.machines) {
     machine.excuses.overcommitted |= model.forced;
@@ -95,6 +97,7 @@ void changeNode(Model& model, Machine& machine, Dice& dice) {
     model.tell(fmt::format("Node {} is deleted", machine.name));
     machine.pods.clear();
     model.nodes.erase(machine.name);
+    machine.excuses.lostItsNode = true;
   } else {
     api::Node relabelled = *node;
     model.tell(fmt::format("{} gets the tier {}", machine.name, relabelled.state.labels["tier"] = anyTier(dice)));
@@ -127,7 +130,8 @@ void damageMachine(Model& model, Dice& dice) {
   Machine& machine = anyMachine(model, dice);
   machine.readOnly = dice.oneIn(3);
   machine.kubeletBreaks = dice.oneIn(3);
-  model.tell(fmt::format("{}: read-only {}, breaking kubelet {}", machine.name, machine.readOnly, machine.kubeletBreaks));
+  model.tell(
+      fmt::format("{}: read-only {}, breaking kubelet {}", machine.name, machine.readOnly, machine.kubeletBreaks));
 }
 
 void deleteBinding(Model& model, Dice& dice) {
@@ -144,12 +148,14 @@ void addLimits(api::ProfileSpec& spec, Dice& dice) {
   } else if (!dice.oneIn(3)) {
     limits.cpu = api::MilliCpu{dice.among({10, 300, 500, 500, 1000, 1000, 1500, 3000, 9000})};
   }
-  if (!dice.oneIn(3)) limits = limits.orElse({.memory = api::mebibytes(dice.among({512, 1024, 2048, 4096})), .swap = api::Bytes{}});
+  if (!dice.oneIn(3))
+    limits = limits.orElse({.memory = api::mebibytes(dice.among({512, 1024, 2048, 4096})), .swap = api::Bytes{}});
   if (dice.oneIn(5)) limits.pids = api::Processes{dice.among({20, 4096, 4096})};
   if (dice.oneIn(5)) {
-    spec.pinning = dice.oneIn(4) ? api::CpuPinning{.pool = api::CpuSet::firstN(3)}
-                                 : api::CpuPinning{.pool = api::CpuSet::parse(dice.among({"0-3", "0-1", "2-3"})).value(),
-                                                   .cpusPerNode = dice.among({1, 1, 2})};
+    spec.pinning = dice.oneIn(4)
+                       ? api::CpuPinning{.pool = api::CpuSet::firstN(3)}
+                       : api::CpuPinning{.pool = api::CpuSet::parse(dice.among({"0-3", "0-1", "2-3"})).value(),
+                                         .cpusPerNode = dice.among({1, 1, 2})};
   }
 }
 
@@ -165,7 +171,8 @@ Machine& addMachine(Model& model, const Machine& kind, const std::string& tier) 
   model.createContainer(machine);
   model.registerNode(machine, tier);
   model.tell(fmt::format("{} joins{}{} with cpu {}", machine.name, machine.controlPlane ? " as a control plane" : "",
-                         machine.syncable ? "" : " with no systemd", machine.created.cpu.value_or(api::MilliCpu{}).text()));
+                         machine.syncable ? "" : " with no systemd",
+                         machine.created.cpu.value_or(api::MilliCpu{}).text()));
   return machine;
 }
 
@@ -225,6 +232,8 @@ void restoreByHand(Model& model, Machine& machine) {
   const auto restored = controller::restoreThroughEngine(engine.locate({.name = machine.name}).value(), true, process,
                                                          [](std::string_view /*what*/) {});
   require(restored || machine.readOnly, "restore fails: {}", restored ? "" : restored.error().message);
+  // It knows of no pods and no Node, so it leaves one that we had lowered as it is.
+  machine.excuses.overcommitted |= !model.podsFit(machine);
   require(!machine.isStarved(), "restore leaves {} starved", machine.name);
 }
 

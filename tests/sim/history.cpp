@@ -38,7 +38,7 @@ class History : public Simulation {
   void haveTrouble() {
     happen(model, dice);
     if (dice.oneIn(25)) restoreAndEdit();
-    if (dice.oneIn(clusterIsOut ? 2 : 25)) setClusterOut(!clusterIsOut);
+    if (dice.oneIn(model.clusterIsOut ? 2 : 25)) setClusterOut(!model.clusterIsOut);
     for (std::size_t rounds = dice.among<std::size_t>({0, 1, 3, 5}); rounds > 0; --rounds) {
       work(dice.among({1, 4, 20}), dice.oneIn(2));
       model.now += dice.among({Duration(300), Duration(5000), Duration(5000), Duration(40'000)});
@@ -91,8 +91,9 @@ class History : public Simulation {
     const Machine& machine = model.machines.at(binding.assignment.nodeName);
     const api::Condition came = binding.currentCondition();
     // Only trying tells these, and a starved node cannot be looked into beforehand.
-    const bool isUnforeseeable = came.reason == api::Reason::NodeStarved || came.reason == api::Reason::KubeletSyncFailed ||
-                                 (!machine.syncable && api::isReady(foretold.reason) && machine.isStarved());
+    const bool isUnforeseeable = came.reason == api::Reason::NodeStarved ||
+                                 came.reason == api::Reason::KubeletSyncFailed ||
+                                 starves(binding.status.applied.value_or(api::Size{}).limits);
     require(came.reason == foretold.reason || isUnforeseeable, "plan said {} of {}, and apply {}: {}",
             api::nameOf(foretold.reason), machine.name, api::nameOf(came.reason), came.message);
   }
@@ -112,7 +113,8 @@ class History : public Simulation {
 
   [[nodiscard]] Model freshApply() const {
     Simulation fresh(0);
-    fresh.model = {.servesPolicy = model.servesPolicy, .cgroupVersion = model.cgroupVersion, .machines = model.machines};
+    fresh.model = {
+        .servesPolicy = model.servesPolicy, .cgroupVersion = model.cgroupVersion, .machines = model.machines};
     for (auto& [name, machine] : fresh.model.machines) {
       fresh.model.createContainer(machine);
       fresh.model.registerNode(machine, model.nodes.find(name)->state.labels.at("tier"));
@@ -121,7 +123,6 @@ class History : public Simulation {
     fresh.settle();
     return fresh.model;
   }
-
 };
 
 }  // namespace

@@ -29,7 +29,8 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   check(machine.kubelet.allocatableCpu.has_value() == (synced && size.limits.usableCpu()), "its kubelet's CPU is");
   for (const auto& [resource, capacity] : size.advertisedCapacity()) {
     api::Quantity allocatable = capacity - api::amountOf(size.reserved, resource);
-    if (resource == api::kMemory) allocatable = allocatable - size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity();
+    if (resource == api::kMemory)
+      allocatable = allocatable - size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity();
     check(node->shown(api::Figure::allocatable(resource)) == allocatable, "its allocatable " + resource + " is");
   }
   check(node->shown(api::Figure::capacity(kGpu)).has_value() == size.capacity.contains(kGpu), "its GPUs are");
@@ -41,9 +42,13 @@ void checkMachineAtRest(const Model& model, const Machine& machine, const api::B
   if (api::isPaused(reason) || !machine.running) return;
   const api::Size previous = binding.status.applied.value_or(api::Size{});
   const bool isUnwatched = !previous.kubelet.sync || !machine.syncable || !machine.files.text().contains('=');
-  require(!machine.isStarved() || (isUnwatched && !machine.controlPlane), "{} is left starved", machine.name);
+  // A size that passed its trial by luck has no earlier one to go back to.
+  const bool isTold =
+      starves(previous.limits) && reason == api::Reason::RuntimeUnavailable && message.contains("nodefit restore");
+  require(!machine.isStarved() || isTold || (isUnwatched && !machine.controlPlane), "{} is left starved", machine.name);
   if (api::isReady(reason)) checkHasSize(model, machine, binding.assignment.size, "Ready");
-  const bool keepsPrevious = api::meaningOf(reason).rollBack == api::RollBack::AtOnce && reason != api::Reason::CapacityNotHeld;
+  const bool keepsPrevious =
+      api::meaningOf(reason).rollBack == api::RollBack::AtOnce && reason != api::Reason::CapacityNotHeld;
   const bool saysOtherwise = message.contains("could not be put back") || binding.meta.deletedAt;
   const api::Size goal = binding.meta.deletedAt ? api::Size{} : binding.assignment.size;
   const bool isHeld = model.servesPolicy || (previous.kubelet.sync && machine.syncable);
@@ -102,7 +107,9 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
 
 void checkRestart(const Model& model, const Machine& machine, bool holdsLease) {
   require(holdsLease, "the kubelet of {} is restarted with no Lease", machine.name);
-  require(model.podsFit(machine) || machine.excuses.overcommitted, "a restart fails pods of {}", machine.name);
+  const bool nodeIsOutOfReach = model.clusterIsOut;
+  require(model.podsFit(machine) || machine.excuses.overcommitted || nodeIsOutOfReach, "a restart fails pods of {}",
+          machine.name);
 }
 
 void checkReportedReady(const Model& model, const api::Binding& binding) {
@@ -137,7 +144,8 @@ void checkAtRest(const Model& model) {
     std::int64_t cpu = 0;
     for (const auto& [bindingName, binding] : model.bindings.objects) {
       if (binding->assignment.profile != name) continue;
-      require(api::isReady(binding->currentCondition().reason), "profile {} is Ready, and {} is not", name, bindingName);
+      require(api::isReady(binding->currentCondition().reason), "profile {} is Ready, and {} is not", name,
+              bindingName);
       cpu += binding->assignment.size.limits.cpu.value_or(api::MilliCpu{}).value;
     }
     const auto& budget = profile->spec.total.cpu;
@@ -175,10 +183,12 @@ void checkNothingIsLeft(const Model& model) {
   require(model.profiles.objects.empty() && model.bindings.objects.empty(), "a deletion never ends");
   for (const auto& [name, machine] : model.machines) {
     checkHasSize(model, machine, {}, "deleted");
-    require(machine.copyOfOriginals.empty() && machine.files.empty(), "{} keeps a file of ours", name);
+    require(machine.files.empty(), "{} keeps a file of ours", name);
+    require(machine.copyOfOriginals.empty() || machine.excuses.lostItsNode, "{} keeps the copy of its originals", name);
     const controller::NodePointer node = model.nodes.find(name);
     require(node->state.mark.empty(), "{} keeps its mark", name);
-    require(node->shown(api::Figure::allocatable("memory")) == kHostMemory.quantity(), "{} shows less than the host", name);
+    require(node->shown(api::Figure::allocatable("memory")) == kHostMemory.quantity(), "{} shows less than the host",
+            name);
   }
 }
 

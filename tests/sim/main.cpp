@@ -20,7 +20,8 @@ void print(const Failure& failure, std::size_t mostLines) {
   const std::span<const std::string> story = failure.result.story;
   if (story.size() > mostLines) fmt::print("({} earlier lines)\n", story.size() - mostLines);
   for (const std::string& line : story.last(std::min(story.size(), mostLines))) fmt::print("{}\n", line);
-  fmt::print("Seed {0}: {1}\nAll of it: simulate 1 {0}\n", failure.seed, failure.result.violation.value_or("no violation"));
+  fmt::print("Seed {0}: {1}\nAll of it: simulate 1 {0}\n", failure.seed,
+             failure.result.violation.value_or("no violation"));
 }
 
 /// Histories that never get as far as these would check little.
@@ -36,8 +37,9 @@ int simulate(std::int64_t count, std::int64_t firstSeed) {
   std::mutex mutex;
   std::vector<Failure> failures;
   std::map<std::string, std::int64_t> reached;
-  for (const char* words : {": Sized", ": ShrinkBlocked", ": NodeStarved", ": TooSmall", ": KubeletSyncFailed",
-                            ": CPUPoolExhausted", "could not be put back", "is left marked", "for its turn", "operator dies"}) {
+  for (const char* words :
+       {": Sized", ": ShrinkBlocked", ": NodeStarved", ": TooSmall", ": KubeletSyncFailed", ": CPUPoolExhausted",
+        "could not be put back", "is left marked", "for its turn", "operator dies"}) {
     reached[words] = 0;
   }
   controller::forEachInParallel(count, static_cast<int>(std::thread::hardware_concurrency()), [&](std::size_t i) {

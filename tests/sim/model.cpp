@@ -5,7 +5,8 @@
 namespace nodefit::sim {
 namespace {
 
-void show(api::Node& node, const std::string& resource, const api::Quantity& capacity, const api::Quantity& allocatable) {
+void show(api::Node& node, const std::string& resource, const api::Quantity& capacity,
+          const api::Quantity& allocatable) {
   node.state.figures[api::Figure::capacity(resource)] = capacity;
   node.state.figures[api::Figure::allocatable(resource)] = allocatable;
 }
@@ -23,7 +24,12 @@ void showKubeletsFigures(api::Node& node, const api::KubeletSettings& kubelet) {
 
 }  // namespace
 
-bool Machine::isStarved() const { return limits.cpu < api::MilliCpu{50} || limits.pids < api::Processes{30}; }
+bool starves(const api::Limits& limits) {
+  return limits.cpu.value_or(api::MilliCpu::unlimited()) < api::MilliCpu{50} ||
+         limits.pids.value_or(api::Processes::unlimited()) < api::Processes{30};
+}
+
+bool Machine::isStarved() const { return starves(limits); }
 
 api::Bytes Machine::memoryInUse() const {
   return {api::mebibytes(100).value + api::amountOf(requests(), api::kMemory).units()};

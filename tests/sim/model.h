@@ -90,6 +90,9 @@ void markDeleted(Table<T>& table, T object) {
   save(table, std::move(object));
 }
 
+/// Whether a node answers no command under these limits.
+bool starves(const api::Limits& limits);
+
 /// One node: its container, its kubelet and its pods.
 struct Machine {
   std::string name;
@@ -115,6 +118,7 @@ struct Machine {
     Time disturbedUntil;         ///< Something else changed it, and we may not have seen that yet.
     bool overcommitted = false;  ///< Force, or pods that landed while its size was not held.
     bool restoredByHand = false;
+    bool lostItsNode = false;  ///< Perhaps before its binding listed the container, which then keeps its copy.
   } excuses;
 
   [[nodiscard]] bool isStarved() const;
@@ -126,6 +130,7 @@ struct Model {
   Time now = Time() + std::chrono::hours(1);
   bool servesPolicy = true;
   int cgroupVersion = 2;
+  bool clusterIsOut = false;  ///< Of nodefit's reach. Its kubelets and its scheduler go on.
   Table<api::Profile> profiles;
   Table<api::Binding> bindings;
   Table<api::Node> nodes;
@@ -134,7 +139,7 @@ struct Model {
   std::vector<std::string> story;
   int serial = 0;
   int writes = 0;          ///< By nodefit.
-  bool forced = false;  ///< Whether a profile has ever had shrinkPolicy: Force.
+  bool forced = false;     ///< Whether a profile has ever had shrinkPolicy: Force.
   bool overrides = false;  ///< Whether a profile has ever advertised more than a limit on purpose.
 
   [[nodiscard]] api::Host host() const;

@@ -16,7 +16,7 @@ int Simulation::work(int most, bool deliverEverything) {
     if (process && process->hasGivenUp()) throw Crash();
     if (!process && !model.apiServerAnswers()) return 0;
     if (!process) process = std::make_unique<OperatorProcess>(model, calls, dice);
-    process->setClusterOut(clusterIsOut);
+    process->setClusterOut(model.clusterIsOut);
     while (done < most && process->step(deliverEverything)) ++done;
   } catch (const Crash&) {
     model.tell("the operator dies");
@@ -51,7 +51,8 @@ void Simulation::reportStatuses() {
 }
 
 void Simulation::setClusterOut(bool out) {
-  if (std::exchange(clusterIsOut, out) != out) model.tell(out ? "the cluster is out of reach" : "the cluster is back");
+  if (std::exchange(model.clusterIsOut, out) != out)
+    model.tell(out ? "the cluster is out of reach" : "the cluster is back");
   if (process) process->setClusterOut(out);
 }
 

@@ -22,7 +22,6 @@ class Simulation {
   Dice dice;
   Calls calls{model, dice};
   std::unique_ptr<OperatorProcess> process;
-  bool clusterIsOut = false;
 
  private:
   void runUntilQuiet();

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "../fuzz/parsers.h"
-#include "nodefit/runtime/wire.h"
 #include "nodefit/api/kubelet.h"
 #include "nodefit/api/pod.h"
+#include "nodefit/runtime/wire.h"
 #include "samples.h"
 
 namespace nodefit::test {
@@ -37,12 +37,19 @@ TEST(Yaml, ErrorsNameTheLine) {
 
 TEST(Yaml, ReadsWhatKubectlReads) {
   EXPECT_EQ(yaml(R"({"a": "\ud83d\ude80 \\ud83d\u00e9"})")["a"].text(), "🚀 \\ud83dé");
-  EXPECT_EQ(parseYaml("a: 1\n---\n\xef\xbb\xbf" "b: 2\n", "f")->back().root["b"].integer(), 2);
+  EXPECT_EQ(parseYaml("a: 1\n---\n\xef\xbb\xbf"
+                      "b: 2\n",
+                      "f")
+                ->back()
+                .root["b"]
+                .integer(),
+            2);
   EXPECT_EQ(parseYaml("a: 1\na: 2\n", "f", RepeatedKeys::LastWins)->front().root["a"].integer(), 2);
 }
 
 TEST(Yaml, TwoObjectsJoinedByACommaAreASyntaxErrorWithItsLine) {
-  EXPECT_THAT(parseYaml("{\"a\":\n1},\n{\"b\": 2}", "f").error().message, HasSubstr("f:2: cannot be read as YAML: something is left over"));
+  EXPECT_THAT(parseYaml("{\"a\":\n1},\n{\"b\": 2}", "f").error().message,
+              HasSubstr("f:2: cannot be read as YAML: something is left over"));
 }
 
 TEST(Yaml, WhatIsWrittenReadsBackTheSame) {
@@ -83,7 +90,8 @@ TEST(Pod, ThatIsBeingResizedInPlaceHoldsTheLargerOfItsSpecAndItsStatus) {
   const api::Pod pod = api::decodePod(yaml(R"(
     spec: {containers: [{name: a, resources: {requests: {cpu: 100m, memory: 2Gi}}}]}
     status: {containerStatuses: [{name: a, resources: {requests: {cpu: 1, memory: 1Gi}}}]})"));
-  EXPECT_EQ(pod.requests, (api::ResourceList{{"cpu", quantity("1")}, {"memory", quantity("2Gi")}, {"pods", quantity("1")}}));
+  EXPECT_EQ(pod.requests,
+            (api::ResourceList{{"cpu", quantity("1")}, {"memory", quantity("2Gi")}, {"pods", quantity("1")}}));
 }
 
 // What a release has stored must open whole in every later one. Add to these texts; never change them.

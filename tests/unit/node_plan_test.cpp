@@ -15,7 +15,8 @@ api::Node nodeNamed(const std::string& name) {
 plan::Observation untouchedNode() {
   const api::Limits none{api::MilliCpu::unlimited(), api::Bytes::unlimited(), api::Bytes::unlimited(),
                          api::Processes::unlimited(), cpus("0-7")};
-  return {.owner = "me", .node = nodeNamed("a"),
+  return {.owner = "me",
+          .node = nodeNamed("a"),
           .container = plan::ObservedContainer{.limits = none},
           .host = {.cpuCount = 8, .memory = api::mebibytes(32 << 10)},
           .policy = true,
@@ -36,6 +37,7 @@ void carryOut(const plan::NodePlan& plan, plan::Observation& seen) {
   if (plan.lowerNode) write(*plan.lowerNode);
   container.limits = plan.resize.orElse(container.limits);
   write({});
+  if (plan.kubelet) write(plan.beforeKubelet);
   write(plan.finishNode);
   seen.node = node;
   seen.container = container;
@@ -114,7 +116,8 @@ TEST(NodePlan, APidsLimitAloneRestartsNoKubelet) {
 TEST(ShrinkGuard, UseMustLeaveATenthFree) {
   const plan::ShrinkGuard guard{.node = {.memory = api::Bytes{1000}}};
   EXPECT_TRUE(guard.check({.usage = {.node = {.memory = api::Bytes{900}}}}));
-  EXPECT_TRUE(api::refusedAs(guard.check({.usage = {.node = {.memory = api::Bytes{901}}}}), api::Reason::ShrinkBlocked));
+  EXPECT_TRUE(
+      api::refusedAs(guard.check({.usage = {.node = {.memory = api::Bytes{901}}}}), api::Reason::ShrinkBlocked));
 }
 
 TEST(ShrinkGuard, PodsThatBelongToTheNodeAreNeverPodsToMove) {
@@ -130,7 +133,8 @@ TEST(ShrinkGuard, PodsThatBelongToTheNodeAreNeverPodsToMove) {
 TEST(ShrinkGuard, AControlPlaneMustFitWhatItUsesWithoutItsOtherPodsEvenUnderForce) {
   const plan::ShrinkGuard guard{.node = {.memory = api::Bytes{1000}}, .forced = true, .controlPlane = true};
   const auto fits = [&guard](std::int64_t ofStaticPods) {
-    return guard.check({.usage = {{.memory = api::Bytes{5200}}, {.memory = api::Bytes{5000}}, {.memory = api::Bytes{ofStaticPods}}}});
+    return guard.check(
+        {.usage = {{.memory = api::Bytes{5200}}, {.memory = api::Bytes{5000}}, {.memory = api::Bytes{ofStaticPods}}}});
   };
   EXPECT_TRUE(fits(700));
   EXPECT_TRUE(api::refusedAs(fits(701), api::Reason::TooSmall));
@@ -139,9 +143,11 @@ TEST(ShrinkGuard, AControlPlaneMustFitWhatItUsesWithoutItsOtherPodsEvenUnderForc
 TEST(ShrinkGuard, ForceNamesTheYoungestPodsThatNoLongerFit) {
   const plan::ShrinkGuard guard{.allocatable = {{"cpu", quantity("1")}}, .forced = true};
   const auto pod = [](const char* name, int second) {
-    return api::Pod{.name = name, .createdAt = WallTime(std::chrono::seconds(second)), .requests = {{"cpu", quantity("1")}}};
+    return api::Pod{
+        .name = name, .createdAt = WallTime(std::chrono::seconds(second)), .requests = {{"cpu", quantity("1")}}};
   };
-  EXPECT_THAT(guard.casualties({.pods = {pod("a", 2), pod("b", 1)}}), testing::ElementsAre(HasSubstr("no room for a,")));
+  EXPECT_THAT(guard.casualties({.pods = {pod("a", 2), pod("b", 1)}}),
+              testing::ElementsAre(HasSubstr("no room for a,")));
 }
 
 TEST(RestartTurns, AreBoundedAndKeepWhatARestartDisturbedUntilItIsBack) {

@@ -17,7 +17,8 @@ class Set : public testing::Test {
  protected:
   Set() {
     for (const std::string name : {"c", "w1", "w2"}) {
-      api::Node node{.name = name, .state = {.labels = {{"kubernetes.io/hostname", name}, {"role", name.substr(0, 1)}}}};
+      api::Node node{.name = name,
+                     .state = {.labels = {{"kubernetes.io/hostname", name}, {"role", name.substr(0, 1)}}}};
       context_.nodes.push_back(std::make_shared<const api::Node>(node));
     }
     context_.decide = [this](const std::vector<commands::ProfileFile>& files) { return decide(files); };
@@ -44,7 +45,8 @@ class Set : public testing::Test {
 
   [[nodiscard]] std::string sizes() const {
     std::vector<std::string> texts;
-    for (const auto& [name, desired] : decide({}).bindings) texts.push_back(desired.node->name + ": " + desired.assignment.size.text());
+    for (const auto& [name, desired] : decide({}).bindings)
+      texts.push_back(desired.node->name + ": " + desired.assignment.size.text());
     return join(texts, "; ");
   }
 
@@ -53,7 +55,8 @@ class Set : public testing::Test {
  private:
   [[nodiscard]] plan::Decision decide(const std::vector<commands::ProfileFile>& files) const {
     plan::Fleet fleet{.nodes = {{"here", context_.nodes}}};
-    for (const auto& [name, object] : context_.stored) fleet.profiles.push_back(std::make_shared<api::Profile>(api::decodeProfile(object)));
+    for (const auto& [name, object] : context_.stored)
+      fleet.profiles.push_back(std::make_shared<api::Profile>(api::decodeProfile(object)));
     fleet.profiles = commands::Change{files}.appliedTo(fleet.profiles);
     for (const auto& one : fleet.profiles) fleet.clusterOfProfile[one->meta.name] = "here";
     for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
@@ -66,7 +69,14 @@ class Set : public testing::Test {
 }  // namespace
 
 TEST(SizeFlags, TakeDockersSpellingsAsBinaryAndKubernetessAsTheyAre) {
-  for (const auto& [typed, meant] : StringMap{{"2g", "2Gi"}, {"2GB", "2Gi"}, {"2 GiB", "2Gi"}, {"2Gi", "2Gi"}, {"2G", "2G"}, {"512m", "512Mi"}, {"1.5g", "1536Mi"}, {"1048576b", "1Mi"}}) {
+  for (const auto& [typed, meant] : StringMap{{"2g", "2Gi"},
+                                              {"2GB", "2Gi"},
+                                              {"2 GiB", "2Gi"},
+                                              {"2Gi", "2Gi"},
+                                              {"2G", "2G"},
+                                              {"512m", "512Mi"},
+                                              {"1.5g", "1536Mi"},
+                                              {"1048576b", "1Mi"}}) {
     EXPECT_EQ(readFlag("--memory", typed)->front().value.text(), meant);
   }
   EXPECT_EQ(readFlag("--cpus", "1.5")->front().value.text(), "1500m");
@@ -75,10 +85,13 @@ TEST(SizeFlags, TakeDockersSpellingsAsBinaryAndKubernetessAsTheyAre) {
 }
 
 TEST(SizeFlags, ASelectorIsReadAsKubectlReadsIt) {
-  EXPECT_EQ(commands::parseSelector("a==b, c!=d,!e,f notin (g, h),i")->json(),
-            yaml("{matchExpressions: [{key: a, operator: In, values: [b]}, {key: c, operator: NotIn, values: [d]}, {key: e, "
-                 "operator: DoesNotExist}, {key: f, operator: NotIn, values: [g, h]}, {key: i, operator: Exists}]}").json());
-  for (const char* wrong : {"a,", "a b", "a in (b", "a is (b)", "=b"}) EXPECT_FALSE(commands::parseSelector(wrong)) << wrong;
+  EXPECT_EQ(
+      commands::parseSelector("a==b, c!=d,!e,f notin (g, h),i")->json(),
+      yaml("{matchExpressions: [{key: a, operator: In, values: [b]}, {key: c, operator: NotIn, values: [d]}, {key: e, "
+           "operator: DoesNotExist}, {key: f, operator: NotIn, values: [g, h]}, {key: i, operator: Exists}]}")
+          .json());
+  for (const char* wrong : {"a,", "a b", "a in (b", "a is (b)", "=b"})
+    EXPECT_FALSE(commands::parseSelector(wrong)) << wrong;
 }
 
 TEST(SizeFlags, LikeLimitsWhatTheHostHasAndAdvertisesTheRest) {
@@ -88,7 +101,8 @@ TEST(SizeFlags, LikeLimitsWhatTheHostHasAndAdvertisesTheRest) {
   Json spec = yaml("{limits: {cpu: 1, pids: 9}, capacity: {old.io/x: 1}}").json();
   commands::applyEdits(spec, commands::editsToMatch(node, {.cpuCount = 8, .memory = api::mebibytes(16 << 10)}).value());
   EXPECT_EQ(spec, yaml("{limits: {memory: 8Gi, pids: 9}, capacity: {cpu: '64', pods: '58', nvidia.com/gpu: '3'}, "
-                       "reserved: {cpu: 500m, memory: 1Gi}}").json());
+                       "reserved: {cpu: 500m, memory: 1Gi}}")
+                      .json());
 }
 
 TEST_F(Set, AFieldThatIsNotGivenKeepsItsValue) {
@@ -116,7 +130,8 @@ TEST_F(Set, ANodeThatLeavesATotalTakesItsShareAlong) {
 }
 
 TEST_F(Set, AProfileThatOutranksItIsNamed) {
-  context_.stored["boss"] = commands::profileFrom("boss", yaml("{nodeSelector: {}, priority: 9000}").json(), {})->object;
+  context_.stored["boss"] =
+      commands::profileFrom("boss", yaml("{nodeSelector: {}, priority: 9000}").json(), {})->object;
   const auto files = commands::profilesFor({.edits = readFlag("--cpus", "1").value()}, context_);
   EXPECT_THAT(files.error().message, HasSubstr("stays with profile boss"));
 }

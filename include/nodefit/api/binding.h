@@ -31,7 +31,7 @@ struct Assignment {
   std::string nodeName;
   std::string profile;  ///< Empty once orphaned.
   Size size;
-  std::string engineId;            ///< Set when `size.limits.cpus` is a slice: the engine that it is a slice of.
+  std::string engineId;              ///< Set when `size.limits.cpus` is a slice: the engine that it is a slice of.
   std::optional<Condition> refusal;  ///< Why the profile could not be resolved to a size for this node.
   ShrinkPolicy shrinkPolicy = ShrinkPolicy::Safe;
   DeletionPolicy deletionPolicy = DeletionPolicy::Restore;

@@ -40,9 +40,9 @@ struct Limit {
 
   std::string_view name;  ///< In profiles, bindings, flags, metrics and `status`, and the name of its controller.
   std::optional<T> Limits::* member;
-  T least;                   ///< That a profile may give.
-  bool vital;                ///< Whether too little of it keeps a node from running commands.
-  std::string_view whatUses; ///< For the shrink guard's message. Empty: its use is not guarded.
+  T least;                    ///< That a profile may give.
+  bool vital;                 ///< Whether too little of it keeps a node from running commands.
+  std::string_view whatUses;  ///< For the shrink guard's message. Empty: its use is not guarded.
   std::string_view ifHostLacks;
 
   [[nodiscard]] std::optional<T>& in(Limits& limits) const { return limits.*member; }

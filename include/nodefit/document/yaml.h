@@ -29,7 +29,7 @@ enum class RepeatedKeys : std::uint8_t { Refused, LastWins };
 /// Reads YAML or JSON with the scalar types that kubectl gives it, and skips empty documents.
 /// Errors read "SOURCE:LINE: cause".
 Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source,
-  RepeatedKeys repeatedKeys = RepeatedKeys::Refused);
+                                            RepeatedKeys repeatedKeys = RepeatedKeys::Refused);
 
 /// One document in block style, which reads back as the same tree.
 std::string toYaml(const Json& tree);

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "nodefit/document/value.h"
-#include "nodefit/time/backoff.h"
 #include "nodefit/kube/kubeconfig.h"
+#include "nodefit/time/backoff.h"
 
 namespace nodefit::kube {
 

@@ -52,6 +52,8 @@ struct DesiredBinding {
   /// Its restore is blocked, and a profile wants the node again. It is to go with no restore; the next binding finds
   /// the originals in the container.
   bool reclaim = false;
+  /// Otherwise the assignment is only kept, and its profile may want another by now.
+  bool clusterWasSeen = true;
 
   /// Whether this binding is as desired, so that it may be acted on.
   [[nodiscard]] bool isMetBy(const api::Binding& binding) const;
@@ -71,7 +73,8 @@ Decision decide(const Fleet& fleet);
 /// Names what a node loses by passing to a profile that does not speak of it, since a profile wins a node whole.
 std::optional<std::string> warningOnHandOver(const DesiredBinding& desired);
 /// Names the profiles, besides the expected ones, that win nodes which this one selects.
-std::vector<std::string> warningsOnRivals(const std::string& profile, const Decision& decision, const std::set<std::string>& expected);
+std::vector<std::string> warningsOnRivals(const std::string& profile, const Decision& decision,
+                                          const std::set<std::string>& expected);
 
 struct Summary {
   api::Condition condition;

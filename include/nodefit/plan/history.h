@@ -66,10 +66,10 @@ struct NodeHistory {
   std::optional<Time> outageSince;   ///< Of its cluster.
   std::optional<Time> waitingSince;  ///< For containers that are starting.
   std::optional<Recovery> recovery;
-  std::optional<Time> onTrialSince;        ///< A control plane has been given less, and may yet stop answering.
-  std::optional<api::Limits> answeredAt;   ///< The limits under which its kubelet was last heard.
-  bool nodeInDoubt = false;                ///< A write to the Node got no answer, so the cache may lack it.
-  bool copyInDoubt = true;  ///< The container's copy of the originals may differ from the binding's.
+  std::optional<Time> onTrialSince;       ///< A control plane has been given less, and may yet stop answering.
+  std::optional<api::Limits> answeredAt;  ///< The limits under which its kubelet was last heard.
+  bool nodeInDoubt = false;               ///< A write to the Node got no answer, so the cache may lack it.
+  bool copyInDoubt = true;                ///< The container's copy of the originals may differ from the binding's.
 
   /// A look into the node costs an exec, so it is kept for some minutes, or until something seems amiss.
   std::optional<api::KubeletState> kubelet;

@@ -29,15 +29,16 @@ struct Hold {
 };
 
 /// The steps that bring one node to a size, in the order in which they must be taken. Figures fall before the
-/// container changes and rise after it, so the Node never advertises more than the container has. They rise before
-/// the kubelet restarts, since it then admits its pods anew by them.
+/// container changes and rise after it, so the Node never advertises more than the container has. A kubelet that
+/// restarts admits its pods anew, so until then the Node shows all that the old kubelet offers, and no more.
 struct NodePlan {
   api::Originals originalsBefore;  ///< Stored before any change.
   ShrinkGuard guard;               ///< Checked before `lowerNode`, and again after it.
   std::optional<NodeTarget> lowerNode;
-  api::Limits resize;     ///< Only the limits that must change.
-  NodeTarget finishNode;  ///< Written unless the Node shows it by then.
+  api::Limits resize;  ///< Only the limits that must change.
+  NodeTarget beforeKubelet;
   std::optional<api::KubeletChange> kubelet;
+  NodeTarget finishNode;          ///< Written unless the Node shows it by then.
   api::Originals originalsAfter;  ///< Stored last: what has been put back is no longer listed.
   Hold hold;
   std::vector<std::string> notes;

@@ -18,6 +18,7 @@ struct NodeState {
 };
 
 /// `desired` is null for a node that has no binding and is to have none, and `node` for one that is out of sight.
-NodeState stateOf(const DesiredBinding* desired, const api::Node* node, const api::Checked<ObservedContainer>& container);
+NodeState stateOf(const DesiredBinding* desired, const api::Node* node,
+                  const api::Checked<ObservedContainer>& container);
 
 }  // namespace nodefit::plan

@@ -25,14 +25,14 @@ struct ObservedContainer {
 
 /// All that is known about one node when its plan is made.
 struct Observation {
-  std::string owner;                           ///< The identity of this management cluster.
-  std::optional<api::Node> node;               ///< Absent when it, or its cluster, is gone.
+  std::string owner;              ///< The identity of this management cluster.
+  std::optional<api::Node> node;  ///< Absent when it, or its cluster, is gone.
   bool nodeIsDeleted = false;
   std::optional<ObservedContainer> container;  ///< Absent when it is gone.
   api::Host host;
   api::Originals originals;
   api::Originals copy;  ///< What the container holds of them. Taken to be all, unless there was cause to look.
-  bool policy = false;         ///< Whether the admission policy is at work in the Node's cluster.
+  bool policy = false;  ///< Whether the admission policy is at work in the Node's cluster.
   // These two take a command in the node, and are filled only for a size that needs them.
   api::Machine machine;
   api::KubeletState kubelet;

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "nodefit/api/machine.h"
-#include "nodefit/time/backoff.h"
 #include "nodefit/http/client.h"
 #include "nodefit/runtime/container.h"
+#include "nodefit/time/backoff.h"
 
 namespace nodefit::runtime {
 
