@@ -4,7 +4,8 @@
 #
 #   up                                      start the engine and etcd
 #   cluster NAME policy|plain               start a control plane, with or without the admission policy
-#   node CLUSTER NAME TOOL [DOCKER_FLAG...] start a node as kind, capd, minikube, k3d or none would label it
+#   node CLUSTER NAME TOOL [DOCKER_FLAG...] start a node as kind, capd, minikube, k3d or none would label it; or, with
+#                                           kind-image, from kind's own node image
 #   kind-image                              build the node image for `kind create cluster`, and print its name
 #   podman                                  start Podman; SANDBOX_ENGINE=podman then puts nodes there
 #   stop|start SERVICE                      such as dockerd or NAME-apiserver

@@ -50,6 +50,6 @@ launch guest qemu-system-x86_64 -accel tcg,thread=multi -smp 4 -m 3G -display no
   -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append "$options" \
   -drive "file=$disk/root.img,format=raw,if=virtio,cache=unsafe" -drive "file=$disk/swap.img,format=raw,if=virtio,cache=unsafe" \
   -nic tap,ifname=guest0,script=no,downscript=no,model=virtio-net-pci
-load "$(node_image)" 2375
+load "$("$ROOT/hack/sandbox.sh" kind-image)" 2375
 load "$(node_image)" 2376
 for port in 2375 2377; do load nodefit.test/busybox:1 $port; done

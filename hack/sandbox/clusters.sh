@@ -61,8 +61,10 @@ start_cluster() {
 # Returns once the container runs; the Node registers a few seconds later.
 start_node() {
   local cluster=$1 name=$2 tool=$3 home=$SANDBOX_STATE/clusters/$1 layout=kind provider='' flags=()
-  local container=${SANDBOX_CONTAINER:-$name}
+  local container=${SANDBOX_CONTAINER:-$name} image
   shift 3
+  image=$(node_image)
+  [[ $tool != kind-image ]] || image=$(kind_image) tool=kind
   case $tool in
     kind) provider=kind://docker/$cluster/$name ;;
     capd) provider=docker:////$container layout=capd ;;
@@ -81,7 +83,8 @@ start_node() {
     --cap-add={SYS_ADMIN,NET_ADMIN,NET_RAW,SYS_PTRACE,SYS_NICE,SYSLOG,DAC_READ_SEARCH,MKNOD,AUDIT_WRITE,SYS_CHROOT,IPC_LOCK} \
     --security-opt={seccomp,apparmor}=unconfined --device /dev/kmsg:/dev/kmsg:r --tmpfs=/{run,tmp} --volume /var \
     --env "LAYOUT=$layout" --env "PROVIDER_ID=$provider" --env "API_SERVER=$BRIDGE_ADDRESS:$(<"$home/port")" \
-    "$@" "$(node_image)" >/dev/null
+    "$@" "$image" >/dev/null
+  [[ $image == "$(node_image)" ]] || join_without_kubeadm "$container" "$provider"
   engine cp "$home/$name.yaml" "$container:/etc/kubernetes/kubelet.conf" >/dev/null
   engine cp "$home/ca.pem" "$container:/etc/kubernetes/ca.pem" >/dev/null
   engine start "$container" >/dev/null

@@ -7,23 +7,23 @@ kind_image() {
 
 # system_image NAME ENTRYPOINT FILE...: busybox with these files on its path, and the libraries that they link.
 system_image() {
-  local name=$1 entrypoint=$2 root file
+  local name=$1 entrypoint=$2 files file
   shift 2
-  root=$(mktemp -d -p "$SANDBOX_STATE")
-  install -D "$BUSYBOX" "$root/bin/busybox"
-  chroot "$root" /bin/busybox --install -s /bin
-  install -D -t "$root/usr/local/bin" "$@"
+  files=$(mktemp -d -p "$SANDBOX_STATE")
+  install -D "$BUSYBOX" "$files/bin/busybox"
+  chroot "$files" /bin/busybox --install -s /bin
+  install -D -t "$files/usr/local/bin" "$@"
   # Kubernetes links nothing and still needs the loader, which comes with the libraries of any program.
   for file in $({ ldd /bin/true "$@" 2>/dev/null || true; } | grep -o '[[:space:]]/[^ ]*' | sort -u); do
-    install -D "$file" "$root$file"
+    install -D "$file" "$files$file"
   done
   if [[ $name == */kube-proxy:* ]]; then
-    for file in {iptables,ip6tables}{,-save,-restore}; do ln -s xtables-nft-multi "$root/usr/local/bin/$file"; done
-    cp -R --parents /usr/lib/*/xtables "$root"
-    cp --parents /lib/*-linux-gnu/libm.so.6 "$root"
+    for file in {iptables,ip6tables}{,-save,-restore}; do ln -s xtables-nft-multi "$files/usr/local/bin/$file"; done
+    cp -R --parents /usr/lib/*/xtables "$files"
+    cp --parents /lib/*-linux-gnu/libm.so.6 "$files"
   fi
-  tar -c -C "$root" . | docker import --change "ENTRYPOINT [\"$entrypoint\"]" - "$name" >/dev/null
-  rm -r "$root"
+  tar -c -C "$files" . | docker import --change "ENTRYPOINT [\"$entrypoint\"]" - "$name" >/dev/null
+  rm -r "$files"
 }
 
 # Saves every image that a new cluster asks for, under the name that it asks by.
@@ -60,4 +60,20 @@ build_kind_image() {
     "$context" &>"$SANDBOX_STATE/services/build.log" ||
     die "cannot build kind's node image: $(tail "$SANDBOX_STATE/services/build.log")"
   rm -r "$context"
+}
+
+# join_without_kubeadm CONTAINER PROVIDER_ID: gives a container of kind's image the files that kubeadm and the network
+# plugin would write, so that it can join a control plane that runs outside.
+join_without_kubeadm() {
+  local files stand_in=$ROOT/hack/sandbox/node/root
+  files=$(mktemp -d -p "$SANDBOX_STATE")
+  install -D -m 644 "$stand_in/etc/kubernetes/kubelet-config.yaml" "$files/var/lib/kubelet/config.yaml"
+  echo 'cgroupRoot: /kubelet' >>"$files/var/lib/kubelet/config.yaml"
+  echo "KUBELET_KUBEADM_ARGS=--provider-id=$2" >"$files/var/lib/kubelet/kubeadm-flags.env"
+  mkdir -p "$files/etc/kubernetes"
+  cp -R "$stand_in/etc/cni" "$files/etc"
+  cp -R "$stand_in/etc/kubernetes/manifests" "$files/etc/kubernetes"
+  engine cp "$files/etc" "$1:/" >/dev/null
+  engine cp "$files/var/lib" "$1:/var" >/dev/null
+  rm -r "$files"
 }

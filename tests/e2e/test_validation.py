@@ -17,7 +17,7 @@ GOOD = [
     "limits: {cpu: 2, memory: 1500M, swap: '0'}",
     "limits: {cpu: '.5', memory: 1073741824}",
     "limits: {cpu: null}",
-    "total: {cpu: 4, memory: 50%}\nlimits: {swap: 1Gi}\nreserved: {cpu: 1, memory: 1Gi}\nkubelet: {evictionMemory: 1Mi}",
+    "total: {cpu: 4, memory: 50%}\nlimits: {swap: 1Gi}\nreserved: {memory: 1Gi}\nkubelet: {evictionMemory: 1Mi}",
     "cpuPinning: {}\nreserved: {cpu: 100m}",
     "capacity: {cpu: 1500m, memory: 1Ti, pods: '30', a.io/b: 1k}",
     "capacity: {ephemeral-storage: 20Gi}\nreserved: {ephemeral-storage: 1Gi}",

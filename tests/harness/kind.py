@@ -1,10 +1,9 @@
 """Clusters that the real kind makes in the sandbox."""
 
 import base64
+import json
 import shutil
 from typing import Any
-
-import yaml
 
 from harness.cluster import NODES, Cluster
 from harness.nodes import Node
@@ -19,7 +18,7 @@ class KindCluster(Cluster):
         home = STATE / "clusters/kind"
         home.mkdir(parents=True)
         run("kind", "create", "cluster", *flags, env={"KUBECONFIG": str(home / "admin.yaml")})
-        config = yaml.safe_load((home / "admin.yaml").read_text())
+        config = json.loads(run("kubectl", f"--kubeconfig={home}/admin.yaml", "config", "view", "--raw", "-ojson").stdout)
         cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
         (home / "port").write_text(cluster["server"].rsplit(":", 1)[1])
         (home / "ca.pem").write_bytes(base64.b64decode(cluster["certificate-authority-data"]))

@@ -126,7 +126,7 @@ class Node:
         self.wait_ready()
 
     def kubelet_config(self) -> Any:
-        return eventually(lambda: self.cluster.get(f"{self.path}/proxy/configz")["kubeletconfig"])
+        return eventually(lambda: dict(self.cluster.get(f"{self.path}/proxy/configz")))["kubeletconfig"]
 
     @contextlib.contextmanager
     def users_setup(self, flags: str = "", config: str = "") -> Iterator[None]:

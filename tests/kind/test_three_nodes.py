@@ -136,7 +136,8 @@ def static_cpus_kept(node, config):
 
 SOFT = "evictionSoft: {memory.available: %s}\nevictionSoftGracePeriod: {memory.available: 1s}"
 SOFT_FLAGS = "--eviction-soft=memory.available<1Gi --eviction-soft-grace-period=memory.available=1s"
-MEMORY_MANAGER = "memoryManagerPolicy: Static\nreservedMemory: [{numaNode: 0, limits: {memory: 1124Mi}}]\nsystemReserved: {memory: 1124Mi}"
+MEMORY_MANAGER = "memoryManagerPolicy: Static\nreservedMemory: [{numaNode: 0, limits: {memory: 1124Mi}}]"
+MEMORY_MANAGER += "\nsystemReserved: {memory: 1124Mi}"
 ENFORCED = (
     "enforceNodeAllocatable: [pods, system-reserved]\nsystemReservedCgroup: /system\nsystemReserved: {memory: 2Gi}"
 )

@@ -20,12 +20,12 @@ def cpus_of_scope(node):
     return float("inf") if quota == "max" else int(quota) / int(period)
 
 
-@pytest.fixture(scope="module", params=[DOCKER, PODMAN], ids=["docker", "podman"])
+@pytest.fixture(scope="module", params=[DOCKER, PODMAN], ids=["kind-image-on-docker", "stand-in-on-podman"])
 def guest_node(main_cluster, request):
     info = request.param.get("/info")
     assert (info["CgroupVersion"], info["NCPU"]) == ("2", 4)
     node = Node(main_cluster, "guest", request.param)
-    yield node.start("kind").wait_ready()
+    yield node.start("kind-image" if request.param == DOCKER else "kind").wait_ready()
     node.remove()
 
 
