@@ -25,7 +25,7 @@ die() {
 become_root() {
   ((EUID != 0)) || return 0
   echo "${0##*/} installs packages and makes a network namespace, so it runs itself with sudo."
-  exec sudo --preserve-env=PATH,KUBERNETES_VERSION,KUBERNETES_RELEASES,KIND_SUITE,NODEFIT_CACHE,NODEFIT_SANDBOX,FUZZ_SECONDS "$0" "$@"
+  exec sudo --preserve-env=PATH,KUBERNETES_VERSION,KUBERNETES_RELEASES,KIND_SUITE,GUEST_SUITE,NODEFIT_CACHE,NODEFIT_SANDBOX,FUZZ_SECONDS "$0" "$@"
 }
 
 # Prints the comment at the top of the calling script.

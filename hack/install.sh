@@ -118,9 +118,10 @@ node_root() {
 kind_parts() {
   local parts=$scratch/kind coredns=1.8.4 url
   [[ ! -d $KIND_PARTS ]] || return 0
-  step "Unpacking kind and etcd from Debian $KIND_SUITE, and CoreDNS, into $KIND_PARTS"
-  apt_in "$KIND_SUITE" download kind etcd-server
-  apt_in "$KIND_SUITE" source --download-only --tar-only kind
+  step "Unpacking kind from Debian $KIND_SUITE, its node files and etcd from trixie, and CoreDNS, into $KIND_PARTS"
+  apt_in "$KIND_SUITE" download kind
+  apt_in trixie download etcd-server
+  apt_in trixie source --download-only --tar-only kind
   for url in "$scratch"/{kind,etcd-server}_*.deb; do dpkg-deb -x "$url" "$parts"; done
   tar -xf "$scratch"/kind_*.orig.tar.* -C "$parts" --strip-components=3 --wildcards '*/images/base/files'
   if command -v micromamba >/dev/null; then

@@ -9,7 +9,7 @@
 #   --kind      only the tests on the real kind; set KIND_SUITE=sid for Debian unstable's kind
 #   --long      the end-to-end and kind tests that are too slow for every run
 #   --sweep     every case of the fault sweeps
-#   --vm        the tests that need cgroup v2, swap, 4 CPUs or newer engines, in a QEMU guest
+#   --vm        the tests that need cgroup v2, swap, 4 CPUs or newer engines, in a QEMU guest; GUEST_SUITE=sid for the newest
 #   --sanitize  the unit tests, a short simulation and the fault tests under ASan with UBSan, and under TSan
 #   --fuzz      each parser under libFuzzer, for FUZZ_SECONDS (default 60)
 set -euo pipefail
@@ -73,7 +73,7 @@ case $mode in
     wait_for_background
     step "Unit tests, and the simulator"
     unit_tests build 10000
-    in_background Linters sh -ec 'hack/released.sh >/dev/null; hack/lint.sh'
+    in_background Linters sh -ec '! hack/released.sh --check || hack/released.sh >/dev/null; hack/lint.sh'
     step "End-to-end tests"
     on_stand_ins_and_kind "$@"
     ;;

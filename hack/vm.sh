@@ -2,6 +2,7 @@
 # Boots a Debian 13 guest with cgroup v2, swap and 4 CPUs on the sandbox's bridge, and loads the images into its engines:
 # Docker on port 2375, Podman on 2376 and rootless Podman on 2377.
 # Run it inside a sandbox that is up; taking that down ends the guest. It is emulated, so it needs no KVM.
+# GUEST_SUITE=sid gives it Debian unstable's kernel and engines.
 set -euo pipefail
 # shellcheck source=hack/environment.sh
 source "$(dirname "$0")/environment.sh"
@@ -10,12 +11,13 @@ source "$ROOT/hack/sandbox/services.sh"
 # shellcheck source=hack/sandbox/engines.sh
 source "$ROOT/hack/sandbox/engines.sh"
 
-readonly guest=172.31.250.200 root=$NODEFIT_CACHE/guest-root disk=$SANDBOX_STATE/vm
+readonly suite=${GUEST_SUITE:-trixie}
+readonly guest=172.31.250.200 root=$NODEFIT_CACHE/guest-$suite disk=$SANDBOX_STATE/vm
 
 make_root() {
   step "Making a Debian root for the guest in $root"
   rm -rf "$root.new"
-  mmdebstrap --quiet --variant=minbase trixie "$root.new" \
+  mmdebstrap --quiet --variant=minbase "$suite" "$root.new" \
     --include=linux-image-cloud-amd64,systemd-sysv,udev,dbus,dbus-user-session,docker.io,podman,crun,netavark,uidmap
   chroot "$root.new" useradd --create-home rootless
   install -D /dev/null "$root.new/var/lib/systemd/linger/rootless"

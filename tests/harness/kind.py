@@ -38,7 +38,8 @@ class KindCluster(Cluster):
 
     def wait_settled(self) -> "KindCluster":
         def ready() -> bool:
-            return all(status["ready"] for pod in self.system_pods() for status in pod["status"]["containerStatuses"])
+            statuses = [pod["status"] for pod in self.system_pods() if pod["status"]["phase"] != "Failed"]
+            return all(container["ready"] for status in statuses for container in status["containerStatuses"])
 
         eventually(ready, period=0.5)
         return self

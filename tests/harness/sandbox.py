@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pytest
+
 T = TypeVar("T")
 ROOT = Path(__file__).resolve().parents[2]
 STATE = Path(os.environ["SANDBOX_STATE"])
@@ -31,6 +33,8 @@ def sandbox(*arguments: str, **environment: str) -> None:
 
 
 def released_binary() -> str:
+    if run(ROOT / "hack/released.sh", "--check", status=None).returncode != 0:
+        pytest.skip("the first release is not in this clone's history; run git fetch --unshallow")
     return run(ROOT / "hack/released.sh").stdout.strip()
 
 

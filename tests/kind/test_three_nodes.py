@@ -139,9 +139,9 @@ SOFT_FLAGS = "--eviction-soft=memory.available<1Gi --eviction-soft-grace-period=
 MEMORY_MANAGER = "memoryManagerPolicy: Static\nreservedMemory: [{numaNode: 0, limits: {memory: 1124Mi}}]"
 MEMORY_MANAGER += "\nsystemReserved: {memory: 1124Mi}"
 ENFORCED = (
-    "enforceNodeAllocatable: [pods, system-reserved]\nsystemReservedCgroup: /system\nsystemReserved: {memory: 2Gi}"
+    "enforceNodeAllocatable: [pods, system-reserved]\nsystemReservedCgroup: /reserved\nsystemReserved: {memory: 2Gi}"
 )
-STATIC_CPUS = "cpuManagerPolicy: static\nkubeReserved: {cpu: 1}"
+STATIC_CPUS = "cpuManagerPolicy: static\nkubeReserved: {cpu: 1000m}"
 HALF_A_CPU, PIN = {"limits": {"cpu": "500m"}}, {"cpuPinning": {"cpus": "1"}}
 SMALL, LARGE = {"limits": {"memory": "1Gi"}}, {"limits": {"memory": "4Gi"}}
 DISK = {"capacity": {"ephemeral-storage": "200Mi"}}
@@ -208,6 +208,8 @@ def test_a_users_kubelet_setting_gives_an_exact_size_or_a_refusal_before_anythin
     kind, config, flags, cases
 ):
     node = kind.workers[1]
+    if config == ENFORCED:
+        node.sh("for root in /sys/fs/cgroup/*/; do mkdir -p $root/reserved.slice; done")
     with node.users_setup(flags, config):
         for spec, words, check in cases:
             kubelet, text = node.kubelet_pid(), json.dumps(profile("own", [node], **spec))
@@ -244,6 +246,7 @@ def test_helm_installs_an_operator_that_is_ready_only_with_its_socket_and_uninst
     eventually(lambda: "nodefit" not in kind.kubectl("get", "crds,leases", "--all-namespaces").stdout)
 
 
+@pytest.mark.long
 def test_the_lines_of_the_page_of_tasks_print_what_it_shows(kind, tmp_path):
     kind.turn_policy_on()
     assert manual.follow("docs/tasks.md", kind.wait_settled(), tmp_path) >= 10
