@@ -161,8 +161,9 @@ class CommandLine {
     addChoice(set, "-o,--output", options_.output, {"table", "yaml", "json"}, "With --dry-run, print the profiles")
         ->needs(dryRun);
     set->final_callback([this, set] {
-      if (options_.edits.empty() && options_.like.empty())
+      if (options_.edits.empty() && options_.like.empty()) {
         throw CLI::RequiredError("A size, such as --cpus 2 --memory 4g,");
+      }
       for (const std::string resource : {"cpus", "memory"}) {
         if (set->count("--" + resource) == 0 || set->count("--total-" + resource) == 0) continue;
         throw CLI::ExcludesError("--" + resource, "--total-" + resource);

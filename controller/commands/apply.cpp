@@ -61,8 +61,9 @@ Result<> undo(const Options& options, const std::stop_token& stop) {
   const std::map<std::string, Value> stored = TRY(readStoredProfiles(manager->client));
   Change change;
   for (const std::string& name : options.names) {
-    if (!stored.contains(name))
+    if (!stored.contains(name)) {
       return fail(ErrorKind::NotFound, "there is no profile {}; see `kubectl get nrp`", quote(name));
+    }
     const Value previous = stored.at(name)["metadata"]["annotations"][kPreviousSpec];
     if (!previous) {
       change.deleted.insert(name);

@@ -65,8 +65,9 @@ Result<> uninstall(const Options& options, const std::stop_token& stop) {
                                        "-k manifests`, and run this again for its Lease",
                                        holder));
   }
-  if (hadWorkloadClusters)
+  if (hadWorkloadClusters) {
     sayStep(Tone::Waiting, "a workload cluster keeps its admission policy until you run this there");
+  }
   return {};
 }
 

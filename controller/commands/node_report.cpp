@@ -21,8 +21,9 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, const std::st
   fleet.nodes.try_emplace(manager.owner, manager.clusters.own().nodes());
   std::vector<NodeReport> reports;
   for (const auto& [name, desired] : decision.bindings) {
-    if (desired.existing)
+    if (desired.existing) {
       reports.push_back({desired.assignment.nodeName, desired.assignment.clusterId, desired.existing});
+    }
   }
   for (const auto& [clusterId, nodes] : fleet.nodes) {
     for (const auto& node : nodes) {

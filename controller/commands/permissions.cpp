@@ -40,8 +40,9 @@ Result<std::vector<std::string>> missingFrom(kube::Client& client, std::string_v
     for (const Value& rule : role.root["rules"].items()) {
       for (const std::string& target : rule["resources"].textList()) {
         for (const std::string& verb : rule["verbs"].textList()) {
-          if (!TRY(isAllowed(client, role.root, rule, target, verb)))
+          if (!TRY(isAllowed(client, role.root, rule, target, verb))) {
             missing.push_back(fmt::format("{} {}", verb, target));
+          }
         }
       }
     }

@@ -28,8 +28,9 @@ std::vector<std::string> sizedContainers(const runtime::Inventory& inventory) {
 api::Checked<std::string> restoreContainer(runtime::Inventory& inventory, const std::string& name, bool force,
                                            const std::stop_token& stop) {
   const std::optional<runtime::Located> found = TRY(inventory.find(name));
-  if (!found)
+  if (!found) {
     return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
+  }
   controller::LiveProcess process(stop, nullptr);
   const auto sayWaiting = [&name](std::string_view what) {
     if (what.contains("restart")) sayStep(Tone::Waiting, fmt::format("{}: waiting {}", name, what));

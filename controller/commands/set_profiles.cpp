@@ -37,8 +37,9 @@ Json sizeIn(const Value& spec) {
 }
 
 Value shareOf(const api::Limits& limits, std::string_view resource, std::int64_t times = 1) {
-  if (resource == api::kCpu)
+  if (resource == api::kCpu) {
     return Value(Json(api::MilliCpu{limits.cpu.value_or(api::MilliCpu{}).value * times}.text()));
+  }
   return Value(Json(api::Bytes{limits.memory.value_or(api::Bytes{}).value * times}.text()));
 }
 
@@ -71,8 +72,9 @@ class ProfileEditor {
   Result<> findTargets() {
     for (const std::string& name : std::set(request_.nodeNames.begin(), request_.nodeNames.end())) {
       const auto found = std::ranges::find_if(context_.nodes, [&name](const auto& node) { return node->name == name; });
-      if (found == context_.nodes.end())
+      if (found == context_.nodes.end()) {
         return fail(ErrorKind::NotFound, "there is no Node {}; see `kubectl get nodes`", quote(name));
+      }
       targets_.push_back(*found);
     }
     if (!request_.nodeNames.empty()) return {};
@@ -157,11 +159,13 @@ class ProfileEditor {
     std::map<std::string, SizeEdits> byNode;
     for (const auto& node : targets_) {
       const api::Assignment assignment = assignmentOf(*node);
-      if (budget.contains("total") && assignment.refusal)
+      if (budget.contains("total") && assignment.refusal) {
         return fail(ErrorKind::Invalid, "{}", assignment.refusal->message);
+      }
       for (SizeEdit& one : byNode[node->name] = request_.edits) {
-        if (one.section == "total" && one.value)
+        if (one.section == "total" && one.value) {
           one = {"limits", one.field, shareOf(assignment.size.limits, one.field)};
+        }
       }
     }
     decision_ = now;

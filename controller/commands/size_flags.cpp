@@ -33,8 +33,9 @@ constexpr auto kSizeFlags = std::to_array<SizeFlag>({
 
 Result<Json> readCpu(std::string_view typed) {
   const auto amount = api::Quantity::parse(typed);
-  if (amount && typed.find_first_not_of("0123456789.m") == std::string_view::npos)
+  if (amount && typed.find_first_not_of("0123456789.m") == std::string_view::npos) {
     return api::MilliCpu::of(*amount).text();
+  }
   return fail(ErrorKind::Invalid, "{} is not an amount of CPU; write cores or millicores, such as 2, 1.5 or 500m",
               quote(typed));
 }
@@ -137,8 +138,9 @@ Result<SizeEdits> readSizeFlag(const SizeFlag& flag, std::string_view typed) {
   SizeEdits edits;
   for (const std::string_view item : split(typed, ',')) {
     const auto [resource, amount] = cut(item, '=');
-    if (amount.empty())
+    if (amount.empty()) {
       return fail(ErrorKind::Invalid, "{} has no amount; write such as nvidia.com/gpu=2", quote(item));
+    }
     edits.push_back(
         {flag.section, std::string(resource), Value(TRY(readValue({"", "", "", kindOf(resource), ""}, amount)))});
   }

@@ -102,8 +102,8 @@ std::set<std::string> enforcedBy(const KubeletSources& sources) {
 Bytes Threshold::of(Bytes capacity) const {
   if (!text.ends_with('%')) return Bytes::of(Quantity::parse(text).value_or(Quantity()));
   const double percent = std::strtod(text.c_str(), nullptr);
-  const bool turnedOff = !(percent > 0 && percent < 100);
-  return {turnedOff ? 0 : static_cast<std::int64_t>(static_cast<double>(capacity.value) * (percent / 100))};
+  const bool applies = percent > 0 && percent < 100;
+  return {applies ? static_cast<std::int64_t>(static_cast<double>(capacity.value) * (percent / 100)) : 0};
 }
 
 KubeletConfig decodeKubeletConfig(std::span<const Value> files, std::span<const std::string> commandLine) {

@@ -53,8 +53,9 @@ api::Condition conditionOfProfile(const api::Profile& profile, const api::Checke
                                    "`nodeSelector: {}`, or run `nodefit set --cpus 2 --memory 4g`"
                                  : "no Node matches nodeSelector; see `kubectl get nodes --show-labels`"};
   }
-  if (tally.nodes.won == 0)
+  if (tally.nodes.won == 0) {
     return {Superseded, fmt::format("every node that it selects goes to profile {}", join(tally.rivals, " or "))};
+  }
   return {tally.nodes.ready < tally.nodes.won ? Progressing : Sized,
           fmt::format("{} of {} nodes are sized", tally.nodes.ready, tally.nodes.won)};
 }

@@ -103,8 +103,9 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
     return fail(ErrorKind::Stuck, "{} did not finish in the container within {} s", command.front(),
                 timeout.count() / 1000);
   }
-  if (!output && saysOutOfProcesses(output.error().message))
+  if (!output && saysOutOfProcesses(output.error().message)) {
     return fail(ErrorKind::Stuck, "{}", output.error().message);
+  }
   const std::string frames = TRY(output);
   // The stream can close a moment before the engine has the exit code.
   for (Backoff backoff(Duration(2), Duration(500));;) {

@@ -182,8 +182,9 @@ std::vector<Located> Inventory::findUnlisted(const std::string& name) const {
   for (const EngineState& state : engines()) {
     if (!state.engine) continue;
     const Result<Container> inspected = (*state.engine)->api().inspect(name);
-    if (inspected && isEligible(inspected->tool))
+    if (inspected && isEligible(inspected->tool)) {
       return {{*state.engine, std::make_shared<const Container>(*inspected)}};
+    }
   }
   return {};
 }

@@ -43,8 +43,9 @@ class Podman final : public Engine {
       const std::int64_t stored = container.cpuPeriod > 0 ? container.cpuPeriod : kDefaultCpuPeriod;
       body["cpu"] = {{"quota", quota}, {"period", period > 0 ? period : stored}};
     }
-    if (limits.cpus && !limits.cpus->empty() && !host().missingControllers.contains("cpuset"))
+    if (limits.cpus && !limits.cpus->empty() && !host().missingControllers.contains("cpuset")) {
       body["cpu"]["cpus"] = limits.cpus->text();
+    }
     if (limits.memory && limits.swap) {
       const bool bounded = !limits.memory->isUnlimited() && !limits.swap->isUnlimited();
       body["memory"] = {{"limit", orMinusOne(*limits.memory)},

@@ -18,7 +18,9 @@ class KindCluster(Cluster):
         home = STATE / "clusters/kind"
         home.mkdir(parents=True)
         run("kind", "create", "cluster", *flags, env={"KUBECONFIG": str(home / "admin.yaml")})
-        config = json.loads(run("kubectl", f"--kubeconfig={home}/admin.yaml", "config", "view", "--raw", "-ojson").stdout)
+        config = json.loads(
+            run("kubectl", f"--kubeconfig={home}/admin.yaml", "config", "view", "--raw", "-ojson").stdout
+        )
         cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
         (home / "port").write_text(cluster["server"].rsplit(":", 1)[1])
         (home / "ca.pem").write_bytes(base64.b64decode(cluster["certificate-authority-data"]))

@@ -20,8 +20,9 @@ ApiClient::ApiClient(Model& model, Calls& calls, const std::function<void(const 
       bindings_(model.bindings, [wake](const std::string& name, const auto* before,
                                        const auto* after) { wake(plan::needsALook(before, after) ? name : ""); }),
       nodes_(model.nodes, [wake](const std::string& name, const api::Node* before, const api::Node* after) {
-        if (before == nullptr || after == nullptr || before->state != after->state)
+        if (before == nullptr || after == nullptr || before->state != after->state) {
           wake(api::bindingName(kClusterId, name));
+        }
       }) {
   profiles_.list();
   bindings_.list();

@@ -148,8 +148,9 @@ void addLimits(api::ProfileSpec& spec, Dice& dice) {
   } else if (!dice.oneIn(3)) {
     limits.cpu = api::MilliCpu{dice.among({10, 300, 500, 500, 1000, 1000, 1500, 3000, 9000})};
   }
-  if (!dice.oneIn(3))
+  if (!dice.oneIn(3)) {
     limits = limits.orElse({.memory = api::mebibytes(dice.among({512, 1024, 2048, 4096})), .swap = api::Bytes{}});
+  }
   if (dice.oneIn(5)) limits.pids = api::Processes{dice.among({20, 4096, 4096})};
   if (dice.oneIn(5)) {
     spec.pinning = dice.oneIn(4)

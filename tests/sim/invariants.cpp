@@ -29,8 +29,9 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   check(machine.kubelet.allocatableCpu.has_value() == (synced && size.limits.usableCpu()), "its kubelet's CPU is");
   for (const auto& [resource, capacity] : size.advertisedCapacity()) {
     api::Quantity allocatable = capacity - api::amountOf(size.reserved, resource);
-    if (resource == api::kMemory)
+    if (resource == api::kMemory) {
       allocatable = allocatable - size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity();
+    }
     check(node->shown(api::Figure::allocatable(resource)) == allocatable, "its allocatable " + resource + " is");
   }
   check(node->shown(api::Figure::capacity(kGpu)).has_value() == size.capacity.contains(kGpu), "its GPUs are");

@@ -51,8 +51,9 @@ void Simulation::reportStatuses() {
 }
 
 void Simulation::setClusterOut(bool out) {
-  if (std::exchange(model.clusterIsOut, out) != out)
+  if (std::exchange(model.clusterIsOut, out) != out) {
     model.tell(out ? "the cluster is out of reach" : "the cluster is back");
+  }
   if (process) process->setClusterOut(out);
 }
 

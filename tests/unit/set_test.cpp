@@ -45,8 +45,9 @@ class Set : public testing::Test {
 
   [[nodiscard]] std::string sizes() const {
     std::vector<std::string> texts;
-    for (const auto& [name, desired] : decide({}).bindings)
+    for (const auto& [name, desired] : decide({}).bindings) {
       texts.push_back(desired.node->name + ": " + desired.assignment.size.text());
+    }
     return join(texts, "; ");
   }
 
@@ -55,8 +56,9 @@ class Set : public testing::Test {
  private:
   [[nodiscard]] plan::Decision decide(const std::vector<commands::ProfileFile>& files) const {
     plan::Fleet fleet{.nodes = {{"here", context_.nodes}}};
-    for (const auto& [name, object] : context_.stored)
+    for (const auto& [name, object] : context_.stored) {
       fleet.profiles.push_back(std::make_shared<api::Profile>(api::decodeProfile(object)));
+    }
     fleet.profiles = commands::Change{files}.appliedTo(fleet.profiles);
     for (const auto& one : fleet.profiles) fleet.clusterOfProfile[one->meta.name] = "here";
     for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
@@ -90,8 +92,9 @@ TEST(SizeFlags, ASelectorIsReadAsKubectlReadsIt) {
       yaml("{matchExpressions: [{key: a, operator: In, values: [b]}, {key: c, operator: NotIn, values: [d]}, {key: e, "
            "operator: DoesNotExist}, {key: f, operator: NotIn, values: [g, h]}, {key: i, operator: Exists}]}")
           .json());
-  for (const char* wrong : {"a,", "a b", "a in (b", "a is (b)", "=b"})
+  for (const char* wrong : {"a,", "a b", "a in (b", "a is (b)", "=b"}) {
     EXPECT_FALSE(commands::parseSelector(wrong)) << wrong;
+  }
 }
 
 TEST(SizeFlags, LikeLimitsWhatTheHostHasAndAdvertisesTheRest) {
