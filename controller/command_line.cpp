@@ -2,6 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+#include <span>
+
 #include "completion.h"
 
 namespace nodefit {
@@ -25,6 +28,18 @@ std::vector<CommandWords> wordsOf(const CLI::App& app) {
   return commands;
 }
 
+/// The arguments in the reverse order that CLI11 takes, with kubectl's `-o=json` split in two.
+std::vector<std::string> wordsToParse(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (const std::string_view word : std::span(argv, argc).subspan(1)) {
+    const bool isShortWithValue = word.size() > 3 && word[0] == '-' && word[1] != '-' && word[2] == '=';
+    if (isShortWithValue) words.emplace_back(word.substr(0, 2));
+    words.emplace_back(isShortWithValue ? word.substr(3) : word);
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -44,7 +59,7 @@ class CommandLine {
 
   std::expected<Invocation, int> parse(int argc, char** argv) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(wordsToParse(argc, argv));
     } catch (const CLI::ParseError& error) {
       return std::unexpected(app_.exit(error) == 0 ? 0 : kBadUsage);
     }

@@ -153,8 +153,9 @@ Checked<> NodeSizer::resize(const api::Limits& changes) {
   return {};
 }
 
-Checked<> NodeSizer::changeKubelet(const api::KubeletChange& change, const api::Pods& pods) {
+Checked<> NodeSizer::changeKubelet(api::KubeletChange change, const api::Pods& pods) {
   TRY(requireLease());
+  change.onTrial = plan::isOnTrial(course_, seen_);
   history_.kubelet.reset();
   if (change.restart && seen_.node) history_.recovery = plan::beginRecovery(pods, context_.process.now());
   history_.waitingSince.reset();

@@ -53,7 +53,7 @@ class NodeSizer {
   api::Checked<> storeOriginals(const api::Originals& originals);
   api::Checked<> writeNode(const plan::NodeTarget& target);
   api::Checked<> resize(const api::Limits& changes);
-  api::Checked<> changeKubelet(const api::KubeletChange& change, const api::Pods& pods);
+  api::Checked<> changeKubelet(api::KubeletChange change, const api::Pods& pods);
   api::Checked<> checkAnswers();
   api::Checked<> awaitAnswer(std::string_view who, const std::function<Result<bool>()>& ask);
   api::Checked<> checkRecovered();

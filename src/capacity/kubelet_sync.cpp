@@ -22,6 +22,8 @@ constexpr int kKilled = 137;
 constexpr Duration kLookTimeout = std::chrono::seconds(20);
 /// The script may wait for an earlier run, for the kubelet, and then for the kubelet again.
 constexpr Duration kChangeTimeout = std::chrono::minutes(5);
+/// In a starved node the script itself crawls, and cannot keep its own deadline of a minute.
+constexpr Duration kChangeTimeoutOnTrial = std::chrono::seconds(90);
 
 Result<runtime::ExecResult> runScript(const runtime::Located& node, std::vector<std::string> words, Duration timeout) {
   const std::string script = fmt::format("{}{}{}", kKubeletUnitScript, kKubeletProbeScript, kKubeletSyncScript);
@@ -112,8 +114,10 @@ api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, cons
   if (!node.container->running) return api::withReason(Reason::RuntimeUnavailable, disarmStoppedNode(node));
   const std::vector<std::string> words{"change", startScript(), change.settings.text(),
                                        change.restart ? "restart" : "leave"};
-  const runtime::ExecResult result =
-      TRY(api::withReason(Reason::RuntimeUnavailable, runScript(node, words, kChangeTimeout)));
+  const Result<runtime::ExecResult> ran =
+      runScript(node, words, change.onTrial ? kChangeTimeoutOnTrial : kChangeTimeout);
+  if (change.onTrial && failedWith(ran, ErrorKind::Stuck)) return api::refuse(Reason::NodeStarved, "the kubelet");
+  const runtime::ExecResult result = TRY(api::withReason(Reason::RuntimeUnavailable, ran));
   const std::string_view said = trim(result.out).substr(0, 600);
   const bool wasKilled = said.contains("status=9/KILL");
   if (result.exitCode == kKubeletTooSlow || (result.exitCode == kKubeletBroke && wasKilled)) {

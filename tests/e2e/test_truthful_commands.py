@@ -71,13 +71,13 @@ def test_no_profile_is_stored_if_any_would_be_refused(main):
         assert main.get(PROFILES)["items"] == []
 
 
-@pytest.mark.parametrize("tool", ["nodefit", "kubectl", "kubectl --server-side"])
+@pytest.mark.parametrize("tool", ["nodefit", "kubectl create", "kubectl apply --server-side"])
 def test_a_label_with_no_value_selects_no_more_than_it_reads(main, light, tool):
     text = yaml.dump(profile("typed", nodeSelector={"matchLabels": {"worker": None}}, limits={"pids": 100}))
     if tool == "nodefit":
         main.nodefit("apply", "-f-", "--timeout=1s", input=text, status=1)
     else:
-        main.kubectl("apply", "-f-", *tool.split()[1:], input=text)
+        main.kubectl(*tool.split()[1:], "-f-", input=text)
     assert main.get(f"{PROFILES}/typed")["spec"]["nodeSelector"] == {"matchLabels": {"worker": ""}}
 
 

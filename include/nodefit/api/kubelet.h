@@ -84,6 +84,7 @@ struct KubeletState {
 struct KubeletChange {
   KubeletSettings settings;
   bool restart = true;
+  bool onTrial = false;  ///< The node has just been given less, so a change that drags on means that it starves.
 };
 
 }  // namespace nodefit::api
