@@ -4,7 +4,6 @@
 #include "sim/simulation.h"
 
 namespace nodefit::test {
-namespace {
 
 using namespace std::chrono_literals;
 
@@ -56,8 +55,6 @@ class Scenario : public testing::Test, protected sim::Simulation {
   const api::Pod gpuPod{.name = "holder", .uid = "holder", .requests = {{sim::kGpu, quantity("1")}}};
   sim::Machine& node = sim::addMachine(model, {.name = "n0"}, "a");
 };
-
-}  // namespace
 
 TEST_F(Scenario, ANodeWhoseRestoreWaitsKeepsItsSizeUnderANewProfile) {
   for (const char* next : {"limits: {memory: 4Gi}", "limits: {cpu: 900}"}) {
