@@ -6,3 +6,5 @@ target_link_libraries(unit_tests PRIVATE nodefit_commands nodefit_sim GTest::gmo
 # Optimising the tests themselves would only slow the build.
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit COMMAND unit_tests)
+# Optimizing the tests takes far longer than running them.
+target_compile_options(unit_tests PRIVATE -O0)

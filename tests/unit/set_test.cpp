@@ -5,7 +5,6 @@
 #include "samples.h"
 
 namespace nodefit::test {
-namespace {
 
 Result<commands::SizeEdits> readFlag(std::string_view name, std::string_view value) {
   const auto isNamed = [name](const commands::SizeFlag& flag) { return flag.name == name; };
@@ -67,8 +66,6 @@ class Set : public testing::Test {
     return plan::decide(fleet);
   }
 };
-
-}  // namespace
 
 TEST(SizeFlags, TakeDockersSpellingsAsBinaryAndKubernetessAsTheyAre) {
   for (const auto& [typed, meant] : StringMap{{"2g", "2Gi"},
