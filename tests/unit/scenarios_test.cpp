@@ -107,12 +107,13 @@ TEST_F(Scenario, AKubeletThatCannotBeChangedLeavesThePreviousSizeWhole) {
 TEST_F(Scenario, ARollBackThatFailsSaysSo) {
   apply("p", "limits: {memory: 1Gi}");
   node.kubeletBreaks = true;
+  node.excuses.overcommitted = true;  // The pod is bound by hand, past the scheduler.
   calls.afterWrite = [this] {
     const bool hasGrown = node.limits.memory == api::mebibytes(4096);
     if (hasGrown) node.pods = {{.name = "bound", .requests = {{"memory", quantity("3Gi")}}}};
   };
   apply("p", "limits: {memory: 4Gi}");
-  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back: "));
+  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back: its pods request 3Gi"));
 }
 
 TEST_F(Scenario, EachNodeIsLookedAtOnItsOwnPeriod) {
