@@ -113,7 +113,7 @@ TEST_F(Scenario, ARollBackThatFailsSaysSo) {
     if (hasGrown) node.pods = {{.name = "bound", .requests = {{"memory", quantity("3Gi")}}}};
   };
   apply("p", "limits: {memory: 4Gi}");
-  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back: its pods request 3Gi"));
+  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back: the memory in use"));
 }
 
 TEST_F(Scenario, EachNodeIsLookedAtOnItsOwnPeriod) {
