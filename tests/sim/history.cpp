@@ -94,7 +94,9 @@ class History : public Simulation {
     const bool isUnforeseeable = came.reason == api::Reason::NodeStarved ||
                                  came.reason == api::Reason::KubeletSyncFailed ||
                                  starves(binding.status.applied.value_or(api::Size{}).limits);
-    require(came.reason == foretold.reason || isUnforeseeable, "plan said {} of {}, and apply {}: {}",
+    // A change that takes several passes checks every figure again, also one that the pods exceeded before it.
+    const bool wasOverfull = came.reason == api::Reason::ShrinkBlocked && !model.podsFit(machine);
+    require(came.reason == foretold.reason || isUnforeseeable || wasOverfull, "plan said {} of {}, and apply {}: {}",
             api::nameOf(foretold.reason), machine.name, api::nameOf(came.reason), came.message);
   }
 

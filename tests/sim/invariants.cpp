@@ -56,7 +56,11 @@ void checkMachineAtRest(const Model& model, const Machine& machine, const api::B
   if (keepsPrevious && !saysOtherwise && goal != previous && isHeld && !binding.originals.empty()) {
     checkHasSize(model, machine, previous, api::nameOf(reason));
   }
-  const bool mayNotFit = machine.excuses.overcommitted || message.contains("could not be put back");
+  // A rollback that was cut short may have lowered the Node under a pod that had just landed. It said so then.
+  const bool rollBackFailed = std::ranges::any_of(model.story, [&binding](const std::string& line) {
+    return line.contains(binding.meta.name) && line.contains("could not be put back");
+  });
+  const bool mayNotFit = machine.excuses.overcommitted || rollBackFailed;
   require(model.podsFit(machine) || mayNotFit, "the pods of {} no longer fit", machine.name);
 }
 
