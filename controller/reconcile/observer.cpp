@@ -48,7 +48,7 @@ Result<> observeKubelet(ObservedNode& node, plan::NodeHistory& history, Time now
     history.kubeletOfRun = run;
     history.kubeletExpiry = now + kFreshFor;
   }
-  seen.kubelet = *history.kubelet;
+  seen.kubelet = history.kubelet.value_or(api::KubeletState{});
   return {};
 }
 
