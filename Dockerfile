@@ -4,7 +4,7 @@ FROM ${BUILDER} AS build
 COPY . /src
 WORKDIR /src
 RUN test -d /image || { hack/install.sh build && cmake -S . -B build && cmake --build build --parallel 2 && \
-    hack/image-root.sh build/nodefit /image; }
+    strip build/nodefit && hack/image-root.sh build/nodefit /image; }
 
 FROM scratch
 COPY --from=build /image /

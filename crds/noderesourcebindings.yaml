@@ -75,11 +75,12 @@ spec:
                       additionalProperties: {type: string}
                     reserved: {type: object, additionalProperties: {type: string}, description: Kept from pods.}
                     capacity: {type: object, additionalProperties: {type: string}, description: Advertised with no limit.}
+                    podView: {type: string, enum: [Host, Node], description: As in the profile.}
                     kubelet:
                       description: As in the profile.
                       type: object
                       properties:
-                        sync: {type: string, enum: [WhenSupported, Never], description: Whether to sync the kubelet.}
+                        sync: {type: string, enum: [WhenSupported, Never, AllowNodeRestart], description: Whether to sync the kubelet.}
                         evictionMemory: {type: string, description: The hard eviction threshold.}
                         swapBehavior: {type: string, enum: [NoSwap, LimitedSwap], description: Whether pods may swap.}
                 refusal:
@@ -126,11 +127,12 @@ spec:
                       additionalProperties: {type: string}
                     reserved: {type: object, additionalProperties: {type: string}, description: Kept from pods.}
                     capacity: {type: object, additionalProperties: {type: string}, description: Advertised with no limit.}
+                    podView: {type: string, enum: [Host, Node], description: As in the profile.}
                     kubelet:
                       description: As in the profile.
                       type: object
                       properties:
-                        sync: {type: string, enum: [WhenSupported, Never], description: Whether to sync the kubelet.}
+                        sync: {type: string, enum: [WhenSupported, Never, AllowNodeRestart], description: Whether to sync the kubelet.}
                         evictionMemory: {type: string, description: The hard eviction threshold.}
                         swapBehavior: {type: string, enum: [NoSwap, LimitedSwap], description: Whether pods may swap.}
                 observedGeneration:

@@ -48,6 +48,9 @@ spec:
               x-kubernetes-validations:
                 - rule: has(self.kubeConfig) == has(oldSelf.kubeConfig)
                   message: kubeConfig is immutable; delete the profile and create it again
+                - rule: "!has(self.podView) || self.podView != 'Node' || !has(self.kubelet) || self.kubelet.sync != 'Never'"
+                  fieldPath: .podView
+                  message: "Node needs kubelet sync; use Host, or remove kubelet.sync: Never"
                 - rule: >-
                     !has(self.reserved) || !has(self.reserved.cpu) || has(self.cpuPinning) || has(self.total) && has(self.total.cpu) ||
                     has(self.limits) && has(self.limits.cpu) || has(self.capacity) && 'cpu' in self.capacity
@@ -314,9 +317,11 @@ spec:
                       message: evictionMemory and swapBehavior need kubelet sync; remove them, or use WhenSupported
                   properties:
                     sync:
-                      description: WhenSupported restarts the kubelet of a systemd node with the new size. Pods keep running.
+                      description: >-
+                        WhenSupported shows the kubelet the size, and restarts it alone if need be, with pods left running.
+                        AllowNodeRestart also restarts a k3d node, and so its pods, where nothing less will do.
                       type: string
-                      enum: [WhenSupported, Never]
+                      enum: [WhenSupported, Never, AllowNodeRestart]
                       default: WhenSupported
                     evictionMemory:
                       description: Pods are evicted when less memory than this is free. It comes off allocatable.
@@ -337,6 +342,10 @@ spec:
                       description: LimitedSwap gives Burstable pods a share of the node's swap (cgroup v2). Left as it is by default.
                       type: string
                       enum: [NoSwap, LimitedSwap]
+                podView:
+                  description: With Node, containers that start from then on see the node's size. The default is Host.
+                  type: string
+                  enum: [Host, Node]
                 shrinkPolicy:
                   description: Safe waits until requests, memory in use and processes fit. Force does not, and can kill pods.
                   type: string

@@ -12,6 +12,7 @@ export PATH=$KUBERNETES_BIN:$NODEFIT_CACHE/tools/bin:$NODEFIT_CACHE/unpacked/usr
 export NODE_ROOT=$NODEFIT_CACHE/node-root-2.tar # The number rises when its packages change.
 export KIND_SUITE=${KIND_SUITE:-trixie}
 export KIND_PARTS=$NODEFIT_CACHE/kind-$KIND_SUITE
+export ZIG_HOME=$NODEFIT_CACHE/zig-0.15.2
 export BUSYBOX=$NODEFIT_CACHE/unpacked/bin/busybox
 
 step() { printf '\n==> %s\n' "$*"; }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs what is missing on Debian 12, and says so first. It removes and replaces nothing.
 #
-#   hack/install.sh GROUP...    build, unit, cluster, kind, test, package, sanitize or vm
+#   hack/install.sh GROUP...    build, unit, cluster, kind, runtimes, test, package, release, emulator, sanitize or vm
 set -euo pipefail
 shopt -s extglob
 # shellcheck source=hack/environment.sh
@@ -105,6 +105,24 @@ linters() {
   install -D -t "$bin" "$scratch"/ruff-*/ruff "$scratch/actionlint" "$scratch/linux-$ARCH/helm"
 }
 
+zig() {
+  local version=${ZIG_HOME##*-} name
+  [[ ! -x $ZIG_HOME/bin/zig ]] || return 0
+  if command -v micromamba >/dev/null; then
+    conda "$ZIG_HOME" zig="$version"
+    return
+  fi
+  step "Downloading zig $version into $ZIG_HOME"
+  debian curl jq
+  name=$(uname -m)-linux
+  curl -fsSL --retry 3 https://ziglang.org/download/index.json | jq -r ".[\"$version\"][\"$name\"].shasum" >"$scratch/sum"
+  download "https://ziglang.org/download/$version/zig-$name-$version.tar.xz" "file://$scratch/sum"
+  tar -xf "$scratch"/zig-*.tar.xz -C "$scratch"
+  mkdir -p "$ZIG_HOME"/{bin,lib}
+  mv "$scratch/zig-$name-$version/lib" "$ZIG_HOME/lib/zig"
+  mv "$scratch/zig-$name-$version/zig" "$ZIG_HOME/bin"
+}
+
 # The root file system of the nodes, made here because the sandbox uses no image registry.
 node_root() {
   [[ ! -f $NODE_ROOT ]] || return 0
@@ -112,6 +130,15 @@ node_root() {
   mmdebstrap --quiet --variant=minbase bookworm "$scratch/root.tar" \
     --include=systemd,dbus,containerd,runc,containernetworking-plugins,iptables,iproute2,procps,mount,conntrack,kmod
   mv "$scratch/root.tar" "$NODE_ROOT"
+}
+
+# The root file system of the pods that run Java and Node.js.
+runtimes_root() {
+  [[ ! -f $NODEFIT_CACHE/runtimes.tar ]] || return 0
+  step "Making a Debian root with Java and Node.js in $NODEFIT_CACHE"
+  mmdebstrap --quiet --variant=extract --include=openjdk-17-jre-headless,nodejs,dash,coreutils,procps,util-linux \
+    bookworm "$scratch/runtimes.tar"
+  mv "$scratch/runtimes.tar" "$NODEFIT_CACHE"
 }
 
 # The kind program, the files of its node image, and the two system pods that Kubernetes does not build itself.
@@ -152,11 +179,13 @@ for group; do
       unpack containerd usr/bin/containerd
       unpack runc usr/sbin/runc
       unpack busybox-static bin/busybox
+      unpack tini usr/bin/tini-static
       unpack etcd-server usr/bin/etcd
       kubernetes
       node_root
       ;;
     kind) kind_parts ;;
+    runtimes) runtimes_root ;;
     unit) debian libgtest-dev libgmock-dev librapidcheck-dev ;;
     test)
       debian clang-format-19 clang-tidy-19 shellcheck mypy python3-pytest \
@@ -166,6 +195,11 @@ for group; do
       linters
       ;;
     package) debian dpkg-dev file ;;
+    release)
+      debian cmake make perl ca-certificates xz-utils
+      zig
+      ;;
+    emulator) unpack qemu-user-static usr/bin/qemu-aarch64-static ;;
     sanitize) debian clang-19 libclang-rt-19-dev ;;
     vm) debian qemu-system-x86 e2fsprogs ;;
     *) usage && exit 2 ;;

@@ -7,7 +7,7 @@ set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 cd "$ROOT"
 mapfile -t cpp < <(find controller include src tests -name '*.cpp' -o -name '*.h')
-mapfile -t shell < <(find .ci/run hack src -type f \( -name '*.sh' -o -perm -u+x \))
+mapfile -t shell < <(find .ci/run hack src/runtime -type f \( -name '*.sh' -o -perm -u+x \))
 
 if [[ ${1:-} == --fix ]]; then
   clang-format-19 -i "${cpp[@]}"
@@ -18,6 +18,12 @@ fi
 
 clang-format-19 --dry-run --Werror "${cpp[@]}"
 shellcheck --external-sources "${shell[@]}"
+# The scripts of a node are checked as they are joined.
+for launcher in 'own-process systemd' 'busybox k3s' 'own-process busybox k0s'; do
+  read -ra parts <<<"$launcher"
+  parts=(basics machine kubelet-config pods-cgroup pod-view follower "${parts[@]/#/launchers/}" installed probe change)
+  (cd src/capacity/node && cat "${parts[@]/%/.sh}") | shellcheck --shell dash -
+done
 ruff format --no-cache --check --quiet .
 ruff check --no-cache --quiet .
 /usr/bin/mypy --cache-dir=/dev/null

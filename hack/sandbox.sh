@@ -4,8 +4,8 @@
 #
 #   up                                      start the engine and etcd
 #   cluster NAME policy|plain               start a control plane, with or without the admission policy
-#   node CLUSTER NAME TOOL [DOCKER_FLAG...] start a node as kind, capd, minikube, k3d or none would label it; or, with
-#                                           kind-image, from kind's own node image
+#   node CLUSTER NAME TOOL [DOCKER_FLAG...] start a stand-in for a node of kind, capd, minikube, k3d, k3s, k0s or none; or,
+#                                           with kind-image, kind's own node image. K3S_ARGUMENTS replaces "agent"
 #   kind-image                              build the node image for `kind create cluster`, and print its name
 #   podman                                  start Podman; SANDBOX_ENGINE=podman then puts nodes there
 #   stop|start SERVICE                      such as dockerd or NAME-apiserver
@@ -38,6 +38,7 @@ up() {
   launch etcd etcd --data-dir "$SANDBOX_STATE/etcd" --unsafe-no-fsync
   start_docker
   build_node_image
+  build_busybox_node_image
 }
 
 down() {

@@ -93,6 +93,7 @@ case $mode in
     ;;
   long)
     install_for_clusters
+    hack/install.sh runtimes
     build build
     on_stand_ins_and_kind --long -m long "$@"
     ;;
@@ -104,7 +105,7 @@ case $mode in
     ;;
   vm)
     install_for_clusters
-    hack/install.sh vm
+    hack/install.sh vm runtimes
     hack/vm.sh --prepare
     build build
     start_sandbox

@@ -53,5 +53,6 @@ launch guest qemu-system-x86_64 -accel tcg,thread=multi -smp 4 -m 3G -display no
   -drive "file=$disk/root.img,format=raw,if=virtio,cache=unsafe" -drive "file=$disk/swap.img,format=raw,if=virtio,cache=unsafe" \
   -nic tap,ifname=guest0,script=no,downscript=no,model=virtio-net-pci
 load "$("$ROOT/hack/sandbox.sh" kind-image)" 2375
+load "$(busybox_node_image)" 2375
 load "$(node_image)" 2376
 for port in 2375 2377; do load nodefit.test/busybox:1 $port; done

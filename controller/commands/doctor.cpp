@@ -188,10 +188,13 @@ class Checkup {
     TRY(plan::checkOwner(*report.node, owner));
     const Result<api::KubeletState> kubelet = report.container->probeKubelet(report.node->state.kubeletMinor);
     if (!kubelet) return api::refuse(api::Reason::RuntimeUnavailable, "{}", kubelet.error().message);
-    if (kubelet->obstacle.empty()) return policy ? "the admission policy and kubelet sync" : "kubelet sync";
-    if (policy) return "the admission policy";
+    const bool syncs = kubelet->obstacle.empty();
+    if (policy) return syncs ? "the admission policy and kubelet sync" : "the admission policy";
+    if (syncs && kubelet->restart == api::Restart::Alone) return "kubelet sync";
+    if (syncs && kubelet->restart == api::Restart::WithNode) return "kubelet sync, with kubelet.sync: AllowNodeRestart";
     return api::refuse(api::Reason::CapacityNotHeld,
-                       "nothing would hold its size, because {}; turn the admission policy on", kubelet->obstacle);
+                       "nothing would hold its size, because {}; turn the admission policy on",
+                       syncs ? plan::kNoBootHook : kubelet->obstacle);
   }
 
   std::size_t faults_ = 0;

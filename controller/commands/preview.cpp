@@ -28,6 +28,11 @@ api::Size sizeOf(const plan::DesiredBinding& desired) {
   return desired.release ? api::Size{} : desired.finalSize.value_or(desired.assignment.size);
 }
 
+std::string restartText(const plan::NodePlan& plan) {
+  if (!plan.restartsKubelet()) return plan.kubelet ? "live" : "-";
+  return fmt::format("{} for {}", plan.restartsNode ? "node restart" : "restart", join(plan.restartFor, ", "));
+}
+
 std::string profileOf(const plan::DesiredBinding& desired) { return desired.release ? "" : desired.assignment.profile; }
 
 }  // namespace
@@ -91,9 +96,8 @@ void Preview::sayNodes() const {
         std::vector{node.name, orDash(profileOf(row.desired)), allocatableChange(node, after, api::kCpu),
                     allocatableChange(node, after, api::kMemory), orDash(roomText(row.room))});
     if (const auto& steps = row.forecast.plan) {
-      cells.insert(cells.end(),
-                   {steps->restartsKubelet() ? "restart" : "-", row.desired.release ? "-" : steps->hold.text(),
-                    steps->resize.empty() ? "no change" : steps->resize.text()});
+      cells.insert(cells.end(), {restartText(*steps), row.desired.release ? "-" : steps->hold.text(),
+                                 steps->resize.empty() ? "no change" : steps->resize.text()});
     } else {
       cells.insert(cells.end(), {"-", "-", paint(toneOf(steps.error().reason), api::nameOf(steps.error().reason))});
     }
@@ -158,6 +162,8 @@ void Preview::sayJson() const {
               {"reason", api::nameOf(row.forecast.condition.reason)},
               {"message", row.forecast.condition.message},
               {"restartsKubelet", steps && steps->restartsKubelet()},
+              {"restartsNode", steps && steps->restartsNode},
+              {"restartFor", steps ? steps->restartFor : std::vector<std::string>()},
               {"heldBy", steps ? steps->hold.text() : ""},
               {"resize", api::encodeLimits(steps ? steps->resize : api::Limits{})},
               {"left", Json::object()}};

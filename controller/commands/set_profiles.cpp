@@ -32,6 +32,7 @@ Json sizeIn(const Value& spec) {
       if (value && !isDefault) size[flag.section][field] = value.json();
     }
   }
+  if (spec["podView"].text() == "Node") size["podView"] = "Node";
   if (spec["cpuPinning"] && !size.contains("cpuPinning")) size["cpuPinning"] = {{"whenExhausted", "Refuse"}};
   return size;
 }
@@ -94,6 +95,7 @@ class ProfileEditor {
 
   [[nodiscard]] Result<std::vector<ProfileFile>> files() const {
     std::vector<ProfileFile> all;
+    all.reserve(edited_.size());
     for (const auto& [name, spec] : edited_) all.push_back(TRY(profileFrom(name, spec, {{kMadeBy, "set"}})));
     return all;
   }

@@ -28,7 +28,8 @@ constexpr auto kSizeFlags = std::to_array<SizeFlag>({
     {"--capacity", "capacity", "", Resources, "What to advertise, such as pods=30,nvidia.com/gpu=2; may repeat"},
     {"--eviction-memory", "kubelet", "evictionMemory", Bytes, "Evict pods when less is free; default 100Mi"},
     {"--swap-behavior", "kubelet", "swapBehavior", Choice, "NoSwap|LimitedSwap"},
-    {"--kubelet-sync", "kubelet", "sync", Choice, "WhenSupported|Never"},
+    {"--kubelet-sync", "kubelet", "sync", Choice, "WhenSupported|Never|AllowNodeRestart"},
+    {"--pod-view", "podView", "", Choice, "Host|Node"},
 });
 
 Result<Json> readCpu(std::string_view typed) {
@@ -174,7 +175,7 @@ void applyEdits(Json& spec, const SizeEdits& edits) {
     if (field.empty()) spec.erase(section);
     if (section == "limits" || section == "total") erase(section == "total" ? "limits" : "total", field);
     erase(section, field);
-    if (value) spec[section][field] = value.json();
+    if (value) (field.empty() ? spec[section] : spec[section][field]) = value.json();
   }
   const Value now(spec);
   const auto isEdited = [&edits](std::string_view section, std::string_view field) {
@@ -193,6 +194,7 @@ void applyEdits(Json& spec, const SizeEdits& edits) {
   dropLeftover(!isLimited(api::kMemory), "limits", "swap");
   dropLeftover(!isLimited(api::kMemory) || isUnsynced, "kubelet", "evictionMemory");
   dropLeftover(isUnsynced, "kubelet", "swapBehavior");
+  if (now["podView"].text() == "Host" || (isUnsynced && !isEdited("podView", ""))) spec.erase("podView");
   for (const auto& [resource, amount] : now["reserved"].members()) {
     dropLeftover(!isLimited(resource) && !now["capacity"][resource] && !(resource == api::kCpu && isPinned), "reserved",
                  resource);
@@ -205,7 +207,8 @@ void applyEdits(Json& spec, const SizeEdits& edits) {
 std::string editsText(const SizeEdits& edits) {
   std::vector<std::string> parts;
   for (const auto& [section, field, value] : edits) {
-    parts.push_back(fmt::format("{}.{} {}", section, field, value ? value.scalar() : "none"));
+    parts.push_back(
+        fmt::format("{}{}{} {}", section, field.empty() ? "" : ".", field, value ? value.scalar() : "none"));
   }
   return join(parts, ", ");
 }

@@ -176,7 +176,8 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   if (!decisions_.admits(*binding, environment_.store.profiles(), clusterAnswers)) return std::nullopt;
 
   plan::NodeHistory& history = entry->history;
-  entry->onTrial = entry->onTrial || binding->status.applied != binding->assignment.size;
+  entry->onTrial = entry->onTrial || binding->status.applied != binding->assignment.size ||
+                   binding->assignment.size.kubelet.mayRestartNode;
   const Result<plan::Conclusion> concluded = Pass(*this, std::move(binding), history).run();
   entry->onTrial = history.onTrialSince.has_value();
   if (!history.recovery) turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });

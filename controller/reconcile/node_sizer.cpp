@@ -73,31 +73,32 @@ Checked<plan::NodePlan> NodeSizer::makePlan() {
 
 Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
   TRY(checkGuard(node_, plan.guard));
-  const api::Pods pods = plan.restartsKubelet() ? TRY(takeTurn()) : api::Pods();
+  const api::Pods pods = plan.restartsKubelet() ? TRY(takeTurn(plan.restartsNode)) : api::Pods();
   TRY(storeOriginals(plan.originalsBefore));
   if (plan.lowerNode) {
     TRY(writeNode(*plan.lowerNode));
     TRY(checkGuard(node_, plan.guard));
   }
+  if (plan.lowerPodView) TRY(changeKubelet(*plan.lowerPodView));
   if (!plan.resize.empty()) {
     TRY(requireLease());
     TRY(resize(plan.resize));
     TRY(checkAnswers());
   }
   if (plan.kubelet) {
-    TRY(writeNode(plan.beforeKubelet));
-    TRY(changeKubelet(*plan.kubelet, pods));
+    TRY(plan.kubelet->restart ? restartKubelet(plan, *plan.kubelet, pods) : changeKubelet(*plan.kubelet));
+    TRY(plan::checkTookEffect(seen_));
   }
   TRY(writeNode(plan.finishNode));
   return storeOriginals(plan.originalsAfter);
 }
 
-Checked<api::Pods> NodeSizer::takeTurn() {
+Checked<api::Pods> NodeSizer::takeTurn(bool restartsNode) {
   if (!seen_.node) return {};
   api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
   TRY(plan::checkNoneStarting(pods, history_, context_.process.now()));
   TRY(context_.turns.with([&](plan::RestartTurns& turns) {
-    return turns.take(context_.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods));
+    return turns.take(context_.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods, restartsNode));
   }));
   return pods;
 }
@@ -153,19 +154,29 @@ Checked<> NodeSizer::resize(const api::Limits& changes) {
   return {};
 }
 
-Checked<> NodeSizer::changeKubelet(api::KubeletChange change, const api::Pods& pods) {
+Checked<> NodeSizer::changeKubelet(api::KubeletChange change) {
   TRY(requireLease());
   change.onTrial = plan::isOnTrial(course_, seen_);
   history_.kubelet.reset();
-  if (change.restart && seen_.node) history_.recovery = plan::beginRecovery(pods, context_.process.now());
-  history_.waitingSince.reset();
-  context_.sayWaiting("for the kubelet to restart");
   seen_.kubelet = TRY(node_.container->changeKubelet(change));
   seen_.kubelet.restartedAgo.reset();
   history_.kubelet = seen_.kubelet;
-  if (history_.recovery && change.restart) history_.recovery->restartedAt = context_.process.now();
-  outcome_.restartedKubelet = change.restart;
-  return plan::checkEnforcement(seen_);
+  return {};
+}
+
+Checked<> NodeSizer::restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change,
+                                    const api::Pods& pods) {
+  TRY(writeNode(plan.beforeKubelet));
+  const Time now = context_.process.now();
+  if (seen_.node) history_.recovery = plan::beginRecovery(pods, now, plan.restartsNode);
+  history_.waitingSince.reset();
+  // The API server goes down with such a node, and the Lease cannot be renewed until it is back.
+  if (plan.restartsNode && seen_.node && seen_.node->isControlPlane()) history_.onTrialSince = now;
+  context_.sayWaiting(plan.restartsNode ? "for the node to restart" : "for the kubelet to restart");
+  TRY(changeKubelet(change));
+  if (history_.recovery) history_.recovery->restartedAt = context_.process.now();
+  (plan.restartsNode ? outcome_.restartedNode : outcome_.restartedKubelet) = true;
+  return plan.restartsNode ? inspectAgain() : Checked<>();
 }
 
 /// A node that has been given less must show that it still works.

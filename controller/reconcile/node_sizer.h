@@ -49,11 +49,12 @@ class NodeSizer {
   api::Checked<> raiseFirst();
   api::Checked<plan::NodePlan> makePlan();
   api::Checked<> carryOut(const plan::NodePlan& plan);
-  api::Checked<api::Pods> takeTurn();
+  api::Checked<api::Pods> takeTurn(bool restartsNode);
   api::Checked<> storeOriginals(const api::Originals& originals);
   api::Checked<> writeNode(const plan::NodeTarget& target);
   api::Checked<> resize(const api::Limits& changes);
-  api::Checked<> changeKubelet(api::KubeletChange change, const api::Pods& pods);
+  api::Checked<> changeKubelet(api::KubeletChange change);
+  api::Checked<> restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change, const api::Pods& pods);
   api::Checked<> checkAnswers();
   api::Checked<> awaitAnswer(std::string_view who, const std::function<Result<bool>()>& ask);
   api::Checked<> checkRecovered();

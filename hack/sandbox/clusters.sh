@@ -61,10 +61,17 @@ start_cluster() {
 # Returns once the container runs; the Node registers a few seconds later.
 start_node() {
   local cluster=$1 name=$2 tool=$3 home=$SANDBOX_STATE/clusters/$1 layout=kind provider='' flags=()
-  local container=${SANDBOX_CONTAINER:-$name} image
+  local container=${SANDBOX_CONTAINER:-$name} image command=()
   shift 3
   image=$(node_image)
   [[ $tool != kind-image ]] || image=$(kind_image) tool=kind
+  read -ra command <<<"${K3S_ARGUMENTS:-agent}"
+  case $tool in
+    k3d) command=(-- /bin/k3d-entrypoint.sh "${command[@]}") ;;
+    k3s) command=(-- /entrypoint.sh /bin/k3s "${command[@]}") ;;
+    k0s) command=(-- /entrypoint.sh k0s worker) ;;
+    *) command=() ;;
+  esac
   case $tool in
     kind) provider=kind://docker/$cluster/$name ;;
     capd) provider=docker:////$container layout=capd ;;
@@ -72,6 +79,7 @@ start_node() {
     k3d) provider=k3s://$name flags=(--label "k3d.cluster=$cluster" --label k3d.role=agent --label k3d.cluster.token=join-secret) ;;
   esac
   [[ $tool != kind && $tool != capd ]] || flags=(--label "io.x-k8s.kind.cluster=$cluster" --label io.x-k8s.kind.role=worker)
+  ((${#command[@]} == 0)) || image=$(busybox_node_image) flags+=(--entrypoint /sbin/tini)
   case ${SANDBOX_ENGINE:-docker} in
     docker) flags+=(--security-opt systempaths=unconfined --volume "$SANDBOX_STATE/engine:/engine") ;;
     podman) flags+=(--security-opt unmask=ALL --systemd=false --cgroup-parent "/$NODEFIT_SANDBOX") ;;
@@ -83,8 +91,8 @@ start_node() {
     --cap-add={SYS_ADMIN,NET_ADMIN,NET_RAW,SYS_PTRACE,SYS_NICE,SYSLOG,DAC_READ_SEARCH,MKNOD,AUDIT_WRITE,SYS_CHROOT,IPC_LOCK} \
     --security-opt={seccomp,apparmor}=unconfined --device /dev/kmsg:/dev/kmsg:r --tmpfs=/{run,tmp} --volume /var \
     --env "LAYOUT=$layout" --env "PROVIDER_ID=$provider" --env "API_SERVER=$BRIDGE_ADDRESS:$(<"$home/port")" \
-    "$@" "$image" >/dev/null
-  [[ $image == "$(node_image)" ]] || join_without_kubeadm "$container" "$provider"
+    "$@" "$image" "${command[@]}" >/dev/null
+  [[ $image != "$(kind_image)" ]] || join_without_kubeadm "$container" "$provider"
   engine cp "$home/$name.yaml" "$container:/etc/kubernetes/kubelet.conf" >/dev/null
   engine cp "$home/ca.pem" "$container:/etc/kubernetes/ca.pem" >/dev/null
   engine start "$container" >/dev/null

@@ -8,6 +8,10 @@ node_image() {
   echo "nodefit.test/node:$KUBERNETES_VERSION-$(find "$ROOT/hack/sandbox/node" -type f | fingerprint)"
 }
 
+busybox_node_image() {
+  echo "nodefit.test/busybox-node:$KUBERNETES_VERSION-$(find "$ROOT"/hack/sandbox/{,busybox-}node -type f | fingerprint)"
+}
+
 # Docker listens on a socket, and with mutual TLS on the namespace's 127.0.0.1:2376.
 start_docker() {
   local tls=$SANDBOX_STATE/engine-tls
@@ -44,6 +48,17 @@ build_node_image() {
   docker import "$NODE_ROOT" nodefit.test/root >/dev/null
   DOCKER_BUILDKIT=0 docker build --network none --tag "$(node_image)" "$context" &>"$SANDBOX_STATE/services/build.log" ||
     die "cannot build the node image: $(tail "$SANDBOX_STATE/services/build.log")"
+}
+
+build_busybox_node_image() {
+  docker image inspect "$(busybox_node_image)" &>/dev/null && return
+  local context=$SANDBOX_STATE/busybox-context
+  cp -R "$ROOT/hack/sandbox/busybox-node" "$context"
+  install -D "$BUSYBOX" "$context/root/usr/bin/busybox"
+  install -D "$NODEFIT_CACHE/unpacked/usr/bin/tini-static" "$context/root/usr/sbin/tini"
+  DOCKER_BUILDKIT=0 docker build --network none --build-arg "NODE=$(node_image)" --tag "$(busybox_node_image)" \
+    "$context" &>"$SANDBOX_STATE/services/build.log" ||
+    die "cannot build the image of k3s and k0s nodes: $(tail "$SANDBOX_STATE/services/build.log")"
 }
 
 start_podman() {

@@ -49,12 +49,16 @@ Result<Size> decodeSize(const Value& value) {
   size.kubelet.sync = value["kubelet"]["sync"].text() != "Never";
   size.kubelet.evictionMemory = TRY(decodeAmount<Bytes>(value["kubelet"]["evictionMemory"]));
   size.kubelet.swapBehavior = value["kubelet"]["swapBehavior"].text();
+  size.kubelet.mayRestartNode = value["kubelet"]["sync"].text() == "AllowNodeRestart";
+  size.podsSeeNode = value["podView"].text() == "Node";
   return size;
 }
 
 Json encodeSize(const Size& size) {
   Json json{{"limits", encodeLimits(size.limits)},
             {"kubelet", {{"sync", size.kubelet.sync ? "WhenSupported" : "Never"}}}};
+  if (size.kubelet.mayRestartNode) json["kubelet"]["sync"] = "AllowNodeRestart";
+  if (size.podsSeeNode) json["podView"] = "Node";
   for (const auto& [name, amount] : size.reserved) json["reserved"][name] = amount.text();
   for (const auto& [name, amount] : size.capacity) json["capacity"][name] = amount.text();
   if (size.kubelet.evictionMemory) json["kubelet"]["evictionMemory"] = size.kubelet.evictionMemory->text();

@@ -122,6 +122,7 @@ KubeletConfig decodeKubeletConfig(std::span<const Value> files, std::span<const 
       .enforced = enforcedBy(sources),
       .countsStorage = sources.scalar("local-storage-capacity-isolation", "localStorageCapacityIsolation") != "false",
       .swapGate = sources.gate("NodeSwap").value_or(true),
+      .limitedSwap = sources.field("memorySwap")["swapBehavior"].text() == "LimitedSwap",
       .userNamespaceGate = sources.gate("UserNamespacesSupport")};
   config.idsPerPod = std::max(sources.field("userNamespaces")["idsPerPod"].integer(), config.idsPerPod);
   if (sources.scalar("memory-manager-policy", "memoryManagerPolicy") == "Static") {

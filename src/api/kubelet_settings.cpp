@@ -20,6 +20,9 @@ KubeletSettings KubeletSettings::parse(std::string_view text) {
     if (key == "max_pods") settings.maxPods = number;
     if (key == "swap_behavior") settings.swapBehavior = value;
     if (key == "lift_task_limit") settings.liftsTaskLimit = true;
+    if (key == "pod_view") settings.podView = true;
+    if (key == "pod_view_millicpu") settings.podViewCpu = MilliCpu{number};
+    if (key == "may_restart_node") settings.mayRestartNode = true;
   }
   return settings;
 }
@@ -41,12 +44,18 @@ std::string KubeletSettings::text() const {
   if (maxPods) line("max_pods", *maxPods);
   if (!swapBehavior.empty()) line("swap_behavior", swapBehavior);
   if (liftsTaskLimit) line("lift_task_limit", 1);
+  if (podView) line("pod_view", 1);
+  if (podViewCpu) line("pod_view_millicpu", podViewCpu->value);
+  if (mayRestartNode) line("may_restart_node", 1);
   return lines.empty() ? lines : "format=1\n" + lines;
 }
 
 KubeletSettings KubeletSettings::forKubelet() const {
   KubeletSettings part = *this;
   part.liftsTaskLimit = false;
+  part.podView = false;
+  part.podViewCpu.reset();
+  part.mayRestartNode = false;
   return part;
 }
 

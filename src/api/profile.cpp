@@ -145,8 +145,9 @@ ResourceList readReserved(const Field& spec) {
 KubeletOptions readKubelet(const Field& spec) {
   const Field field = spec["kubelet"];
   if (!field.isObjectOf({"sync", "evictionMemory", "swapBehavior"})) return {};
-  KubeletOptions options{.sync = field["sync"].choice({"WhenSupported", "Never"}) != 1,
-                         .evictionMemory = field["evictionMemory"].amount(Bytes{})};
+  const auto sync = field["sync"].choice({"WhenSupported", "Never", "AllowNodeRestart"});
+  KubeletOptions options{
+      .sync = sync != 1, .evictionMemory = field["evictionMemory"].amount(Bytes{}), .mayRestartNode = sync == 2};
   if (const auto behavior = field["swapBehavior"].choice({"NoSwap", "LimitedSwap"})) {
     options.swapBehavior = *behavior == 0 ? "NoSwap" : "LimitedSwap";
   }
@@ -186,7 +187,7 @@ std::optional<KubeConfigRef> readKubeConfig(const Field& field) {
 ProfileSpec readSpec(const Field& field) {
   ProfileSpec spec;
   if (!field.isObjectOf({"nodeSelector", "priority", "limits", "total", "cpuPinning", "reserved", "capacity", "kubelet",
-                         "shrinkPolicy", "deletionPolicy", "suspend", "kubeConfig"})) {
+                         "podView", "shrinkPolicy", "deletionPolicy", "suspend", "kubeConfig"})) {
     return spec;
   }
   spec.nodeSelector = readSelector(field["nodeSelector"].required("write `nodeSelector: {}` to select every node"));
@@ -196,6 +197,10 @@ ProfileSpec readSpec(const Field& field) {
   spec.size.reserved = readReserved(field);
   spec.size.capacity = readCapacity(field["capacity"]);
   spec.size.kubelet = readKubelet(field);
+  spec.size.podsSeeNode = field["podView"].choice({"Host", "Node"}) == 1;
+  if (spec.size.podsSeeNode && !spec.size.kubelet.sync) {
+    field["podView"].reject("Node needs kubelet sync; use Host, or remove kubelet.sync: Never");
+  }
   spec.pinning = readPinning(field["cpuPinning"]);
   spec.shrinkPolicy = static_cast<ShrinkPolicy>(field["shrinkPolicy"].choice({"Safe", "Force"}).value_or(0));
   spec.deletionPolicy = static_cast<DeletionPolicy>(field["deletionPolicy"].choice({"Restore", "Orphan"}).value_or(0));
@@ -239,7 +244,7 @@ std::string ProfileSpec::text() const {
   std::vector<std::string> parts;
   if (total.cpu) parts.push_back("total cpu " + total.cpu->text());
   if (total.memory) parts.push_back("total memory " + total.memory->text());
-  if (parts.empty() || !size.limits.empty() || !size.capacity.empty()) parts.push_back(size.text());
+  if (parts.empty() || !size.limits.empty() || !size.capacity.empty() || size.podsSeeNode) parts.push_back(size.text());
   if (pinning) parts.emplace_back("pinned");
   return join(parts, ", ");
 }

@@ -18,6 +18,7 @@ std::string Size::text() const {
     const bool overrides = resource == kCpu || resource == kMemory;
     parts.push_back(fmt::format("{}{} {}", overrides ? "advertised " : "", resource, amount.text()));
   }
+  if (podsSeeNode) parts.emplace_back("podView Node");
   return parts.empty() ? "no limits" : join(parts, ", ");
 }
 

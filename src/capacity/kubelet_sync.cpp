@@ -1,9 +1,8 @@
 #include "nodefit/capacity/kubelet_sync.h"
 
-#include "embedded/kKubeletProbeScript.h"
-#include "embedded/kKubeletStartScript.h"
-#include "embedded/kKubeletSyncScript.h"
-#include "embedded/kKubeletUnitScript.h"
+#include <thread>
+
+#include "node_scripts.h"
 #include "nodefit/document/yaml.h"
 
 namespace nodefit::capacity {
@@ -24,10 +23,10 @@ constexpr Duration kLookTimeout = std::chrono::seconds(20);
 constexpr Duration kChangeTimeout = std::chrono::minutes(5);
 /// In a starved node the script itself crawls, and cannot keep its own deadline of a minute.
 constexpr Duration kChangeTimeoutOnTrial = std::chrono::seconds(90);
+constexpr Duration kLongestNodeStart = std::chrono::minutes(2);
 
 Result<runtime::ExecResult> runScript(const runtime::Located& node, std::vector<std::string> words, Duration timeout) {
-  const std::string script = fmt::format("{}{}{}", kKubeletUnitScript, kKubeletProbeScript, kKubeletSyncScript);
-  words.insert(words.begin(), {"bash", "-c", script, "nodefit"});
+  words.insert(words.begin(), {"sh", "-c", scriptToRun(node.container->launcher), "nodefit"});
   Result<runtime::ExecResult> result = node.engine->api().exec(node.container->id, words, timeout);
   if (result && result->exitCode == kKilled) {
     // So it is when the container stops, too.
@@ -37,13 +36,13 @@ Result<runtime::ExecResult> runScript(const runtime::Located& node, std::vector<
   return result;
 }
 
-std::string startScript() { return fmt::format("{}{}", kKubeletUnitScript, kKubeletStartScript); }
-
-/// Nothing can run in a stopped container, and the archive API cannot remove a file, but an empty drop-in does nothing.
+/// Nothing can run in a stopped container, and the archive API cannot remove a file. But an empty drop-in does nothing,
+/// and a boot hook that finds empty settings removes itself.
 Result<api::KubeletState> disarmStoppedNode(const runtime::Located& node) {
   const runtime::EngineApi& engine = node.engine->api();
   if (TRY(readKubeletSettings(node)).liftsTaskLimit) TRY(engine.writeFile(node.container->id, kTaskLimitPath, ""));
-  TRY(engine.writeFile(node.container->id, kDropInPath, ""));
+  if (node.container->launcher == runtime::Launcher::Systemd)
+    TRY(engine.writeFile(node.container->id, kDropInPath, ""));
   TRY(engine.writeFile(node.container->id, kSettingsPath, ""));
   return api::KubeletState{};
 }
@@ -56,9 +55,45 @@ void readProbeEntry(api::KubeletState& state, std::string_view key, std::string_
   if (key == "healthy") state.healthy = true;
   if (key == "restarted_ago") state.restartedAgo = std::chrono::seconds(toInteger(value).value_or(0));
   if (key == "settings") state.settings = api::KubeletSettings::parse(value);
+  if (key == "started") state.started = api::KubeletSettings::parse(value);
+  if (key == "restarts" && value == "node") state.restart = api::Restart::WithNode;
+  if (key == "restarts" && value == "never") state.restart = api::Restart::Never;
+  if (key == "lapsed") state.lapsed = true;
+  if (key == "complaint") state.complaint = value.substr(0, 300);
+  if (key == "pod_view_obstacle") state.podViewObstacle = value;
   if (key == "disk") state.disk = runtime::bytesOrUnlimited(toInteger(value).value_or(0));
   if (key == "pod_memory") state.podMemoryLimit = runtime::bytesOrUnlimited(toInteger(value).value_or(0));
   if (key == "pod_cpu") state.podCpuWeight = toInteger(value);
+}
+
+/// Restarts the container, and waits until its kubelet is healthy with these settings. Absent if it never is.
+Result<std::optional<api::KubeletState>> restartNode(runtime::Located node, const api::KubeletSettings& settings) {
+  const runtime::EngineApi& engine = node.engine->api();
+  TRY(engine.restart(node.container->id));
+  for (const Time deadline = Clock::now() + kLongestNodeStart; Clock::now() < deadline;) {
+    std::this_thread::sleep_for(Duration(300));
+    node.container = std::make_shared<const runtime::Container>(TRY(engine.inspect(node.container->id)));
+    if (!node.container->running && !node.container->restarting) break;
+    const Result<api::KubeletState> state = probeKubelet(node, 0);
+    if (state && state->healthy && state->started.forKubelet() == settings.forKubelet()) return *state;
+  }
+  return std::nullopt;
+}
+
+/// A node that does not come up can run no command, so its previous settings go back through the engine.
+api::Checked<api::KubeletState> restartNodeOrGoBack(const runtime::Located& node, const api::KubeletState& before) {
+  using api::Reason;
+  const auto after = TRY(api::withReason(Reason::RuntimeUnavailable, restartNode(node, before.settings)));
+  // With our files gone, a kubelet that does not recover must not block a deletion.
+  if (after || before.settings.empty()) return after.value_or(api::KubeletState{});
+  const runtime::EngineApi& engine = node.engine->api();
+  TRY(api::withReason(Reason::RuntimeUnavailable,
+                      engine.writeFile(node.container->id, kSettingsPath, before.started.text())));
+  TRY(api::withReason(Reason::RuntimeUnavailable, restartNode(node, before.started)));
+  return api::refuse(Reason::KubeletSyncFailed,
+                     "the node did not come up with this size; see `docker logs {}`, and raise the size or mend the "
+                     "kubelet's configuration",
+                     node.container->name);
 }
 
 }  // namespace
@@ -84,17 +119,20 @@ Result<api::KubeletState> parseProbe(std::string_view output) {
 }
 
 Result<api::KubeletState> probeKubelet(const runtime::Located& node, int kubeletMinor) {
-  const runtime::NodeTool tool = node.container->tool;
-  if (tool != runtime::NodeTool::Kind && tool != runtime::NodeTool::Minikube) {
-    return api::KubeletState{.obstacle = fmt::format("nodefit never restarts the kubelet of {} nodes", nameOf(tool))};
+  if (node.container->launcher == runtime::Launcher::Unknown) {
+    return api::KubeletState{.obstacle = "its kubelet is started by none of systemd, k3s and k0s"};
   }
   if (kubeletMinor != 0 && kubeletMinor < kFirstSyncableMinor) {
     return api::KubeletState{
         .obstacle = fmt::format("its kubelet is 1.{}, older than 1.{}", kubeletMinor, kFirstSyncableMinor)};
   }
-  if (!node.container->running) return api::KubeletState{.settings = TRY(readKubeletSettings(node))};
-  const runtime::ExecResult probe = TRY(runScript(node, {"probe", startScript()}, kLookTimeout));
-  if (probe.programMissing()) return api::KubeletState{.obstacle = "the node has no bash and systemd"};
+  if (!node.container->running) {
+    const api::KubeletSettings settings = TRY(readKubeletSettings(node));
+    return api::KubeletState{.settings = settings, .started = settings};
+  }
+  const runtime::ExecResult probe =
+      TRY(runScript(node, {"probe", scriptToInstall(node.container->launcher)}, kLookTimeout));
+  if (probe.programMissing()) return api::KubeletState{.obstacle = "the node has no shell"};
   if (probe.exitCode != 0) {
     return fail(ErrorKind::Unavailable, "cannot look at the kubelet yet: {}", trim(probe.err).substr(0, 300));
   }
@@ -112,8 +150,8 @@ Result<api::KubeletSettings> readKubeletSettings(const runtime::Located& node) {
 api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, const api::KubeletChange& change) {
   using api::Reason;
   if (!node.container->running) return api::withReason(Reason::RuntimeUnavailable, disarmStoppedNode(node));
-  const std::vector<std::string> words{"change", startScript(), change.settings.text(),
-                                       change.restart ? "restart" : "leave"};
+  const std::vector<std::string> words{"change", scriptToInstall(node.container->launcher), change.settings.text(),
+                                       change.restart ? "restart" : "live"};
   const Result<runtime::ExecResult> ran =
       runScript(node, words, change.onTrial ? kChangeTimeoutOnTrial : kChangeTimeout);
   if (change.onTrial && failedWith(ran, ErrorKind::Stuck)) return api::refuse(Reason::NodeStarved, "the kubelet");
@@ -124,7 +162,11 @@ api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, cons
     return api::refuse(Reason::NodeStarved, "the kubelet");
   }
   switch (result.exitCode) {
-    case 0: return api::withReason(Reason::RuntimeUnavailable, parseProbe(result.out));
+    case 0: {
+      api::KubeletState state = TRY(api::withReason(Reason::RuntimeUnavailable, parseProbe(result.out)));
+      if (change.restart && state.restart == api::Restart::WithNode) return restartNodeOrGoBack(node, state);
+      return state;
+    }
     case kKubeletBroke:
       return api::refuse(Reason::KubeletSyncFailed,
                          "the kubelet did not become healthy with this size; mend its configuration, or set "

@@ -1,8 +1,10 @@
 #include "nodefit/http/client.h"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "transfer.h"
 
@@ -32,6 +34,19 @@ bool isLoopback(const std::string& address) {
   const std::string host = urlPart(url.get(), CURLUPART_HOST);
   return host == "localhost" || host == "[::1]" ||
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
+/// One static program serves every distribution, and each keeps its certificate authorities in a place of its own.
+const char* systemAuthorities() {
+  const char* chosen = std::getenv("SSL_CERT_FILE");  // NOLINT(concurrency-mt-unsafe): nothing sets a variable.
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt",                // Debian, Arch, Alpine, NixOS
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora, Red Hat
+                           "/etc/ssl/ca-bundle.pem",                             // SUSE
+                           "/etc/ssl/cert.pem"}) {                               // macOS
+    if (access(path, R_OK) == 0) return path;
+  }
+  return nullptr;
 }
 
 template <auto kMember>
@@ -107,6 +122,8 @@ class Client::Session {
     if (!tls.authority.empty() || tls.insecure) {
       set(CURLOPT_CAINFO, nullptr);
       set(CURLOPT_CAPATH, nullptr);
+    } else if (const char* bundle = systemAuthorities()) {
+      set(CURLOPT_CAINFO, bundle);
     }
     set(CURLOPT_SSL_VERIFYPEER, tls.insecure ? 0L : 1L);
     set(CURLOPT_SSL_VERIFYHOST, tls.insecure ? 0L : 2L);

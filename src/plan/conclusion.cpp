@@ -49,6 +49,9 @@ void addEvents(const Outcome& outcome, Conclusion& conclusion) {
   if (outcome.restartedKubelet && outcome.course.purpose != Purpose::Restore) {
     conclusion.events.push_back({false, "KubeletRestarted", "restarted the kubelet to show it the node's size"});
   }
+  if (outcome.restartedNode) {
+    conclusion.events.push_back({false, "NodeRestarted", "restarted the node, as kubelet.sync allows"});
+  }
   if (outcome.course.purpose == Purpose::Repair && !outcome.resized.empty()) {
     conclusion.repairedDrift = true;
     conclusion.events.push_back({false, "DriftRepaired", "put back " + outcome.resized.text()});
@@ -175,7 +178,9 @@ Conclusion conclude(const api::Binding& binding, const Report& report, NodeHisto
   if (conclusion.restored && report.leftMarked) {
     conclusion.events.push_back({true, "NodeLeftMarked", leftMarkedAdvice(binding.assignment.nodeName)});
   } else if (conclusion.restored && report.attempt) {
-    conclusion.events.push_back({false, "Restored", "the node is as it was found"});
+    std::string note = "the node is as it was found";
+    for (const std::string& rest : report.attempt->result->notes) note += "; " + rest;
+    conclusion.events.push_back({false, "Restored", note});
   } else if (api::isFault(condition.reason) && condition != binding.conditions.ready) {
     conclusion.events.push_back({true, std::string(api::nameOf(condition.reason)), condition.message});
   }

@@ -32,7 +32,10 @@ void inheritResource(api::Size& size, const std::string& resource, const api::Fi
 api::Size inheritedSize(const Observation& seen, const ObservedContainer& container) {
   const api::KubeletSettings& settings = seen.kubelet.settings;
   api::Size size{.limits = container.limits.alsoIn(api::unmetLimits(seen.originals.limits, container.limits)),
-                 .kubelet = {.sync = seen.originals.kubeletSynced, .swapBehavior = settings.swapBehavior}};
+                 .kubelet = {.sync = seen.originals.kubeletSynced,
+                             .swapBehavior = settings.swapBehavior,
+                             .mayRestartNode = settings.mayRestartNode},
+                 .podsSeeNode = settings.podView};
   // What has no limit has no size, whoever lifted it.
   api::forEachLimit([&size](const auto& limit) {
     auto& amount = limit.in(size.limits);

@@ -114,7 +114,9 @@ api::KubeletSettings kubeletSettingsFor(const api::Size& size, const api::Kubele
   const auto reserved = [&size](std::string_view resource) { return api::amountOf(size.reserved, resource); };
   api::KubeletSettings settings{.cpus = size.limits.cpus,
                                 .swapBehavior = size.kubelet.swapBehavior,
-                                .liftsTaskLimit = size.limits.pids.has_value()};
+                                .liftsTaskLimit = size.limits.pids && kubelet.restart == api::Restart::Alone,
+                                .podView = size.podsSeeNode,
+                                .podViewCpu = size.podsSeeNode ? size.limits.cpu : std::nullopt};
   if (const auto cpu = size.limits.usableCpu()) {
     settings.allocatableCpu = api::MilliCpu::of(cpu->quantity() - reserved(api::kCpu));
   }
@@ -130,6 +132,7 @@ api::KubeletSettings kubeletSettingsFor(const api::Size& size, const api::Kubele
     if (!kubelet.disk.isUnlimited()) settings.diskThreshold = kubelet.config.hardDisk.of(kubelet.disk);
   }
   if (size.capacity.contains(api::kPods)) settings.maxPods = api::amountOf(size.capacity, api::kPods).units();
+  settings.mayRestartNode = size.kubelet.mayRestartNode && !settings.empty();
   return settings;
 }
 
@@ -164,6 +167,13 @@ api::Checked<> checkEnforcement(const Observation& seen) {
   if (isWeightOf(*kubelet.podCpuWeight, *settings.allocatableCpu, seen.host.cgroupVersion)) return {};
   return api::refuse(Reason::KubeletSyncFailed, "the kubelet gives its pods a CPU weight of {}, which is not {}; {}",
                      *kubelet.podCpuWeight, settings.allocatableCpu->text(), kFix);
+}
+
+api::Checked<> checkTookEffect(const Observation& seen) {
+  if (!seen.kubelet.lapsed) return checkEnforcement(seen);
+  return api::refuse(Reason::KubeletSyncFailed,
+                     "the node could not be shown its size; let it mount, or set kubelet.sync: Never. It said: {}",
+                     seen.kubelet.complaint.empty() ? "nothing" : seen.kubelet.complaint);
 }
 
 MemoryBounds memoryBoundsOf(const api::KubeletSettings& settings, const api::KubeletConfig& config) {

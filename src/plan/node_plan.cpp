@@ -4,6 +4,7 @@
 
 #include "figures.h"
 #include "nodefit/plan/kubelet_rules.h"
+#include "nodefit/plan/live_resize.h"
 #include "nodefit/plan/support.h"
 
 namespace nodefit::plan {
@@ -23,28 +24,56 @@ void planLimits(const api::Size& size, const Observation& seen, const ObservedCo
   plan.originalsAfter.limits = plan.originalsBefore.limits.alsoIn(size.limits);
 }
 
-/// Whether the running kubelet may differ from its settings.
-bool needsRenewal(const Course& course, const Observation& seen, const NodePlan& plan) {
+/// Why a kubelet may differ from its settings, or "".
+std::string causeForRenewal(const Course& course, const Observation& seen, const NodePlan& plan) {
   // A kubelet reads its CPUs when it starts, and may have started while they were wrong.
-  if (plan.resize.cpus && plan.hold.byKubelet) return true;
+  if (plan.resize.cpus && !kubeletSettingsFor(course.size, seen.kubelet).forKubelet().empty()) return "cpuPinning";
+  if (seen.kubelet.interrupted) return "an unfinished change";
   // A rollback leaves a kubelet that works as it is, since renewing its files may be the very thing that failed.
-  if (course.purpose == Purpose::RollBack) return seen.kubelet.interrupted;
-  return seen.kubelet.interrupted || seen.kubelet.outdated || !checkEnforcement(seen);
+  if (course.purpose == Purpose::RollBack) return "";
+  if (seen.kubelet.outdated) return "a new start script";
+  return checkEnforcement(seen) ? "" : "a changed pods' cgroup";
+}
+
+void planRestart(const api::KubeletSettings& settings, const std::string& renewal, const Observation& seen,
+                 NodePlan& plan) {
+  const api::KubeletState& kubelet = seen.kubelet;
+  std::vector<std::string> causes = fieldsAwaitingRestart(settings, seen);
+  const bool isSynced = !settings.forKubelet().empty();
+  const bool wasSynced = !kubelet.settings.forKubelet().empty() || kubelet.interrupted;
+  const bool renews = !renewal.empty() && (isSynced || wasSynced) && kubelet.restart == api::Restart::Alone;
+  if (causes.empty() && renews) causes.push_back(renewal);
+  // A restart would register a deleted Node again.
+  const bool restarts = mayRestart(settings, kubelet) && !seen.nodeIsDeleted;
+  plan.hold.byKubelet = isSynced && (causes.empty() || restarts || seen.policy);
+  if (causes.empty()) return;
+  if (!restarts) {
+    plan.notes.push_back(fmt::format("the kubelet learns of {} at the node's next start", join(causes, " and ")));
+    return;
+  }
+  plan.restartFor = std::move(causes);
+  plan.restartsNode = kubelet.restart == api::Restart::WithNode;
+}
+
+void planPodView(const Observation& seen, NodePlan& plan) {
+  api::KubeletSettings lowered = seen.kubelet.settings;
+  if (seen.host.cgroupVersion != 1 || !plan.resize.cpu || plan.resize.cpu >= lowered.podViewCpu) return;
+  lowered.podViewCpu = plan.resize.cpu;
+  plan.lowerPodView = {.settings = lowered, .restart = false};
 }
 
 api::Checked<> planKubelet(const Course& course, const Observation& seen, NodePlan& plan) {
   const api::KubeletState& kubelet = seen.kubelet;
   const api::KubeletSettings settings = kubeletSettingsFor(course.size, kubelet);
-  plan.hold.byKubelet = !settings.forKubelet().empty();
   plan.originalsBefore.kubeletSynced |= !settings.empty();
   plan.originalsAfter.kubeletSynced = !settings.empty();
+  const std::string renewal = causeForRenewal(course, seen, plan);
+  planRestart(settings, renewal, seen, plan);
+  planPodView(seen, plan);
 
-  const bool renews = needsRenewal(course, seen, plan);
-  if (settings == kubelet.settings && !renews) return {};
-  const bool concernsKubelet = plan.hold.byKubelet || !kubelet.settings.forKubelet().empty() || kubelet.interrupted;
-  const bool restart = concernsKubelet && (renews || settings.forKubelet() != kubelet.settings.forKubelet());
-  // A restart would register a deleted Node again.
-  plan.kubelet = {settings, restart && !seen.nodeIsDeleted};
+  const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed;
+  if (isInEffect && plan.restartFor.empty() && !plan.lowerPodView) return {};
+  plan.kubelet = {settings, !plan.restartFor.empty()};
   // A restore lifts the limits all the same, and only then fails.
   if (kubelet.readOnly.empty() || course.purpose == Purpose::Restore) return {};
   return api::refuse(api::Reason::KubeletSyncFailed,

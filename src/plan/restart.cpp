@@ -38,9 +38,10 @@ bool isServing(const api::Pods& pods, const std::optional<std::set<std::string>>
 
 }  // namespace
 
-std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods) {
+std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods,
+                                         bool restartsNode) {
   std::set<std::string> disturbed;
-  if (node.isControlPlane()) disturbed.insert(clusterId);
+  if (node.isControlPlane() || restartsNode) disturbed.insert(clusterId);
   for (const api::Pod& pod : pods) {
     if (goesUnready(node, pod)) disturbed.insert(clusterId + "/" + pod.workload);
   }
@@ -72,8 +73,8 @@ api::Checked<> checkNoneStarting(const api::Pods& pods, NodeHistory& history, Ti
   return api::refuse(api::Reason::Waiting, "for containers that are starting, before it restarts the kubelet");
 }
 
-Recovery beginRecovery(const api::Pods& pods, Time restartedAt) {
-  return {.restartedAt = restartedAt, .wereReady = readyAmong(pods)};
+Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode) {
+  return {.restartedAt = restartedAt, .wereReady = readyAmong(pods), .ofWholeNode = restartsNode};
 }
 
 void resumeRecovery(NodeHistory& history, Time now) {
@@ -96,7 +97,7 @@ api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const a
   recovery.wereReady = wereReady;
   // Each probe first runs at a random moment within its period, and its pod goes unready just then.
   const auto isBack = [&](const api::Pod& pod) {
-    if (!goesUnready(node, pod) || !wereReady.contains(pod.uid)) return true;
+    if (!(goesUnready(node, pod) || recovery.ofWholeNode) || !wereReady.contains(pod.uid)) return true;
     return pod.ready && now >= servedAt + std::min<Duration>(pod.probePeriod, kLongestProbePeriod) + kProbeSlack;
   };
   if (std::ranges::all_of(pods, isBack)) return {};

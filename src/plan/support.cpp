@@ -26,7 +26,12 @@ std::string syncObstacle(const api::Size& size, const Observation& seen) {
 }
 
 Checked<> checkKubelet(const api::Size& size, const Observation& seen) {
-  const std::string obstacle = syncObstacle(size, seen);
+  std::string obstacle = syncObstacle(size, seen);
+  if (const std::string& cause = obstacle.empty() ? seen.kubelet.podViewObstacle : obstacle;
+      size.podsSeeNode && !cause.empty()) {
+    return refuse(Reason::Unsupported, "podView: Node cannot be given, because {}; use Host for this node", cause);
+  }
+  if (obstacle.empty() && seen.kubelet.restart == api::Restart::Never) obstacle = kNoBootHook;
   const auto requireSync = [&obstacle](bool wanted, std::string_view field) -> Checked<> {
     if (!wanted || obstacle.empty()) return {};
     return refuse(Reason::Unsupported, "{} needs kubelet sync, but {}; remove the field for this node", field,
@@ -104,10 +109,18 @@ std::string policyAdvice(int kubernetesMinor) {
 }
 
 api::Condition notHeld(const api::Size& size, const Observation& seen) {
+  std::string cause = syncObstacle(size, seen);
+  std::string fix = policyAdvice(seen.node ? seen.node->state.kubeletMinor : 0);
+  if (cause.empty() && seen.kubelet.restart == api::Restart::WithNode) {
+    cause = "k3s takes new figures only when its node starts";
+    fix = "set kubelet.sync: AllowNodeRestart (--kubelet-sync allow-node-restart), which restarts its pods too, or " +
+          fix;
+  }
+  if (cause.empty()) cause = kNoBootHook;
   return {Reason::CapacityNotHeld,
           fmt::format("the container is limited, but the kubelet resets the Node's figures every 10 s, because there "
                       "is no admission policy and {}; {}",
-                      syncObstacle(size, seen), policyAdvice(seen.node ? seen.node->state.kubeletMinor : 0))};
+                      cause, fix)};
 }
 
 api::Checked<> checkSupport(const api::Size& size, const Observation& seen) {

@@ -43,7 +43,8 @@ api::Limits limitsToRaiseFirst(const Course& course, const Observation& seen) {
 
 Observation assumingAllIsWell(const Course& course, Observation seen) {
   seen.policy = true;
-  seen.kubelet = {.settings = kubeletSettingsFor(course.previous, {})};
+  const api::KubeletSettings settings = kubeletSettingsFor(course.previous, {});
+  seen.kubelet = {.settings = settings, .started = settings};
   return seen;
 }
 

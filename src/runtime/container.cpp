@@ -14,6 +14,19 @@ NodeTool nodeIf(NodeTool tool, const Value& role, std::string_view first, std::s
   return role.text() == first || role.text() == second ? tool : NodeTool::NotANode;
 }
 
+Launcher launcherOf(const Value& config) {
+  const NodeTool tool = toolOf(config["Labels"]);
+  if (tool == NodeTool::Kind || tool == NodeTool::Minikube) return Launcher::Systemd;
+  if (tool == NodeTool::K3d) return Launcher::K3s;
+  const auto runs = [&config](const std::string& program) {
+    const auto isIt = [&program](const std::string& word) { return word == program || word.ends_with("/" + program); };
+    return std::ranges::any_of(config["Entrypoint"].textList(), isIt) ||
+           std::ranges::any_of(config["Cmd"].textList(), isIt);
+  };
+  if (runs("k3s")) return Launcher::K3s;
+  return runs("k0s") ? Launcher::K0s : Launcher::Unknown;
+}
+
 }  // namespace
 
 NodeTool toolOf(const Value& labels) {
@@ -59,9 +72,11 @@ Result<Container> decodeContainer(const Value& inspected) {
       .name = inspected["Name"].text(),
       .hostname = inspected["Config"]["Hostname"].text(),
       .tool = toolOf(labels),
+      .launcher = launcherOf(inspected["Config"]),
       .kindCluster = labels[kKindClusterLabel].text(),
       .running = state["Running"].isTrue() && !state["Paused"].isTrue() && !state["Restarting"].isTrue(),
       .paused = state["Paused"].isTrue(),
+      .restarting = state["Restarting"].isTrue(),
       .labeledControlPlane = labels["io.x-k8s.kind.role"].text() == "control-plane",
       .startedAt = state["StartedAt"].text(),
       .pid = state["Pid"].integer()};

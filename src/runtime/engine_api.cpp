@@ -132,6 +132,11 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
   }
 }
 
+Result<> EngineApi::restart(const std::string& id) const {
+  TRY(send({.method = "POST", .target = containerPath(id, "restart?t=0"), .timeout = std::chrono::minutes(1)}));
+  return {};
+}
+
 Result<std::string> EngineApi::readFile(const std::string& id, const std::string& path) const {
   const Result<http::Response> archive = send({.target = containerPath(id, "archive?path=" + http::escape(path))});
   if (failedWith(archive, ErrorKind::NotFound)) return "";

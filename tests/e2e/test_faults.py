@@ -20,6 +20,12 @@ SIZES = {
     "large": ({"limits": {"cpu": "1", "memory": "2Gi"}} | UNSYNCED, limits(1000, 2 * GI), ("1", "2Gi")),
     "mixed": ({"limits": {"cpu": "1", "memory": "512Mi"}} | UNSYNCED, limits(1000, GI // 2), ("1", "512Mi")),
     "synced": ({"limits": {"cpu": "500m", "memory": "1Gi"}}, limits(500, GI), ("500m", "1Gi")),
+    "viewed": ({"limits": {"cpu": "1", "memory": "2Gi"}, "podView": "Node"}, limits(1000, 2 * GI), ("1", "2Gi")),
+    "restarted": (
+        {"limits": {"cpu": "1", "memory": "2Gi"}, "kubelet": {"sync": "AllowNodeRestart", "evictionMemory": "1Mi"}},
+        limits(1000, 2 * GI),
+        ("1", "2Gi"),
+    ),
 }
 # The size before, the size after, and the profile that gives it.
 SCENARIOS = {
@@ -29,6 +35,9 @@ SCENARIOS = {
     "hand-over": ("small", "mixed", "0-wins-by-name"),
     "kubelet-sync": (None, "synced", "a"),
     "deletion": ("synced", None, "a"),
+    "live-resize": ("viewed", "synced", "a"),
+    "k3d": (None, "viewed", "a"),
+    "k3d-restart": (None, "restarted", "a"),
 }
 FAULTS = {
     "kill-before": lambda exchange, operator: (operator.kill(), exchange.drop()),
@@ -65,6 +74,8 @@ class Trial:
         proxy.after_write = self.check_invariants
 
     def check_invariants(self, call):
+        if call.path.endswith("/restart?t=0"):
+            eventually(self.node.limits)
         enforced, shown = self.node.limits(), in_base_units(self.node.shown())
         if any(enforced[name] is not None and shown[name] > enforced[name] for name in shown):
             self.violations.append(f"advertises {shown} with {enforced} after {call}")
@@ -107,7 +118,7 @@ class Trial:
             call = exchange.call
             eligible = call.is_write if fault.startswith("kill") else not call.is_stream
             # The answer to an exec may take minutes, so its timeout is not waited for. Events are fire and forget.
-            eligible &= "/events" not in call.path and not (fault == "timeout" and call.path.endswith("/start"))
+            eligible &= "/events" not in call.path and not (fault == "timeout" and call.path.endswith(("/start", "t=0")))
             if eligible and next(counter) == position:
                 hit.append(call)
                 FAULTS[fault](exchange, self.operator)
@@ -123,8 +134,14 @@ class Trial:
 
 
 @pytest.fixture
-def trial(main, worker, proxy, proxied_operator):
-    yield Trial(main, worker, proxy, proxied_operator)
+def trial(main, worker, proxy, proxied_operator, temporary_node):
+    """Runs a scenario on the node that it is for."""
+
+    def run_on_its_node(scenario, fault, position):
+        node = temporary_node("k3d-swept").start("k3d").wait_ready() if scenario.startswith("k3d") else worker
+        return Trial(main, node, proxy, proxied_operator).run(scenario, fault, position)
+
+    yield run_on_its_node
     proxy.after_write = lambda call: None
 
 
@@ -135,7 +152,7 @@ def test_a_fault_at_any_call_is_survived(trial, fault, request, record_property)
         for scenario in SCENARIOS:
             for position in itertools.count():
                 print(scenario, fault, position)
-                if trial.run(scenario, fault, position) is None:
+                if trial(scenario, fault, position) is None:
                     break
                 cases += 1
     else:
@@ -146,7 +163,7 @@ def test_a_fault_at_any_call_is_survived(trial, fault, request, record_property)
             position = seeded.randrange(8 if fault.startswith("kill") else 20)
             print(scenario, fault, position)
             # A scenario that makes fewer calls than that is tried again, earlier.
-            while trial.run(scenario, fault, position) is None and position > 0:
+            while trial(scenario, fault, position) is None and position > 0:
                 position //= 2
             cases += 1
     assert cases > 0

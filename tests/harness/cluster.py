@@ -118,6 +118,13 @@ class Cluster(Rest):
         self.create_pod(name, node, script, **resources)
         equals(lambda: str(self.pod(name)["phase"]), "Running")
 
+    def run_container(self, name: str, node: Any, **fields: Any) -> None:
+        """Runs a pod whose container has these fields."""
+        container = {"name": "main", "image": BUSYBOX, "command": ["sleep", "inf"]} | fields
+        spec = {"containers": [container], "terminationGracePeriodSeconds": 1, "nodeName": node.name}
+        self.call("POST", PODS, {"metadata": {"name": name}, "spec": spec})
+        equals(lambda: str(self.pod(name)["phase"]), "Running")
+
     def pod(self, name: str) -> Any:
         return self.get(f"{PODS}/{name}")["status"]
 

@@ -12,6 +12,7 @@ from harness.rest import Rest, UnixConnection
 from harness.sandbox import BUSYBOX, STATE, eventually, run, sandbox
 
 ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
+RUNTIMES = "nodefit.test/runtimes:1"
 UNLIMITED = {"cpu": None, "memory": None, "swap": None, "pids": None}
 KIND_LABELS = {"io.x-k8s.kind.cluster": "light", "io.x-k8s.kind.role": "worker"}
 
@@ -38,7 +39,7 @@ class Node:
         self.engine = engine or Engine()
         self.path = f"{NODES}/{name}"
 
-    def start(self, tool: str, *flags: str) -> "Node":
+    def start(self, tool: str, *flags: str, k3s: str = "agent") -> "Node":
         """Starts a real node, unless its container exists."""
         if self.engine.find(f"/containers/{self.container}/json") is None:
             sandbox(
@@ -49,6 +50,7 @@ class Node:
                 *flags,
                 SANDBOX_ENGINE=self.engine.name,
                 SANDBOX_CONTAINER=self.container,
+                K3S_ARGUMENTS=k3s,
             )
         return self
 
@@ -102,7 +104,7 @@ class Node:
         return tuple(status.get(resource) for resource in resources or ("cpu", "memory"))
 
     def kubelet_pid(self) -> int:
-        return int(self.sh("systemctl show --property MainPID --value kubelet"))
+        return int(self.sh("systemctl show --property MainPID --value kubelet 2>/dev/null || pidof kubelet"))
 
     def wait_ready(self) -> "Node":
         """The Node can read Ready with a dead kubelet, so this also asks the kubelet of this boot."""
@@ -163,13 +165,32 @@ class Node:
         return {"cpu": quota and period and quota * 1000 // period, "memory": memory, "swap": swap, "pids": pids}
 
     def pods_memory_limit(self) -> int:
-        groups = "{memory/,}{kubelet.slice/kubelet-,}kubepods.slice/memory.{limit_in_bytes,max}"
-        found = self.engine.cli("exec", self.container, "bash", "-c", f"cat /sys/fs/cgroup/{groups} || true")
-        return int(found)
+        return self.of_pods_cgroup("memory.limit_in_bytes", "memory.max")
+
+    def of_pods_cgroup(self, *names: str) -> int:
+        groups = ("kubepods", "kubepods.slice", "kubelet.slice/kubelet-kubepods.slice")
+        files = [f"{root}/{group}/{name}" for name in names for root in (".", name.split(".")[0]) for group in groups]
+        return int(self.sh(f"cd /sys/fs/cgroup; cat {' '.join(files)} || true"))
+
+    def memory_in_stats(self) -> int:
+        """The size of the node by the kubelet's stats, which `kubectl top` and eviction go by."""
+        memory = self.cluster.get(f"{self.path}/proxy/stats/summary")["node"]["memory"]
+        return int(memory["availableBytes"] + memory["workingSetBytes"])
+
+    def load_runtimes(self) -> None:
+        """Gives the node the image RUNTIMES."""
+        docker = Engine()
+        if docker.find(f"/images/{RUNTIMES}/json") is None:
+            docker.cli("import", Path(os.environ["NODEFIT_CACHE"]) / "runtimes.tar", RUNTIMES)
+        load = f"docker --host {self.engine.address} exec -i {self.container} ctr --namespace k8s.io images import -"
+        run("sh", "-ec", f"docker save {RUNTIMES} | {load}")
 
     def files_of_nodefit(self) -> str:
-        files = "find /etc /run /var/lib -maxdepth 4 -name '*nodefit*' ! -path '*/containerd/*'"
-        return self.sh(f"{files}; grep -e meminfo -e cpu/online /proc/mounts || true")
+        """Its files, mounts and processes."""
+        files = "find /etc /run /var/lib /bin/ -maxdepth 6 -name '*nodefit*' ! -path '*/containerd/*' 2>/dev/null"
+        mounts = "grep -e meminfo -e cpu/online -e nodefit /proc/self/mountinfo"
+        processes = "grep -l 'kubelet-start.follo[w]' /proc/[0-9]*/cmdline"
+        return self.sh(f"set +e; {files}; ls /usr/local/sbin/k0s; {mounts}; {processes}; true")
 
 
 def limits(

@@ -9,6 +9,7 @@ import pytest
 from harness import manual
 from harness.cluster import profile
 from harness.nodes import UNLIMITED, limits
+from harness.pod_view import meminfo
 from harness.sandbox import GI, MI, NODEFIT, STATE, equals, eventually, run, stays
 
 KIND_FLAGS = ("--config=examples/clusters/kind.yaml",)
@@ -244,6 +245,29 @@ def test_helm_installs_an_operator_that_is_ready_only_with_its_socket_and_uninst
     kind.nodefit("uninstall")
     assert [(node.limits(), node.mark()) for node in kind.workers] == [(UNLIMITED, None)] * 2
     eventually(lambda: "nodefit" not in kind.kubectl("get", "crds,leases", "--all-namespaces").stdout)
+
+
+def test_a_single_replica_loses_no_request_while_its_node_is_resized_ten_times(kind):
+    kind.turn_policy_on()
+    node, other = kind.wait_settled().workers
+    kind.nodefit("set", node.name, "--cpus=1", "--memory=1g", "--pod-view=node")
+    kind.kubectl("cordon", other.name)
+    kind.serve([node])
+    kind.kubectl("uncordon", other.name)
+    try:
+        address = kind.get("/api/v1/namespaces/default/services/web")["spec"]["clusterIP"]
+        ask = f"wget -T 5 -qO- {address}"
+        asking = f"until {ask}; do sleep 0.2; done; while :; do {ask} || echo lost; sleep 0.05; done >/tmp/answers"
+        kind.run_pod("client", node, asking)
+        eventually(lambda: kind.in_pod("client", "cat /tmp/answers"))
+        kubelet = node.kubelet_pid()
+        for cpus, memory in [(2, "3g"), (1, "1g")] * 5:
+            kind.nodefit("set", node.name, f"--cpus={cpus}", f"--memory={memory}")
+        stays(lambda: ready_endpoints(kind), 1, 4)
+        assert set(kind.in_pod("client", "cat /tmp/answers").split()) == {"ok"}
+        assert (node.kubelet_pid(), meminfo(kind, "client")["MemTotal"]) == (kubelet, GI)
+    finally:
+        kind.kubectl("delete", "deployment/web", "service/web")
 
 
 @pytest.mark.long

@@ -59,7 +59,9 @@ class ModelContainer final : public controller::NodeContainer {
   Result<> resize(const api::Limits& /*current*/, const api::Limits& changes) override {
     return write("is resized to " + changes.text(), [&]() -> Result<> {
       const bool belowUse = machine_.running && changes.memory && changes.memory < machine_.memoryInUse();
-      if (belowUse && host_.cgroupVersion == 1) return fail(ErrorKind::Failed, "device or resource busy");
+      const bool belowAPod = machine_.running && changes.cpu && changes.cpu < machine_.shown.podViewCpu;
+      if ((belowUse || belowAPod) && host_.cgroupVersion == 1)
+        return fail(ErrorKind::Failed, "device or resource busy");
       if (process_ != nullptr) checkResize(model_, machine_, changes, process_->holdsLease());
       const AdvertisingCheck check(model_, machine_);
       const bool takesAway = changes.cpus || !api::limitsBelow(changes, machine_.limits).empty();
@@ -101,16 +103,31 @@ class ModelContainer final : public controller::NodeContainer {
   api::Checked<> tryChange(const api::KubeletChange& change) {
     if (machine_.readOnly) return api::refuse(api::Reason::KubeletSyncFailed, "read-only file system");
     const bool restarts = change.restart && machine_.running;
-    if (restarts && process_ != nullptr) checkRestart(model_, machine_, process_->holdsLease());
+    if (restarts && process_ != nullptr) checkRestart(model_, machine_, change.settings, process_->holdsLease());
     if (restarts && machine_.kubeletBreaks && !change.settings.empty()) {
       return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
     }
     machine_.files = change.settings;
-    if (restarts) machine_.kubelet = machine_.files;
+    machine_.shown = change.settings;
+    // A kubelet with mounts of its own cannot be given one while it runs.
+    if (machine_.restart == api::Restart::Alone && !machine_.kubelet.memory) machine_.shown.memory.reset();
+    if (!restarts) return {};
+    ++machine_.restarts;
+    if (machine_.restart == api::Restart::Alone)
+      machine_.startKubelet();
+    else
+      model_.startContainer(machine_);
     return {};
   }
 
-  [[nodiscard]] api::KubeletState state() const { return {.settings = machine_.files, .healthy = machine_.running}; }
+  [[nodiscard]] api::KubeletState state() const {
+    if (!machine_.running) return {.settings = machine_.files, .started = machine_.files};
+    return {.restart = machine_.restart,
+            .settings = machine_.files,
+            .started = machine_.kubelet,
+            .lapsed = machine_.shown != machine_.files,
+            .healthy = true};
+  }
 
   Result<> runCommand() {
     if (!machine_.running) return fail(ErrorKind::Conflict, "the container is not running");

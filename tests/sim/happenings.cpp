@@ -25,13 +25,15 @@ api::Pod podRequesting(Model& model, api::MilliCpu cpu, api::Bytes memory) {
 void joinMachine(Model& model, Dice& dice, bool controlPlane) {
   Machine machine{
       .name = fmt::format("n{}", model.machines.size()), .controlPlane = controlPlane, .syncable = !dice.oneIn(6)};
+  if (dice.oneIn(4)) machine.restart = dice.oneIn(4) ? api::Restart::Never : api::Restart::WithNode;
   if (dice.oneIn(6)) machine.created.cpu = api::MilliCpu{1200};
   addMachine(model, machine, anyTier(dice));
 }
 
 void landPod(Model& model, Dice& dice) {
   Machine& machine = anyMachine(model, dice);
-  api::Pod pod = podRequesting(model, {dice.among({100, 400, 900})}, api::mebibytes(dice.among({64, 700, 1500})));
+  const api::MilliCpu cpu{dice.among({100, 400, 900})};
+  api::Pod pod = podRequesting(model, cpu, api::mebibytes(dice.among({64, 700, 1500})));
   if (dice.oneIn(2)) pod.requests[kGpu] = api::Quantity::ofUnits(1);
   if (dice.oneIn(3)) pod.probePeriod = std::chrono::seconds(1);
   machine.pods.push_back(pod);
@@ -51,6 +53,17 @@ void endPod(Model& model, Dice& dice) {
   machine.pods.pop_back();
 }
 
+const char* syncText(const api::KubeletOptions& options) {
+  if (!options.sync) return ", no sync";
+  return options.mayRestartNode ? ", AllowNodeRestart" : "";
+}
+
+const char* launcherText(const Machine& machine) {
+  if (!machine.syncable) return " that cannot be synced";
+  if (machine.restart == api::Restart::Alone) return "";
+  return machine.restart == api::Restart::WithNode ? " of k3d" : " of plain k3s";
+}
+
 void editProfile(Model& model, Dice& dice) {
   const std::string name = dice.among({"p", "p", "q", "r"});
   const controller::ProfilePointer stored = model.profiles.find(name);
@@ -61,8 +74,8 @@ void editProfile(Model& model, Dice& dice) {
   }
   model.tell(fmt::format(
       "profile {} gets {}{}{}{}, priority {}, for {}", name, spec.text(), spec.suspend ? ", suspended" : "",
-      spec.shrinkPolicy == api::ShrinkPolicy::Force ? ", Force" : "", spec.size.kubelet.sync ? "" : ", no sync",
-      spec.priority, spec.nodeSelector.requirements.empty() ? "all" : spec.nodeSelector.requirements[0].values[0]));
+      spec.shrinkPolicy == api::ShrinkPolicy::Force ? ", Force" : "", syncText(spec.size.kubelet), spec.priority,
+      spec.nodeSelector.requirements.empty() ? "all" : spec.nodeSelector.requirements[0].values[0]));
   model.forced |= spec.shrinkPolicy == api::ShrinkPolicy::Force;
   for (auto& [machineName, machine] : model.machines) {
     machine.excuses.overcommitted |= model.forced;
@@ -172,8 +185,7 @@ Machine& addMachine(Model& model, const Machine& kind, const std::string& tier) 
   model.createContainer(machine);
   model.registerNode(machine, tier);
   model.tell(fmt::format("{} joins{}{} with cpu {}", machine.name, machine.controlPlane ? " as a control plane" : "",
-                         machine.syncable ? "" : " with no systemd",
-                         machine.created.cpu.value_or(api::MilliCpu{}).text()));
+                         launcherText(machine), machine.created.cpu.value_or(api::MilliCpu{}).text()));
   return machine;
 }
 
@@ -191,6 +203,8 @@ api::ProfileSpec randomSpec(Dice& dice) {
   addLimits(spec, dice);
   api::Size& size = spec.size;
   size.kubelet.sync = !dice.oneIn(5);
+  size.kubelet.mayRestartNode = size.kubelet.sync && dice.oneIn(3);
+  size.podsSeeNode = size.kubelet.sync && dice.oneIn(5);
   if (size.limits.memory && dice.oneIn(3)) size.reserved["memory"] = api::mebibytes(256).quantity();
   if (size.limits.memory && size.kubelet.sync && dice.oneIn(5)) size.kubelet.evictionMemory = api::mebibytes(100);
   if (dice.oneIn(3)) size.capacity[kGpu] = api::Quantity::ofUnits(2);

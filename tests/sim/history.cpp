@@ -40,7 +40,8 @@ class History : public Simulation {
     if (dice.oneIn(25)) restoreAndEdit();
     if (dice.oneIn(model.clusterIsOut ? 2 : 25)) setClusterOut(!model.clusterIsOut);
     for (auto rounds = dice.among<std::size_t>({0, 1, 3, 5}); rounds > 0; --rounds) {
-      work(dice.among({1, 4, 20}), dice.oneIn(2));
+      const int reconciles = dice.among({1, 4, 20});
+      work(reconciles, dice.oneIn(2));
       model.now += dice.among({Duration(300), Duration(5000), Duration(5000), Duration(40'000)});
     }
   }

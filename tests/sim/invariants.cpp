@@ -10,6 +10,13 @@ bool isDisturbed(const Model& model, const Machine& machine) { return model.now 
 /// Pools that are shared whole have three CPUs or more here.
 bool isSlice(const std::optional<api::CpuSet>& cpus) { return cpus && !cpus->empty() && cpus->size() <= 2; }
 
+api::KubeletSettings withoutLiveFields(api::KubeletSettings settings) {
+  settings.allocatableCpu.reset();
+  settings.memory.reset();
+  settings.reservedMemory = {};
+  return settings;
+}
+
 void checkHasSize(const Model& model, const Machine& machine, const api::Size& size, std::string_view because) {
   const controller::NodePointer node = model.nodes.find(machine.name);
   if (!node || !machine.running) return;
@@ -24,9 +31,16 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   check(!isSlice(others.cpus), "its CPUs are");
 
   const bool synced = size.kubelet.sync && machine.syncable;
-  check(machine.kubelet.forKubelet() == machine.files.forKubelet(), "its kubelet has not restarted, and so is");
-  check(machine.kubelet.memory == (synced ? size.limits.memory : std::nullopt), "its kubelet's memory is");
-  check(machine.kubelet.allocatableCpu.has_value() == (synced && size.limits.usableCpu()), "its kubelet's CPU is");
+  const bool mayLag =
+      machine.restart != api::Restart::Alone && !(size.kubelet.mayRestartNode && !machine.files.empty());
+  const auto fixedAtStart = model.servesPolicy ? withoutLiveFields : [](api::KubeletSettings all) { return all; };
+  check(mayLag || machine.restart == api::Restart::Never ||
+            fixedAtStart(machine.kubelet.forKubelet()) == fixedAtStart(machine.files.forKubelet()),
+        "its kubelet has not restarted, and so is");
+  check(machine.shown.memory == (synced ? size.limits.memory : std::nullopt), "its kubelet's memory is");
+  check(machine.shown.allocatableCpu.has_value() == (synced && size.limits.usableCpu()), "its kubelet's CPU is");
+  check(machine.shown.podView == size.podsSeeNode, "its pods' view is");
+  check(machine.shown.podViewCpu == (size.podsSeeNode ? size.limits.cpu : std::nullopt), "its pods' CPUs are");
   for (const auto& [resource, capacity] : size.advertisedCapacity()) {
     api::Quantity allocatable = capacity - api::amountOf(size.reserved, resource);
     if (resource == api::kMemory) {
@@ -52,7 +66,7 @@ void checkMachineAtRest(const Model& model, const Machine& machine, const api::B
       api::meaningOf(reason).rollBack == api::RollBack::AtOnce && reason != api::Reason::CapacityNotHeld;
   const bool saysOtherwise = message.contains("could not be put back") || binding.meta.deletedAt;
   const api::Size goal = binding.meta.deletedAt ? api::Size{} : binding.assignment.size;
-  const bool isHeld = model.servesPolicy || (previous.kubelet.sync && machine.syncable);
+  const bool isHeld = model.servesPolicy || (previous.kubelet.sync && machine.syncable && !machine.awaitsNextStart());
   if (keepsPrevious && !saysOtherwise && goal != previous && isHeld && !binding.originals.empty()) {
     checkHasSize(model, machine, previous, api::nameOf(reason));
   }
@@ -110,7 +124,17 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
           "{} was restored by hand, and gets a size that no profile has", machine.name);
 }
 
-void checkRestart(const Model& model, const Machine& machine, bool holdsLease) {
+void checkRestart(const Model& model, const Machine& machine, const api::KubeletSettings& settings, bool holdsLease) {
+  const bool isAllowed =
+      settings.empty() ? machine.files.mayRestartNode || machine.kubelet.mayRestartNode : settings.mayRestartNode;
+  require(machine.restart == api::Restart::Alone || (machine.restart == api::Restart::WithNode && isAllowed),
+          "{} is restarted unasked", machine.name);
+  const api::KubeletSettings& started = machine.kubelet;
+  const bool couldBeLive = model.servesPolicy && started.memory && started.allocatableCpu && settings.memory &&
+                           settings.allocatableCpu && !settings.cpus &&
+                           withoutLiveFields(started.forKubelet()) == withoutLiveFields(settings.forKubelet());
+  const bool isRepinned = machine.limits.cpus != api::CpuSet();
+  require(!couldBeLive || isRepinned, "the kubelet of {} is restarted for nothing", machine.name);
   require(holdsLease, "the kubelet of {} is restarted with no Lease", machine.name);
   const bool nodeIsOutOfReach = model.clusterIsOut;
   require(model.podsFit(machine) || machine.excuses.overcommitted || nodeIsOutOfReach, "a restart fails pods of {}",
@@ -192,8 +216,8 @@ void checkNothingIsLeft(const Model& model) {
     require(machine.copyOfOriginals.empty() || machine.excuses.lostItsNode, "{} keeps the copy of its originals", name);
     const controller::NodePointer node = model.nodes.find(name);
     require(node->state.mark.empty(), "{} keeps its mark", name);
-    require(node->shown(api::Figure::allocatable("memory")) == kHostMemory.quantity(), "{} shows less than the host",
-            name);
+    const bool showsHost = node->shown(api::Figure::allocatable("memory")) == kHostMemory.quantity();
+    require(showsHost || machine.awaitsNextStart(), "{} shows less than the host", name);
   }
 }
 

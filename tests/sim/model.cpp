@@ -29,6 +29,12 @@ bool starves(const api::Limits& limits) {
          limits.pids.value_or(api::Processes::unlimited()) < api::Processes{30};
 }
 
+void Machine::startKubelet() { shown = kubelet = restart == api::Restart::Never ? api::KubeletSettings{} : files; }
+
+bool Machine::awaitsNextStart() const {
+  return restart != api::Restart::Alone && kubelet.forKubelet() != files.forKubelet();
+}
+
 bool Machine::isStarved() const { return starves(limits); }
 
 api::Bytes Machine::memoryInUse() const {
@@ -75,7 +81,7 @@ void Model::createContainer(Machine& machine) {
 void Model::startContainer(Machine& machine) {
   machine.running = true;
   machine.startedAt = WallTime() + std::chrono::seconds(++serial);
-  machine.kubelet = machine.files;
+  machine.startKubelet();
   engineEvents.push_back(machine.name);
 }
 
@@ -83,7 +89,11 @@ void Model::registerNode(Machine& machine, const std::string& tier) {
   api::Node node{.name = machine.name, .state = {.uid = fmt::format("node-{}", ++serial), .kubeletMinor = 34}};
   node.state.labels = {{"tier", tier}};
   if (machine.controlPlane) node.state.labels.emplace(api::kControlPlaneLabel, "");
-  machine.kubelet = machine.files;  // Only a kubelet that starts registers.
+  // Only a kubelet that starts registers.
+  if (machine.restart == api::Restart::Alone || !machine.running)
+    machine.startKubelet();
+  else
+    startContainer(machine);
   showKubeletsFigures(node, machine.kubelet);
   writeStatus(std::move(node));
 }
@@ -95,6 +105,7 @@ void Model::reportStatus(Machine& machine) {
   showKubeletsFigures(node, machine.kubelet);
   if (node.state == before->state || writeStatus(std::move(node))->state == before->state) return;
   disturb(machine);
+  machine.excuses.overcommitted |= machine.restart != api::Restart::Alone && !podsFit(machine);
   tell(fmt::format("the kubelet of {} resets its Node", machine.name));
 }
 

@@ -98,6 +98,7 @@ struct Machine {
   std::string name;
   bool controlPlane = false;
   bool syncable = true;
+  api::Restart restart = api::Restart::Alone;
   /// The limits that its containers are made with.
   api::Limits created{api::MilliCpu::unlimited(), api::Bytes::unlimited(), api::Bytes::unlimited(),
                       api::Processes::unlimited(), api::CpuSet()};
@@ -109,6 +110,8 @@ struct Machine {
   api::Originals copyOfOriginals;
   api::KubeletSettings files;
   api::KubeletSettings kubelet;  ///< What the running one started with.
+  api::KubeletSettings shown;    ///< What its stats, its pods' cgroup and its pods' view follow.
+  int restarts = 0;              ///< By nodefit.
   bool readOnly = false;
   bool kubeletBreaks = false;  ///< At any new size.
   api::Pods pods;
@@ -121,6 +124,9 @@ struct Machine {
     bool lostItsNode = false;  ///< Perhaps before its binding listed the container, which then keeps its copy.
   } excuses;
 
+  void startKubelet();
+  /// Whether its kubelet reports figures of an earlier size, which only a start of the node can change.
+  [[nodiscard]] bool awaitsNextStart() const;
   [[nodiscard]] bool isStarved() const;
   [[nodiscard]] api::Bytes memoryInUse() const;
   [[nodiscard]] api::ResourceList requests() const;

@@ -37,11 +37,12 @@ void carryOut(const plan::NodePlan& plan, plan::Observation& seen) {
   if (plan.lowerNode) write(*plan.lowerNode);
   container.limits = plan.resize.orElse(container.limits);
   write({});
-  if (plan.kubelet) write(plan.beforeKubelet);
+  if (plan.restartsKubelet()) write(plan.beforeKubelet);
   write(plan.finishNode);
   seen.node = node;
   seen.container = container;
   if (plan.kubelet) seen.kubelet.settings = plan.kubelet->settings;
+  if (plan.restartsKubelet()) seen.kubelet.started = seen.kubelet.settings;
   seen.originals = plan.originalsAfter;
 }
 
@@ -163,8 +164,9 @@ TEST(RestartTurns, AreBoundedAndKeepWhatARestartDisturbedUntilItIsBack) {
 
 TEST(RestartTurns, FromKubernetes135ARestartDisturbsNoWorkload) {
   const api::Pods pods{{.workload = "web", .probePeriod = std::chrono::seconds(10)}};
-  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 34}}, pods), testing::SizeIs(1));
-  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, pods), testing::IsEmpty());
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 34}}, pods, false), testing::SizeIs(1));
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, pods, false), testing::IsEmpty());
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, pods, true), testing::ElementsAre("c"));
 }
 
 TEST(Decision, ANodeThatSharesAWholePoolClaimsNoCpu) {

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.nodes import ALLOWED_CPUS, Engine, Node
+from harness.pod_view import check_runtimes_size_themselves, limits_in, meminfo
 from harness.sandbox import BUSYBOX, GI, MI, equals, eventually
 
 DOCKER, PODMAN, ROOTLESS = (Engine(f"tcp://172.31.250.200:{port}") for port in (2375, 2376, 2377))
@@ -94,6 +95,35 @@ def test_an_outside_update_is_repaired_and_a_restore_lifts_the_quota(main, node)
     assert enforced(node) == (None, None, None)
     assert cpus_of_scope(node) >= 4
     assert node.sh("head -c 1 /dev/vda | wc -c") == "1", "a privileged container keeps every device"
+
+
+def test_a_resize_is_live_and_pods_see_it(main, node):
+    main.size("small", [node], limits={"cpu": 2, "memory": "1Gi", "swap": "256Mi"}, podView="Node")
+    kubelet = node.kubelet_pid()
+    main.run_pod("viewer", node)
+    main.size("small", [node], limits={"cpu": 3, "memory": "2Gi", "swap": "256Mi"}, podView="Node")
+    node.sh("systemctl daemon-reload")
+    assert (node.kubelet_pid(), node.pods_memory_limit(), node.of_pods_cgroup("cpu.weight")) == (kubelet, 2 * GI, 118)
+    equals(lambda: (node.memory_in_stats(), limits_in(main, "viewer")), (2 * GI, (2 * GI, 3000)))
+    shown = meminfo(main, "viewer")
+    assert (shown["MemTotal"], shown["SwapTotal"], 0 < shown["MemAvailable"] < 2 * GI) == (2 * GI, 256 * MI, True)
+    if node.engine == DOCKER:
+        main.run_container("nested", node, securityContext={"privileged": True})
+        assert main.in_pod("nested", "unshare -Urpf --mount-proc echo mounted") == "mounted"
+        check_runtimes_size_themselves(main, node)
+
+
+def test_a_k3d_node_follows_at_once_and_after_its_restart(main, temporary_node, start_operator):
+    node = temporary_node("guest-k3d", engine=DOCKER).start("k3d").wait_ready()
+    start_operator(f"--runtime-endpoint={DOCKER.address}", "--leader-elect=false")
+    main.size("small", [node], limits={"cpu": 3, "memory": "1Gi"})
+    equals(lambda: (node.memory_in_stats(), node.pods_memory_limit()), (GI, GI))
+    assert node.sh("unshare -Urpf --mount-proc echo mounted") == "mounted"
+    restarting = {"sync": "AllowNodeRestart", "evictionMemory": "100Mi"}
+    main.size("small", [node], limits={"cpu": 3, "memory": "1Gi"}, kubelet=restarting)
+    assert node.kubelet_config()["evictionHard"]["memory.available"] == str(100 * MI)
+    main.delete("small")
+    assert (enforced(node), node.files_of_nodefit()) == ((None, None, None), "")
 
 
 def test_a_rootless_engine_limits_what_is_delegated_and_names_the_fix_for_the_rest(

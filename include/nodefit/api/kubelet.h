@@ -27,12 +27,15 @@ struct KubeletSettings {
   std::optional<std::int64_t> maxPods;
   std::string swapBehavior;
   bool liftsTaskLimit = false;  ///< systemd would give each unit and container 15% of the node's pids.
+  bool podView = false;
+  std::optional<MilliCpu> podViewCpu;  ///< The limit that is lent to containers that have none.
+  bool mayRestartNode = false;         ///< Kept in the node, so that a restore knows of it too.
 
   /// Reads what `text` writes, and passes over what it does not know.
   static KubeletSettings parse(std::string_view text);
   /// The settings file inside the node: KEY=VALUE lines, or "" for empty settings.
   [[nodiscard]] std::string text() const;
-  /// The part that the kubelet reads, and must restart for.
+  /// The part that a kubelet is started with.
   [[nodiscard]] KubeletSettings forKubelet() const;
   [[nodiscard]] bool empty() const { return *this == KubeletSettings{}; }
   bool operator==(const KubeletSettings&) const = default;
@@ -58,6 +61,7 @@ struct KubeletConfig {
   std::set<std::string> enforced{"pods"};  ///< enforceNodeAllocatable.
   bool countsStorage = true;
   bool swapGate = true;
+  bool limitedSwap = false;
   std::optional<bool> userNamespaceGate;
   std::int64_t idsPerPod = 65'536;
 };
@@ -65,11 +69,23 @@ struct KubeletConfig {
 /// `files` are the configuration and then its drop-ins, in order. Flags outrank them.
 KubeletConfig decodeKubeletConfig(std::span<const Value> files, std::span<const std::string> commandLine);
 
+/// What it takes to start a kubelet anew with our settings.
+enum class Restart : std::uint8_t {
+  Alone,     ///< Its pods keep running.
+  WithNode,  ///< It is part of the container's main process.
+  Never,     ///< Likewise, and nothing of ours runs when that starts.
+};
+
 /// What was found on looking at a node's kubelet.
 struct KubeletState {
-  std::string obstacle;      ///< Why it cannot be synced. Empty if it can.
-  std::string readOnly;      ///< A folder that our files cannot be written to, if there is one.
+  std::string obstacle;  ///< Why it cannot be synced. Empty if it can.
+  std::string readOnly;  ///< A folder that our files cannot be written to, if there is one.
+  Restart restart = Restart::Alone;
   KubeletSettings settings;  ///< Those that it was last given.
+  KubeletSettings started;   ///< Those that it started with, from which it still computes its Node's figures.
+  bool lapsed = false;       ///< Something that shows the settings live, such as a mount, is missing.
+  std::string complaint;     ///< What the node said when it was last told to put that in place.
+  std::string podViewObstacle;
   bool interrupted = false;  ///< A change of our files did not finish.
   bool outdated = false;     ///< Our files are another release's, or the kubelet's own command line has changed.
   bool healthy = false;
@@ -83,7 +99,7 @@ struct KubeletState {
 /// A change of our files in a node. Empty settings take them away.
 struct KubeletChange {
   KubeletSettings settings;
-  bool restart = true;
+  bool restart = true;   ///< Otherwise all that can take effect under the running kubelet does.
   bool onTrial = false;  ///< The node has just been given less, so a change that drags on means that it starves.
 };
 

@@ -20,6 +20,7 @@ struct KubeletOptions {
   bool sync = true;
   std::optional<Bytes> evictionMemory;
   std::string swapBehavior;  ///< Empty: left as it is.
+  bool mayRestartNode = false;
 
   bool operator==(const KubeletOptions&) const = default;
 };
@@ -30,6 +31,7 @@ struct Size {
   ResourceList reserved;
   ResourceList capacity;
   KubeletOptions kubelet;
+  bool podsSeeNode = false;
 
   /// The capacity that the Node is to show, for each resource that this size names.
   [[nodiscard]] ResourceList advertisedCapacity() const;

@@ -10,7 +10,7 @@ namespace nodefit::capacity {
 /// Looks at a node's kubelet, and changes nothing. `kubeletMinor` is 0 when the Node is out of sight.
 Result<api::KubeletState> probeKubelet(const runtime::Located& node, int kubeletMinor);
 
-/// Reads the output of kubelet-probe.sh.
+/// Reads the output of node/probe.sh.
 Result<api::KubeletState> parseProbe(std::string_view output);
 
 /// Whether the node can start a process, and its kubelet is healthy.
@@ -20,7 +20,8 @@ Result<bool> pingKubelet(const runtime::Located& node);
 Result<api::KubeletSettings> readKubeletSettings(const runtime::Located& node);
 
 /// Changes our files in a node, restarts the kubelet if asked, and waits until it is healthy. One that does not recover
-/// is given its previous files. All that happens inside the node, so it completes even if we are killed meanwhile.
+/// is given its previous files. For a kubelet that restarts alone all that happens inside the node, so it completes
+/// even if we are killed meanwhile.
 api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, const api::KubeletChange& change);
 
 }  // namespace nodefit::capacity

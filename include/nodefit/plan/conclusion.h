@@ -25,6 +25,7 @@ struct Outcome {
   api::Checked<Arrival> result;
   api::Limits resized;
   bool restartedKubelet = false;
+  bool restartedNode = false;
 };
 
 /// What one reconcile saw and did.

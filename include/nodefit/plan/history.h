@@ -56,6 +56,7 @@ struct Recovery {
   Time restartedAt;
   std::optional<std::set<std::string>> wereReady;  ///< UIDs. Absent if another process restarted it.
   std::optional<Time> servedAt;
+  bool ofWholeNode = false;
 };
 
 /// What is remembered about a node between reconciles. Losing it costs some work or some waiting.

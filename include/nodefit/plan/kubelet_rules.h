@@ -20,6 +20,9 @@ api::Checked<> checkKubeletConfig(const api::Size& size, const Observation& seen
 /// Refuses a kubelet whose pods' cgroup is not what its settings say. The admission policy cannot mask that.
 api::Checked<> checkEnforcement(const Observation& seen);
 
+/// The same, and that all else that shows the settings is in place, straight after a change.
+api::Checked<> checkTookEffect(const Observation& seen);
+
 /// The memory that the node as a whole, and its pods, may use before the kubelet evicts or the kernel kills.
 struct MemoryBounds {
   api::Bytes node = api::Bytes::unlimited();

@@ -35,13 +35,16 @@ struct NodePlan {
   api::Originals originalsBefore;  ///< Stored before any change.
   ShrinkGuard guard;               ///< Checked before `lowerNode`, and again after it.
   std::optional<NodeTarget> lowerNode;
-  api::Limits resize;  ///< Only the limits that must change.
-  NodeTarget beforeKubelet;
+  std::optional<api::KubeletChange> lowerPodView;  ///< cgroup v1 allows no CPU limit below that of a container within.
+  api::Limits resize;                              ///< Only the limits that must change.
+  NodeTarget beforeKubelet;                        ///< Written only before a restart.
   std::optional<api::KubeletChange> kubelet;
   NodeTarget finishNode;          ///< Written unless the Node shows it by then.
   api::Originals originalsAfter;  ///< Stored last: what has been put back is no longer listed.
   Hold hold;
   std::vector<std::string> notes;
+  std::vector<std::string> restartFor;  ///< The fields, or the other cause, of a restart.
+  bool restartsNode = false;            ///< The kubelet cannot restart alone.
 
   [[nodiscard]] bool restartsKubelet() const { return kubelet && kubelet->restart; }
 };

@@ -12,8 +12,9 @@
 namespace nodefit::plan {
 
 /// What a restart disturbs, and so what no other restart may disturb at the same time: the control plane, and before
-/// Kubernetes 1.35 each workload with probes, whose pods go unready for a moment.
-std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods);
+/// Kubernetes 1.35 each workload with probes, whose pods go unready for a moment. Whole nodes restart one at a time.
+std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods,
+                                         bool restartsNode);
 
 /// Lets nodes that share nothing restart side by side, and the others in turn.
 class RestartTurns {
@@ -34,7 +35,7 @@ class RestartTurns {
 /// A container that is being created when its kubelet stops ends in StartError, so a restart waits briefly for it.
 api::Checked<> checkNoneStarting(const api::Pods& pods, NodeHistory& history, Time now);
 
-Recovery beginRecovery(const api::Pods& pods, Time restartedAt);
+Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode);
 
 /// Takes up the recovery from a restart by a process that has died since, if the look at the kubelet shows one.
 void resumeRecovery(NodeHistory& history, Time now);

@@ -5,6 +5,8 @@
 /// The refusals that follow from what a host, an engine or a node is, whatever runs on it.
 namespace nodefit::plan {
 
+inline constexpr std::string_view kNoBootHook = "only k3d's entrypoint lets nodefit act when k3s starts";
+
 /// Refuses a Node that carries the mark of another management cluster.
 api::Checked<> checkOwner(const api::Node& node, const std::string& owner);
 

@@ -14,16 +14,21 @@ enum class NodeTool : std::uint8_t { Unlabeled, Kind, K3d, Minikube, Talos, NotA
 NodeTool toolOf(const Value& labels);
 std::string_view nameOf(NodeTool tool);
 
+/// What starts a node's kubelet.
+enum class Launcher : std::uint8_t { Unknown, Systemd, K3s, K0s };
+
 /// The part of an engine's inspect reply that we keep. Labels and the environment hold secrets, and stop here.
 struct Container {
   std::string id;
   std::string name;
   std::string hostname;
   NodeTool tool = NodeTool::Unlabeled;
+  Launcher launcher = Launcher::Unknown;
   std::string kindCluster;
   std::vector<std::string> addresses;
   bool running = false;  ///< And not paused.
   bool paused = false;
+  bool restarting = false;
   bool privileged = false;
   bool labeledControlPlane = false;
   std::string startedAt;

@@ -43,6 +43,8 @@ class EngineApi {
   /// Stuck if the container has no process to spare, or the program outlasts `timeout`.
   [[nodiscard]] Result<ExecResult> exec(const std::string& id, const std::vector<std::string>& command,
                                         Duration timeout = std::chrono::seconds(20)) const;
+  /// Kills the container and starts it again. The engine sees that through, whatever becomes of us.
+  [[nodiscard]] Result<> restart(const std::string& id) const;
   /// Both work on a stopped container, and need no program in it. An absent file reads as "".
   [[nodiscard]] Result<std::string> readFile(const std::string& id, const std::string& path) const;
   [[nodiscard]] Result<> writeFile(const std::string& id, const std::string& path, const std::string& contents) const;

@@ -1,0 +1,56 @@
+#include "nodefit/plan/live_resize.h"
+
+namespace nodefit::plan {
+namespace {
+
+/// Whether the kubelet's own idea of its memory has consequences that no file or cgroup can correct afterwards.
+bool fixesMemoryAtStart(const api::KubeletSettings& wanted, const api::KubeletConfig& config) {
+  const bool limitsSwap = wanted.swapBehavior.empty() ? config.limitedSwap : wanted.swapBehavior == "LimitedSwap";
+  return (limitsSwap && wanted.swap.value > 0) || config.staticMemoryReservation.has_value();
+}
+
+}  // namespace
+
+std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wanted, const Observation& seen) {
+  const api::KubeletState& kubelet = seen.kubelet;
+  const api::KubeletSettings& started = kubelet.started;
+  const bool isOwnProcess = kubelet.restart == api::Restart::Alone;
+  const bool isFirstSync = isOwnProcess && started.forKubelet().empty();
+  const bool canBeLive =
+      seen.policy && !isFirstSync && !wanted.forKubelet().empty() && kubelet.config.enforced.contains("pods");
+  const bool cpuIsLive = canBeLive && wanted.allocatableCpu && !kubelet.config.staticCpuManager;
+  // A kubelet with mounts of its own is given its meminfo when it starts, and the file can only be rewritten later.
+  const bool memoryIsLive = canBeLive && wanted.memory && (started.memory || !isOwnProcess) &&
+                            wanted.dropsMemoryThresholds == started.dropsMemoryThresholds &&
+                            !fixesMemoryAtStart(wanted, kubelet.config);
+  const bool storageIsLive = canBeLive && wanted.allocatableStorage && started.allocatableStorage &&
+                             wanted.diskThreshold == started.diskThreshold;
+
+  std::vector<std::string> fields;
+  const auto list = [&fields](const char* field, bool awaits) {
+    if (awaits) fields.emplace_back(field);
+  };
+  list("limits.cpu", wanted.allocatableCpu != started.allocatableCpu && !cpuIsLive);
+  list("cpuPinning", wanted.cpus != started.cpus);
+  const bool memoryDiffers =
+      wanted.memory != started.memory || wanted.dropsMemoryThresholds != started.dropsMemoryThresholds;
+  list("limits.memory", memoryDiffers && !memoryIsLive);
+  list("reserved.memory", wanted.reservedMemory != started.reservedMemory && !memoryIsLive);
+  list("limits.swap", wanted.swap != started.swap);
+  list("kubelet.evictionMemory", wanted.evictionMemory != started.evictionMemory);
+  list("kubelet.swapBehavior", wanted.swapBehavior != started.swapBehavior);
+  const bool storageDiffers =
+      wanted.allocatableStorage != started.allocatableStorage || wanted.diskThreshold != started.diskThreshold;
+  list("capacity.ephemeral-storage", storageDiffers && !storageIsLive);
+  list("capacity.pods", wanted.maxPods != started.maxPods);
+  return fields;
+}
+
+bool mayRestart(const api::KubeletSettings& wanted, const api::KubeletState& kubelet) {
+  if (kubelet.restart != api::Restart::WithNode) return kubelet.restart == api::Restart::Alone;
+  if (!wanted.empty()) return wanted.mayRestartNode;
+  // What a restart of the node brought about, another may undo.
+  return kubelet.settings.empty() ? kubelet.started.mayRestartNode : kubelet.settings.mayRestartNode;
+}
+
+}  // namespace nodefit::plan

@@ -1,0 +1,46 @@
+"""What programs in pods make of their node. These checks run on cgroup v1 and on v2."""
+
+import re
+
+from harness.cluster import Cluster
+from harness.nodes import RUNTIMES, Node
+from harness.sandbox import GI, MI, equals
+
+LIMIT_FILES = "memory/memory.limit_in_bytes cpu/cpu.cfs_quota_us memory.max cpu.max"
+
+
+def meminfo(cluster: Cluster, pod: str) -> dict[str, int]:
+    lines = (line.split() for line in cluster.in_pod(pod, "cat /proc/meminfo").splitlines())
+    return {words[0].rstrip(":"): int(words[1]) * 1024 for words in lines}
+
+
+def limits_in(cluster: Cluster, pod: str) -> tuple[int | None, int | None]:
+    """The container's own memory and millicores. None is unlimited."""
+    words = cluster.in_pod(pod, f"cd /sys/fs/cgroup; cat {LIMIT_FILES} || true").split()
+    memory, quota = (int(word) if word.isdigit() and int(word) < 1 << 60 else None for word in words[:2])
+    return memory, quota and quota // 100
+
+
+def java(cluster: Cluster, pod: str) -> tuple[int, int]:
+    """The CPUs that it uses, and the largest heap."""
+    log = cluster.in_pod(pod, "/usr/lib/jvm/java-17-*/bin/java -Xlog:gc+init -version")
+    cpus, heap = re.findall(r"(\d+) available", log), re.findall(r"Heap Max Capacity: (\d+)M", log)
+    return int(cpus[0]), int(heap[0]) * MI
+
+
+def heap_of_nodejs(cluster: Cluster, pod: str) -> int:
+    return int(cluster.in_pod(pod, "node -p 'v8.getHeapStatistics().heap_size_limit'"))
+
+
+def check_runtimes_size_themselves(cluster: Cluster, node: Node) -> None:
+    node.load_runtimes()
+    cluster.size("small", [node], limits={"cpu": 1, "memory": "1Gi"}, podView="Node")
+    cluster.run_container("unlimited", node, image=RUNTIMES)
+    cluster.run_container("limited", node, image=RUNTIMES, resources={"limits": {"memory": "600Mi"}})
+    assert java(cluster, "unlimited") == (1, GI // 4)
+    assert java(cluster, "limited") == (1, 150 * MI)
+    assert heap_of_nodejs(cluster, "limited") < heap_of_nodejs(cluster, "unlimited") < 600 * MI
+    assert cluster.in_pod("unlimited", "free -m").splitlines()[1].split()[1] == "1024"
+    cluster.size("small", [node], limits={"cpu": 2, "memory": "2Gi"}, podView="Node")
+    equals(lambda: limits_in(cluster, "unlimited"), (2 * GI, 2000))
+    assert java(cluster, "unlimited") == (2, GI // 2)
