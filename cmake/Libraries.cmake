@@ -55,7 +55,8 @@ endif()
 nodefit_find(fmt)
 if(NOT TARGET fmt::fmt)
   nodefit_fetch(fmt)
-  nodefit_bundle(fmt::fmt SOURCES src/format.cc HEADERS include)
+  # clang 20 rejects this version's check of format strings, which the ordinary build still makes.
+  nodefit_bundle(fmt::fmt SOURCES src/format.cc HEADERS include DEFINES FMT_CONSTEVAL=)
 endif()
 
 nodefit_find(spdlog)

@@ -12,8 +12,8 @@ set(source_of_googletest g/googletest/googletest_1.16.0.orig.tar.gz
     2f54382b5d13d6cd0be2afc524f1e510d37f8ba78c2d439c5bea64ef37e30d01)
 set(source_of_nlohmann_json n/nlohmann-json3/nlohmann-json3_3.11.3.orig.tar.gz
     0d8ef5af7f9794e3263480193c491549b2ba6cc74bb018906202ada498a79406)
-set(source_of_openssl o/openssl/openssl_3.5.9.orig.tar.gz
-    603f5602e2eef00d77fbd429d34dcd5822bb301757a1bc9cdb24c670f1eb859a)
+set(source_of_openssl o/openssl/openssl_3.5.7.orig.tar.gz
+    a8c0d28a529ca480f9f36cf5792e2cd21984552a3c8e4aa11a24aa31aeac98e8)
 set(source_of_prometheus-cpp p/prometheus-cpp/prometheus-cpp_1.0.2.orig.tar.gz
     65838fed64c4667140a574b78eb9f5c995bab80d575b082c9c677c6795c3c607)
 set(source_of_rapidcheck r/rapidcheck/rapidcheck_0~1048-a5724ea.orig.tar.xz

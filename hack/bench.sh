@@ -1,7 +1,9 @@
 #!/bin/bash
 # Measures nodefit beside a shell loop and beside the floor, in a sandbox of its own, and prints a table.
 #
-#   hack/bench.sh [PART...]    resize, settled, scale or churn (ten minutes); all by default
+#   hack/bench.sh [PART...]    kind, resize, calls, settled, scale or churn (ten minutes); all by default
+#
+# It measures the release binary, which it builds, unless NODEFIT_BINARY names another.
 set -euo pipefail
 export NODEFIT_SANDBOX=${NODEFIT_SANDBOX:-nodefit-bench}
 # shellcheck source=hack/environment.sh
@@ -10,7 +12,7 @@ source "$(dirname "$0")/environment.sh"
 become_root "$@"
 cd "$ROOT"
 
-hack/install.sh build cluster
-build build
+hack/install.sh cluster kind test
+[[ -n ${NODEFIT_BINARY:-} ]] || use_release_binary
 start_sandbox
 PYTHONPATH=tests hack/sandbox.sh run /usr/bin/python3 -B -m bench "$@"

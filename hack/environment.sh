@@ -45,6 +45,14 @@ build() {
   as_user cmake --build "$folder" --parallel "$(nproc)"
 }
 
+# Builds the release for this machine, and has the tests run that.
+use_release_binary() {
+  local platform
+  platform=linux_$(dpkg --print-architecture)
+  "$ROOT/hack/release.sh" "$platform"
+  export NODEFIT_BINARY=$ROOT/build-release/$platform/nodefit
+}
+
 # Starts a sandbox, and takes it down however the calling script ends.
 start_sandbox() {
   [[ ! -e /run/netns/$NODEFIT_SANDBOX ]] ||

@@ -8,6 +8,7 @@
 #   --e2e       only the end-to-end tests; set KUBERNETES_VERSION=1.30.3 for the oldest supported release
 #   --kind      only the tests on the real kind; set KIND_SUITE=sid for Debian unstable's kind
 #   --long      the end-to-end and kind tests that are too slow for every run
+#   --release   builds the release, and runs the end-to-end tests on its binary, and the main job on arm64 under QEMU
 #   --sweep     every case of the fault sweeps
 #   --vm        the tests that need cgroup v2, swap, 4 CPUs or newer engines, in a QEMU guest; GUEST_SUITE=sid for the newest
 #   --sanitize  the unit tests, a short simulation and the fault tests under ASan with UBSan, and under TSan
@@ -18,7 +19,7 @@ source "$(dirname "$0")/environment.sh"
 mode=all
 case ${1:-} in
   -h | --help) usage && exit ;;
-  --unit | --simulate | --e2e | --kind | --long | --sweep | --vm | --sanitize | --fuzz) mode=${1#--} ;;
+  --unit | --simulate | --e2e | --kind | --long | --release | --sweep | --vm | --sanitize | --fuzz) mode=${1#--} ;;
 esac
 [[ $mode == unit || $mode == simulate ]] || become_root "$@"
 [[ $mode == all ]] || shift
@@ -96,6 +97,15 @@ case $mode in
     hack/install.sh runtimes
     build build
     on_stand_ins_and_kind --long -m long "$@"
+    ;;
+  release)
+    install_for_clusters
+    hack/install.sh emulator
+    use_release_binary
+    hack/release.sh linux_amd64 linux_arm64
+    build build
+    start_sandbox
+    pytest tests/release tests/e2e "$@"
     ;;
   sweep)
     install_for_clusters

@@ -18,51 +18,58 @@ jobs:
       - run: >-
           docker run --rm --init --privileged --cgroupns host --volume /var/cache/nodefit
           --volume "$PWD:/src" --workdir /src debian:12 .ci/run
-  packages:
-    strategy:
-      matrix:
-        runner: [ubuntu-24.04, ubuntu-24.04-arm]
-    runs-on: ${{ matrix.runner }}
-    container: debian:12
+  build:
+    runs-on: ubuntu-24.04
+    container: debian:13
     steps:
       - uses: actions/checkout@v4
-      - run: hack/install.sh build package
-      - run: cmake -S . -B build && cmake --build build --parallel 4
-      - run: cpack --config build/CPackConfig.cmake -B dist
+      - run: hack/release.sh --tests
       - uses: actions/upload-artifact@v4
         with:
-          name: packages-${{ runner.arch }}
-          path: dist/nodefit*
-  image:
+          name: dist
+          path: dist
+      - run: tar -cf macos-tests.tar -C build-release/darwin_arm64 tests/unit/unit_tests tests/sim/simulate nodefit
+      - uses: actions/upload-artifact@v4
+        with:
+          name: macos-tests
+          path: macos-tests.tar
+  macos:
+    needs: build
+    runs-on: macos-15
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: macos-tests
+      - run: tar -xf macos-tests.tar
+      - run: ./nodefit --version && tests/unit/unit_tests && tests/sim/simulate 1000
+  k3d:
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
     strategy:
       matrix:
-        include:
-          - {runner: ubuntu-24.04, arch: amd64}
-          - {runner: ubuntu-24.04-arm, arch: arm64}
-    runs-on: ${{ matrix.runner }}
+        k3s: [v1.31.5-k3s1, v1.35.5-k3s1] # Without kubelet drop-ins, and with.
     steps:
       - uses: actions/checkout@v4
-      - run: |
-          docker build --tag nodefit .
-          tag=$(docker run --rm nodefit --version | tr ' ' :)
-          docker tag nodefit "$tag"
-          docker save "$tag" | gzip >nodefit-image-${{ matrix.arch }}.tar.gz
-      - uses: actions/upload-artifact@v4
+      - uses: actions/download-artifact@v4
         with:
-          name: image-${{ matrix.arch }}
-          path: nodefit-image-*.tar.gz
+          name: dist
+          path: dist
+      - run: sudo dpkg --install dist/nodefit_*_amd64.deb
+      - run: gh release download v5.8.3 --repo k3d-io/k3d --pattern k3d-linux-amd64 && sudo install k3d-linux-amd64 /usr/local/bin/k3d
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - run: hack/try-k3d.sh ${{ matrix.k3s }}
   release:
     if: startsWith(github.ref, 'refs/tags/')
-    needs: [test, packages, image]
+    needs: [test, build, macos, k3d]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
       - uses: actions/download-artifact@v4
         with:
-          merge-multiple: true
-      - run: |
-          sha256sum nodefit* >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes nodefit* SHA256SUMS
+          name: dist
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes ./*
         env:
           GH_TOKEN: ${{ github.token }}

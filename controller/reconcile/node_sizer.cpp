@@ -224,7 +224,7 @@ Checked<> NodeSizer::checkRecovered() {
     }
     TRY(plan::checkRecovered(*history_.recovery, *seen_.node, pods, served, now));
   }
-  return plan::isOnTrial(course_, seen_) ? plan::checkTrialIsOver(history_, now) : Checked<>();
+  return plan::isOnTrial(course_, seen_) ? plan::checkTrialIsOver(history_, course_.size.limits, now) : Checked<>();
 }
 
 Checked<> NodeSizer::removeStartupTaint() {

@@ -1,4 +1,4 @@
-# A job that tests on small nodes. It expects nodefit's .deb in the repository's tools folder.
+# A job that tests on small nodes. Replace OWNER with the account that has nodefit's repository.
 name: test
 on: pull_request
 jobs:
@@ -6,8 +6,9 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: sudo apt-get install --yes ./tools/nodefit_*.deb
-      - run: kind create cluster --config examples/clusters/kind.yaml --wait 2m
-      - run: nodefit apply -f examples/small-workers.yaml
+      - run: kind create cluster --wait 2m
+      - uses: OWNER/nodefit@v0.2.0
+        with:
+          set: --cpus 2 --memory 4g
       - run: make e2e
       - run: nodefit status --check

@@ -10,7 +10,7 @@ volumes:
     nodeFilters: ["server:*", "agent:*"]
 options:
   k3s:
-    # Only the admission policy holds a k3d node's size. These are for 1.34 and 1.35; from 1.36, remove them.
+    # With the admission policy, a k3d node is resized with no restart. These are for 1.34 and 1.35; from 1.36, remove them.
     extraArgs:
       - arg: --kube-apiserver-arg=feature-gates=MutatingAdmissionPolicy=true
         nodeFilters: ["server:*"]

@@ -40,7 +40,7 @@ bool isLoopback(const std::string& address) {
 const char* systemAuthorities() {
   const char* chosen = std::getenv("SSL_CERT_FILE");  // NOLINT(concurrency-mt-unsafe): nothing sets a variable.
   if (chosen != nullptr && *chosen != '\0') return chosen;
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt",                // Debian, Arch, Alpine, NixOS
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Arch, Alpine, NixOS
                            "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora, Red Hat
                            "/etc/ssl/ca-bundle.pem",                             // SUSE
                            "/etc/ssl/cert.pem"}) {                               // macOS

@@ -17,6 +17,9 @@ constexpr Duration kProbeSlack = seconds(3);
 constexpr Duration kLongestProbePeriod = seconds(30);
 constexpr Duration kLongestRecovery = seconds(90);
 constexpr Duration kTrialPeriod = seconds(10);
+/// With this much, one answer will do. The memory is kubeadm's own minimum.
+const api::Limits kRoomyControlPlane{
+    .cpu = api::wholeCpus(1), .memory = api::mebibytes(1700), .pids = api::Processes{4096}};
 
 bool goesUnready(const api::Node& node, const api::Pod& pod) {
   return pod.probePeriod > seconds(0) && node.state.kubeletMinor < kFirstMinorThatKeepsReadiness;
@@ -104,7 +107,8 @@ api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const a
   return api::refuse(api::Reason::Waiting, "for its pods to pass their probes again");
 }
 
-api::Checked<> checkTrialIsOver(const NodeHistory& history, Time now) {
+api::Checked<> checkTrialIsOver(const NodeHistory& history, const api::Limits& limits, Time now) {
+  if (api::limitsBelow(limits, kRoomyControlPlane).empty()) return {};
   if (!history.onTrialSince || now - *history.onTrialSince >= kTrialPeriod) return {};
   return api::refuse(api::Reason::Waiting, "to see that the API server keeps answering");
 }

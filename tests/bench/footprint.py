@@ -6,6 +6,7 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from bench.stand_in import StandInEngine
 from bench.timing import apply_until_ready, report
@@ -13,6 +14,9 @@ from harness.cluster import NODES, Cluster
 from harness.nodes import Engine, Node
 from harness.operator import Operator
 from harness.proxy import Proxy
+
+# As kind's nodes have. The engine mounts it anew for each file that it copies.
+WITH_VOLUME: dict[str, Any] = {"Mounts": [{"Type": "volume", "Target": "/var"}]}
 
 
 def figure(operator: Operator, name: str) -> int:
@@ -67,7 +71,7 @@ def churn(cluster: Cluster, nodes: list[Node]) -> None:
                 seeded.choice(nodes).update(CpuQuota=20000)
                 replaced = seeded.choice(nodes)
                 replaced.remove()
-                replaced.start_light()
+                replaced.start_light(**WITH_VOLUME)
                 time.sleep(1)
             descriptors = len(os.listdir(f"/proc/{operator.process.pid}/fd"))
             report(

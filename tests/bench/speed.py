@@ -1,7 +1,5 @@
 """nodefit, a shell loop and the floor, doing the same resize."""
 
-import io
-import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from json import dumps
@@ -27,6 +25,11 @@ def resize_directly(node: Node, cpu: int, memory: int) -> None:
     node.cluster.patch(f"{node.path}/status", status_of(cpu, memory))
 
 
+def lift_directly(node: Node) -> None:
+    node.update(CpuQuota=-1, Memory=1 << 61, MemorySwap=1 << 62)
+    node.cluster.patch(f"{node.path}/status", status_of(64_000, 65_536))
+
+
 def resize_in_a_loop(nodes: list[Node], cpu: int, memory: int) -> None:
     for node in nodes:
         node.engine.cli(
@@ -37,39 +40,26 @@ def resize_in_a_loop(nodes: list[Node], cpu: int, memory: int) -> None:
         )
 
 
-def look_for_and_store_a_file(node: Node) -> None:
-    """What a first apply asks of the engine besides the resize, to keep the originals in the container."""
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        tar.addfile(tarfile.TarInfo("lib/bench"))
-    path = f"/containers/{node.container}/archive?path=/var"
-    node.engine.find(f"{path}/lib/absent")
-    connection = node.engine.connect()
-    connection.request("PUT", path, archive.getvalue(), {"Content-Type": "application/x-tar"})
-    assert connection.getresponse().status == 200
-    connection.close()
-
-
-def compare(cluster: Cluster, nodes: list[Node], labels: dict[str, str], rounds: int) -> tuple[float, float]:
-    """Returns nodefit's median shrink and growth."""
+def compare(cluster: Cluster, nodes: list[Node], labels: dict[str, str], rounds: int) -> float:
+    """Returns the slower of nodefit's median shrink and growth. The floor is taken between nodefit's own runs."""
+    times: dict[str, list[float]] = {"floor": [], "first apply": [], "shrink": [], "grow": []}
     with ThreadPoolExecutor(8) as pool:
 
         def resize_all(cpu: int, memory: int) -> None:
             list(pool.map(lambda node: resize_directly(node, cpu, memory), nodes))
 
-        floor = [timed(resize_all, *size) for size in SIZES * (rounds + 1)][2:]
-        storing = [timed(lambda: list(pool.map(look_for_and_store_a_file, nodes))) for _ in range(3)]
+        for _ in range(rounds):
+            times["floor"] += [timed(resize_all, *size) for size in SIZES]
+            list(pool.map(lift_directly, nodes))
+            for name, size in ("first apply", (2000, 2048)), ("shrink", SIZES[0]), ("grow", SIZES[1]):
+                time.sleep(0.3)  # Lets the last change's Events drain.
+                times[name].append(apply_until_ready(cluster, labels, *size))
+            cluster.delete("bench")
+            time.sleep(1)
     what = f"{len(nodes)} nodes" if len(nodes) > 1 else "One node"
-    report(f"{what}: floor", summary(floor))
-    report(f"{what}: the engine looking for a file and storing one", summary(storing))
-    report(f"{what}: nodefit, first apply", summary([apply_until_ready(cluster, labels, 2000, 2048)]))
-    times = []
-    for size in SIZES * rounds:
-        time.sleep(0.2)  # Lets the last round's Events drain.
-        times.append(apply_until_ready(cluster, labels, *size))
-    for name, some in ("shrink", times[0::2]), ("grow", times[1::2]):
-        report(f"{what}: nodefit, {name}", f"{summary(some)}, {median(some) / median(floor):.1f}× the floor")
-    return median(times[0::2]), median(times[1::2])
+    for name, some in times.items():
+        report(f"{what}: {name}", f"{summary(some)}, {median(some) / median(times['floor']):.2f}× the floor")
+    return max(median(times["shrink"]), median(times["grow"]))
 
 
 def repair(node: Node) -> None:
@@ -89,11 +79,12 @@ def resize(cluster: Cluster, nodes: list[Node]) -> None:
     try:
         apply_until_ready(cluster, {"kubernetes.io/hostname": nodes[1].name}, *SIZES[0])  # Installs the policy.
         cluster.delete("bench")
-        compare(cluster, nodes[:1], {"kubernetes.io/hostname": nodes[0].name}, 15)
+        first = {"kubernetes.io/hostname": nodes[0].name}
+        compare(cluster, nodes[:1], first, 15)
+        apply_until_ready(cluster, first, *SIZES[1])
         repair(nodes[0])
         cluster.delete("bench")
-        slower = max(compare(cluster, nodes, {"light": "true"}, 5))
+        slower = compare(cluster, nodes, {"light": "true"}, 5)
         report("60 nodes: nodefit against the loop", f"{median(loop) / slower:.1f}× faster")
-        cluster.delete("bench")
     finally:
         operator.stop()

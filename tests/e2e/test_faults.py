@@ -118,7 +118,9 @@ class Trial:
             call = exchange.call
             eligible = call.is_write if fault.startswith("kill") else not call.is_stream
             # The answer to an exec may take minutes, so its timeout is not waited for. Events are fire and forget.
-            eligible &= "/events" not in call.path and not (fault == "timeout" and call.path.endswith(("/start", "t=0")))
+            eligible &= "/events" not in call.path and not (
+                fault == "timeout" and call.path.endswith(("/start", "t=0"))
+            )
             if eligible and next(counter) == position:
                 hit.append(call)
                 FAULTS[fault](exchange, self.operator)

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
 import yaml
@@ -130,7 +129,7 @@ def test_the_docker_run_recipe_sizes_a_node(main, image, worker, tmp_path):
 
 @pytest.mark.parametrize("way", ["install", "deb", "tar"])
 def test_an_installed_copy_sizes_a_node_as_a_kubectl_plugin(main, light, tmp_path, way, with_policy):
-    build = Path(NODEFIT).parent
+    build = ROOT / "build"
     if way == "install":
         run("cmake", "--install", build, "--prefix", tmp_path / "root")
     else:

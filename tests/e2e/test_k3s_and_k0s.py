@@ -53,7 +53,9 @@ def test_a_node_made_with_agents_memory_grows_shrinks_and_is_restored(main, temp
     assert node.sh("cat /proc/meminfo") == fake.read_text()
 
 
-def test_with_no_policy_nodes_restart_in_turn_only_if_allowed_and_none_is_drained(plain, temporary_node, plain_operator):
+def test_with_no_policy_nodes_restart_in_turn_only_if_allowed_and_none_is_drained(
+    plain, temporary_node, plain_operator
+):
     own = "server --kubelet-arg=system-reserved=memory=3Gi --kubelet-arg=eviction-hard=nodefs.available<2%"
     server = temporary_node("k3d-server", plain).start("k3d", k3s=own)
     old = temporary_node("k3d-old", plain).start("k3d", "--env=K3S_MINOR=31")

@@ -1,5 +1,6 @@
 """podView: Node, on a systemd node."""
 
+import json
 import os
 
 import pytest
@@ -59,10 +60,16 @@ def test_the_view_survives_a_restart_and_nproc_follows_a_pin(plain, layouts):
 def test_a_container_can_mount_its_own_proc_exactly_if_it_could_before(main, worker, masked):
     """Through ctr, because the test node lacks a capability that a privileged pod asks for."""
     main.nodefit("set", worker.name, "--memory=1g", "--pod-view=node")
-    capabilities = "--cap-add=CAP_SYS_ADMIN" if masked else "--privileged"
-    script = f"head -n 1 /proc/meminfo; {OWN_PROC} || echo refused"
-    ctr = f"ctr --namespace=k8s.io run --rm {capabilities} nodefit.test/busybox:1 nested sh -c '{script}'"
-    assert worker.sh(ctr).split() == ["MemTotal:", "1048576", "kB", "refused" if masked else "mounted"]
+    spec = json.loads(worker.sh("ctr oci spec"))
+    spec["process"]["args"] = ["/bin/sh", "-c", f"head -n 1 /proc/meminfo; {OWN_PROC} || echo refused"]
+    spec["linux"]["cgroupsPath"], spec["root"]["path"] = "/nested", "/var/nested"
+    if not masked:
+        del spec["linux"]["maskedPaths"], spec["linux"]["readonlyPaths"]
+    ctr = "mkdir -p /var/nested/bin; ctr --namespace=k8s.io images mount nodefit.test/busybox:1 /mnt >/dev/null; "
+    ctr += "cp -a /mnt/bin /var/nested; ctr --namespace=k8s.io images unmount --rm /mnt >/dev/null; "
+    ctr += "cat >/tmp/spec; ctr run --rm --config=/tmp/spec nested"
+    output = worker.engine.cli("exec", "-i", worker.container, "sh", "-ec", ctr, input=json.dumps(spec))
+    assert output.split() == ["MemTotal:", "1048576", "kB", "refused" if masked else "mounted"]
 
 
 def test_a_runtime_that_cannot_give_the_view_is_unsupported_in_plan_too(main, worker):
@@ -73,7 +80,9 @@ def test_a_runtime_that_cannot_give_the_view_is_unsupported_in_plan_too(main, wo
     finally:
         worker.sh("sed -i /kata/d /etc/containerd/config.toml")
     assert "Unsupported: podView: Node cannot be given, because its containerd starts containers with kata" in refusal
-    assert "Node needs kubelet sync" in main.nodefit("set", "--pod-view=node", "--kubelet-sync=never", status=None).stderr
+    assert (
+        "Node needs kubelet sync" in main.nodefit("set", "--pod-view=node", "--kubelet-sync=never", status=None).stderr
+    )
 
 
 @pytest.mark.long

@@ -1,6 +1,5 @@
 """A profile limits real nodes, and they report their size and keep it."""
 
-
 from harness.cluster import POLICY, PROFILES, profile
 from harness.nodes import UNLIMITED, limits
 from harness.sandbox import GI, MI, equals, eventually, stays
@@ -69,7 +68,9 @@ def test_a_pod_that_does_not_fit_stays_pending_until_the_profile_grows(main, wor
 def test_a_late_node_is_sized_before_it_loses_its_startup_taint(main, operator, temporary_node, with_policy):
     node = temporary_node("late")
     main.size("late", [node], "NoMatchingNodes", limits={"memory": "1Gi"})
-    node.start("k3d", k3s="agent --kubelet-arg=register-with-taints=nodefit.dev/unsized:NoSchedule,other=kept:NoSchedule")
+    node.start(
+        "k3d", k3s="agent --kubelet-arg=register-with-taints=nodefit.dev/unsized:NoSchedule,other=kept:NoSchedule"
+    )
     main.expect("late", "Sized")
     taints = {taint["key"] for taint in node.object()["spec"]["taints"]}
     assert "other" in taints

@@ -59,5 +59,5 @@ def test_an_outdated_start_script_is_renewed_and_comes_back_if_the_kubelet_break
     assert (worker.read("/etc/nodefit/kubelet-start"), worker.wait_ready().pods_memory_limit()) == (old_script, 2 * GI)
     main.nodefit("apply", "-f-", input=text)
     assert worker.read("/etc/nodefit/kubelet-start").endswith(
-        (ROOT / "src/capacity/kubelet-start.sh").read_text().strip()
+        (ROOT / "src/capacity/node/installed.sh").read_text().strip()
     )

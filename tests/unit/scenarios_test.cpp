@@ -288,4 +288,31 @@ TEST_F(Scenario, ARefusedSizeStallsTheProfileAndLeavesThePreviousOne) {
   }
 }
 
+TEST_F(Scenario, AKubeletThatWasResizedLiveRestartsOnceThePolicyIsGone) {
+  for (const char* size : {"limits: {memory: 1Gi}", "limits: {memory: 4Gi}", "limits: {memory: 2Gi}"}) apply("p", size);
+  EXPECT_EQ(node.restarts, 1);
+  model.servesPolicy = false;
+  settle();
+  EXPECT_EQ(std::tuple(reason("p"), node.restarts, shown("memory")), std::tuple("Sized", 2, quantity("2Gi")));
+}
+
+TEST_F(Scenario, OnCgroupV1TheLimitsThatPodsWereLentFallBeforeTheNodes) {
+  model.cgroupVersion = 1;
+  apply("p", "limits: {cpu: 2}, podView: Node");
+  apply("p", "limits: {cpu: 1}, podView: Node");
+  EXPECT_EQ(std::tuple(reason("p"), node.shown.podViewCpu), std::tuple("Sized", api::wholeCpus(1)));
+}
+
+TEST_F(Scenario, WithNoPolicyAK3dNodeIsHeldOnlyOnceItMayRestart) {
+  model.servesPolicy = false;
+  node.restart = api::Restart::WithNode;
+  apply("p", "limits: {memory: 1Gi}");
+  EXPECT_EQ(std::tuple(reason("p"), node.restarts), std::tuple("CapacityNotHeld", 0));
+  EXPECT_THAT(condition("p").message, HasSubstr("set kubelet.sync: AllowNodeRestart"));
+  apply("p", "limits: {memory: 1Gi}, kubelet: {sync: AllowNodeRestart}");
+  EXPECT_EQ(std::tuple(reason("p"), node.restarts), std::tuple("Sized", 1));
+  remove("p");
+  EXPECT_EQ(shown("memory"), sim::kHostMemory.quantity());
+}
+
 }  // namespace nodefit::test

@@ -45,7 +45,7 @@ void resumeRecovery(NodeHistory& history, Time now);
 api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
                               const std::optional<std::set<std::string>>& served, Time now);
 
-/// Waits until a control plane has answered for a while at its smaller size.
-api::Checked<> checkTrialIsOver(const NodeHistory& history, Time now);
+/// Waits until a control plane has answered for a while at its smaller size, unless that is roomy.
+api::Checked<> checkTrialIsOver(const NodeHistory& history, const api::Limits& limits, Time now);
 
 }  // namespace nodefit::plan

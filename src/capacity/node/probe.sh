@@ -40,9 +40,12 @@ is_in_effect() {
   { ! needs_follower || follower_runs; } && { [ -z "$pod_view" ] || is_interposed "$runc"; } && shows_size 2>/dev/null
 }
 
+is_of_first_release() { [ -s "$script" ] && [ "$(head -n 1 "$script")" != '#!/bin/sh' ]; }
+
+# A kubelet that has yet to start will have the settings, and so has one that the first release's script started.
 say_settings() {
   say_file settings "$settings_file"
-  if kubelet_runs; then
+  if kubelet_runs && ! is_of_first_release; then
     say_file started "$run/started"
     is_in_effect || say lapsed ''
   else

@@ -1,6 +1,6 @@
 # For the launchers that have busybox, and no init system to lean on.
 
-answers_healthz() { http_proxy='' wget -q -T 5 -O /dev/null http://127.0.0.1:10248/healthz 2>/dev/null; }
+answers_healthz() { http_proxy='' wget -q -O /dev/null http://127.0.0.1:10248/healthz 2>/dev/null; }
 
 detach() { setsid /bin/sh "$script" "$1" </dev/null >/dev/null 2>&1 9<&- & }
 

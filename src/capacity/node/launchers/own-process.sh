@@ -34,7 +34,7 @@ start_kubelet() {
   uncover $cpu_folder/online
   { update_pod_view && update_follower; } || true
   awk '$5 == "/" && / shared:/ { found = 1 } END { exit !found }' /proc/self/mountinfo || mount --make-rshared /
-  exec unshare --mount --propagation unchanged /bin/sh "$script" unshared "$@"
+  exec unshare --mount --propagation shared /bin/sh "$script" unshared "$@"
 }
 
 become_kubelet() {

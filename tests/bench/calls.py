@@ -1,0 +1,86 @@
+"""The calls that one node takes, and what each kind of call costs."""
+
+import io
+import re
+import tarfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from statistics import median
+
+from bench.speed import SIZES, status_of
+from bench.timing import apply_until_ready, report, timed
+from harness.cluster import BINDINGS, Cluster
+from harness.nodes import Engine, Node
+from harness.operator import Operator
+from harness.proxy import Call, Proxy
+
+
+def kind_of(call: Call) -> str:
+    words = re.findall(
+        r"/(containers|exec|update|archive|start|json|stats|nodes|pods|events|\w+s(?=[/?])|status)", call.path
+    )
+    return f"{call.method} {'/'.join(word for word in words if word not in ('apis', 'namespaces'))}"
+
+
+def count(cluster: Cluster, nodes: list[Node]) -> None:
+    proxy = Proxy(cluster, Engine())
+    operator = Operator(proxy.kubeconfig, proxy.endpoint, "--leader-elect=false").wait_ready()
+    try:
+        for name, size in ("First apply", (2000, 2048)), ("Shrink", SIZES[0]), ("Grow", SIZES[1]):
+            proxy.calls.clear()
+            apply_until_ready(cluster, {"light": "true"}, *size)
+            time.sleep(1)
+            calls = Counter(kind_of(call) for call in proxy.calls).most_common()
+            each = (f"{kind} {times / len(nodes):.1f}" for kind, times in calls if times >= len(nodes) / 4)
+            report(f"{name}, calls for each node", ", ".join(each))
+        price(cluster, nodes)
+        cluster.delete("bench")
+    finally:
+        operator.stop()
+        proxy.close()
+
+
+def store_a_file(node: Node) -> None:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        tar.addfile(tarfile.TarInfo("lib/bench"))
+    connection = node.engine.connect()
+    path = f"/containers/{node.container}/archive?path=/var"
+    connection.request("PUT", path, archive.getvalue(), {"Content-Type": "application/x-tar"})
+    assert connection.getresponse().status == 200
+    connection.close()
+
+
+def run_a_command(node: Node) -> None:
+    created = node.engine.call("POST", f"/containers/{node.container}/exec", {"Cmd": ["true"], "AttachStdout": True})
+    connection = node.engine.connect()
+    connection.request("POST", f"/exec/{created['Id']}/start", "{}", {"Content-Type": "application/json"})
+    connection.getresponse().read()
+    node.engine.get(f"/exec/{created['Id']}/json")
+
+
+def price(cluster: Cluster, nodes: list[Node]) -> None:
+    """Each kind is sent for every node, 8 at a time, with no operator at work."""
+    bindings = {binding["spec"]["nodeName"]: binding["metadata"]["name"] for binding in cluster.bindings()}
+    cluster.patch("/apis/nodefit.dev/v1alpha1/noderesourceprofiles/bench", {"spec": {"suspend": True}})
+    cluster.expect("bench", "Suspended")
+    kinds: dict[str, Callable[[Node], object]] = {
+        "Engine: inspect": Node.inspect,
+        "Engine: update": lambda node: node.update(CpuQuota=100000),
+        "Engine: look for a file": lambda node: node.engine.find(f"/containers/{node.container}/archive?path=/var/no"),
+        "Engine: store a file": store_a_file,
+        "Engine: run a command": run_a_command,
+        "API server: patch a Node's status": lambda node: cluster.patch(f"{node.path}/status", status_of(*SIZES[1])),
+        "API server: list a node's pods": lambda node: cluster.get(
+            f"/api/v1/pods?fieldSelector=spec.nodeName={node.name}"
+        ),
+        "API server: write a binding": lambda node: cluster.patch(
+            f"{BINDINGS}/{bindings[node.name]}/status", {"status": {"container": str(time.time())}}
+        ),
+    }
+    with ThreadPoolExecutor(8) as pool:
+        for name, send in kinds.items():
+            seconds = median(timed(lambda one: list(pool.map(one, nodes)), send) for _ in range(3))
+            report(name, f"{seconds * 1000 / len(nodes):.1f} ms for each node")
