@@ -102,7 +102,8 @@ case $mode in
     install_for_clusters
     hack/install.sh emulator
     use_release_binary
-    hack/release.sh linux_amd64 linux_arm64
+    hack/release.sh --tests linux_amd64 linux_arm64
+    unit_tests build-release/linux_amd64 1000
     build build
     start_sandbox
     pytest tests/release tests/e2e "$@"

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/node_report.h"
+#include "commands/node_use.h"
 #include "commands/one_shot.h"
 #include "nodefit/capacity/node_status.h"
 #include "operator/resources.h"
@@ -18,33 +19,6 @@ struct Reading {
   std::optional<std::int64_t> used;
   bool drift = false;
 };
-
-struct Sample {
-  std::optional<api::Usage> usage;
-  Time at = Clock::now();
-};
-
-Sample sampleOf(const NodeReport& report) {
-  if (!report.observed || !report.observed->running) return {};
-  const Result<api::Usage> usage = report.container->usage({});
-  return {usage ? std::optional(*usage) : std::nullopt};
-}
-
-/// CPU use is the difference between two samples.
-std::vector<api::Limits> measureUse(const std::vector<NodeReport>& reports, const std::stop_token& stop) {
-  std::vector<Sample> first;
-  std::ranges::transform(reports, std::back_inserter(first), sampleOf);
-  if (!reports.empty()) sleepFor(Duration(300), stop);
-  std::vector<api::Limits> used(reports.size());
-  for (std::size_t i = 0; i < reports.size(); ++i) {
-    const Sample second = sampleOf(reports[i]);
-    const std::optional<api::Usage>& before = first[i].usage;
-    if (!before || !second.usage) continue;
-    used[i] = second.usage->node;
-    used[i].cpu = api::MilliCpu{(second.usage->cpuTime - before->cpuTime) * 1000 / (second.at - first[i].at)};
-  }
-  return used;
-}
 
 std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& used) {
   const api::Size size = report.binding ? report.binding->assignment.size : api::Size{};
@@ -96,27 +70,28 @@ std::string usageBar(const Reading& reading) {
   return fmt::format("{} {:>3}%", paint(percent < 90 ? Tone::Good : Tone::Bad, cells), percent);
 }
 
+void addRows(std::vector<std::vector<std::string>>& rows, const NodeReport& report, const api::Limits& used) {
+  const std::string profile = report.binding ? report.binding->assignment.profile : "";
+  const Tone tone = report.state.needsAttention ? Tone::Bad : Tone::Waiting;
+  std::vector<std::string> head{report.name, profile.empty() ? "-" : profile,
+                                paint(report.state.ready ? Tone::Good : tone, report.state.word)};
+  for (const Reading& reading : readingsOf(report, used)) {
+    const bool always = reading.resource == api::kCpu || reading.resource == api::kMemory;
+    if (!always && reading.declared.value_or(0) == 0 && !reading.drift) continue;
+    std::vector<std::string> row = std::exchange(head, {"", "", ""});
+    row.push_back(reading.resource);
+    for (const auto& amount : {reading.declared, reading.enforced, reading.advertised, reading.used}) {
+      row.push_back(amountText(reading.resource, amount));
+    }
+    row.insert(row.end(), {usageBar(reading), reading.drift ? paint(Tone::Bad, "drift") : ""});
+    rows.push_back(std::move(row));
+  }
+}
+
 void printTable(const std::vector<NodeReport>& reports, const std::vector<api::Limits>& used) {
   std::vector<std::vector<std::string>> rows{
       {"NODE", "PROFILE", "STATE", "RESOURCE", "DECLARED", "ENFORCED", "ADVERTISED", "USED", "", ""}};
-  for (std::size_t i = 0; i < reports.size(); ++i) {
-    const NodeReport& report = reports[i];
-    const std::string profile = report.binding ? report.binding->assignment.profile : "";
-    const Tone tone = report.state.needsAttention ? Tone::Bad : Tone::Waiting;
-    std::vector<std::string> head{report.name, profile.empty() ? "-" : profile,
-                                  paint(report.state.ready ? Tone::Good : tone, report.state.word)};
-    for (const Reading& reading : readingsOf(report, used[i])) {
-      const bool always = reading.resource == api::kCpu || reading.resource == api::kMemory;
-      if (!always && reading.declared.value_or(0) == 0 && !reading.drift) continue;
-      std::vector<std::string> row = std::exchange(head, {"", "", ""});
-      row.push_back(reading.resource);
-      for (const auto& amount : {reading.declared, reading.enforced, reading.advertised, reading.used}) {
-        row.push_back(amountText(reading.resource, amount));
-      }
-      row.insert(row.end(), {usageBar(reading), reading.drift ? paint(Tone::Bad, "drift") : ""});
-      rows.push_back(std::move(row));
-    }
-  }
+  for (std::size_t i = 0; i < reports.size(); ++i) addRows(rows, reports[i], used[i]);
   if (!reports.empty()) sayTable(rows);
   for (const NodeReport& report : reports) {
     if (report.state.needsAttention) sayStep(Tone::Bad, report.name + ": " + report.state.message);
@@ -168,7 +143,7 @@ Result<> status(const Options& options, const std::stop_token& stop) {
   const auto manager = TRY(connectToRead(options, stop));
   std::vector<NodeReport> reports = examineNodes(*manager, stop);
   TRY(keepOnly(reports, options.names));
-  const std::vector<api::Limits> used = measureUse(reports, stop);
+  const std::vector<api::Limits> used = measureUse(*manager, reports, stop);
   if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");
   const bool anySized =
       std::ranges::any_of(reports, [](const NodeReport& report) { return report.binding != nullptr; });

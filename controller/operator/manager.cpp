@@ -64,8 +64,19 @@ Manager::~Manager() {
   bindings.stop();
 }
 
+/// A decision reads every binding, and each node that is being sized would ask for several. While many more are to
+/// come, those are gathered.
+void Manager::decideAgain() {
+  constexpr std::size_t kBacklog = 8;
+  if (bindingQueue.depth() > kBacklog) {
+    profileQueue.addAfter(kAllProfiles, Duration(100));
+  } else {
+    profileQueue.add(kAllProfiles);
+  }
+}
+
 void Manager::onBinding(const api::Binding* before, const api::Binding* after) {
-  profileQueue.add(kAllProfiles);
+  decideAgain();
   if (before == nullptr && after == nullptr) return;
   if (plan::needsALook(before, after)) bindingQueue.add((after != nullptr ? after : before)->meta.name);
 }
@@ -75,7 +86,7 @@ void Manager::onNode(const std::string& clusterId, const std::string& nodeName) 
     onContainer(nullptr);
     return;
   }
-  profileQueue.add(kAllProfiles);
+  decideAgain();
   if (const std::string name = api::bindingName(clusterId, nodeName); bindings.find(name)) bindingQueue.add(name);
 }
 
@@ -89,7 +100,7 @@ void Manager::onContainer(const runtime::Container* container) {
   for (const auto& binding : bindings.all()) {
     if (container == nullptr || concerns(*binding)) bindingQueue.add(binding->meta.name);
   }
-  profileQueue.add(kAllProfiles);
+  decideAgain();
 }
 
 plan::Fleet Manager::settledFleet(const plan::Snapshot<api::Profile>& candidates, const std::stop_token& stop) {

@@ -59,6 +59,7 @@ class Manager {
   const Environment environment{owner, store, clusters, engines};
 
  private:
+  void decideAgain();
   void onBinding(const api::Binding* before, const api::Binding* after);
   void onNode(const std::string& clusterId, const std::string& nodeName);
   void onContainer(const runtime::Container* container);

@@ -53,4 +53,10 @@ Result<std::set<std::string>> readServedPods(kube::Client& client, const std::st
   return uids;
 }
 
+std::optional<api::MilliCpu> readCpuUse(kube::Client& client, const std::string& nodeName) {
+  const std::string path = nodeCollection().item(nodeName, "proxy/stats/summary?only_cpu_and_memory=true");
+  const Value nanoCores = client.getAny(path).value_or(Value())["node"]["cpu"]["usageNanoCores"];
+  return nanoCores ? std::optional(api::MilliCpu{nanoCores.integer() / 1'000'000}) : std::nullopt;
+}
+
 }  // namespace nodefit::capacity

@@ -106,11 +106,15 @@ std::optional<WallTime> parseTime(const std::string& text) {
   std::tm fields{};
   const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
   if (rest == nullptr) return std::nullopt;
-  std::tm zone{};
-  if (strptime(rest + std::strspn(rest, ".0123456789"), "%z", &zone) == nullptr) return std::nullopt;
+  // strptime's own %z takes neither "Z" nor a colon in musl.
+  const std::string zone = rest + std::strspn(rest, ".0123456789");
+  std::tm offset{};
+  const bool hasSign = zone.starts_with('+') || zone.starts_with('-');
+  if (zone != "Z" && (!hasSign || strptime(&zone[1], "%H:%M", &offset) == nullptr)) return std::nullopt;
+  const int ahead = ((offset.tm_hour * 60) + offset.tm_min) * (zone.starts_with('-') ? -60 : 60);
   // The clock counts nanoseconds in 64 bits, which last until 2262.
   constexpr std::time_t kLatest = 9'000'000'000;
-  return std::chrono::system_clock::from_time_t(std::clamp<std::time_t>(timegm(&fields) - zone.tm_gmtoff, 0, kLatest));
+  return std::chrono::system_clock::from_time_t(std::clamp<std::time_t>(timegm(&fields) - ahead, 0, kLatest));
 }
 
 }  // namespace nodefit

@@ -82,6 +82,11 @@ Result<Value> Client::write(std::string method, const std::string& path, std::st
 
 Result<Value> Client::get(const std::string& path) { return call({.target = path}); }
 
+Result<Value> Client::getAny(const std::string& path) {
+  const http::Response response = TRY(transport()->exchange({.target = path, .timeout = timeout_}, nullptr));
+  return response.ok() ? Value::parse(response.body) : responseError(response);
+}
+
 Result<Value> Client::create(const Collection& collection, const Json& object) {
   return write("POST", collection.path, "json", object);
 }

@@ -101,6 +101,11 @@ bool WorkQueue::isBusyWith(const std::string& key) const {
   return wanted_.contains(key) || active_.contains(key);
 }
 
+std::size_t WorkQueue::depth() const {
+  const std::scoped_lock lock(mutex_);
+  return ready_.size();
+}
+
 void WorkQueue::reportActive() const {
   double total = 0;
   double longest = 0;

@@ -147,4 +147,12 @@ RC_GTEST_PROP(Parsers, KeepTheirPromisesOnAnyBytes, (const std::string& bytes)) 
   for (const auto& [name, holds] : fuzz::parsers()) RC_ASSERT(holds(bytes));
 }
 
+TEST(Times, AreReadWithAnyZoneAndFraction) {
+  const WallTime noon = WallTime() + std::chrono::hours(12);
+  for (const char* text : {"1970-01-01T12:00:00Z", "1970-01-01T17:30:00.123+05:30", "1970-01-01T04:00:00-08:00"}) {
+    EXPECT_EQ(parseTime(text), noon) << text;
+  }
+  for (const char* text : {"", "1970-01-01T12:00:00", "1970-01-01T12:00:00+"}) EXPECT_FALSE(parseTime(text)) << text;
+}
+
 }  // namespace nodefit::test

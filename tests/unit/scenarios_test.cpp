@@ -105,6 +105,7 @@ TEST_F(Scenario, AKubeletThatCannotBeChangedLeavesThePreviousSizeWhole) {
 }
 
 TEST_F(Scenario, ARollBackThatFailsSaysSo) {
+  model.servesPolicy = false;
   apply("p", "limits: {memory: 1Gi}");
   node.kubeletBreaks = true;
   node.excuses.overcommitted = true;  // The pod is bound by hand, past the scheduler.

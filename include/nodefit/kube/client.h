@@ -38,6 +38,8 @@ class Client {
   [[nodiscard]] std::string server() const;
 
   Result<Value> get(const std::string& path);
+  /// For JSON that is no Kubernetes object, as a kubelet gives. It is asked for once.
+  Result<Value> getAny(const std::string& path);
   Result<Value> create(const Collection& collection, const Json& object);
   /// A JSON merge patch. A uid or resourceVersion in its metadata is a precondition.
   Result<Value> patch(const std::string& path, const Json& patch);

@@ -32,6 +32,8 @@ class WorkQueue {
 
   /// Whether the key is waiting or being worked on. One that is only due later is not.
   [[nodiscard]] bool isBusyWith(const std::string& key) const;
+  /// How many keys wait for a worker.
+  [[nodiscard]] std::size_t depth() const;
 
  private:
   void addLocked(const std::string& key);
