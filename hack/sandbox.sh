@@ -54,10 +54,10 @@ down() {
   rm -rf "$SANDBOX_STATE"
 }
 
-command=${1:-}
+action=${1:-}
 shift || true
-case $command in
-  up | down) "$command" ;;
+case $action in
+  up | down) "$action" ;;
   cluster) start_cluster "$@" ;;
   node) start_node "$@" ;;
   kind-image) build_kind_image && kind_image ;;

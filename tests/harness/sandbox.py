@@ -53,7 +53,7 @@ def eventually(check: Callable[[], T], seconds: float = PATIENCE, period: float 
             return result
 
 
-def equals(read: Callable[[], T], wanted: T, seconds: float = PATIENCE) -> None:
+def equals(read: Callable[[], object], wanted: object, seconds: float = PATIENCE) -> None:
     def check() -> bool:
         found = read()
         assert found == wanted, f"{found!r} is not {wanted!r}"
