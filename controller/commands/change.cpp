@@ -22,7 +22,7 @@ class ProfileWrite {
   Result<Value> send(kube::Client& client, bool dryRun) const {
     const std::string query = dryRun ? "?fieldValidation=Strict&dryRun=All" : "?fieldValidation=Strict";
     return within("profile " + name_, exists_ ? client.patch(controller::kProfiles.item(name_) + query, object_)
-                                              : client.create({controller::kProfiles.path + query}, object_));
+                                              : client.create(controller::kProfiles, object_, query));
   }
 
   [[nodiscard]] const std::string& name() const { return name_; }

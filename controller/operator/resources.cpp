@@ -82,6 +82,7 @@ Result<> installCrds(kube::Client& client, const std::stop_token& stop, IfBeingD
     }
     if (!failedWith(installed, ErrorKind::NotFound) && revisionOf(TRY(installed)) >= revisionOf(crd)) continue;
     TRY(client.apply(kCrds.item(name), crd.json()));
+    if (!installed) client.expectNewCrd();
     log::info("installed a CRD", {{"name", name}});
   }
   for (const auto deadline = Clock::now() + std::chrono::seconds(30); !TRY(crdsAreServed(client));) {

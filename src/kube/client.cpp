@@ -87,8 +87,15 @@ Result<Value> Client::getAny(const std::string& path) {
   return response.ok() ? Value::parse(response.body) : responseError(response);
 }
 
-Result<Value> Client::create(const Collection& collection, const Json& object) {
-  return write("POST", collection.path, "json", object);
+Result<Value> Client::create(const Collection& collection, const Json& object, const std::string& query) {
+  const bool canBeApplied = object.contains("kind") && object.contains("metadata");
+  if (!canBeApplied || Clock::now() > crdIsNewUntil_.load()) {
+    return write("POST", collection.path + query, "json", object);
+  }
+  // No stored object has this version, so the apply can only create one.
+  Json unborn = object;
+  unborn["metadata"]["resourceVersion"] = "1";
+  return write("PATCH", collection.item(object["metadata"].value("name", "")) + query, "apply-patch+yaml", unborn);
 }
 
 Result<Value> Client::patch(const std::string& path, const Json& patch) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -40,7 +41,10 @@ class Client {
   Result<Value> get(const std::string& path);
   /// For JSON that is no Kubernetes object, as a kubelet gives. It is asked for once.
   Result<Value> getAny(const std::string& path);
-  Result<Value> create(const Collection& collection, const Json& object);
+  /// Fails with Conflict if the object exists. A query begins with "?".
+  Result<Value> create(const Collection& collection, const Json& object, const std::string& query = "");
+  /// An API server holds each POST back for two seconds while its CRD is that new. Until then `create` applies instead.
+  void expectNewCrd() { crdIsNewUntil_ = Clock::now() + std::chrono::seconds(3); }
   /// A JSON merge patch. A uid or resourceVersion in its metadata is a precondition.
   Result<Value> patch(const std::string& path, const Json& patch);
   /// Sets each of these fields whole, by its JSON pointer, if the object still has this UID. Null removes one.
@@ -64,6 +68,7 @@ class Client {
 
   const Duration timeout_;
   std::stop_source closed_;
+  std::atomic<Time> crdIsNewUntil_;
   mutable std::mutex mutex_;
   std::shared_ptr<Transport> transport_;
 };
