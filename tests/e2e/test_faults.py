@@ -135,40 +135,42 @@ class Trial:
         return hit[0] if hit else None
 
 
+def pytest_generate_tests(metafunc):
+    """The full sweep pairs every fault with every scenario. The sample pairs it with a few."""
+    if "scenario" not in metafunc.fixturenames:
+        return
+    pairs = []
+    for fault in FAULTS:
+        scenarios = list(SCENARIOS)
+        if not metafunc.config.getoption("--full-sweep"):
+            count = {"kill-before": 3, "kill-after": 3, "timeout": 1}.get(fault, 2)
+            scenarios = random.Random(f"{fault} {commit()}").sample(scenarios, count)
+        pairs += [(fault, scenario) for scenario in scenarios]
+    metafunc.parametrize("fault, scenario", pairs)
+
+
 @pytest.fixture
-def trial(main, worker, proxy, proxied_operator, temporary_node):
-    """Runs a scenario on the node that it is for."""
-
-    def run_on_its_node(scenario, fault, position):
-        node = temporary_node("k3d-swept").start("k3d").wait_ready() if scenario.startswith("k3d") else worker
-        return Trial(main, node, proxy, proxied_operator).run(scenario, fault, position)
-
-    yield run_on_its_node
+def trial(main, worker, proxy, proxied_operator, temporary_node, scenario):
+    node = temporary_node("k3d-swept").start("k3d").wait_ready() if scenario.startswith("k3d") else worker
+    yield Trial(main, node, proxy, proxied_operator)
     proxy.after_write = lambda call: None
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_at_any_call_is_survived(trial, fault, request, record_property):
-    cases = 0
+def test_a_fault_at_any_call_is_survived(trial, fault, scenario, request, record_property):
+    def meets_fault(position):
+        print("at call", position)
+        return trial.run(scenario, fault, position) is not None
+
     if request.config.getoption("--full-sweep"):
-        for scenario in SCENARIOS:
-            for position in itertools.count():
-                print(scenario, fault, position)
-                if trial(scenario, fault, position) is None:
-                    break
-                cases += 1
+        cases = len(list(itertools.takewhile(meets_fault, itertools.count())))
+        assert cases > 0
     else:
-        seeded = random.Random(f"{fault} {commit()}")
-        for scenario in seeded.sample(
-            sorted(SCENARIOS), {"kill-before": 3, "kill-after": 3, "timeout": 1}.get(fault, 2)
-        ):
-            position = seeded.randrange(8 if fault.startswith("kill") else 20)
-            print(scenario, fault, position)
-            # A scenario that makes fewer calls than that is tried again, earlier.
-            while trial(scenario, fault, position) is None and position > 0:
-                position //= 2
-            cases += 1
-    assert cases > 0
+        cases = 1
+        position = random.Random(f"{fault} {scenario} {commit()}").randrange(8 if fault.startswith("kill") else 20)
+        # A scenario that makes fewer calls than that is tried again, earlier.
+        while not meets_fault(position):
+            assert position > 0
+            position //= 2
     record_property("fault_cases", cases)
 
 
