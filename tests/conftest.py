@@ -95,8 +95,16 @@ def light(temporary_node):
     return temporary_node("light").start_light()
 
 
+@pytest.fixture(scope="module")
+def exiting_operators():
+    operators = []
+    yield operators
+    for operator in operators:
+        operator.check_exit()
+
+
 @pytest.fixture
-def start_operator(main, temporary_node):
+def start_operator(main, temporary_node, exiting_operators):
     operators = []
 
     def start(*flags, kubeconfig=main.kubeconfig, **options):
@@ -106,7 +114,9 @@ def start_operator(main, temporary_node):
     yield start
     for operator in operators:
         print(operator.log()[-6000:])
-        operator.stop()
+        if operator.process.poll() is None:
+            operator.stop_working()
+            exiting_operators.append(operator)
 
 
 @pytest.fixture

@@ -130,6 +130,36 @@ Result<Json> readRequirement(std::string_view term) {
   return requirement;
 }
 
+void eraseField(Json& spec, const std::string& section, const std::string& field) {
+  if (spec[section].is_object()) spec[section].erase(field);
+}
+
+/// Drops the fields that make no sense without one that has gone, unless they were asked for just now.
+void dropLeftovers(Json& spec, const SizeEdits& edits) {
+  const Value now(spec);
+  const auto isEdited = [&edits](std::string_view section, std::string_view field) {
+    return std::ranges::any_of(edits,
+                               [&](const SizeEdit& edit) { return edit.section == section && edit.field == field; });
+  };
+  const auto dropLeftover = [&](bool isLeftover, const std::string& section, const std::string& field) {
+    if (isLeftover && !isEdited(section, field)) eraseField(spec, section, field);
+  };
+  const auto isLimited = [&now](std::string_view resource) {
+    return now["limits"][resource] || now["total"][resource];
+  };
+  const bool isPinned = now["cpuPinning"]["cpus"] || now["cpuPinning"]["cpusPerNode"];
+  const bool isUnsynced = now["kubelet"]["sync"].text() == "Never";
+  dropLeftover(!isPinned, "cpuPinning", "whenExhausted");
+  dropLeftover(!isLimited(api::kMemory), "limits", "swap");
+  dropLeftover(!isLimited(api::kMemory) || isUnsynced, "kubelet", "evictionMemory");
+  dropLeftover(isUnsynced, "kubelet", "swapBehavior");
+  if (now["podView"].text() == "Host" || (isUnsynced && !isEdited("podView", ""))) spec.erase("podView");
+  for (const auto& [resource, amount] : now["reserved"].members()) {
+    dropLeftover(!isLimited(resource) && !now["capacity"][resource] && !(resource == api::kCpu && isPinned), "reserved",
+                 resource);
+  }
+}
+
 }  // namespace
 
 std::span<const SizeFlag> sizeFlags() { return kSizeFlags; }
@@ -168,37 +198,13 @@ Result<SizeEdits> editsToMatch(const Value& node, const api::Host& host) {
 }
 
 void applyEdits(Json& spec, const SizeEdits& edits) {
-  const auto erase = [&spec](const std::string& section, const std::string& field) {
-    if (spec[section].is_object()) spec[section].erase(field);
-  };
   for (const auto& [section, field, value] : edits) {
     if (field.empty()) spec.erase(section);
-    if (section == "limits" || section == "total") erase(section == "total" ? "limits" : "total", field);
-    erase(section, field);
+    if (section == "limits" || section == "total") eraseField(spec, section == "total" ? "limits" : "total", field);
+    eraseField(spec, section, field);
     if (value) (field.empty() ? spec[section] : spec[section][field]) = value.json();
   }
-  const Value now(spec);
-  const auto isEdited = [&edits](std::string_view section, std::string_view field) {
-    return std::ranges::any_of(edits,
-                               [&](const SizeEdit& edit) { return edit.section == section && edit.field == field; });
-  };
-  const auto dropLeftover = [&](bool isLeftover, const std::string& section, const std::string& field) {
-    if (isLeftover && !isEdited(section, field)) erase(section, field);
-  };
-  const auto isLimited = [&now](std::string_view resource) {
-    return now["limits"][resource] || now["total"][resource];
-  };
-  const bool isPinned = now["cpuPinning"]["cpus"] || now["cpuPinning"]["cpusPerNode"];
-  const bool isUnsynced = now["kubelet"]["sync"].text() == "Never";
-  dropLeftover(!isPinned, "cpuPinning", "whenExhausted");
-  dropLeftover(!isLimited(api::kMemory), "limits", "swap");
-  dropLeftover(!isLimited(api::kMemory) || isUnsynced, "kubelet", "evictionMemory");
-  dropLeftover(isUnsynced, "kubelet", "swapBehavior");
-  if (now["podView"].text() == "Host" || (isUnsynced && !isEdited("podView", ""))) spec.erase("podView");
-  for (const auto& [resource, amount] : now["reserved"].members()) {
-    dropLeftover(!isLimited(resource) && !now["capacity"][resource] && !(resource == api::kCpu && isPinned), "reserved",
-                 resource);
-  }
+  dropLeftovers(spec, edits);
   for (const SizeFlag& flag : kSizeFlags) {
     if (spec[flag.section].empty()) spec.erase(flag.section);
   }

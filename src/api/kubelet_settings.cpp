@@ -2,27 +2,34 @@
 #include "nodefit/document/text.h"
 
 namespace nodefit::api {
+namespace {
+
+void readSetting(KubeletSettings& settings, std::string_view key, std::string_view value) {
+  const std::int64_t number = std::clamp<std::int64_t>(toInteger(value).value_or(0), 0, std::int64_t{1} << 52);
+  if (key == "allocatable_millicpu") settings.allocatableCpu = MilliCpu{number};
+  if (key == "pinned_cpus") settings.cpus = CpuSet::parse(value).value_or(CpuSet());
+  if (key == "memory_kib") settings.memory = Bytes{number * 1024};
+  if (key == "swap_kib") settings.swap = {number * 1024};
+  if (key == "reserved_memory_bytes") settings.reservedMemory = {number};
+  if (key == "eviction_memory_bytes") settings.evictionMemory = {number};
+  if (key == "drop_memory_thresholds") settings.dropsMemoryThresholds = true;
+  if (key == "allocatable_storage_bytes") settings.allocatableStorage = Bytes{number};
+  if (key == "disk_threshold_bytes") settings.diskThreshold = {number};
+  if (key == "max_pods") settings.maxPods = number;
+  if (key == "swap_behavior") settings.swapBehavior = value;
+  if (key == "lift_task_limit") settings.liftsTaskLimit = true;
+  if (key == "pod_view") settings.podView = true;
+  if (key == "pod_view_millicpu") settings.podViewCpu = MilliCpu{number};
+  if (key == "may_restart_node") settings.mayRestartNode = true;
+}
+
+}  // namespace
 
 KubeletSettings KubeletSettings::parse(std::string_view text) {
   KubeletSettings settings;
   for (const std::string_view line : split(text, '\n')) {
     const auto [key, value] = cut(line, '=');
-    const std::int64_t number = std::clamp<std::int64_t>(toInteger(value).value_or(0), 0, std::int64_t{1} << 52);
-    if (key == "allocatable_millicpu") settings.allocatableCpu = MilliCpu{number};
-    if (key == "pinned_cpus") settings.cpus = CpuSet::parse(value).value_or(CpuSet());
-    if (key == "memory_kib") settings.memory = Bytes{number * 1024};
-    if (key == "swap_kib") settings.swap = {number * 1024};
-    if (key == "reserved_memory_bytes") settings.reservedMemory = {number};
-    if (key == "eviction_memory_bytes") settings.evictionMemory = {number};
-    if (key == "drop_memory_thresholds") settings.dropsMemoryThresholds = true;
-    if (key == "allocatable_storage_bytes") settings.allocatableStorage = Bytes{number};
-    if (key == "disk_threshold_bytes") settings.diskThreshold = {number};
-    if (key == "max_pods") settings.maxPods = number;
-    if (key == "swap_behavior") settings.swapBehavior = value;
-    if (key == "lift_task_limit") settings.liftsTaskLimit = true;
-    if (key == "pod_view") settings.podView = true;
-    if (key == "pod_view_millicpu") settings.podViewCpu = MilliCpu{number};
-    if (key == "may_restart_node") settings.mayRestartNode = true;
+    readSetting(settings, key, value);
   }
   return settings;
 }

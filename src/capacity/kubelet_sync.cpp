@@ -41,8 +41,9 @@ Result<runtime::ExecResult> runScript(const runtime::Located& node, std::vector<
 Result<api::KubeletState> disarmStoppedNode(const runtime::Located& node) {
   const runtime::EngineApi& engine = node.engine->api();
   if (TRY(readKubeletSettings(node)).liftsTaskLimit) TRY(engine.writeFile(node.container->id, kTaskLimitPath, ""));
-  if (node.container->launcher == runtime::Launcher::Systemd)
+  if (node.container->launcher == runtime::Launcher::Systemd) {
     TRY(engine.writeFile(node.container->id, kDropInPath, ""));
+  }
   TRY(engine.writeFile(node.container->id, kSettingsPath, ""));
   return api::KubeletState{};
 }

@@ -125,6 +125,7 @@ def test_the_kubelet_of_k0s_restarts_alone_and_keeps_its_size_with_no_operator(p
     node.restart()
     plain.run_pod("viewer", node)
     assert (meminfo(plain, "viewer")["MemTotal"], node.shown("allocatable")) == (GI, ("1500m", "924Mi"))
+    plain.delete_pods()
     plain.nodefit("delete", "--all", "--match-unlabeled-containers")
     equals(lambda: node.shown("allocatable"), found)
     assert (node.limits(), node.files_of_nodefit()) == (UNLIMITED, "")

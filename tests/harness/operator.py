@@ -10,6 +10,8 @@ from typing import Any
 
 from harness.sandbox import NODEFIT, eventually
 
+STOPPED = re.compile(r"info\W+(msg\W+)?stopped", re.IGNORECASE)
+
 
 def free_port() -> int:
     with socket.socket() as probe:
@@ -36,8 +38,17 @@ class Operator:
     def stop(self) -> None:
         """Asks for a clean stop, and checks that it was one."""
         if self.process.poll() is None:
-            self.process.terminate()
-            assert self.process.wait(30) == 0, self.log()
+            self.stop_working()
+            self.check_exit()
+
+    def stop_working(self) -> None:
+        """Its metrics server takes up to two seconds more to end."""
+        said_before = len(self.log())
+        self.process.terminate()
+        eventually(lambda: self.process.poll() is not None or STOPPED.search(self.log(), said_before), period=0.02)
+
+    def check_exit(self) -> None:
+        assert self.process.wait(30) == 0, self.log()
 
     def kill(self) -> None:
         self.process.kill()

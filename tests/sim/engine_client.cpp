@@ -60,8 +60,9 @@ class ModelContainer final : public controller::NodeContainer {
     return write("is resized to " + changes.text(), [&]() -> Result<> {
       const bool belowUse = machine_.running && changes.memory && changes.memory < machine_.memoryInUse();
       const bool belowAPod = machine_.running && changes.cpu && changes.cpu < machine_.shown.podViewCpu;
-      if ((belowUse || belowAPod) && host_.cgroupVersion == 1)
+      if ((belowUse || belowAPod) && host_.cgroupVersion == 1) {
         return fail(ErrorKind::Failed, "device or resource busy");
+      }
       if (process_ != nullptr) checkResize(model_, machine_, changes, process_->holdsLease());
       const AdvertisingCheck check(model_, machine_);
       const bool takesAway = changes.cpus || !api::limitsBelow(changes, machine_.limits).empty();
@@ -113,10 +114,11 @@ class ModelContainer final : public controller::NodeContainer {
     if (machine_.restart == api::Restart::Alone && !machine_.kubelet.memory) machine_.shown.memory.reset();
     if (!restarts) return {};
     ++machine_.restarts;
-    if (machine_.restart == api::Restart::Alone)
+    if (machine_.restart == api::Restart::Alone) {
       machine_.startKubelet();
-    else
+    } else {
       model_.startContainer(machine_);
+    }
     return {};
   }
 

@@ -31,8 +31,8 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   check(!isSlice(others.cpus), "its CPUs are");
 
   const bool synced = size.kubelet.sync && machine.syncable;
-  const bool mayLag =
-      machine.restart != api::Restart::Alone && !(size.kubelet.mayRestartNode && !machine.files.empty());
+  const bool nodeIsRestarted = size.kubelet.mayRestartNode && !machine.files.empty();
+  const bool mayLag = machine.restart != api::Restart::Alone && !nodeIsRestarted;
   const auto fixedAtStart = model.servesPolicy ? withoutLiveFields : [](api::KubeletSettings all) { return all; };
   check(mayLag || machine.restart == api::Restart::Never ||
             fixedAtStart(machine.kubelet.forKubelet()) == fixedAtStart(machine.files.forKubelet()),

@@ -90,10 +90,11 @@ void Model::registerNode(Machine& machine, const std::string& tier) {
   node.state.labels = {{"tier", tier}};
   if (machine.controlPlane) node.state.labels.emplace(api::kControlPlaneLabel, "");
   // Only a kubelet that starts registers.
-  if (machine.restart == api::Restart::Alone || !machine.running)
+  if (machine.restart == api::Restart::Alone || !machine.running) {
     machine.startKubelet();
-  else
+  } else {
     startContainer(machine);
+  }
   showKubeletsFigures(node, machine.kubelet);
   writeStatus(std::move(node));
 }

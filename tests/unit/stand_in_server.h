@@ -6,6 +6,8 @@
 #include <functional>
 #include <mutex>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "nodefit/http/client.h"
 
@@ -27,12 +29,21 @@ class StandInServer {
     std::array<const char*, 5> options{"listening_ports", "127.0.0.1:0", "num_threads", "2", nullptr};
     mg_callbacks callbacks{};
     callbacks.begin_request = serve;
-    context_.reset(mg_start(&callbacks, this, options.data()));
+    context_ = mg_start(&callbacks, this, options.data());
+  }
+  StandInServer(const StandInServer&) = delete;
+  StandInServer& operator=(const StandInServer&) = delete;
+
+  /// civetweb takes two seconds to stop, which the next test need not wait for.
+  ~StandInServer() {
+    static std::vector<std::jthread> stopping;
+    const std::scoped_lock lastCallIsOver(mutex_);
+    stopping.emplace_back(mg_stop, context_);
   }
 
   [[nodiscard]] http::Endpoint endpoint() const {
     mg_server_port port{};
-    mg_get_server_ports(context_.get(), 1, &port);
+    mg_get_server_ports(context_, 1, &port);
     return {.url = fmt::format("http://127.0.0.1:{}", port.port)};
   }
 
@@ -54,7 +65,7 @@ class StandInServer {
 
   std::mutex mutex_;
   std::function<Reply(const Call&)> answer_;
-  std::unique_ptr<mg_context, void (*)(mg_context*)> context_{nullptr, mg_stop};
+  mg_context* context_ = nullptr;
 };
 
 }  // namespace nodefit::test
