@@ -104,7 +104,7 @@ class Trial:
             assert (self.node.limits(), self.node.shown()) == (SIZES[size][1:] if size else (UNLIMITED, self.found))
             return True
 
-        eventually(agrees, period=0.03)
+        eventually(agrees)
         assert not self.violations
 
     def run(self, scenario, fault, position):
