@@ -37,7 +37,10 @@ class Assigner {
     for (auto& [name, desired] : decision_.bindings) {
       const WonNode node{name, &desired, winners_[name]};
       if (assign(desired, node.profile)) won.push_back(node);
-      if (desired.release && node.profile != nullptr) awaited.push_back(node);
+      if (desired.release && node.profile != nullptr) {
+        awaited.push_back(node);
+        desired.awaitedBy = node.profile->meta.name;
+      }
       desired.clusterWasSeen = fleet_.nodes.contains(desired.assignment.clusterId);
     }
     assignShares(fleet_, won, awaited);

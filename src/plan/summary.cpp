@@ -105,7 +105,7 @@ Summary summarize(const api::Profile& profile, const Fleet& fleet, const Decisio
   bool hasBindings = false;
   for (const auto& [binding, desired] : decision.bindings) {
     hasBindings |= desired.existing && desired.existing->assignment.profile == name;
-    if (desired.assignment.profile == name) tally.add(desired);
+    if (desired.assignment.profile == name || desired.awaitedBy == name) tally.add(desired);
   }
   addRivals(name, decision, tally);
   tally.missesTheOnlyNode = leavesOutTheOnlyNode(profile, fleet);

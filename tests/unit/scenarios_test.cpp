@@ -71,6 +71,17 @@ TEST_F(Scenario, ANodeWhoseRestoreWaitsKeepsItsSizeUnderANewProfile) {
   }
 }
 
+TEST_F(Scenario, AProfileIsNotReadyWhileANodeThatItWinsCannotBeRestored) {
+  apply("old", "limits: {memory: 2Gi}");
+  node.readOnly = true;
+  remove("old");
+  apply("next", "limits: {cpu: 1}");
+  EXPECT_EQ(reason("next"), "KubeletSyncFailed");
+  node.readOnly = false;
+  pass(10min);
+  EXPECT_EQ(reason("next"), "Sized");
+}
+
 TEST_F(Scenario, FakeGpusGoAfterARestoreByHandWhetherOrNotTheBindingIsLost) {
   for (const bool lost : {false, true}) {
     apply("gpus", kGpus);

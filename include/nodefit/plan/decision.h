@@ -52,6 +52,7 @@ struct DesiredBinding {
   /// Its restore is blocked, and a profile wants the node again. It is to go with no restore; the next binding finds
   /// the originals in the container.
   bool reclaim = false;
+  std::string awaitedBy;  ///< The profile that gets the node once it is released.
   /// Otherwise the assignment is only kept, and its profile may want another by now.
   bool clusterWasSeen = true;
 
