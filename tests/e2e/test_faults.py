@@ -154,6 +154,8 @@ def trial(main, worker, proxy, proxied_operator, temporary_node, scenario):
     node = temporary_node("k3d-swept").start("k3d").wait_ready() if scenario.startswith("k3d") else worker
     yield Trial(main, node, proxy, proxied_operator)
     proxy.after_write = lambda call: None
+    if not node.inspect()["State"]["Running"]:
+        print(run("docker", "logs", "--tail=20", node.container))
 
 
 def test_a_fault_at_any_call_is_survived(trial, fault, scenario, request, record_property):

@@ -116,8 +116,9 @@ def test_a_shrink_that_waits_is_no_drift_and_force_says_what_it_would_kill(main,
         assert (
             "Force leaves no room for default/large" in main.nodefit(command, "-f-", input=json.dumps(smaller)).stdout
         )
-    equals(lambda: main.pod("large")["phase"], "Failed")
     assert worker.limits() == limits(memory=GI)
+    worker.sh("systemctl restart kubelet")
+    equals(lambda: main.pod("large")["phase"], "Failed")
 
 
 def test_set_leaves_out_its_eviction_threshold_where_the_kubelet_cannot_be_synced(main, light):

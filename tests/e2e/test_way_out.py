@@ -93,13 +93,14 @@ def test_every_wait_ends_on_a_signal(main, light, proxy, command):
 
 def test_a_node_that_cannot_take_our_files_keeps_its_size_whole_and_says_why(main, worker):
     apply(main, worker, limits={"memory": "2Gi"})
-    full = "cp -a /etc/nodefit /tmp/kept; mount -t tmpfs -o size=20k none /etc/nodefit; cp /tmp/kept/* /etc/nodefit"
+    full = "cp -a /etc/nodefit /tmp/kept; mount -t tmpfs -o size=1m none /etc/nodefit; cp /tmp/kept/* /etc/nodefit"
+    full += "; cat /dev/zero >/etc/nodefit/filler || true"
     for damage, repair, cause in [
         ("mount --rbind /etc /etc; mount -o remount,bind,ro /etc", "umount --lazy /etc", "/etc is read-only"),
         (full, "umount /etc/nodefit; rm -r /tmp/kept", "No space left on device"),
     ]:
-        worker.sh(damage)
         try:
+            worker.sh(damage)
             error = apply(main, worker, status=1, limits={"memory": "512Mi"}).stderr
         finally:
             worker.sh(repair)

@@ -53,9 +53,12 @@ put() {
     [ ! -e "$1" ] || rm "$1"
     return
   fi
-  mkdir -p "${1%/*}" && printf '%s\n' "${2%"$newline"}" >"$1.new" || return
-  case $2 in '#!'*) chmod 755 "$1.new" ;; esac
-  mv "$1.new" "$1" && return
+  mkdir -p "${1%/*}" || return
+  # Unlike the shell, cat says why a write has failed.
+  if printf '%s\n' "${2%"$newline"}" | cat >"$1.new"; then
+    case $2 in '#!'*) chmod 755 "$1.new" ;; esac
+    mv "$1.new" "$1" && return
+  fi
   rm -f "$1.new"
   return 1
 }

@@ -67,7 +67,8 @@ change() {
   began=$(date +%s)
   [ ! -e "$home/unfinished" ] || was_interrupted=true
   keep_previous
-  error=$(put "$home/unfinished" 1 2>&1) || { echo "$error" && exit 5; }
+  # It is empty, so that a node with a full disk can be restored.
+  error=$({ mkdir -p "$home" && touch "$home/unfinished"; } 2>&1) || { echo "$error" && exit 5; }
   load_settings "$new_settings"
   error=$(put_all wanted_text 2>&1) || status=5
   [ $status != 0 ] || complaint=$(take_effect "$3" 2>&1) || true
