@@ -53,6 +53,7 @@ def check_deployment(cluster, nodes):
     assert [node.limits() for node in nodes] == [UNLIMITED] * 2
 
 
+@pytest.mark.long
 def test_the_kustomize_install_sizes_its_own_nodes_and_hands_over(main, nodes_with_image):
     main.kubectl("delete", "mutatingadmissionpolicy", "--all", status=None)  # The shipped RBAC must suffice to add it.
     main.kubectl("apply", "-k", "manifests")
@@ -101,6 +102,7 @@ def test_the_chart_and_the_kustomization_agree():
     assert "- 999" in run("kubectl", "kustomize", "examples/gitops/operator").stdout
 
 
+@pytest.mark.long
 def test_a_leader_that_loses_its_lease_stops_writing(main, light, start_operator, with_policy):
     first = start_operator()
     main.size("small", [light], limits={"cpu": 1})

@@ -53,6 +53,7 @@ def test_a_node_made_with_agents_memory_grows_shrinks_and_is_restored(main, temp
     assert node.sh("cat /proc/meminfo") == fake.read_text()
 
 
+@pytest.mark.long
 def test_with_no_policy_nodes_restart_in_turn_only_if_allowed_and_none_is_drained(
     plain, temporary_node, plain_operator
 ):

@@ -146,6 +146,7 @@ def test_a_pod_keeps_its_fake_gpu_through_our_restarts(request, which, start_ope
     assert {version["status"]["allocatable"]["nvidia.com/gpu"] for version in versions} == {"1"}
 
 
+@pytest.mark.long
 def test_pinned_nodes_have_disjoint_cpus_and_running_pods_follow(plain, layouts, plain_operator):
     first, second, third = layouts
     for node in first, second:

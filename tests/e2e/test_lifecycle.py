@@ -238,6 +238,7 @@ def test_a_deleted_node_is_restored_without_being_registered_again(main, worker,
         worker.sh("systemctl restart kubelet")
 
 
+@pytest.mark.long
 def test_a_paused_node_is_restored_once_it_runs_again(main, worker, operator):
     main.size("small", [worker], limits={"memory": "1Gi"})
     worker.engine.cli("pause", worker.name)

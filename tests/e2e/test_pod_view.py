@@ -46,6 +46,7 @@ def test_pods_see_the_node_and_follow_it_with_no_operator_until_it_is_restored(m
     assert (worker.files_of_nodefit(), worker.sh(USERS_FILES)) == ("", files)
 
 
+@pytest.mark.long
 def test_the_view_survives_a_restart_and_nproc_follows_a_pin(plain, layouts):
     node = layouts[1]
     plain.nodefit("set", node.name, "--cpuset-cpus=0", "--memory=1g", "--pod-view=node")

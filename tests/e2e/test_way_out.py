@@ -49,6 +49,7 @@ def test_a_limit_is_raised_before_any_command_runs_in_the_node(main, worker, pro
     assert first.endswith("/update")
 
 
+@pytest.mark.long
 def test_a_control_plane_gets_its_size_back_after_its_outage_has_cost_the_lease(main, light, proxy, with_policy):
     """The proxy stands in for an API server on that node: it answers nothing while the node has less than a CPU."""
     light.label(**{"node-role.kubernetes.io/control-plane": ""})

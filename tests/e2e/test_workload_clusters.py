@@ -83,6 +83,7 @@ def test_two_secrets_are_one_cluster_and_same_named_nodes_stay_apart(main, plain
     equals(connections, [])
 
 
+@pytest.mark.long
 def test_rotated_credentials_are_picked_up(main, plain, temporary_node, secret, operator):
     node = temporary_node("far", plain).start_light()
     for account, pids in ("first", 100), ("second", 200):
@@ -111,6 +112,7 @@ def test_rotated_credentials_are_picked_up(main, plain, temporary_node, secret, 
     eventually(lambda: "NodeLeftMarked" in main.kubectl("get", "events").stdout)
 
 
+@pytest.mark.long
 def test_a_container_is_restored_when_its_cluster_does_not_answer(main, plain, temporary_node, secret, operator):
     node = temporary_node("far", plain).start_light()
     main.size("far", [node], limits={"pids": 100}, kubeConfig=secret("moving"))
