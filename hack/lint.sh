@@ -30,7 +30,7 @@ ruff check --no-cache --quiet .
 actionlint .github/workflows/*.yaml examples/ci/*.yaml
 helm lint --quiet manifests/chart 2>&1 | { grep -v 'symbolic link' || true; }
 promtool test rules tests/monitoring/alerts_test.yaml
-# Each folder is one translation unit here too, and the header filter in .clang-tidy takes in the files that it includes.
-sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json |
-  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-19 --quiet -p build --config-file .clang-tidy 2>&1 |
+# These come from cmake/Lint.cmake. The header filter in .clang-tidy takes in the files that they include.
+printf '%s\n' build/CMakeFiles/lint_{program,tests}.dir/Unity/unity_0_cxx.cxx |
+  xargs -n 1 -P "$(nproc)" clang-tidy-19 --quiet -p build --config-file .clang-tidy 2>&1 |
   { grep -v ' warnings generated' || true; }
