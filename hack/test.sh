@@ -47,10 +47,10 @@ on_stand_ins_and_kind() {
   return $status
 }
 
-# in_background NAME COMMAND...: it gets only the CPU time that nothing else wants, and its output is shown at its end.
+# in_background NAME COMMAND...: its output is shown at its end.
 in_background() {
   background_name=$1 background_log=$(mktemp)
-  nice -n 19 "${@:2}" &>"$background_log" &
+  "${@:2}" &>"$background_log" &
   background_pid=$!
 }
 
@@ -71,10 +71,10 @@ case $mode in
     in_background "Installing the clusters' programs" hack/install.sh cluster kind test package
     step "Building, with warnings as errors"
     checked_build build
-    wait_for_background
     step "Unit tests, and the simulator"
     unit_tests build 10000
-    in_background Linters sh -ec '! hack/released.sh --check || hack/released.sh >/dev/null; hack/lint.sh'
+    wait_for_background
+    in_background Linters nice -n 19 sh -ec '! hack/released.sh --check || hack/released.sh >/dev/null; hack/lint.sh'
     step "End-to-end tests"
     on_stand_ins_and_kind "$@"
     ;;
