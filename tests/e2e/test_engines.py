@@ -13,6 +13,7 @@ from harness.sandbox import GI, STATE, equals, run, sandbox
 TLS = STATE / "engine-tls"
 
 
+@pytest.mark.long
 def test_podman_and_docker_nodes_are_sized_repaired_and_restored_together(main, worker, temporary_node, start_operator):
     podman = Engine("podman")
     if not os.path.exists(podman.socket):

@@ -37,6 +37,7 @@ def test_k3d_follows_at_once_and_has_the_rest_from_its_next_start(main, temporar
     assert (node.limits(), node.pods_memory_limit(), node.files_of_nodefit()) == (UNLIMITED, found, "")
 
 
+@pytest.mark.long
 def test_a_node_made_with_agents_memory_grows_shrinks_and_is_restored(main, temporary_node, operator, with_policy):
     fake = STATE / "meminfo"
     fake.write_text("MemTotal: 1048576 kB\nSwapTotal: 0 kB")
@@ -116,6 +117,7 @@ def test_k3s_without_k3d_is_shown_its_size_again_after_a_restart(main, temporary
     main.delete("small")
 
 
+@pytest.mark.long
 def test_the_kubelet_of_k0s_restarts_alone_and_keeps_its_size_with_no_operator(plain, temporary_node):
     node = temporary_node("k0s-worker", plain).start("k0s").wait_ready()
     run, found = run_of(node), node.shown("allocatable")

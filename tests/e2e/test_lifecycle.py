@@ -261,6 +261,7 @@ def test_a_total_is_shared_as_nodes_join_and_leave(main, light, temporary_node, 
     equals(lambda: (light.limits(), light.shown("allocatable")), (limits(1000, GI), ("1", "960Mi")))
 
 
+@pytest.mark.long
 def test_a_control_plane_node_is_left_alone_until_it_has_joined(main, temporary_node, operator):
     node = temporary_node("joining").start_light(KIND_LABELS | {"io.x-k8s.kind.role": "control-plane"})
     main.size("small", [node], "Progressing", limits={"pids": 100})

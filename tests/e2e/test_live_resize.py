@@ -36,6 +36,7 @@ def test_stats_and_the_pods_cgroup_follow_and_the_next_start_has_the_same_size(m
     assert (worker.pods_memory_limit(), weight(worker), worker.files_of_nodefit()) == (*found, "")
 
 
+@pytest.mark.long
 def test_eviction_follows_a_live_shrink(main, worker, operator):
     threshold = {"evictionMemory": "400Mi"}
     main.size("small", [worker], limits={"memory": "4Gi"}, kubelet=threshold)

@@ -104,6 +104,7 @@ def test_status_and_doctor_tell_the_true_state_with_no_operator(main, light, tem
     assert main.kubectl("get", "mutatingadmissionpolicies", "--output=name").stdout == ""
 
 
+@pytest.mark.long
 def test_a_shrink_that_waits_is_no_drift_and_force_says_what_it_would_kill(main, worker):
     apply(main, profile("small", [worker], limits={"memory": "2Gi"}))
     main.run_pod("large", worker, requests={"memory": "1500Mi"})

@@ -256,7 +256,7 @@ def test_a_single_replica_loses_no_request_while_its_node_is_resized_ten_times(k
     kind.kubectl("uncordon", other.name)
     try:
         address = kind.get("/api/v1/namespaces/default/services/web")["spec"]["clusterIP"]
-        ask = f"wget -T 5 -qO- {address}"
+        ask = f"timeout 5 wget -qO- {address}"
         asking = f"until {ask}; do sleep 0.2; done; while :; do {ask} || echo lost; sleep 0.05; done >/tmp/answers"
         kind.run_pod("client", node, asking)
         eventually(lambda: kind.in_pod("client", "cat /tmp/answers"))
