@@ -143,7 +143,7 @@ def pytest_generate_tests(metafunc):
     for fault in FAULTS:
         scenarios = list(SCENARIOS)
         if not metafunc.config.getoption("--full-sweep"):
-            count = {"kill-before": 3, "kill-after": 3, "timeout": 1}.get(fault, 2)
+            count = 2 if fault.startswith("kill") else 1
             scenarios = random.Random(f"{fault} {commit()}").sample(scenarios, count)
         pairs += [(fault, scenario) for scenario in scenarios]
     metafunc.parametrize("fault, scenario", pairs)

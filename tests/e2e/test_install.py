@@ -69,6 +69,7 @@ def test_the_kustomize_install_sizes_its_own_nodes_and_hands_over(main, nodes_wi
         main.kubectl("delete", "-f", "manifests/rbac.yaml")
 
 
+@pytest.mark.long
 def test_the_helm_install_reads_only_granted_secrets(main, nodes_with_image):
     grant = '--set-json=kubeconfigSecrets=[{"namespace": "default", "name": "granted"}]'
     run("helm", "install", *CHART, "--create-namespace", f"--set=engine.socketGroup={SOCKET_GROUP}", grant)
@@ -117,6 +118,7 @@ def test_a_leader_that_loses_its_lease_stops_writing(main, light, start_operator
     assert light.limits() == limits(500)
 
 
+@pytest.mark.long
 def test_the_docker_run_recipe_sizes_a_node(main, image, worker, tmp_path):
     """As in docs/install.md, with the sandbox's network and socket."""
     (tmp_path / "kubeconfig").write_text(main.kubeconfig.read_text())

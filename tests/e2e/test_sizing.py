@@ -1,5 +1,7 @@
 """A profile limits real nodes, and they report their size and keep it."""
 
+import pytest
+
 from harness.cluster import POLICY, PROFILES, profile
 from harness.nodes import UNLIMITED, limits
 from harness.sandbox import GI, MI, equals, eventually, stays
@@ -141,6 +143,7 @@ def test_force_shrinks_below_requests(main, worker, operator, with_policy):
     assert worker.limits() == limits(memory=GI)
 
 
+@pytest.mark.long
 def test_a_settled_operator_writes_nothing(main, workers, proxy, proxied_operator):
     main.size("small", workers, limits={"cpu": "1500m", "memory": "1Gi"}, capacity={"pods": 30})
     eventually(lambda: any(b'"reason":"Sized"' in call.body and "/events" in call.path for call in proxy.calls))

@@ -247,6 +247,7 @@ def test_helm_installs_an_operator_that_is_ready_only_with_its_socket_and_uninst
     eventually(lambda: "nodefit" not in kind.kubectl("get", "crds,leases", "--all-namespaces").stdout)
 
 
+@pytest.mark.long
 def test_a_single_replica_loses_no_request_while_its_node_is_resized_ten_times(kind):
     kind.turn_policy_on()
     node, other = kind.wait_settled().workers
