@@ -210,7 +210,7 @@ def test_a_users_kubelet_setting_gives_an_exact_size_or_a_refusal_before_anythin
 ):
     node = kind.workers[1]
     if config == ENFORCED:
-        node.sh("for root in /sys/fs/cgroup/*/; do mkdir -p $root/reserved.slice; done")
+        node.sh("for root in /sys/fs/cgroup/*/; do [ ! -w $root ] || mkdir -p $root/reserved.slice; done")
     with node.users_setup(flags, config):
         for spec, words, check in cases:
             kubelet, text = node.kubelet_pid(), json.dumps(profile("own", [node], **spec))
