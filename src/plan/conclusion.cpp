@@ -15,6 +15,12 @@ constexpr Duration kDriftPollPeriod = std::chrono::seconds(10);
 constexpr Duration kPollPeriod{250};
 /// Whoever changed a limit may be `nodefit restore`, which goes on to take our files away.
 constexpr Duration kSecondLookDelay = std::chrono::seconds(15);
+constexpr Duration kKubeletStartPollPeriod = std::chrono::seconds(5);
+
+/// A synced kubelet that is not up yet may come up without its size, and no event will say so.
+bool awaitsKubelet(const NodeHistory& history) {
+  return history.kubelet && !history.kubelet->healthy && !history.kubelet->settings.empty();
+}
 
 void remember(const Outcome& outcome, RetryBackoff& backoff, Time now) {
   if (outcome.result) {
@@ -75,6 +81,7 @@ std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& rep
     case api::Recheck::Slowly: return wasHeldOff ? untilDue : slowly;
     case api::Recheck::Resync: break;
   }
+  if (awaitsKubelet(history)) return kKubeletStartPollPeriod;
   return conclusion.repairedDrift ? std::min(longest, kSecondLookDelay) : longest;
 }
 
@@ -108,6 +115,7 @@ void concludeAttempt(const Outcome& attempt, const Report& report, NodeHistory& 
 void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeHistory& history, Time now) {
   if (conclusion.repairedDrift) history.kubeletExpiry = now + (kSecondLookDelay / 2);
   history.copyInDoubt |= history.kubelet && now + kSecondLookDelay > history.kubeletExpiry;
+  if (awaitsKubelet(history)) history.kubelet.reset();
   // The user may mend the node at any moment, and no event will say so.
   const api::Reason reason = conclusion.condition.reason;
   if (reason == api::Reason::KubeletConflict || reason == api::Reason::KubeletSyncFailed) history.kubelet.reset();
