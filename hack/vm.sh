@@ -46,7 +46,7 @@ mkswap "$disk/swap.img" &>/dev/null
 ip tuntap add guest0 mode tap
 ip link set guest0 master docker0 up
 for containers in 172.31.251.0/24 172.31.252.0/24; do ip route add $containers via $guest; done
-options='root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet'
+options='root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off panic=-1 quiet'
 options+=' systemd.wants=systemd-networkd.service systemd.wants=podman-tcp.service'
 launch guest qemu-system-x86_64 -accel tcg,thread=multi -smp 4 -m 3G -display none -serial stdio -no-reboot \
   -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append "$options" \
