@@ -49,7 +49,7 @@ start_cluster() {
     --client-ca-file="$home/ca.pem" --authorization-mode=Node,RBAC --enable-admission-plugins=NodeRestriction \
     --service-account-issuer=https://kubernetes.default.svc --service-account-key-file="$home/tokens-key.pem" \
     --service-account-signing-key-file="$home/tokens-key.pem" --kubelet-preferred-address-types=InternalIP \
-    --kubelet-client-certificate="$home/admin-cert.pem" --kubelet-client-key="$home/admin-key.pem"
+    --kubelet-client-certificate="$home/admin-cert.pem" --kubelet-client-key="$home/admin-key.pem" --allow-privileged
   wait_until 90 kubectl --kubeconfig "$home/admin.yaml" get --raw /readyz
   flags=(--kubeconfig="$home/admin.yaml" --leader-elect=false --secure-port=0)
   launch "$name-scheduler" kube-scheduler "${flags[@]}"
