@@ -3,6 +3,9 @@
 namespace nodefit::plan {
 namespace {
 
+/// With less, a running kubelet may still answer though it could never start again. Only a restart tells.
+constexpr api::MilliCpu kLeastLiveCpu{100};
+
 /// Whether the kubelet's own idea of its memory has consequences that no file or cgroup can correct afterwards.
 bool fixesMemoryAtStart(const api::KubeletSettings& wanted, const api::KubeletConfig& config) {
   const bool limitsSwap = wanted.swapBehavior.empty() ? config.limitedSwap : wanted.swapBehavior == "LimitedSwap";
@@ -18,7 +21,8 @@ std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wante
   const bool isFirstSync = isOwnProcess && started.forKubelet().empty();
   const bool canBeLive =
       seen.policy && !isFirstSync && !wanted.forKubelet().empty() && kubelet.config.enforced.contains("pods");
-  const bool cpuIsLive = canBeLive && wanted.allocatableCpu && !kubelet.config.staticCpuManager;
+  const bool needsTrial = isOwnProcess && wanted.allocatableCpu < kLeastLiveCpu;
+  const bool cpuIsLive = canBeLive && wanted.allocatableCpu && !needsTrial && !kubelet.config.staticCpuManager;
   // A kubelet with mounts of its own is given its meminfo when it starts, and the file can only be rewritten later.
   const bool memoryIsLive = canBeLive && wanted.memory && (started.memory || !isOwnProcess) &&
                             wanted.dropsMemoryThresholds == started.dropsMemoryThresholds &&

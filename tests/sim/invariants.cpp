@@ -131,7 +131,7 @@ void checkRestart(const Model& model, const Machine& machine, const api::Kubelet
           "{} is restarted unasked", machine.name);
   const api::KubeletSettings& started = machine.kubelet;
   const bool couldBeLive = model.servesPolicy && started.memory && started.allocatableCpu && settings.memory &&
-                           settings.allocatableCpu && !settings.cpus &&
+                           settings.allocatableCpu >= api::MilliCpu{100} && !settings.cpus &&
                            withoutLiveFields(started.forKubelet()) == withoutLiveFields(settings.forKubelet());
   const bool isRepinned = machine.limits.cpus != api::CpuSet();
   require(!couldBeLive || isRepinned, "the kubelet of {} is restarted for nothing", machine.name);

@@ -23,6 +23,8 @@ TEST(LiveResize, WithThePolicyOnlyWhatTheKubeletReadsOnceNeedsARestart) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"limits: {cpu: 2, memory: 3Gi, pids: 4096}, reserved: {cpu: 1, memory: 1Gi}, capacity: {a.io/gpu: 1}", ""},
       {"limits: {cpu: 1, memory: 1Gi}, podView: Node", ""},
+      {"limits: {cpu: 100m, memory: 1Gi}", ""},
+      {"limits: {cpu: 10m, memory: 1Gi}", "limits.cpu"},
       {"limits: {memory: 1Gi}", "limits.cpu"},
       {"limits: {cpu: 1}", "limits.memory"},
       {"limits: {cpu: 2, memory: 1Gi, swap: 1Gi}", "limits.swap"},
