@@ -35,10 +35,10 @@ std::string causeForRenewal(const Course& course, const Observation& seen, const
   return checkEnforcement(seen) ? "" : "a changed pods' cgroup";
 }
 
-void planRestart(const api::KubeletSettings& settings, const std::string& renewal, const Observation& seen,
-                 NodePlan& plan) {
+void planRestart(const api::Size& size, const std::string& renewal, const Observation& seen, NodePlan& plan) {
   const api::KubeletState& kubelet = seen.kubelet;
-  std::vector<std::string> causes = fieldsAwaitingRestart(settings, seen);
+  const api::KubeletSettings settings = kubeletSettingsFor(size, kubelet);
+  std::vector<std::string> causes = fieldsAwaitingRestart(size, seen);
   const bool isSynced = !settings.forKubelet().empty();
   const bool wasSynced = !kubelet.settings.forKubelet().empty() || kubelet.interrupted;
   const bool renews = !renewal.empty() && (isSynced || wasSynced) && kubelet.restart == api::Restart::Alone;
@@ -68,7 +68,7 @@ api::Checked<> planKubelet(const Course& course, const Observation& seen, NodePl
   plan.originalsBefore.kubeletSynced |= !settings.empty();
   plan.originalsAfter.kubeletSynced = !settings.empty();
   const std::string renewal = causeForRenewal(course, seen, plan);
-  planRestart(settings, renewal, seen, plan);
+  planRestart(course.size, renewal, seen, plan);
   planPodView(seen, plan);
 
   const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed;

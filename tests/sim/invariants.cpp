@@ -130,8 +130,9 @@ void checkRestart(const Model& model, const Machine& machine, const api::Kubelet
   require(machine.restart == api::Restart::Alone || (machine.restart == api::Restart::WithNode && isAllowed),
           "{} is restarted unasked", machine.name);
   const api::KubeletSettings& started = machine.kubelet;
+  const bool isTrial = machine.limits.cpu < api::MilliCpu{100};
   const bool couldBeLive = model.servesPolicy && started.memory && started.allocatableCpu && settings.memory &&
-                           settings.allocatableCpu >= api::MilliCpu{100} && !settings.cpus &&
+                           settings.allocatableCpu && !isTrial && !settings.cpus &&
                            withoutLiveFields(started.forKubelet()) == withoutLiveFields(settings.forKubelet());
   const bool isRepinned = machine.limits.cpus != api::CpuSet();
   require(!couldBeLive || isRepinned, "the kubelet of {} is restarted for nothing", machine.name);

@@ -14,7 +14,7 @@ plan::Observation runningWith(const std::string& spec, api::Restart restart = ap
 }
 
 std::string awaiting(const std::string& spec, const plan::Observation& seen) {
-  return join(plan::fieldsAwaitingRestart(plan::kubeletSettingsFor(sizeOf(spec), seen.kubelet), seen), " ");
+  return join(plan::fieldsAwaitingRestart(sizeOf(spec), seen), " ");
 }
 
 }  // namespace
@@ -24,6 +24,7 @@ TEST(LiveResize, WithThePolicyOnlyWhatTheKubeletReadsOnceNeedsARestart) {
       {"limits: {cpu: 2, memory: 3Gi, pids: 4096}, reserved: {cpu: 1, memory: 1Gi}, capacity: {a.io/gpu: 1}", ""},
       {"limits: {cpu: 1, memory: 1Gi}, podView: Node", ""},
       {"limits: {cpu: 100m, memory: 1Gi}", ""},
+      {"limits: {cpu: 1, memory: 1Gi}, reserved: {cpu: 950m}", ""},
       {"limits: {cpu: 10m, memory: 1Gi}", "limits.cpu"},
       {"limits: {memory: 1Gi}", "limits.cpu"},
       {"limits: {cpu: 1}", "limits.memory"},
