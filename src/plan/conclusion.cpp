@@ -115,10 +115,10 @@ void concludeAttempt(const Outcome& attempt, const Report& report, NodeHistory& 
 void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeHistory& history, Time now) {
   if (conclusion.repairedDrift) history.kubeletExpiry = now + (kSecondLookDelay / 2);
   history.copyInDoubt |= history.kubelet && now + kSecondLookDelay > history.kubeletExpiry;
-  if (awaitsKubelet(history)) history.kubelet.reset();
-  // The user may mend the node at any moment, and no event will say so.
   const api::Reason reason = conclusion.condition.reason;
-  if (reason == api::Reason::KubeletConflict || reason == api::Reason::KubeletSyncFailed) history.kubelet.reset();
+  const bool awaitsUser = reason == api::Reason::KubeletConflict || reason == api::Reason::KubeletSyncFailed;
+  // No event says that a kubelet has come up, or that the user has mended the node.
+  if (awaitsKubelet(history) || awaitsUser) history.kubelet.reset();
   const bool rollBackGoesOn = report.rollBack && !conclusion.lookAgainIn;
   if (api::isInProgress(reason) || api::isTransient(reason) || rollBackGoesOn) return;
   history.waitingSince.reset();
