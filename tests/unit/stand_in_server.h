@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -25,11 +26,12 @@ class StandInServer {
     std::string headers;
   };
 
-  explicit StandInServer(std::function<Reply(const Call&)> answer) : answer_(std::move(answer)) {
+  explicit StandInServer(std::function<Reply(const Call&)> answer) {
+    handler_->answer = std::move(answer);
     std::array<const char*, 5> options{"listening_ports", "127.0.0.1:0", "num_threads", "2", nullptr};
     mg_callbacks callbacks{};
     callbacks.begin_request = serve;
-    context_ = mg_start(&callbacks, this, options.data());
+    context_ = mg_start(&callbacks, handler_.get(), options.data());
   }
   StandInServer(const StandInServer&) = delete;
   StandInServer& operator=(const StandInServer&) = delete;
@@ -37,8 +39,9 @@ class StandInServer {
   /// civetweb takes two seconds to stop, which the next test need not wait for.
   ~StandInServer() {
     static std::vector<std::jthread> stopping;
-    const std::scoped_lock lastCallIsOver(mutex_);
-    stopping.emplace_back(mg_stop, context_);
+    const std::scoped_lock lastCallIsOver(handler_->mutex);
+    handler_->answer = [](const Call&) { return Reply{.status = 503}; };
+    stopping.emplace_back([context = context_, keptUntilStopped = handler_] { mg_stop(context); });
   }
 
   [[nodiscard]] http::Endpoint endpoint() const {
@@ -48,23 +51,27 @@ class StandInServer {
   }
 
  private:
+  struct Handler {
+    std::mutex mutex;
+    std::function<Reply(const Call&)> answer;
+  };
+
   static int serve(mg_connection* connection) {
     const mg_request_info& request = *mg_get_request_info(connection);
-    auto& server = *static_cast<StandInServer*>(request.user_data);
+    auto& handler = *static_cast<Handler*>(request.user_data);
     const char* authorization = mg_get_header(connection, "Authorization");
     Call call{request.request_method, request.local_uri, authorization == nullptr ? "" : authorization,
               std::string(std::max(request.content_length, 0LL), '\0')};
     mg_read(connection, call.body.data(), call.body.size());
-    const std::scoped_lock lock(server.mutex_);
-    const Reply reply = server.answer_(call);
+    const std::scoped_lock lock(handler.mutex);
+    const Reply reply = handler.answer(call);
     const std::string text =
         fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\n{}\r\n{}", reply.status, reply.headers, reply.body);
     mg_write(connection, text.data(), text.size());
     return reply.status;
   }
 
-  std::mutex mutex_;
-  std::function<Reply(const Call&)> answer_;
+  std::shared_ptr<Handler> handler_ = std::make_shared<Handler>();
   mg_context* context_ = nullptr;
 };
 
