@@ -118,10 +118,13 @@ class Cluster(Rest):
         self.create_pod(name, node, script, **resources)
         equals(lambda: str(self.pod(name)["phase"]), "Running")
 
-    def run_container(self, name: str, node: Any, **fields: Any) -> None:
-        """Runs a pod whose container has these fields."""
-        container = {"name": "main", "image": BUSYBOX, "command": ["sleep", "inf"]} | fields
-        spec = {"containers": [container], "terminationGracePeriodSeconds": 1, "nodeName": node.name}
+    def run_container(self, name: str, node: Any, mounts: dict[str, str] | None = None, **fields: Any) -> None:
+        """Runs a pod whose container has these fields. `mounts` maps its folders to the node's."""
+        folders = list(enumerate((mounts or {}).items()))
+        volumes = [{"name": f"v{index}", "hostPath": {"path": outer}} for index, (_, outer) in folders]
+        mounted = [{"name": f"v{index}", "mountPath": inner} for index, (inner, _) in folders]
+        container = {"name": "main", "image": BUSYBOX, "command": ["sleep", "inf"], "volumeMounts": mounted} | fields
+        spec = {"containers": [container], "volumes": volumes, "terminationGracePeriodSeconds": 1, "nodeName": node.name}
         self.call("POST", PODS, {"metadata": {"name": name}, "spec": spec})
         equals(lambda: str(self.pod(name)["phase"]), "Running")
 

@@ -12,7 +12,7 @@ from harness.rest import Rest, UnixConnection
 from harness.sandbox import BUSYBOX, STATE, eventually, run, sandbox
 
 ALLOWED_CPUS = "grep Cpus_allowed_list /proc/1/status | cut -f2"
-RUNTIMES = "nodefit.test/runtimes:1"
+RUNTIMES = "/var/runtimes"
 UNLIMITED = {"cpu": None, "memory": None, "swap": None, "pids": None}
 KIND_LABELS = {"io.x-k8s.kind.cluster": "light", "io.x-k8s.kind.role": "worker"}
 
@@ -178,12 +178,10 @@ class Node:
         return int(memory["availableBytes"] + memory["workingSetBytes"])
 
     def load_runtimes(self) -> None:
-        """Gives the node the image RUNTIMES."""
-        docker = Engine()
-        if docker.find(f"/images/{RUNTIMES}/json") is None:
-            docker.cli("import", Path(os.environ["NODEFIT_CACHE"]) / "runtimes.tar", RUNTIMES)
-        load = f"docker --host {self.engine.address} exec -i {self.container} ctr --namespace k8s.io images import -"
-        run("sh", "-ec", f"docker save {RUNTIMES} | {load}")
+        """Unpacks a root with Java and Node.js at RUNTIMES. An emulated node cannot import so large an image in time."""
+        self.sh(f"mkdir -p {RUNTIMES}")
+        with (Path(os.environ["NODEFIT_CACHE"]) / "runtimes.tar").open("rb") as archive:
+            run("docker", "--host", self.engine.address, "cp", "-", f"{self.container}:{RUNTIMES}", stdin=archive)
 
     def files_of_nodefit(self) -> str:
         """Its files, mounts and processes."""

@@ -35,8 +35,9 @@ def heap_of_nodejs(cluster: Cluster, pod: str) -> int:
 def check_runtimes_size_themselves(cluster: Cluster, node: Node) -> None:
     node.load_runtimes()
     cluster.size("small", [node], limits={"cpu": 1, "memory": "1Gi"}, podView="Node")
-    cluster.run_container("unlimited", node, image=RUNTIMES)
-    cluster.run_container("limited", node, image=RUNTIMES, resources={"limits": {"memory": "600Mi"}})
+    runtimes = {folder: RUNTIMES + folder for folder in ("/usr", "/lib", "/lib64", "/etc/java-17-openjdk")}
+    cluster.run_container("unlimited", node, runtimes)
+    cluster.run_container("limited", node, runtimes, resources={"limits": {"memory": "600Mi"}})
     assert java(cluster, "unlimited") == (1, GI // 4)
     assert java(cluster, "limited") == (1, 150 * MI)
     assert heap_of_nodejs(cluster, "limited") < heap_of_nodejs(cluster, "unlimited") < 600 * MI
