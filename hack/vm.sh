@@ -1,5 +1,5 @@
 #!/bin/bash
-# Boots a Debian 13 guest with cgroup v2, swap and 4 CPUs on the sandbox's bridge, and loads the images into its engines:
+# Boots a Debian 13 guest with cgroup v2, swap and 4 CPUs on the sandbox's bridge, with the images in its engines:
 # Docker on port 2375, Podman on 2376 and rootless Podman on 2377.
 # Run it inside a sandbox that is up; taking that down ends the guest. It is emulated, so it needs no KVM.
 # GUEST_SUITE=sid gives it Debian unstable's kernel and engines.
@@ -8,8 +8,6 @@ set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 # shellcheck source=hack/sandbox/services.sh
 source "$ROOT/hack/sandbox/services.sh"
-# shellcheck source=hack/sandbox/engines.sh
-source "$ROOT/hack/sandbox/engines.sh"
 
 readonly suite=${GUEST_SUITE:-trixie}
 readonly guest=172.31.250.200 root=$NODEFIT_CACHE/guest-$suite disk=$SANDBOX_STATE/vm
@@ -26,10 +24,17 @@ make_root() {
   mv "$root.new" "$root"
 }
 
-# load IMAGE PORT
-load() {
-  wait_until 600 timeout 20 docker --host "tcp://$guest:$2" version
-  docker save "$1" | docker --host "tcp://$guest:$2" load --quiet
+# The emulator needs a quarter of an hour to unpack the node images, so its disk starts with the sandbox's own stores.
+make_disk() {
+  local files=$disk/files
+  "$ROOT/hack/sandbox.sh" kind-image >/dev/null
+  "$ROOT/hack/sandbox.sh" podman
+  cp -al "$root" "$files"
+  mkdir -p "$files"/var/lib/{docker,containers/storage}
+  cp -a "$SANDBOX_HOME"/docker/{image,overlay2} "$files/var/lib/docker"
+  cp -a "$SANDBOX_STATE"/podman/root/overlay{,-images,-layers} "$files/var/lib/containers/storage"
+  mke2fs -q -t ext4 -d "$files" "$disk/root.img" 12G >/dev/null
+  rm -r "$files"
 }
 
 if [[ ${1:-} == --prepare ]]; then
@@ -39,7 +44,7 @@ if [[ ${1:-} == --prepare ]]; then
 fi
 
 mkdir -p "$disk"
-mke2fs -q -t ext4 -d "$root" "$disk/root.img" 8G >/dev/null
+make_disk
 install -m 600 /dev/null "$disk/swap.img"
 truncate --size 1G "$disk/swap.img"
 mkswap "$disk/swap.img" &>/dev/null
@@ -52,7 +57,5 @@ launch guest qemu-system-x86_64 -accel tcg,thread=multi -smp 4 -m 3G -display no
   -kernel "$root/vmlinuz" -initrd "$root/initrd.img" -append "$options" \
   -drive "file=$disk/root.img,format=raw,if=virtio,cache=unsafe" -drive "file=$disk/swap.img,format=raw,if=virtio,cache=unsafe" \
   -nic tap,ifname=guest0,script=no,downscript=no,model=virtio-net-pci
-load "$("$ROOT/hack/sandbox.sh" kind-image)" 2375
-load "$(busybox_node_image)" 2375
-load "$(node_image)" 2376
-for port in 2375 2377; do load nodefit.test/busybox:1 $port; done
+for port in 2375 2376 2377; do wait_until 600 timeout 20 docker --host "tcp://$guest:$port" version; done
+docker save nodefit.test/busybox:1 | docker --host "tcp://$guest:2377" load --quiet
