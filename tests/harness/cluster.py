@@ -124,7 +124,12 @@ class Cluster(Rest):
         volumes = [{"name": f"v{index}", "hostPath": {"path": outer}} for index, (_, outer) in folders]
         mounted = [{"name": f"v{index}", "mountPath": inner} for index, (inner, _) in folders]
         container = {"name": "main", "image": BUSYBOX, "command": ["sleep", "inf"], "volumeMounts": mounted} | fields
-        spec = {"containers": [container], "volumes": volumes, "terminationGracePeriodSeconds": 1, "nodeName": node.name}
+        spec = {
+            "containers": [container],
+            "volumes": volumes,
+            "terminationGracePeriodSeconds": 1,
+            "nodeName": node.name,
+        }
         self.call("POST", PODS, {"metadata": {"name": name}, "spec": spec})
         equals(lambda: str(self.pod(name)["phase"]), "Running")
 
