@@ -178,7 +178,7 @@ class Node:
         return int(memory["availableBytes"] + memory["workingSetBytes"])
 
     def load_runtimes(self) -> None:
-        """Unpacks a root with Java and Node.js at RUNTIMES. An emulated node cannot import so large an image in time."""
+        """Unpacks a root with Java and Node.js at RUNTIMES. As an image, it is too slow for an emulated node."""
         self.sh(f"mkdir -p {RUNTIMES}")
         with (Path(os.environ["NODEFIT_CACHE"]) / "runtimes.tar").open("rb") as archive:
             run("docker", "--host", self.engine.address, "cp", "-", f"{self.container}:{RUNTIMES}", stdin=archive)
