@@ -32,16 +32,16 @@ def heap_of_nodejs(cluster: Cluster, pod: str) -> int:
     return int(cluster.in_pod(pod, "node -p 'v8.getHeapStatistics().heap_size_limit'"))
 
 
-def check_runtimes_size_themselves(cluster: Cluster, node: Node) -> None:
+def check_runtimes_size_themselves(cluster: Cluster, node: Node, cpus: int = 1) -> None:
     node.load_runtimes()
-    cluster.size("small", [node], limits={"cpu": 1, "memory": "1Gi"}, podView="Node")
+    cluster.size("small", [node], limits={"cpu": cpus, "memory": "1Gi"}, podView="Node")
     runtimes = {folder: RUNTIMES + folder for folder in ("/usr", "/lib", "/lib64", "/etc/java-17-openjdk")}
     cluster.run_container("unlimited", node, runtimes)
     cluster.run_container("limited", node, runtimes, resources={"limits": {"memory": "600Mi"}})
-    assert java(cluster, "unlimited") == (1, GI // 4)
-    assert java(cluster, "limited") == (1, 150 * MI)
+    assert java(cluster, "unlimited") == (cpus, GI // 4)
+    assert java(cluster, "limited") == (cpus, 150 * MI)
     assert heap_of_nodejs(cluster, "limited") < heap_of_nodejs(cluster, "unlimited") < 600 * MI
     assert cluster.in_pod("unlimited", "free -m").splitlines()[1].split()[1] == "1024"
-    cluster.size("small", [node], limits={"cpu": 2, "memory": "2Gi"}, podView="Node")
-    equals(lambda: limits_in(cluster, "unlimited"), (2 * GI, 2000))
-    assert java(cluster, "unlimited") == (2, GI // 2)
+    cluster.size("small", [node], limits={"cpu": cpus + 1, "memory": "2Gi"}, podView="Node")
+    equals(lambda: limits_in(cluster, "unlimited"), (2 * GI, (cpus + 1) * 1000))
+    assert java(cluster, "unlimited") == (cpus + 1, GI // 2)

@@ -110,7 +110,8 @@ def test_a_resize_is_live_and_pods_see_it(main, node):
     if node.engine == DOCKER:
         main.run_container("nested", node, securityContext={"privileged": True})
         assert main.in_pod("nested", "unshare -Urpf --mount-proc echo mounted") == "mounted"
-        check_runtimes_size_themselves(main, node)
+        # One emulated CPU is too little to start a pod.
+        check_runtimes_size_themselves(main, node, cpus=2)
 
 
 def test_a_k3d_node_follows_at_once_and_after_its_restart(main, temporary_node, start_operator):
