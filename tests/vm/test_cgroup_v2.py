@@ -110,7 +110,7 @@ def test_a_resize_is_live_and_pods_see_it(main, node):
     if node.engine == DOCKER:
         main.run_container("nested", node, securityContext={"privileged": True})
         assert main.in_pod("nested", "unshare -Urpf --mount-proc echo mounted") == "mounted"
-        # One emulated CPU is too little to start a pod.
+        # At one emulated CPU, a pod takes minutes to start and commands in the node time out.
         check_runtimes_size_themselves(main, node, cpus=2)
 
 
