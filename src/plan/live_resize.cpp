@@ -1,7 +1,5 @@
 #include "nodefit/plan/live_resize.h"
 
-#include "nodefit/plan/kubelet_rules.h"
-
 namespace nodefit::plan {
 namespace {
 
@@ -16,15 +14,15 @@ bool fixesMemoryAtStart(const api::KubeletSettings& wanted, const api::KubeletCo
 
 }  // namespace
 
-std::vector<std::string> fieldsAwaitingRestart(const api::Size& size, const Observation& seen) {
+std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wanted, const api::Limits& limits,
+                                               const Observation& seen) {
   const api::KubeletState& kubelet = seen.kubelet;
-  const api::KubeletSettings wanted = kubeletSettingsFor(size, kubelet);
   const api::KubeletSettings& started = kubelet.started;
   const bool isOwnProcess = kubelet.restart == api::Restart::Alone;
   const bool isFirstSync = isOwnProcess && started.forKubelet().empty();
   const bool canBeLive =
       seen.policy && !isFirstSync && !wanted.forKubelet().empty() && kubelet.config.enforced.contains("pods");
-  const bool needsTrial = isOwnProcess && size.limits.usableCpu() < kLeastLiveCpu;
+  const bool needsTrial = isOwnProcess && limits.usableCpu() < kLeastLiveCpu;
   const bool cpuIsLive = canBeLive && wanted.allocatableCpu && !needsTrial && !kubelet.config.staticCpuManager;
   // A kubelet with mounts of its own is given its meminfo when it starts, and the file can only be rewritten later.
   const bool memoryIsLive = canBeLive && wanted.memory && (started.memory || !isOwnProcess) &&

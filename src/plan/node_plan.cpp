@@ -25,9 +25,10 @@ void planLimits(const api::Size& size, const Observation& seen, const ObservedCo
 }
 
 /// Why a kubelet may differ from its settings, or "".
-std::string causeForRenewal(const Course& course, const Observation& seen, const NodePlan& plan) {
+std::string causeForRenewal(const Course& course, const api::KubeletSettings& settings, const Observation& seen,
+                            const NodePlan& plan) {
   // A kubelet reads its CPUs when it starts, and may have started while they were wrong.
-  if (plan.resize.cpus && !kubeletSettingsFor(course.size, seen.kubelet).forKubelet().empty()) return "cpuPinning";
+  if (plan.resize.cpus && !settings.forKubelet().empty()) return "cpuPinning";
   if (seen.kubelet.interrupted) return "an unfinished change";
   // A rollback leaves a kubelet that works as it is, since renewing its files may be the very thing that failed.
   if (course.purpose == Purpose::RollBack) return "";
@@ -35,10 +36,10 @@ std::string causeForRenewal(const Course& course, const Observation& seen, const
   return checkEnforcement(seen) ? "" : "a changed pods' cgroup";
 }
 
-void planRestart(const api::Size& size, const std::string& renewal, const Observation& seen, NodePlan& plan) {
+void planRestart(const api::KubeletSettings& settings, const api::Limits& limits, const std::string& renewal,
+                 const Observation& seen, NodePlan& plan) {
   const api::KubeletState& kubelet = seen.kubelet;
-  const api::KubeletSettings settings = kubeletSettingsFor(size, kubelet);
-  std::vector<std::string> causes = fieldsAwaitingRestart(size, seen);
+  std::vector<std::string> causes = fieldsAwaitingRestart(settings, limits, seen);
   const bool isSynced = !settings.forKubelet().empty();
   const bool wasSynced = !kubelet.settings.forKubelet().empty() || kubelet.interrupted;
   const bool renews = !renewal.empty() && (isSynced || wasSynced) && kubelet.restart == api::Restart::Alone;
@@ -67,8 +68,8 @@ api::Checked<> planKubelet(const Course& course, const Observation& seen, NodePl
   const api::KubeletSettings settings = kubeletSettingsFor(course.size, kubelet);
   plan.originalsBefore.kubeletSynced |= !settings.empty();
   plan.originalsAfter.kubeletSynced = !settings.empty();
-  const std::string renewal = causeForRenewal(course, seen, plan);
-  planRestart(course.size, renewal, seen, plan);
+  const std::string renewal = causeForRenewal(course, settings, seen, plan);
+  planRestart(settings, course.size.limits, renewal, seen, plan);
   planPodView(seen, plan);
 
   const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed;

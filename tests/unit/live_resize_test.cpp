@@ -14,7 +14,8 @@ plan::Observation runningWith(const std::string& spec, api::Restart restart = ap
 }
 
 std::string awaiting(const std::string& spec, const plan::Observation& seen) {
-  return join(plan::fieldsAwaitingRestart(sizeOf(spec), seen), " ");
+  const api::Size size = sizeOf(spec);
+  return join(plan::fieldsAwaitingRestart(plan::kubeletSettingsFor(size, seen.kubelet), size.limits, seen), " ");
 }
 
 }  // namespace
@@ -41,6 +42,10 @@ TEST(LiveResize, WithoutThePolicyAndAtTheFirstSyncEveryChangeDoes) {
   EXPECT_EQ(awaiting("limits: {cpu: 2, memory: 2Gi}", seen), "limits.cpu limits.memory");
   EXPECT_EQ(awaiting("limits: {cpu: 2}", runningWith("limits: {pids: 4096}")), "limits.cpu");
   EXPECT_EQ(awaiting(kStartedWith, runningWith("limits: {}", api::Restart::WithNode)), "");
+}
+
+TEST(LiveResize, ATinyCpuIsNotTriedWhereThatWouldRestartTheWholeNode) {
+  EXPECT_EQ(awaiting("limits: {cpu: 10m, memory: 1Gi}", runningWith(kStartedWith, api::Restart::WithNode)), "");
 }
 
 TEST(LiveResize, AManagerThatSharesOutWhatItSawAtItsStartNeedsOne) {

@@ -10,7 +10,8 @@ namespace nodefit::plan {
 
 /// The fields of a profile that take effect only when the kubelet next starts. Without the admission policy the Node's
 /// figures are the kubelet's own, and that is every field that differs from what it started with.
-std::vector<std::string> fieldsAwaitingRestart(const api::Size& size, const Observation& seen);
+std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wanted, const api::Limits& limits,
+                                               const Observation& seen);
 
 /// Whether we may bring that start about.
 bool mayRestart(const api::KubeletSettings& wanted, const api::KubeletState& kubelet);
