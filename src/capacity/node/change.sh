@@ -89,13 +89,10 @@ change() {
 }
 
 # take_turn SECONDS: one run at a time, also when the operator that began an earlier one has been killed.
+# It sleeps in the kernel: runs that polled would pile up in a starved node, and starve it further.
 take_turn() {
-  local tries=$(($1 * 20))
   exec 9</etc
-  until flock -n 9; do
-    [ $((tries -= 1)) != 0 ] || { echo 'an earlier change is still under way' >&2 && exit 1; }
-    sleep 0.05
-  done
+  flock -n 9 || timeout "$1" flock 9 >/dev/null 2>&1 || { echo 'an earlier change is still under way' >&2 && exit 1; }
 }
 
 case $1 in
