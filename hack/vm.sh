@@ -29,6 +29,7 @@ make_disk() {
   local files=$disk/files
   "$ROOT/hack/sandbox.sh" kind-image >/dev/null
   "$ROOT/hack/sandbox.sh" podman
+  stop_service podman # Only its store is needed.
   cp -al "$root" "$files"
   mkdir -p "$files"/var/lib/{docker,containers/storage}
   cp -a "$SANDBOX_HOME"/docker/{image,overlay2} "$files/var/lib/docker"
