@@ -1,7 +1,5 @@
 #include "commands/node_use.h"
 
-#include <future>
-
 #include "nodefit/capacity/node_status.h"
 #include "reconcile/parallel.h"
 
@@ -11,15 +9,14 @@ namespace {
 /// CPU use is a rate. A kubelet has it ready, and a node with none that answers is sampled twice.
 api::Limits useOf(const NodeReport& report, kube::Client* kubelets, const std::stop_token& stop) {
   if (!report.observed || !report.observed->running) return {};
-  auto fromKubelet = std::async(std::launch::async, [&] {
-    return kubelets != nullptr ? capacity::readCpuUse(*kubelets, report.name) : std::nullopt;
-  });
   const Result<api::Usage> first = report.container->usage({});
   const Time firstAt = Clock::now();
   if (!first) return {};
   api::Limits used = first->node;
-  used.cpu = fromKubelet.get();
-  if (used.cpu) return used;
+  if (const auto told = kubelets != nullptr ? capacity::readCpuUse(*kubelets, report.name) : std::nullopt) {
+    used.cpu = told;
+    return used;
+  }
   sleepFor(Duration(300), stop);
   const Result<api::Usage> second = report.container->usage({});
   if (second) used.cpu = api::MilliCpu{(second->cpuTime - first->cpuTime) * 1000 / (Clock::now() - firstAt)};
