@@ -21,6 +21,18 @@ def compare(name: str, ours: list[float], theirs: list[float]) -> None:
     report(name, f"{summary(ours)}, {median(ours) / median(theirs):.2f}×")
 
 
+def price_status(kind: KindCluster) -> None:
+    """What `status` asks about each node, beyond the lists that it reads once."""
+    node = kind.workers[0]
+    calls = {
+        "its machine ID": lambda: node.engine.get(f"/containers/{node.container}/archive?path=/etc/machine-id"),
+        "its container": node.inspect,
+        "its kubelet's CPU use": lambda: kind.get(f"{node.path}/proxy/stats/summary?only_cpu_and_memory=true"),
+    }
+    for name, send in calls.items():
+        report(f"kind: reading {name}, for one node", summary([timed(send) for _ in range(20)]))
+
+
 def measure(kind: KindCluster) -> None:
     nodes = [kind.control_plane, *kind.workers]
     by_hand, first, grow, shrink, workers = [], [], [], [], []
@@ -52,5 +64,6 @@ def run() -> None:
     try:
         kind.turn_policy_on()
         measure(kind.wait_settled())
+        price_status(kind)
     finally:
         kind.remove()
