@@ -132,13 +132,13 @@ node_root() {
   mv "$scratch/root.tar" "$NODE_ROOT"
 }
 
-# The root file system of the pods that run Java and Node.js.
+# The root of the pods that run Java and Node.js. It is Debian 13, since the Node.js of 12 cannot read cgroup v2.
 runtimes_root() {
-  [[ ! -f $NODEFIT_CACHE/runtimes.tar ]] || return 0
+  [[ ! -f $NODEFIT_CACHE/runtimes-trixie.tar ]] || return 0
   step "Making a Debian root with Java and Node.js in $NODEFIT_CACHE"
-  mmdebstrap --quiet --variant=extract --include=openjdk-17-jre-headless,nodejs,dash,coreutils,procps,util-linux \
-    bookworm "$scratch/runtimes.tar"
-  mv "$scratch/runtimes.tar" "$NODEFIT_CACHE"
+  mmdebstrap --quiet --variant=extract --include=openjdk-21-jre-headless,nodejs,dash,coreutils,procps,util-linux \
+    trixie "$scratch/runtimes.tar"
+  mv "$scratch/runtimes.tar" "$NODEFIT_CACHE/runtimes-trixie.tar"
 }
 
 # The kind program, the files of its node image, and the two system pods that Kubernetes does not build itself.

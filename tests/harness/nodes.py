@@ -180,7 +180,7 @@ class Node:
     def load_runtimes(self) -> None:
         """Unpacks a root with Java and Node.js at RUNTIMES. As an image, it is too slow for an emulated node."""
         self.sh(f"mkdir -p {RUNTIMES}")
-        with (Path(os.environ["NODEFIT_CACHE"]) / "runtimes.tar").open("rb") as archive:
+        with (Path(os.environ["NODEFIT_CACHE"]) / "runtimes-trixie.tar").open("rb") as archive:
             run("docker", "--host", self.engine.address, "cp", "-", f"{self.container}:{RUNTIMES}", stdin=archive)
 
     def files_of_nodefit(self) -> str:

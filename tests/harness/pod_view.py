@@ -23,7 +23,7 @@ def limits_in(cluster: Cluster, pod: str) -> tuple[int | None, int | None]:
 
 def java(cluster: Cluster, pod: str) -> tuple[int, int]:
     """The CPUs that it uses, and the largest heap."""
-    log = cluster.in_pod(pod, "/usr/lib/jvm/java-17-*/bin/java -Xlog:gc+init -version")
+    log = cluster.in_pod(pod, "/usr/lib/jvm/java-21-*/bin/java -Xlog:gc+init -version")
     cpus, heap = re.findall(r"(\d+) available", log), re.findall(r"Heap Max Capacity: (\d+)M", log)
     return int(cpus[0]), int(heap[0]) * MI
 
@@ -35,12 +35,14 @@ def heap_of_nodejs(cluster: Cluster, pod: str) -> int:
 def check_runtimes_size_themselves(cluster: Cluster, node: Node, cpus: int = 1) -> None:
     node.load_runtimes()
     cluster.size("small", [node], limits={"cpu": cpus, "memory": "1Gi"}, podView="Node")
-    runtimes = {folder: RUNTIMES + folder for folder in ("/usr", "/lib", "/lib64", "/etc/java-17-openjdk")}
+    runtimes = {folder: RUNTIMES + folder for folder in ("/usr", "/etc/java-21-openjdk")}
+    runtimes |= {folder: f"{RUNTIMES}/usr{folder}" for folder in ("/lib", "/lib64")}
     cluster.run_container("unlimited", node, runtimes)
     cluster.run_container("limited", node, runtimes, resources={"limits": {"memory": "600Mi"}})
     assert java(cluster, "unlimited") == (cpus, GI // 4)
     assert java(cluster, "limited") == (cpus, 150 * MI)
-    assert heap_of_nodejs(cluster, "limited") < heap_of_nodejs(cluster, "unlimited") < 600 * MI
+    limited, unlimited = heap_of_nodejs(cluster, "limited"), heap_of_nodejs(cluster, "unlimited")
+    assert limited < unlimited < 600 * MI, (limited, unlimited)
     assert cluster.in_pod("unlimited", "free -m").splitlines()[1].split()[1] == "1024"
     cluster.size("small", [node], limits={"cpu": cpus + 1, "memory": "2Gi"}, podView="Node")
     equals(lambda: limits_in(cluster, "unlimited"), (2 * GI, (cpus + 1) * 1000))
