@@ -68,6 +68,8 @@ def test_the_images_load_and_the_native_one_runs():
 def test_the_systems_authorities_are_found_wherever_it_keeps_them(main, tmp_path, bundle):
     """In an otherwise empty root, with a kubeconfig that names no authority."""
     unpacked("linux_amd64", tmp_path)
+    (tmp_path / "dev").mkdir()
+    run("cp", "--archive", "/dev/urandom", tmp_path / "dev")
     config = yaml.safe_load(main.kubeconfig.read_text())
     del config["clusters"][0]["cluster"]["certificate-authority-data"]
     (tmp_path / "kubeconfig").write_text(json.dumps(config))
