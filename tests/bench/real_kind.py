@@ -9,12 +9,23 @@ from harness.kind import KindCluster
 from harness.nodes import Node
 
 ROUNDS = 3
+PROBES_SETTLE = 25  # Seconds. CoreDNS is probed every 10.
 AWAIT_KUBELET = "until (exec 3<>/dev/tcp/127.0.0.1/10248) 2>/dev/null; do sleep 0.05; done"
 
 
 def size_by_hand(node: Node) -> None:
     node.engine.cli("update", "--cpu-quota=200000", "--memory=4g", "--memory-swap=4g", node.name)
     node.engine.cli("exec", node.name, "bash", "-c", f"systemctl restart kubelet; {AWAIT_KUBELET}")
+
+
+def last_unready(kind: KindCluster) -> float:
+    """Seconds from now until the last moment at which a system pod is unready."""
+    started, last = time.perf_counter(), 0.0
+    while (waited := time.perf_counter() - started) < PROBES_SETTLE:
+        if not kind.system_pods_are_ready():
+            last = waited
+        time.sleep(0.2)
+    return last
 
 
 def compare(name: str, ours: list[float], theirs: list[float]) -> None:
@@ -35,13 +46,13 @@ def price_status(kind: KindCluster) -> None:
 
 def measure(kind: KindCluster) -> None:
     nodes = [kind.control_plane, *kind.workers]
-    by_hand, first, grow, shrink, workers = [], [], [], [], []
+    by_hand, recovered, first, grow, shrink, workers = [], [], [], [], [], []
     for _ in range(ROUNDS):
         with ThreadPoolExecutor() as pool:
             by_hand.append(timed(lambda: list(pool.map(size_by_hand, nodes))))
+        recovered.append(by_hand[-1] + last_unready(kind))
         for node in nodes:
             node.update(CpuQuota=-1, Memory=1 << 61, MemorySwap=1 << 62)
-        time.sleep(15)  # For the probes that follow a restart.
         workers.append(timed(kind.wait_settled().nodefit, "set", "--role=worker", "--cpus=2", "--memory=4g"))
         kind.nodefit("uninstall")
         first.append(timed(kind.wait_settled().nodefit, "set", "--cpus=2", "--memory=4g"))
@@ -53,6 +64,8 @@ def measure(kind: KindCluster) -> None:
     report("kind: updates and kubelet restarts by hand", summary(by_hand))
     compare("kind: the first set, against that", first, by_hand)
     compare("kind: the first set of the workers alone, against that", workers, by_hand)
+    report("kind: by hand, until the system pods are ready again", summary(recovered))
+    compare("kind: the first set, against that", first, recovered)
     compare("kind: the next set, growing, against the first", grow, first)
     compare("kind: the next set, shrinking, against the first", shrink, first)
     report("kind: kubectl get nodes", summary([theirs for _, theirs in pairs]))

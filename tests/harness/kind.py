@@ -38,12 +38,12 @@ class KindCluster(Cluster):
     def system_pods(self) -> list[Any]:
         return list(self.get(SYSTEM_PODS)["items"])
 
-    def wait_settled(self) -> "KindCluster":
-        def ready() -> bool:
-            statuses = [pod["status"] for pod in self.system_pods() if pod["status"]["phase"] != "Failed"]
-            return all(container["ready"] for status in statuses for container in status["containerStatuses"])
+    def system_pods_are_ready(self) -> bool:
+        statuses = [pod["status"] for pod in self.system_pods() if pod["status"]["phase"] != "Failed"]
+        return all(container["ready"] for status in statuses for container in status["containerStatuses"])
 
-        eventually(ready, period=0.5)
+    def wait_settled(self) -> "KindCluster":
+        eventually(self.system_pods_are_ready, period=0.5)
         return self
 
     def edit_static_pods(self, names: str, sed_script: str) -> None:
