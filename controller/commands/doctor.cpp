@@ -77,7 +77,7 @@ class Checkup {
     TRY(manager.fill(TRY(checkCrds(manager.client)), stop));
     checkOperatorPods(manager.client);
 
-    const std::vector<NodeReport> reports = examineNodes(manager, stop);
+    const std::vector<NodeReport> reports = examineNodes(manager, Identify::Every, stop);
     for (const auto& profile : manager.profiles.all()) checkProfile(manager, *profile);
     for (const auto& cluster : manager.clusters.inReach()) {
       const bool policy = TRY(checkPolicy(*cluster));

@@ -1,21 +1,36 @@
 #include "commands/node_report.h"
 
+#include <algorithm>
+
 #include "reconcile/parallel.h"
 
 namespace nodefit::commands {
 namespace {
 
-api::Checked<> lookAt(controller::Manager& manager, NodeReport& report) {
+/// Null unless the node's name and address lead to a container that its binding lists.
+std::shared_ptr<controller::NodeContainer> recordedContainer(controller::Engines& engines, api::Node node,
+                                                             const api::Binding& binding) {
+  node.state.machineId.clear();
+  const auto found = engines.locate(node);
+  if (!found) return nullptr;
+  const bool isListed = std::ranges::count(binding.originals, (*found)->id(), &api::Originals::containerId) > 0;
+  return isListed ? *found : nullptr;
+}
+
+api::Checked<> lookAt(controller::Manager& manager, NodeReport& report, Identify identify) {
   if (report.binding) report.node = TRY(manager.clusters.resolve(report.binding->assignment))->node(report.name);
   if (!report.node) return api::refuse(api::Reason::Progressing, "the Node has been deleted");
-  report.container = TRY(manager.engines.locate(*report.node));
+  if (report.binding && identify == Identify::Unrecorded) {
+    report.container = recordedContainer(manager.engines, *report.node, *report.binding);
+  }
+  if (!report.container) report.container = TRY(manager.engines.locate(*report.node));
   report.observed = TRY(api::withReason(api::Reason::RuntimeUnavailable, report.container->inspect()));
   return {};
 }
 
 }  // namespace
 
-std::vector<NodeReport> examineNodes(controller::Manager& manager, const std::stop_token& stop) {
+std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify identify, const std::stop_token& stop) {
   plan::Fleet fleet = manager.settledFleet(manager.profiles.all(), stop);
   const plan::Decision decision = plan::decide(fleet);
   fleet.nodes.try_emplace(manager.owner, manager.clusters.own().nodes());
@@ -35,7 +50,7 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, const std::st
   }
   controller::forEachInParallel(reports.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
     NodeReport& report = reports[i];
-    const api::Checked<> looked = lookAt(manager, report);
+    const api::Checked<> looked = lookAt(manager, report, identify);
     if (!looked) report.error = looked.error().message;
     const auto desired = decision.bindings.find(api::bindingName(report.clusterId, report.name));
     const api::Checked<plan::ObservedContainer> container =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,7 +22,13 @@ struct NodeReport {
   plan::NodeState state;
 };
 
+/// Whose machine ID is compared with its Node's. Reading one costs more than all the rest of a report.
+enum class Identify : std::uint8_t {
+  Every,
+  Unrecorded,  ///< Not a container that the node's binding lists: it was compared before it was sized.
+};
+
 /// Every binding, and then every other Node of the clusters in reach.
-std::vector<NodeReport> examineNodes(controller::Manager& manager, const std::stop_token& stop);
+std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify identify, const std::stop_token& stop);
 
 }  // namespace nodefit::commands

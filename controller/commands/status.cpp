@@ -141,7 +141,7 @@ Result<> keepOnly(std::vector<NodeReport>& reports, const std::vector<std::strin
 
 Result<> status(const Options& options, const std::stop_token& stop) {
   const auto manager = TRY(connectToRead(options, stop));
-  std::vector<NodeReport> reports = examineNodes(*manager, stop);
+  std::vector<NodeReport> reports = examineNodes(*manager, Identify::Unrecorded, stop);
   TRY(keepOnly(reports, options.names));
   const std::vector<api::Limits> used = measureUse(*manager, reports, stop);
   if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");

@@ -81,6 +81,23 @@ def test_a_label_with_no_value_selects_no_more_than_it_reads(main, light, tool):
     assert main.get(f"{PROFILES}/typed")["spec"]["nodeSelector"] == {"matchLabels": {"worker": ""}}
 
 
+def test_status_trusts_only_the_container_that_was_sized_and_doctor_none(main, light):
+    def give_machine_id(machine_id):
+        light.sh(f"echo {machine_id} >/etc/machine-id")
+
+    give_machine_id("mine")
+    main.patch(f"{light.path}/status", {"status": {"nodeInfo": {"machineID": "mine"}}})
+    apply(main, profile("small", [light], limits={"pids": 100}))
+    give_machine_id("another")
+    assert states(main)["light"]["reason"] == "Sized"
+    assert "another address, machine ID" in main.nodefit("doctor", status=1).stdout
+
+    light.remove_container()
+    light.create_light_container()
+    give_machine_id("another")
+    assert states(main)["light"]["reason"] == "ContainerNotFound"
+
+
 def test_status_and_doctor_tell_the_true_state_with_no_operator(main, light, temporary_node):
     other = temporary_node("other").start_light()
     assert "no node is sized" in main.nodefit("status", "--check", status=1).stderr
