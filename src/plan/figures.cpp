@@ -28,7 +28,7 @@ NodeTarget targetBeforeKubelet(const Course& course, const Observation& seen, co
     if (api::isExtendedResource(figure.resource)) continue;
     amount = std::min(amount, std::max(offered[figure], node.shown(figure)));
   }
-  if (figures == plan.finishNode.figures) return plan.finishNode;
+  // The mark lists the figures that are given back too, or the old kubelet would reset them to its own.
   return {api::encodeMark(seen.owner, figures), figures};
 }
 
@@ -78,7 +78,7 @@ void planFigures(const Course& course, const Observation& seen, const api::Node&
   for (const auto& [figure, amount] : plan.finishNode.figures) lowest[figure] = std::min(amount, node.shown(figure));
   if (NodeTarget{node.state.mark, lowest}.isShownBy(node)) return;
   const bool oneWriteWillDo = lowest == plan.finishNode.figures || (plan.resize.empty() && !plan.kubelet);
-  plan.lowerNode = oneWriteWillDo ? plan.finishNode : NodeTarget{api::encodeMark(seen.owner, lowest), lowest};
+  plan.lowerNode = oneWriteWillDo ? plan.beforeKubelet : NodeTarget{api::encodeMark(seen.owner, lowest), lowest};
 }
 
 }  // namespace nodefit::plan
