@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/way_out.h"
+
 namespace nodefit::plan {
 namespace {
 
@@ -128,6 +130,8 @@ std::optional<Course> chooseRollBack(const api::Binding& binding, const Course& 
   if (rule != api::RollBack::AtOnce && !lasts) return std::nullopt;
   // What a restore has lifted stays lifted, unless pods need the node as it was.
   if (failed.purpose == Purpose::Restore && failure.reason != api::Reason::ShrinkBlocked) return std::nullopt;
+  // A node that was silent before it was given anything less keeps what has been raised.
+  if (lasts && failure == explainSilence(failed, seen, "the node")) return std::nullopt;
   const bool wasTheWayBack = failed.size == failed.previous && failure != binding.assignment.refusal;
   const bool untouched = failed.previous == api::Size{} && seen.originals.empty();
   if (wasTheWayBack || untouched) return std::nullopt;

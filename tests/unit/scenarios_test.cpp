@@ -186,6 +186,28 @@ TEST_F(Scenario, ANodeThatWasLeftStarvedCanGrowAndBeDeleted) {
   checkNothingIsLeft(model);
 }
 
+TEST_F(Scenario, WhatWasRaisedStaysRaisedWhileTheNodeDoesNotAnswer) {
+  apply("p", "limits: {cpu: 10m, memory: 1Gi}, kubelet: {sync: Never}");
+  const std::size_t start = model.story.size();
+  apply("p", "limits: {cpu: 10m, memory: 4Gi}");
+  EXPECT_THAT(condition("p").message, HasSubstr("the node does not answer"));
+  EXPECT_EQ(node.limits.memory, api::mebibytes(4096));
+  EXPECT_EQ(when("resized to memory 1Gi", start), SIZE_MAX);
+}
+
+TEST_F(Scenario, AKubeletThatIsAboutToRestartCannotLowerItsNode) {
+  apply("p", "limits: {cpu: 1}");
+  apply("p", "limits: {cpu: 4}");  // The running kubelet still believes in one CPU.
+  node.pods = {{.name = "wide", .requests = {{"cpu", quantity("3")}}}};
+  calls.afterWrite = [this] {
+    model.reportStatus(node);
+    EXPECT_EQ(shown("cpu"), quantity("4")) << model.story.back();
+  };
+  apply("p", "limits: {memory: 2Gi}");
+  remove("p");
+  checkNothingIsLeft(model);
+}
+
 TEST_F(Scenario, TheNodeRisesOnlyOnceTheContainerAndTheKubeletHave) {
   apply("p", "limits: {cpu: 500m}");
   const std::size_t start = model.story.size();
