@@ -80,7 +80,10 @@ class History : public Simulation {
     std::map<std::string, api::Condition> foretold;
     for (const auto& [name, desired] : plan::decide(controller::observeFleet(environment, profiles)).bindings) {
       const bool isPlain = desired.assignment.profile == "z" && desired.node && !desired.release && !desired.finalSize;
-      if (isPlain && !desired.assignment.refusal) foretold[name] = controller::forecast(environment, desired).condition;
+      if (!isPlain || desired.assignment.refusal) continue;
+      const api::Condition condition = controller::forecast(environment, desired).condition;
+      // A starved node cannot be looked into beforehand.
+      if (!model.machines.at(desired.assignment.nodeName).isStarved()) foretold[name] = condition;
     }
     model.storeProfile("z", spec);
     settle();
@@ -91,7 +94,7 @@ class History : public Simulation {
   void checkCameTrue(const api::Binding& binding, const api::Condition& foretold) const {
     const Machine& machine = model.machines.at(binding.assignment.nodeName);
     const api::Condition came = binding.currentCondition();
-    // Only trying tells these, and a starved node cannot be looked into beforehand.
+    // Only trying tells these.
     const bool isUnforeseeable = came.reason == api::Reason::NodeStarved ||
                                  came.reason == api::Reason::KubeletSyncFailed ||
                                  starves(binding.status.applied.value_or(api::Size{}).limits);

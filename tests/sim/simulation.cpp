@@ -34,16 +34,26 @@ void Simulation::settle() {
 }
 
 void Simulation::runUntilQuiet() {
-  constexpr int kMostAtOnce = 200;
   for (int round = 0, quiet = 0; quiet < 2 && round < 30; ++round) {
     const int writes = model.writes;
     // With no operator alive, a starved API server is the user's to mend.
     if (!process && !model.apiServerAnswers()) restoreByHand(model, model.machines.begin()->second);
-    require(work(kMostAtOnce, true) < kMostAtOnce, "the operator never rests");
+    workUntilIdle();
     if (round == 0) reportStatuses();
     quiet = model.writes == writes && process ? quiet + 1 : 0;
     model.now += std::chrono::seconds(16);
   }
+}
+
+void Simulation::workUntilIdle() {
+  constexpr int kMostAtOnce = 200;
+  if (work(kMostAtOnce, true) < kMostAtOnce) return;
+  // A command in a starved node takes so long that, with two such nodes, one of them is always due.
+  const int writes = model.writes;
+  const Time start = model.now;
+  work(kMostAtOnce, true);
+  const bool onlyWaits = model.writes == writes && model.now - start > kMostAtOnce * std::chrono::seconds(1);
+  require(onlyWaits, "the operator never rests");
 }
 
 void Simulation::reportStatuses() {

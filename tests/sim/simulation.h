@@ -25,6 +25,7 @@ class Simulation {
 
  private:
   void runUntilQuiet();
+  void workUntilIdle();
 };
 
 }  // namespace nodefit::sim
