@@ -1,6 +1,7 @@
 """Nodes with no systemd: stand-ins for k3d, k3s and k0s, each around a real kubelet (hack/sandbox/busybox-node)."""
 
 import json
+import shlex
 
 import pytest
 
@@ -10,6 +11,12 @@ from harness.sandbox import GI, MI, STATE, equals, stays
 
 SIZE = {"limits": {"cpu": "1500m", "memory": "1Gi"}, "reserved": {"memory": "200Mi"}}
 RESTARTING = {"sync": "AllowNodeRestart", "evictionMemory": "100Mi"}
+# A kubelet reads this file after it has opened its ports, and before it sizes its pods' cgroup.
+SLOW_START = """#!/bin/sh
+state=/var/lib/kubelet/cpu_manager_state
+mv $state $state.kept && mkfifo $state
+(sleep 10; cat $state.kept >$state; mv $state.kept $state) &
+"""
 
 
 def run_of(node):
@@ -82,6 +89,18 @@ def test_with_no_policy_nodes_restart_in_turn_only_if_allowed_and_none_is_draine
     server.engine.cli("stop", server.container)
     server.engine.cli("start", server.container)
     assert server.sh("cat /var/log/drains") != "", "an ordinary stop does drain it"
+
+
+@pytest.mark.long
+def test_a_restarted_k3d_node_is_judged_only_once_its_kubelet_has_started(main, temporary_node, operator, with_policy):
+    node = temporary_node("k3d-slow").start("k3d").wait_ready()
+    hook = "/bin/k3d-entrypoint-slow.sh"
+    node.sh(f"printf %s {shlex.quote(SLOW_START)} >{hook}; chmod +x {hook}")
+    run = run_of(node)
+    main.size("small", [node], kubelet=RESTARTING, **SIZE)
+    assert run_of(node) > run
+    assert node.pods_memory_limit() == 824 * MI
+    node.sh(f"rm {hook}")
 
 
 @pytest.mark.long

@@ -1,7 +1,10 @@
 # Looks at a node's kubelet, and changes nothing.
 
+# A starting kubelet opens its ports first, then sizes its pods' cgroup, and then opens this socket.
+has_finished_starting() { grep -qs 'device-plugins/kubelet\.sock$' /proc/net/unix; }
+
 # A kubelet may have its health port turned off or moved. It then need only run.
-is_healthy() { answers_healthz || { kubelet_runs && ! listens_on 2808; }; }
+is_healthy() { has_finished_starting && { answers_healthz || { kubelet_runs && ! listens_on 2808; }; }; }
 
 # The probe's output is keys and values, each ended by a NUL. A key may repeat.
 say() { printf '%s\0%s\0' "$1" "$2"; }
