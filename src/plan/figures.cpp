@@ -7,6 +7,7 @@ namespace {
 
 /// Nodes report swap from 1.33, and older API servers refuse the field.
 constexpr int kFirstMinorWithSwapStatus = 33;
+constexpr int kUsualMaxPods = 110;
 
 /// A figure that our mark lists is ours, even when its original has been lost with the binding and the container's
 /// copy. An extended resource was then absent. For the rest the kubelet has the last word, once the mark is gone.
@@ -14,6 +15,8 @@ std::optional<api::Quantity> guessOriginal(const api::Figure& figure, const Obse
   if (api::isExtendedResource(figure.resource)) return std::nullopt;
   if (figure.resource == api::kCpu && seen.container) return api::wholeCpus(seen.host.cpuCount).quantity();
   if (figure.resource == api::kMemory && seen.container) return seen.host.memory.quantity();
+  if (figure.resource == api::kPods) return api::Quantity::ofUnits(kUsualMaxPods);
+  if (figure.resource == api::kStorage && !seen.kubelet.disk.isUnlimited()) return seen.kubelet.disk.quantity();
   return node.shown(figure);
 }
 

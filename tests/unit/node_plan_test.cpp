@@ -108,6 +108,19 @@ TEST(NodePlan, TheGuardStillAppliesAfterACrashThatLeftTheNodeLowered) {
   EXPECT_FALSE(plan::planNode({.size = size, .shrinkPolicy = api::ShrinkPolicy::Force}, seen)->guard.needsUsage());
 }
 
+TEST(NodePlan, AFigureThatOnlyALeftoverMarkExplainsStillNeedsHolding) {
+  for (const char* spec : {"capacity: {pods: 2}", "capacity: {ephemeral-storage: 2Gi}"}) {
+    plan::Observation seen = untouchedNode();
+    seen.kubelet.disk = api::mebibytes(100 << 10);
+    const plan::NodeTarget left = plan::planNode({.size = sizeOf(spec)}, seen)->finishNode;
+    api::Node node = nodeNamed("a");
+    node.state.mark = left.mark;
+    node.state.figures = left.figures;
+    seen.node = node;
+    EXPECT_TRUE(plan::planNode({.size = sizeOf(spec)}, seen)->hold.needed) << spec;
+  }
+}
+
 TEST(NodePlan, APidsLimitAloneRestartsNoKubelet) {
   const plan::NodePlan plan = plan::planNode({.size = sizeOf("limits: {pids: 4096}")}, untouchedNode()).value();
   EXPECT_TRUE(plan.kubelet.value_or(api::KubeletChange{}).settings.liftsTaskLimit);
