@@ -50,13 +50,14 @@ class History : public Simulation {
   void restoreAndEdit() {
     process.reset();
     Machine& machine = model.machines.begin()->second;
+    const bool wasSized = !machine.copyOfOriginals.empty();
     restoreByHand(model, machine);
     if (!model.apiServerAnswers()) return;
     api::ProfileSpec spec = randomSpec(dice);
     spec.shrinkPolicy = api::ShrinkPolicy::Safe;
     model.tell("with no operator, profile p gets " + spec.text());
     model.storeProfile("p", spec);
-    machine.excuses.restoredByHand = machine.copyOfOriginals.empty();
+    machine.excuses.restoredByHand = wasSized && machine.copyOfOriginals.empty();
   }
 
   void checkIsQuiet() {

@@ -75,6 +75,7 @@ void Model::createContainer(Machine& machine) {
   machine.copyOfOriginals = {};
   machine.files = {};
   machine.readOnly = false;
+  machine.excuses.restoredByHand = false;
   startContainer(machine);
 }
 
