@@ -71,10 +71,11 @@ case $mode in
     in_background "Installing the clusters' programs" hack/install.sh cluster kind test package
     step "Building, with warnings as errors"
     checked_build build
-    step "Unit tests, and the simulator"
-    unit_tests build 10000
+    step "Unit tests"
+    build/tests/unit/unit_tests --gtest_brief=1
     wait_for_background
-    in_background Linters nice -n 19 sh -ec '! hack/released.sh --check || hack/released.sh >/dev/null; hack/lint.sh'
+    in_background "The simulator and the linters" nice -n 19 sh -ec \
+      '! hack/released.sh --check || hack/released.sh >/dev/null; build/tests/sim/simulate 10000; hack/lint.sh'
     step "End-to-end tests"
     on_stand_ins_and_kind "$@"
     ;;

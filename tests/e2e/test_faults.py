@@ -143,6 +143,7 @@ def pytest_generate_tests(metafunc):
     for fault in FAULTS:
         scenarios = list(SCENARIOS)
         if not metafunc.config.getoption("--full-sweep"):
+            scenarios.remove("k3d-restart")  # Too slow for every run.
             count = 2 if fault.startswith("kill") else 1
             scenarios = random.Random(f"{fault} {commit()}").sample(scenarios, count)
         pairs += [(fault, scenario) for scenario in scenarios]

@@ -225,6 +225,7 @@ def test_a_users_kubelet_setting_gives_an_exact_size_or_a_refusal_before_anythin
         kind.nodefit("delete", "own")
 
 
+@pytest.mark.long
 def test_helm_installs_an_operator_that_is_ready_only_with_its_socket_and_uninstall_leaves_nothing(kind):
     def helm(*words, **options):
         return run("helm", *words, "--namespace=nodefit-system", f"--kubeconfig={kind.kubeconfig}", **options)
