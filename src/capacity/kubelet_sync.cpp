@@ -45,6 +45,9 @@ Result<api::KubeletState> disarmStoppedNode(const runtime::Located& node) {
     TRY(engine.writeFile(node.container->id, kDropInPath, ""));
   }
   TRY(engine.writeFile(node.container->id, kSettingsPath, ""));
+  if (!TRY(readKubeletSettings(node)).empty()) {
+    return fail(ErrorKind::Unavailable, "the engine accepted a write to {}, but did not carry it out", kSettingsPath);
+  }
   return api::KubeletState{};
 }
 
@@ -68,13 +71,18 @@ void readProbeEntry(api::KubeletState& state, std::string_view key, std::string_
 }
 
 /// Restarts the container, and waits until its kubelet is healthy with these settings. Absent if it never is.
-Result<std::optional<api::KubeletState>> restartNode(runtime::Located node, const api::KubeletSettings& settings) {
+/// Leaves `node` at the container's new run.
+Result<std::optional<api::KubeletState>> restartNode(runtime::Located& node, const api::KubeletSettings& settings) {
   const runtime::EngineApi& engine = node.engine->api();
+  const std::string previousStart = node.container->startedAt;
   TRY(engine.restart(node.container->id));
   for (const Time deadline = Clock::now() + kLongestNodeStart; Clock::now() < deadline;) {
     std::this_thread::sleep_for(Duration(300));
     node.container = std::make_shared<const runtime::Container>(TRY(engine.inspect(node.container->id)));
     if (!node.container->running && !node.container->restarting) break;
+    if (node.container->startedAt == previousStart) {
+      return fail(ErrorKind::Unavailable, "the engine accepted a restart of the node, but did not carry it out");
+    }
     const Result<api::KubeletState> state = probeKubelet(node, 0);
     if (state && state->healthy && state->started.forKubelet() == settings.forKubelet()) return *state;
   }
@@ -82,7 +90,7 @@ Result<std::optional<api::KubeletState>> restartNode(runtime::Located node, cons
 }
 
 /// A node that does not come up can run no command, so its previous settings go back through the engine.
-api::Checked<api::KubeletState> restartNodeOrGoBack(const runtime::Located& node, const api::KubeletState& before) {
+api::Checked<api::KubeletState> restartNodeOrGoBack(runtime::Located node, const api::KubeletState& before) {
   using api::Reason;
   const auto after = TRY(api::withReason(Reason::RuntimeUnavailable, restartNode(node, before.settings)));
   // With our files gone, a kubelet that does not recover must not block a deletion.

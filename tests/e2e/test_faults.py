@@ -11,7 +11,7 @@ import pytest
 
 from harness.cluster import NODES, PROFILES, profile
 from harness.nodes import UNLIMITED, limits
-from harness.sandbox import GI, equals, eventually, run, sandbox, stays
+from harness.sandbox import GI, MI, equals, eventually, run, sandbox, stays
 
 pytestmark = pytest.mark.usefixtures("with_policy")
 UNSYNCED = {"kubelet": {"sync": "Never"}}
@@ -104,7 +104,7 @@ class Trial:
             assert (self.node.limits(), self.node.shown()) == (SIZES[size][1:] if size else (UNLIMITED, self.found))
             return True
 
-        eventually(agrees)
+        eventually(agrees, period=0.3)
         assert not self.violations
 
     def run(self, scenario, fault, position):
@@ -283,6 +283,38 @@ def test_an_update_that_is_accepted_and_ignored_is_not_a_success(main, light, pr
     assert "reads back pids unlimited" in main.size("small", [light], "RuntimeUnavailable", limits={"pids": 100})
     proxy.rule = lambda exchange: None
     main.expect("small", "Sized")
+
+
+def ignore(proxy, method, words):
+    """Answers such calls with success, and does not pass them on."""
+    proxy.rule = lambda exchange: exchange.command == method and words in exchange.path and exchange.answer(200, b"{}")
+
+
+@pytest.mark.long
+def test_a_restart_that_is_accepted_and_ignored_is_not_held_against_the_size(
+    main, temporary_node, proxy, proxied_operator
+):
+    node = temporary_node("k3d-ignored").start("k3d").wait_ready()
+    ignore(proxy, "POST", "/restart")
+    assert "accepted a restart" in main.size("small", [node], "RuntimeUnavailable", **SIZES["restarted"][0])
+    proxy.rule = lambda exchange: None
+    main.expect("small", "Sized")
+    assert node.kubelet_config()["evictionHard"]["memory.available"] == str(MI)
+    main.delete("small")
+
+
+@pytest.mark.long
+def test_a_stopped_node_is_not_restored_by_writes_that_are_accepted_and_ignored(
+    main, temporary_node, proxy, proxied_operator
+):
+    node = temporary_node("k3d-ignored").start("k3d").wait_ready()
+    main.size("small", [node], limits={"memory": "1Gi"})
+    node.engine.cli("stop", node.container)
+    ignore(proxy, "PUT", "/archive")
+    main.delete("small", wait=False)
+    eventually(lambda: "accepted a write" in json.dumps(main.bindings()))
+    proxy.rule = lambda exchange: None
+    equals(main.bindings, [])
 
 
 @pytest.mark.parametrize("service", ["main-apiserver", "dockerd"])
