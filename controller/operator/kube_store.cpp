@@ -15,6 +15,15 @@ Result<std::shared_ptr<const T>> rememberIn(kube::Cache<T>& cache, const Result<
 
 }  // namespace
 
+// A list of one, since the operator's role has no `get` on bindings.
+Result<> KubeStore::refreshBinding(const std::string& name) {
+  TRY(client_.list({kBindings.path, "metadata.name=" + name}, [this](const Value& stored) -> Result<> {
+    TRY(bindings_.remember(stored));
+    return {};
+  }));
+  return {};
+}
+
 Result<> KubeStore::create(const std::string& name, const api::Assignment& assignment) {
   TRY(bindings_.remember(client_.create(kBindings, {{"apiVersion", api::kApiVersion},
                                                     {"kind", kBindingKind},

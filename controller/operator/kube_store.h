@@ -14,6 +14,7 @@ class KubeStore final : public Store {
   [[nodiscard]] plan::Snapshot<api::Profile> profiles() const override { return profiles_.all(); }
   [[nodiscard]] plan::Snapshot<api::Binding> bindings() const override { return bindings_.all(); }
   [[nodiscard]] BindingPointer binding(const std::string& name) const override { return bindings_.find(name); }
+  Result<> refreshBinding(const std::string& name) override;
 
   Result<> create(const std::string& name, const api::Assignment& assignment) override;
   Result<> assign(const api::Binding& binding, const api::Assignment& assignment) override;

@@ -27,6 +27,8 @@ class Store {
   [[nodiscard]] virtual plan::Snapshot<api::Profile> profiles() const = 0;
   [[nodiscard]] virtual plan::Snapshot<api::Binding> bindings() const = 0;
   [[nodiscard]] virtual BindingPointer binding(const std::string& name) const = 0;
+  /// Reads a binding past the cache, and takes it in if it exists.
+  virtual Result<> refreshBinding(const std::string& name) = 0;
 
   virtual Result<> create(const std::string& name, const api::Assignment& assignment) = 0;
   virtual Result<> assign(const api::Binding& binding, const api::Assignment& assignment) = 0;

@@ -22,6 +22,7 @@ bool needsWrite(const plan::DesiredBinding& desired) {
 
 Result<Requeue> ProfileReconciler::reconcile() {
   TRY(checkLease());
+  TRY(refreshBindingsInDoubt());
   const plan::Fleet fleet = observeFleet(environment_, TRY(profilesWithFinalizers()));
   const auto decision = std::make_shared<const plan::Decision>(plan::decide(fleet));
   decisions_.publish(fleet.profiles, decision);
@@ -52,6 +53,15 @@ Result<plan::Snapshot<api::Profile>> ProfileReconciler::profilesWithFinalizers()
   return profiles;
 }
 
+/// A write that failed may have been stored all the same. Until that is known, its CPUs and its share would look free.
+Result<> ProfileReconciler::refreshBindingsInDoubt() {
+  while (!bindingsInDoubt_.empty()) {
+    TRY(environment_.store.refreshBinding(*bindingsInDoubt_.begin()));
+    bindingsInDoubt_.erase(bindingsInDoubt_.begin());
+  }
+  return {};
+}
+
 Result<> ProfileReconciler::writeBindings(const plan::Decision& decision) {
   std::vector<const std::pair<const std::string, plan::DesiredBinding>*> pending;
   for (const auto& entry : decision.bindings) {
@@ -60,6 +70,9 @@ Result<> ProfileReconciler::writeBindings(const plan::Decision& decision) {
   std::vector<Result<>> results(pending.size());
   forEachInParallel(pending.size(), parallelWrites_,
                     [&](std::size_t i) { results[i] = writeBinding(pending[i]->first, pending[i]->second); });
+  for (std::size_t i = 0; i < pending.size(); ++i) {
+    if (!results[i]) bindingsInDoubt_.insert(pending[i]->first);
+  }
   for (const Result<>& result : results) TRY(result);
   return {};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "reconcile/decision_board.h"
@@ -24,6 +25,7 @@ class ProfileReconciler {
 
  private:
   Result<plan::Snapshot<api::Profile>> profilesWithFinalizers();
+  Result<> refreshBindingsInDoubt();
   Result<> writeBindings(const plan::Decision& decision);
   Result<> writeBinding(const std::string& name, const plan::DesiredBinding& desired);
   Result<Requeue> report(const api::Profile& profile, const plan::Summary& summary);
@@ -35,6 +37,7 @@ class ProfileReconciler {
   DecisionBoard& decisions_;
   const int parallelWrites_;
   std::map<std::string, Time> progressDueAt_;
+  std::set<std::string> bindingsInDoubt_;
 };
 
 }  // namespace nodefit::controller

@@ -220,6 +220,26 @@ def test_a_node_is_restored_only_once_however_late_the_watch(main, light, proxy,
     main.delete("small")
 
 
+def test_a_slice_whose_write_lost_its_reply_is_not_given_again(main, light, temporary_node, proxy, proxied_operator):
+    def rule(exchange):
+        if exchange.command == "POST" and "/noderesourcebindings" in exchange.path:
+            proxy.rule = lambda exchange: None
+            FAULTS["reply-lost"](exchange, proxied_operator)
+
+    def slices():
+        return sorted(binding["spec"]["size"]["limits"]["cpus"] for binding in main.bindings())
+
+    first_by_name = temporary_node("a-light").start_light()
+    pinning = {"cpus": "0-1", "cpusPerNode": 1}
+    proxy.rule = rule
+    with delayed(proxy, "/noderesourcebindings?watch"):
+        main.apply(profile("small", [light], cpuPinning=pinning))
+        equals(slices, ["0"])
+        main.apply(profile("small", [light, first_by_name], cpuPinning=pinning))
+        equals(slices, ["0", "1"])
+    main.delete("small")
+
+
 def send_stream(exchange, data):
     exchange.open_stream()
     exchange.wfile.write(data)

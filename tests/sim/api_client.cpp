@@ -56,6 +56,12 @@ Result<std::shared_ptr<const T>> ApiClient::update(Table<T>& table, LaggingCache
   return written;
 }
 
+Result<> ApiClient::refreshBinding(const std::string& name) {
+  TRY(calls_.read(kApi));
+  if (model_.bindings.find(name)) bindings_.remember(name);
+  return {};
+}
+
 Result<> ApiClient::create(const std::string& name, const api::Assignment& assignment) {
   TRY(calls_.write(kApi, fmt::format("{}: created with {}", name, assignment.size.text()), [&]() -> Result<> {
     if (model_.bindings.find(name)) return fail(ErrorKind::Conflict, "it exists");

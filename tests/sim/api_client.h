@@ -68,6 +68,7 @@ class ApiClient final : public controller::Store, public controller::Cluster, pu
   [[nodiscard]] controller::BindingPointer binding(const std::string& name) const override {
     return bindings_.find(name);
   }
+  Result<> refreshBinding(const std::string& name) override;
   Result<> create(const std::string& name, const api::Assignment& assignment) override;
   Result<> assign(const api::Binding& binding, const api::Assignment& assignment) override;
   Result<> remove(const api::Binding& binding) override;
