@@ -42,6 +42,7 @@ class BindingReconciler::Pass {
 
   Checked<> steer(ObservedNode& node) {
     TRY(storePreviousSize(node.seen));
+    TRY(listContainer(node.seen));
     NodeSizer sizer(node, history_, sizerContext());
     const plan::Course course = plan::chooseCourse(*binding_, node.seen, history_, process_.now());
     const plan::Outcome& attempt = report_.attempt.emplace(sizer.follow(course));
@@ -66,6 +67,14 @@ class BindingReconciler::Pass {
     return std::unexpected(found);
   }
 
+  Checked<> listContainer(const plan::Observation& seen) {
+    if (!plan::isUnlisted(*binding_, seen)) return {};
+    TRY(requireLease());
+    std::vector<api::Originals> listed = binding_->originals;
+    listed.push_back(seen.originals);
+    return writeOriginals(listed);
+  }
+
   /// Containers are restored whether or not their cluster answers, the newest first.
   Checked<> restore() {
     const auto cluster = environment_.clusters.resolve(binding_->assignment);
@@ -84,7 +93,15 @@ class BindingReconciler::Pass {
       TRY(steer(target));
       if (report_.attempt && !report_.attempt->result) return {};
     }
-    return reached;
+    return node.seen.nodeIsDeleted ? checkStillDeleted(*node.cluster) : reached;
+  }
+
+  /// A kubelet that registered meanwhile started with our files, and has yet to be restarted.
+  Checked<> checkStillDeleted(Cluster& cluster) {
+    history_.nodeInDoubt = true;
+    const std::optional<api::Node> node = TRY(observeNode(cluster, binding_->assignment.nodeName, history_));
+    if (!node) return {};
+    return api::refuse(Reason::Progressing, "the Node has registered again");
   }
 
   /// The Node goes with the first. That may be a container which the binding does not list yet.
@@ -134,8 +151,12 @@ class BindingReconciler::Pass {
       if (!isGone) kept.push_back(std::move(other));
     }
     if (!current.empty()) kept.push_back(current);
-    if (kept == binding_->originals) return {};
-    binding_ = TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeOriginals(*binding_, kept)));
+    return writeOriginals(kept);
+  }
+
+  Checked<> writeOriginals(const std::vector<api::Originals>& originals) {
+    if (originals == binding_->originals) return {};
+    binding_ = TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeOriginals(*binding_, originals)));
     return {};
   }
 

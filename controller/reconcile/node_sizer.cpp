@@ -75,10 +75,7 @@ Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
   TRY(checkGuard(node_, plan.guard));
   const api::Pods pods = plan.restartsKubelet() ? TRY(takeTurn(plan.restartsNode)) : api::Pods();
   TRY(storeOriginals(plan.originalsBefore));
-  if (plan.lowerNode) {
-    TRY(writeNode(*plan.lowerNode));
-    TRY(checkGuard(node_, plan.guard));
-  }
+  TRY(lowerNode(plan));
   if (plan.lowerPodView) TRY(changeKubelet(*plan.lowerPodView));
   if (!plan.resize.empty()) {
     TRY(requireLease());
@@ -91,6 +88,14 @@ Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
   }
   TRY(writeNode(plan.finishNode));
   return storeOriginals(plan.originalsAfter);
+}
+
+Checked<> NodeSizer::lowerNode(const plan::NodePlan& plan) {
+  if (!plan.lowerNode) return {};
+  TRY(writeNode(*plan.lowerNode));
+  Checked<> stillFits = checkGuard(node_, plan.guard);
+  if (!stillFits && plan.offerAgain) TRY(writeNode(*plan.offerAgain));
+  return stillFits;
 }
 
 Checked<api::Pods> NodeSizer::takeTurn(bool restartsNode) {
@@ -156,12 +161,16 @@ Checked<> NodeSizer::resize(const api::Limits& changes) {
 
 Checked<> NodeSizer::changeKubelet(api::KubeletChange change) {
   TRY(requireLease());
+  TRY(plan::checkSameRun(seen_, history_));
   change.onTrial = plan::isOnTrial(course_, seen_);
   history_.kubelet.reset();
   seen_.kubelet = TRY(node_.container->changeKubelet(change));
   seen_.kubelet.restartedAgo.reset();
   history_.kubelet = seen_.kubelet;
-  return {};
+  if (seen_.run() != WallTime()) return {};
+  // Only files change in a stopped container, which is too late if it has started meanwhile.
+  TRY(inspectAgain());
+  return plan::checkSameRun(seen_, history_);
 }
 
 Checked<> NodeSizer::restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change,

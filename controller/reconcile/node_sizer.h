@@ -49,6 +49,7 @@ class NodeSizer {
   api::Checked<> raiseFirst();
   api::Checked<plan::NodePlan> makePlan();
   api::Checked<> carryOut(const plan::NodePlan& plan);
+  api::Checked<> lowerNode(const plan::NodePlan& plan);
   api::Checked<api::Pods> takeTurn(bool restartsNode);
   api::Checked<> storeOriginals(const api::Originals& originals);
   api::Checked<> writeNode(const plan::NodeTarget& target);

@@ -40,12 +40,11 @@ Result<> observeOriginals(ObservedNode& node, const api::Binding& binding, plan:
 Result<> observeKubelet(ObservedNode& node, plan::NodeHistory& history, Time now) {
   constexpr auto kFreshFor = std::chrono::minutes(4);
   plan::Observation& seen = node.seen;
-  const WallTime run = seen.container && seen.container->running ? seen.container->startedAt : WallTime();
   const bool wasRestored = seen.copyIsMissing() && seen.originals.kubeletSynced;
-  if (!history.kubelet || history.kubeletOfRun != run || now > history.kubeletExpiry || wasRestored) {
+  if (!history.kubelet || history.kubeletOfRun != seen.run() || now > history.kubeletExpiry || wasRestored) {
     history.kubelet.reset();
     history.kubelet = TRY(node.container->probeKubelet(seen.node ? seen.node->state.kubeletMinor : 0));
-    history.kubeletOfRun = run;
+    history.kubeletOfRun = seen.run();
     history.kubeletExpiry = now + kFreshFor;
   }
   seen.kubelet = history.kubelet.value_or(api::KubeletState{});

@@ -54,6 +54,16 @@ api::Size inheritedSize(const Observation& seen, const ObservedContainer& contai
   return size;
 }
 
+bool isListed(const api::Binding& binding, const Observation& seen) {
+  return std::ranges::count(binding.originals, seen.originals.containerId, &api::Originals::containerId) > 0;
+}
+
+/// A container that was restored may have been given other limits since.
+bool hasLeftItsSize(const api::Binding& binding, const Observation& seen) {
+  const api::Limits applied = binding.status.applied.value_or(api::Size{}).limits;
+  return looksRestored(seen) || (seen.container && !api::unmetLimits(applied, seen.container->limits).empty());
+}
+
 /// What rules a course out before it is tried.
 std::optional<api::Condition> knownRefusal(const api::Binding& binding, const Course& course,
                                            const NodeHistory& history, Time now) {
@@ -94,14 +104,16 @@ bool isInherited(const api::Binding& binding, const Observation& seen) {
   return seen.container && binding.originals.empty() && !seen.originals.empty() && !binding.status.applied;
 }
 
+bool isUnlisted(const api::Binding& binding, const Observation& seen) {
+  return !seen.copy.empty() && !isListed(binding, seen);
+}
+
 std::optional<api::Size> previousSize(const api::Binding& binding, const Observation& seen) {
   if (seen.container && isInherited(binding, seen)) return inheritedSize(seen, *seen.container);
   // Somebody took the node out of that size on purpose, perhaps because it could not run at it.
-  const bool isListed =
-      std::ranges::count(binding.originals, seen.originals.containerId, &api::Originals::containerId) > 0;
   const bool wasInherited = binding.originals.empty() && !binding.status.applied.value_or(api::Size{}).limits.empty();
   if (wasInherited && seen.container && seen.originals.empty()) return std::nullopt;
-  if (isListed && seen.copyIsMissing() && looksRestored(seen)) return std::nullopt;
+  if (isListed(binding, seen) && seen.copyIsMissing() && hasLeftItsSize(binding, seen)) return std::nullopt;
   return binding.status.applied;
 }
 

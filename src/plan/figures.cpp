@@ -35,6 +35,22 @@ NodeTarget targetBeforeKubelet(const Course& course, const Observation& seen, co
   return {api::encodeMark(seen.owner, figures), figures};
 }
 
+/// What the Node shows now, as far as its container has it. A rollback would do the same, but a rollback that is
+/// blocked has no other behind it, and neither has a first size that was cut short.
+std::optional<NodeTarget> targetToOfferAgain(const Observation& seen, const api::Node& node,
+                                             const api::Figures& lowered) {
+  api::Limits limits = seen.container ? seen.container->limits : api::Limits{};
+  if (limits.cpus == api::CpuSet()) limits.cpus.reset();
+  const api::ResourceList has = api::Size{limits}.advertisedCapacity();
+  api::Figures figures = lowered;
+  for (auto& [figure, amount] : figures) {
+    const bool isThere = !has.contains(figure.resource) || node.shown(figure) <= has.at(figure.resource);
+    if (isThere) amount = std::max(amount, node.shown(figure));
+  }
+  if (figures == lowered) return std::nullopt;
+  return NodeTarget{api::encodeMark(seen.owner, figures), figures};
+}
+
 }  // namespace
 
 api::Figures figuresFor(const api::Size& size, const api::Node& node, const Hold& hold) {
@@ -82,6 +98,7 @@ void planFigures(const Course& course, const Observation& seen, const api::Node&
   if (NodeTarget{node.state.mark, lowest}.isShownBy(node)) return;
   const bool oneWriteWillDo = lowest == plan.finishNode.figures || (plan.resize.empty() && !plan.kubelet);
   plan.lowerNode = oneWriteWillDo ? plan.beforeKubelet : NodeTarget{api::encodeMark(seen.owner, lowest), lowest};
+  plan.offerAgain = targetToOfferAgain(seen, node, plan.lowerNode->figures);
 }
 
 }  // namespace nodefit::plan

@@ -76,6 +76,11 @@ api::Checked<> checkNoneStarting(const api::Pods& pods, NodeHistory& history, Ti
   return api::refuse(api::Reason::Waiting, "for containers that are starting, before it restarts the kubelet");
 }
 
+api::Checked<> checkSameRun(const Observation& seen, const NodeHistory& history) {
+  if (seen.run() == history.kubeletOfRun) return {};
+  return api::refuse(api::Reason::Waiting, "for a new look at the container, which has just started or stopped");
+}
+
 Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode) {
   return {.restartedAt = restartedAt, .wereReady = readyAmong(pods), .ofWholeNode = restartsNode};
 }

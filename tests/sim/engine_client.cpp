@@ -24,6 +24,7 @@ class ModelContainer final : public controller::NodeContainer {
 
   Result<plan::ObservedContainer> inspect() override {
     TRY(read());
+    wasRunning_ = machine_.running;
     return plan::ObservedContainer{
         .name = machine_.name, .running = machine_.running, .startedAt = machine_.startedAt, .limits = machine_.limits};
   }
@@ -76,7 +77,7 @@ class ModelContainer final : public controller::NodeContainer {
   Result<api::KubeletState> probeKubelet(int /*kubeletMinor*/) override {
     if (!machine_.syncable) return api::KubeletState{.obstacle = "it has no systemd"};
     TRY(read());
-    if (machine_.running) TRY(runCommand());
+    if (wasRunning_) TRY(runCommand());
     return state();
   }
 
@@ -91,7 +92,7 @@ class ModelContainer final : public controller::NodeContainer {
     std::string settings = change.settings.text();
     std::ranges::replace(settings, '\n', ' ');
     const auto effect = [&]() -> Result<> {
-      if (machine_.running) TRY(runCommand());
+      if (wasRunning_) TRY(runCommand());
       outcome = tryChange(change);
       return {};
     };
@@ -103,12 +104,13 @@ class ModelContainer final : public controller::NodeContainer {
  private:
   api::Checked<> tryChange(const api::KubeletChange& change) {
     if (machine_.readOnly) return api::refuse(api::Reason::KubeletSyncFailed, "read-only file system");
-    const bool restarts = change.restart && machine_.running;
+    const bool restarts = change.restart && wasRunning_;
     if (restarts && process_ != nullptr) checkRestart(model_, machine_, change.settings, process_->holdsLease());
     if (restarts && machine_.kubeletBreaks && !change.settings.empty()) {
       return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
     }
     machine_.files = change.settings;
+    if (!wasRunning_) return {};
     machine_.shown = change.settings;
     // A kubelet with mounts of its own cannot be given one while it runs.
     if (machine_.restart == api::Restart::Alone && !machine_.kubelet.memory) machine_.shown.memory.reset();
@@ -123,7 +125,7 @@ class ModelContainer final : public controller::NodeContainer {
   }
 
   [[nodiscard]] api::KubeletState state() const {
-    if (!machine_.running) return {.settings = machine_.files, .started = machine_.files};
+    if (!wasRunning_) return {.settings = machine_.files, .started = machine_.files};
     return {.restart = machine_.restart,
             .settings = machine_.files,
             .started = machine_.kubelet,
@@ -161,6 +163,7 @@ class ModelContainer final : public controller::NodeContainer {
   const controller::Process* process_;
   const std::string id_;
   const api::Host host_;
+  bool wasRunning_ = true;  ///< At the last inspection, which decides between a command and the archive API.
 };
 
 }  // namespace

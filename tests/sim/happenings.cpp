@@ -110,7 +110,7 @@ void changeNode(Model& model, Machine& machine, Dice& dice) {
     model.tell(fmt::format("Node {} is deleted", machine.name));
     machine.pods.clear();
     model.nodes.erase(machine.name);
-    machine.excuses.lostItsNode = true;
+    model.loseSightOfNode(machine);
   } else {
     api::Node relabelled = *node;
     model.tell(fmt::format("{} gets the tier {}", machine.name, relabelled.state.labels["tier"] = anyTier(dice)));

@@ -100,7 +100,9 @@ void AdvertisingCheck::verify() const {
 void checkResize(const Model& model, Machine& machine, const api::Limits& changes, bool holdsLease) {
   const api::Limits lowered = api::limitsBelow(changes, machine.limits);
   const bool onlyRises = lowered.empty() && !changes.cpus;
-  require(holdsLease || onlyRises, "{} is given less with no Lease", machine.name);
+  const bool isFromOutside = machine.limits.cpu == kOutsideCpu || machine.limits.memory == kOutsideMemory;
+  const bool racedAnOutsider = isFromOutside && isDisturbed(model, machine);
+  require(holdsLease || onlyRises || racedAnOutsider, "{} is given less with no Lease", machine.name);
 
   const controller::BindingPointer binding = model.bindingOf(machine);
   api::Limits stored = machine.copyOfOriginals.limits;
@@ -214,7 +216,7 @@ void checkNothingIsLeft(const Model& model) {
   for (const auto& [name, machine] : model.machines) {
     checkHasSize(model, machine, {}, "deleted");
     require(machine.files.empty(), "{} keeps a file of ours", name);
-    require(machine.copyOfOriginals.empty() || machine.excuses.lostItsNode, "{} keeps the copy of its originals", name);
+    require(machine.copyOfOriginals.empty(), "{} keeps the copy of its originals", name);
     const controller::NodePointer node = model.nodes.find(name);
     require(node->state.mark.empty(), "{} keeps its mark", name);
     const bool showsHost = node->shown(api::Figure::allocatable("memory")) == kHostMemory.quantity();

@@ -47,6 +47,10 @@ api::ResourceList Machine::requests() const {
   return sum;
 }
 
+bool lists(const api::Binding& binding, const Machine& machine) {
+  return std::ranges::count(binding.originals, machine.containerId, &api::Originals::containerId) > 0;
+}
+
 api::Host Model::host() const {
   return {.engineId = kEngineId, .cpuCount = kHostCpus, .memory = kHostMemory, .cgroupVersion = cgroupVersion};
 }
@@ -60,6 +64,11 @@ bool Model::apiServerAnswers() const {
 
 controller::BindingPointer Model::bindingOf(const Machine& machine) const {
   return bindings.find(api::bindingName(kClusterId, machine.name));
+}
+
+bool Model::isListed(const Machine& machine) const {
+  const controller::BindingPointer binding = bindingOf(machine);
+  return binding && lists(*binding, machine);
 }
 
 bool Model::podsFit(const Machine& machine) const {

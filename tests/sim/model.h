@@ -121,7 +121,7 @@ struct Machine {
     Time disturbedUntil;         ///< Something else changed it, and we may not have seen that yet.
     bool overcommitted = false;  ///< Force, or pods that landed while its size was not held.
     bool restoredByHand = false;
-    bool lostItsNode = false;  ///< Perhaps before its binding listed the container, which then keeps its copy.
+    bool stranded = false;  ///< Its Node went out of sight while no binding listed the container.
   } excuses;
 
   void startKubelet();
@@ -131,6 +131,8 @@ struct Machine {
   [[nodiscard]] api::Bytes memoryInUse() const;
   [[nodiscard]] api::ResourceList requests() const;
 };
+
+bool lists(const api::Binding& binding, const Machine& machine);
 
 struct Model {
   Time now = Time() + std::chrono::hours(1);
@@ -152,11 +154,13 @@ struct Model {
   /// A control plane with too little CPU stops serving, though its pods' requests fit.
   [[nodiscard]] bool apiServerAnswers() const;
   [[nodiscard]] controller::BindingPointer bindingOf(const Machine& machine) const;
+  [[nodiscard]] bool isListed(const Machine& machine) const;
   /// Whether the node's pods request no more than its Node has allocatable.
   [[nodiscard]] bool podsFit(const Machine& machine) const;
 
   void tell(std::string line) { story.push_back(std::move(line)); }
   void disturb(Machine& machine) const { machine.excuses.disturbedUntil = now + std::chrono::minutes(6); }
+  void loseSightOfNode(Machine& machine) const { machine.excuses.stranded = !isListed(machine); }
   void createContainer(Machine& machine);
   void startContainer(Machine& machine);
   void registerNode(Machine& machine, const std::string& tier);

@@ -26,11 +26,13 @@ void OperatorProcess::setClusterOut(bool out) {
 
 void OperatorProcess::concluded(const api::Binding& binding, const plan::Report& report,
                                 const plan::Conclusion& conclusion) {
-  if (!conclusion.restored || !report.leftMarked) return;
+  if (!conclusion.restored) return;
+  Machine& machine = model_.machines.at(binding.assignment.nodeName);
+  machine.excuses.stranded &= !lists(binding, machine);
+  if (!report.leftMarked) return;
   require(model_.now - clusterOutSince_.value_or(model_.now) >= std::chrono::seconds(30),
           "{} is left marked before its cluster has been out for 30 s", binding.meta.name);
   model_.tell(fmt::format("  {} is left marked", binding.meta.name));
-  Machine& machine = model_.machines.at(binding.assignment.nodeName);
   machine.excuses.overcommitted = true;
   model_.disturb(machine);
 }

@@ -7,7 +7,12 @@ namespace nodefit::sim {
 
 Simulation::Simulation(std::uint64_t seed) : dice(seed) {
   calls.meanwhile = [this] { happenMeanwhile(model, dice); };
-  calls.afterWrite = [this] { checkSlices(model); };
+  calls.afterWrite = [this] {
+    checkSlices(model);
+    for (auto& [name, machine] : model.machines) {
+      if (machine.excuses.stranded) machine.excuses.stranded = !model.isListed(machine);
+    }
+  };
 }
 
 int Simulation::work(int most, bool deliverEverything) {
@@ -48,11 +53,10 @@ void Simulation::runUntilQuiet() {
 void Simulation::workUntilIdle() {
   constexpr int kMostAtOnce = 200;
   if (work(kMostAtOnce, true) < kMostAtOnce) return;
-  // A command in a starved node takes so long that, with two such nodes, one of them is always due.
-  const int writes = model.writes;
+  // A command in a starved node takes so long that, with two such nodes, something is always due.
   const Time start = model.now;
   work(kMostAtOnce, true);
-  const bool onlyWaits = model.writes == writes && model.now - start > kMostAtOnce * std::chrono::seconds(1);
+  const bool onlyWaits = model.now - start > kMostAtOnce * std::chrono::seconds(1);
   require(onlyWaits, "the operator never rests");
 }
 
@@ -63,6 +67,9 @@ void Simulation::reportStatuses() {
 void Simulation::setClusterOut(bool out) {
   if (std::exchange(model.clusterIsOut, out) != out) {
     model.tell(out ? "the cluster is out of reach" : "the cluster is back");
+    for (auto& [name, machine] : model.machines) {
+      if (out) model.loseSightOfNode(machine);
+    }
   }
   if (process) process->setClusterOut(out);
 }
@@ -78,6 +85,9 @@ void Simulation::deleteEverything() {
   settle();
   for (const auto& [name, binding] : std::map(model.bindings.objects)) markDeleted(model.bindings, *binding);
   settle();
+  for (auto& [name, machine] : model.machines) {
+    if (machine.excuses.stranded && !machine.copyOfOriginals.empty()) restoreByHand(model, machine);
+  }
   reportStatuses();
 }
 

@@ -71,6 +71,91 @@ TEST_F(Scenario, ANodeWhoseRestoreWaitsKeepsItsSizeUnderANewProfile) {
   }
 }
 
+TEST_F(Scenario, AnInheritedContainerIsRestoredAfterItsNodeIsGone) {
+  apply("gpus", kGpus);
+  node.pods = {gpuPod};
+  remove("gpus");
+  apply("next", "limits: {memory: 4Gi}");
+  ASSERT_EQ(reason("next"), "ShrinkBlocked");
+  model.nodes.erase("n0");
+  settle();
+  EXPECT_EQ(node.limits.memory, api::Bytes::unlimited());
+  EXPECT_TRUE(node.files.empty());
+}
+
+TEST_F(Scenario, AKubeletThatRegistersDuringARestoreIsRestarted) {
+  apply("p", "limits: {memory: 2Gi}");
+  model.nodes.erase("n0");
+  calls.afterWrite = [this] {
+    const bool isLifted = node.limits.memory == api::Bytes::unlimited();
+    if (isLifted && !model.nodes.find("n0")) model.registerNode(node, "a");
+  };
+  remove("p");
+  EXPECT_EQ(node.kubelet.memory, std::nullopt);
+}
+
+TEST_F(Scenario, APodKeepsItsGpuWhenThereIsNoSizeToRollBackTo) {
+  calls.afterWrite = [this] {
+    if (shown(sim::kGpu)) throw sim::Crash();
+  };
+  store("gpus", kGpus);
+  work(100, true);
+  ASSERT_EQ(model.bindingOf(node)->status.applied, std::nullopt);
+  calls.afterWrite = [this] {
+    if (!shown(sim::kGpu)) node.pods = {gpuPod};  // It was scheduled just before.
+  };
+  remove("gpus");
+  EXPECT_EQ(reason("gpus"), "ShrinkBlocked");
+  EXPECT_EQ(shown(sim::kGpu), quantity("2"));
+}
+
+TEST_F(Scenario, ARollBackThatIsBlockedLeavesRoomForThePodThatBlockedIt) {
+  apply("p", "limits: {memory: 1Gi}");
+  calls.afterWrite = [this] {
+    if (shown("memory") == quantity("4Gi")) throw sim::Crash();
+  };
+  store("p", "limits: {memory: 4Gi}");
+  work(100, true);
+  calls.afterWrite = [this] {
+    if (shown("memory") == quantity("1Gi")) node.pods = {{.name = "late", .requests = {{"memory", quantity("2Gi")}}}};
+  };
+  apply("p", "limits: {cpu: 900}");
+  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back"));
+  EXPECT_EQ(shown("memory"), quantity("4Gi"));
+}
+
+TEST_F(Scenario, ANodeThatStartsDuringItsRestoreIsNotRestartedUnasked) {
+  node.restart = api::Restart::WithNode;
+  apply("p", "cpuPinning: {cpus: 0-2}");
+  node.running = false;
+  calls.afterWrite = [this] {
+    const bool isUnpinned = node.limits.cpus == api::CpuSet::firstN(sim::kHostCpus);
+    if (isUnpinned && !node.running) model.startContainer(node);
+  };
+  remove("p");
+  EXPECT_EQ(std::tuple(node.running, node.restarts, node.files.empty()), std::tuple(true, 0, true));
+}
+
+TEST_F(Scenario, AKubeletThatStartsJustBeforeOurFilesGoIsRestarted) {
+  apply("gpus", kGpus);
+  node.running = false;
+  calls.afterWrite = [this] {
+    if (!shown(sim::kGpu) && !node.running) model.startContainer(node);
+  };
+  remove("gpus");
+  EXPECT_EQ(std::tuple(node.running, node.kubelet.memory), std::tuple(true, std::nullopt));
+}
+
+TEST_F(Scenario, AnOutsideUpdateDoesNotHideARestoreByHand) {
+  apply("p", "limits: {cpu: 200m}");
+  process.reset();
+  restoreByHand(model, node);
+  node.limits.cpu = sim::kOutsideCpu;
+  const std::size_t restored = model.story.size();
+  apply("p", "limits: {cpu: 900}");
+  EXPECT_EQ(when("resized to cpu 200m", restored), SIZE_MAX);
+}
+
 TEST_F(Scenario, AProfileIsNotReadyWhileANodeThatItWinsCannotBeRestored) {
   apply("old", "limits: {memory: 2Gi}");
   node.readOnly = true;

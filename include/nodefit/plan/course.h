@@ -42,6 +42,9 @@ bool looksRestored(const Observation& seen);
 /// Whether the container was sized under an earlier binding, which took the record of that size with it.
 bool isInherited(const api::Binding& binding, const Observation& seen);
 
+/// Whether the container has a copy of originals that its binding lacks. With no Node, it could not be found again.
+bool isUnlisted(const api::Binding& binding, const Observation& seen);
+
 /// The size that the node last had whole. An inherited one is read from the container, the Node's mark and
 /// `seen.kubelet.settings`.
 std::optional<api::Size> previousSize(const api::Binding& binding, const Observation& seen);

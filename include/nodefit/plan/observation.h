@@ -37,6 +37,8 @@ struct Observation {
   api::Machine machine;
   api::KubeletState kubelet;
 
+  /// When the container started, or zero if it does not run.
+  [[nodiscard]] WallTime run() const { return container && container->running ? container->startedAt : WallTime(); }
   /// As after `nodefit restore`.
   [[nodiscard]] bool copyIsMissing() const { return copy.empty() && !originals.empty(); }
 };

@@ -16,6 +16,9 @@ namespace nodefit::plan {
 std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods,
                                          bool restartsNode);
 
+/// Refuses a change that was planned for the kubelet of a container that has started or stopped since.
+api::Checked<> checkSameRun(const Observation& seen, const NodeHistory& history);
+
 /// Lets nodes that share nothing restart side by side, and the others in turn.
 class RestartTurns {
  public:
