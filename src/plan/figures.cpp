@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/kubelet_rules.h"
+
 namespace nodefit::plan {
 namespace {
 
@@ -20,12 +22,26 @@ std::optional<api::Quantity> guessOriginal(const api::Figure& figure, const Obse
   return node.shown(figure);
 }
 
+/// The figures of the previous size, but no more than the kubelet has: a change that was cut short may have reached it.
+api::Figures offeredByKubelet(const Course& course, const api::KubeletSettings& kubelet, const api::Node& node,
+                              const NodePlan& plan) {
+  api::Figures offered = figuresFor(course.previous, node, plan.hold);
+  offered.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
+  const auto bound = [&offered](std::string_view resource, const api::Quantity& most) {
+    std::optional<api::Quantity>& amount = offered[api::Figure::allocatable(resource)];
+    amount = std::min(amount, std::optional(most));
+  };
+  if (kubelet.allocatableCpu) bound(api::kCpu, kubelet.allocatableCpu->quantity());
+  if (kubelet.memory) bound(api::kMemory, memoryBoundsOf(kubelet, {}).pods.quantity());
+  if (kubelet.maxPods) bound(api::kPods, api::Quantity::ofUnits(*kubelet.maxPods));
+  return offered;
+}
+
 /// A pod that lands on room which only the next kubelet knows of would be failed, by this kubelet or by that one.
 NodeTarget targetBeforeKubelet(const Course& course, const Observation& seen, const api::Node& node,
                                const NodePlan& plan) {
   if (!plan.restartsKubelet() || seen.kubelet.settings.forKubelet().empty()) return plan.finishNode;
-  api::Figures offered = figuresFor(course.previous, node, plan.hold);
-  offered.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
+  api::Figures offered = offeredByKubelet(course, seen.kubelet.settings, node, plan);
   api::Figures figures = plan.finishNode.figures;
   for (auto& [figure, amount] : figures) {
     if (api::isExtendedResource(figure.resource)) continue;

@@ -31,11 +31,14 @@ api::Checked<api::CpuSet> poolOf(const api::CpuPinning& pinning, const api::Mach
   return pool;
 }
 
+/// The container of each node that a pinning profile has won, be it for a slice or for a whole pool.
+using Containers = std::map<const DesiredBinding*, std::string>;
+
 /// Hands out the slices of one engine's CPUs.
 class SliceRound {
  public:
-  SliceRound(const Fleet& fleet, const Decision& decision, const Placement& place)
-      : decision_(decision), engineId_(place.host.engineId), machine_(place.machine) {
+  SliceRound(const Fleet& fleet, const Decision& decision, const Containers& containers, const Placement& place)
+      : decision_(decision), containers_(containers), engineId_(place.host.engineId), machine_(place.machine) {
     if (!fleet.pinnedContainers.contains(engineId_)) return;
     for (const auto& [containerId, cpus] : fleet.pinnedContainers.at(engineId_)) {
       // A restored container lists every CPU, since Docker cannot clear a cpuset.
@@ -43,15 +46,14 @@ class SliceRound {
     }
   }
 
-  void add(DesiredBinding& desired, const std::string& containerId, SliceRequest request) {
+  void add(DesiredBinding& desired, SliceRequest request) {
     request.current = assignedSlice(desired, engineId_);
-    containers_[&desired] = containerId;
     members_.push_back(&desired);
     requests_.push_back(std::move(request));
   }
 
-  void assign(const std::set<std::string>& ownContainers) {
-    const auto slices = allocateSlices(*machine_, requests_, takenCpus(ownContainers));
+  void assign() {
+    const auto slices = allocateSlices(*machine_, requests_, takenCpus());
     for (std::size_t i = 0; i < slices.size(); ++i) {
       if (const auto& slice = slices[i]) {
         give(*members_[i], requests_[i], *slice);
@@ -91,7 +93,9 @@ class SliceRound {
 
   /// CPUs that this round may not hand out: the slices of nodes that take no part in it, those of nodes that are stuck
   /// on them, and those of node containers that another cluster or a person has pinned.
-  [[nodiscard]] std::vector<api::CpuSet> takenCpus(std::set<std::string> ownContainers) const {
+  [[nodiscard]] std::vector<api::CpuSet> takenCpus() const {
+    std::set<std::string> ownContainers;
+    for (const auto& [desired, containerId] : containers_) ownContainers.insert(containerId);
     std::vector<api::CpuSet> taken;
     for (const auto& [name, desired] : decision_.bindings) {
       if (!desired.existing) continue;
@@ -100,7 +104,7 @@ class SliceRound {
       }
       const api::Reason reason = desired.existing->conditions.ready.reason;
       const bool isStuck = api::isFault(reason) || api::isPaused(reason);
-      const bool isMember = containers_.contains(&desired);
+      const bool isMember = std::ranges::count(members_, &desired) > 0;
       if (isStuck && !isMember) taken.push_back(cpusNotYetLeft(desired));
       if (!isMember && keepsItsBinding(desired)) taken.push_back(assignedSlice(desired, engineId_));
     }
@@ -132,10 +136,10 @@ class SliceRound {
   }
 
   const Decision& decision_;
+  const Containers& containers_;
   const std::string engineId_;
   const std::shared_ptr<const api::Machine> machine_;
   std::map<std::string, api::CpuSet> pinned_;
-  std::map<const DesiredBinding*, std::string> containers_;
   std::vector<DesiredBinding*> members_;
   std::vector<SliceRequest> requests_;
 };
@@ -144,7 +148,7 @@ class SliceRound {
 
 void assignCpus(const Fleet& fleet, const Decision& decision, std::span<const WonNode> won) {
   std::map<std::string, SliceRound> rounds;
-  std::set<std::string> ownContainers;
+  Containers containers;
   for (const auto& [name, desired, profile] : won) {
     if (!profile->spec.pinning) continue;
     const api::CpuPinning& pinning = *profile->spec.pinning;
@@ -154,15 +158,15 @@ void assignCpus(const Fleet& fleet, const Decision& decision, std::span<const Wo
       refuseCpus(*desired, pool.error());
       continue;
     }
-    ownContainers.insert(place->containerId);
+    containers[desired] = place->containerId;
     if (!pinning.cpusPerNode) {
       desired->assignment.size.limits.cpus = *pool;
       continue;
     }
-    SliceRound& round = rounds.try_emplace(place->host.engineId, fleet, decision, *place).first->second;
-    round.add(*desired, place->containerId, {*pool, static_cast<std::size_t>(*pinning.cpusPerNode), pinning.share});
+    SliceRound& round = rounds.try_emplace(place->host.engineId, fleet, decision, containers, *place).first->second;
+    round.add(*desired, {*pool, static_cast<std::size_t>(*pinning.cpusPerNode), pinning.share});
   }
-  for (auto& [engineId, round] : rounds) round.assign(ownContainers);
+  for (auto& [engineId, round] : rounds) round.assign();
 }
 
 }  // namespace nodefit::plan

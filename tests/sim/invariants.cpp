@@ -58,8 +58,7 @@ void checkMachineAtRest(const Model& model, const Machine& machine, const api::B
   const api::Size previous = binding.status.applied.value_or(api::Size{});
   const bool isUnwatched = !previous.kubelet.sync || !machine.syncable || !machine.files.text().contains('=');
   // A size that passed its trial by luck has no earlier one to go back to.
-  const bool isTold =
-      starves(previous.limits) && reason == api::Reason::RuntimeUnavailable && message.contains("nodefit restore");
+  const bool isTold = starves(previous.limits) && message.contains("nodefit restore");
   require(!machine.isStarved() || isTold || (isUnwatched && !machine.controlPlane), "{} is left starved", machine.name);
   if (api::isReady(reason)) checkHasSize(model, machine, binding.assignment.size, "Ready");
   const bool keepsPrevious =

@@ -75,6 +75,12 @@ TEST_F(Scenario, AnInheritedContainerIsRestoredAfterItsNodeIsGone) {
   apply("gpus", kGpus);
   node.pods = {gpuPod};
   remove("gpus");
+  calls.afterWrite = [this] {
+    const controller::BindingPointer successor = model.bindingOf(node);
+    if (!successor || successor->assignment.profile != "next") return;
+    markDeleted(model.profiles, *model.profiles.find("next"));
+    markDeleted(model.bindings, *successor);
+  };
   apply("next", "limits: {memory: 4Gi}");
   ASSERT_EQ(reason("next"), "ShrinkBlocked");
   model.nodes.erase("n0");
@@ -105,8 +111,8 @@ TEST_F(Scenario, APodKeepsItsGpuWhenThereIsNoSizeToRollBackTo) {
     if (!shown(sim::kGpu)) node.pods = {gpuPod};  // It was scheduled just before.
   };
   remove("gpus");
+  ASSERT_EQ(shown(sim::kGpu), quantity("2"));
   EXPECT_EQ(reason("gpus"), "ShrinkBlocked");
-  EXPECT_EQ(shown(sim::kGpu), quantity("2"));
 }
 
 TEST_F(Scenario, ARollBackThatIsBlockedLeavesRoomForThePodThatBlockedIt) {
@@ -352,6 +358,29 @@ TEST_F(Scenario, TwoNodesSwapSlicesWithoutEverSharingACpu) {
     EXPECT_EQ(std::pair(node.limits.cpus, second.limits.cpus),
               std::pair(std::optional(cpus(ofA)), std::optional(cpus(ofB))));
   }
+}
+
+TEST_F(Scenario, ASliceIsNotFreeWhileItsNodePassesToANewBindingForAPool) {
+  apply("gpus", "cpuPinning: {cpus: '3', cpusPerNode: 1}, capacity: {example.com/gpu: 2}");
+  node.pods = {gpuPod};
+  remove("gpus");
+  const sim::Machine& second = sim::addMachine(model, {.name = "n1"}, "b");
+  store("slice", "nodeSelector: {matchLabels: {tier: b}}, cpuPinning: {cpus: '3', cpusPerNode: 1}");
+  apply("pool", "nodeSelector: {matchLabels: {tier: a}}, cpuPinning: {cpus: 0-2}");
+  EXPECT_EQ(when("pinned to 3", when("n1 joins")), SIZE_MAX);
+  EXPECT_NE(second.limits.cpus, node.limits.cpus);
+}
+
+TEST_F(Scenario, AKubeletAtASizeThatWasCutShortIsNotPromisedMoreBeforeItRestarts) {
+  model.servesPolicy = false;
+  calls.afterWrite = [this] {
+    if (node.kubelet.memory) throw sim::Crash();
+  };
+  store("p", "limits: {memory: 1Gi}");
+  work(100, true);
+  calls.afterWrite = [this] { EXPECT_LE(shown("memory"), node.kubelet.memory.value_or(api::Bytes{}).quantity()); };
+  apply("p", "limits: {memory: 4Gi}");
+  EXPECT_EQ(reason("p"), "Sized");
 }
 
 TEST_F(Scenario, ATieGoesToTheFirstNameAndTheLoserNamesIt) {

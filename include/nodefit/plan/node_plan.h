@@ -35,7 +35,7 @@ struct NodePlan {
   api::Originals originalsBefore;  ///< Stored before any change.
   ShrinkGuard guard;               ///< Checked before `lowerNode`, and again after it.
   std::optional<NodeTarget> lowerNode;
-  std::optional<NodeTarget> offerAgain;  ///< Undoes `lowerNode`, if the second check fails.
+  std::optional<NodeTarget> offerAgain;            ///< Undoes `lowerNode`, if the second check fails.
   std::optional<api::KubeletChange> lowerPodView;  ///< cgroup v1 allows no CPU limit below that of a container within.
   api::Limits resize;                              ///< Only the limits that must change.
   NodeTarget beforeKubelet;                        ///< Written only before a restart.
