@@ -115,11 +115,14 @@ Result<controller::ProfilePointer> ApiClient::setFinalizer(const api::Profile& p
 }
 
 Result<controller::BindingPointer> ApiClient::setFinalizer(const api::Binding& binding, bool present) {
-  // A binding that makes way for its successor lists nothing any more. One that has restored its node says so next.
-  const bool isOutOfSight = clusterIsOut || !model_.nodes.find(binding.assignment.nodeName);
-  if (!present && isOutOfSight) model_.machines.at(binding.assignment.nodeName).excuses.stranded = true;
+  const auto change = [&](api::Binding& stored) {
+    putFinalizer(stored.meta, present);
+    // A binding that makes way for its successor lists nothing any more. One that has restored its node says so next.
+    const bool isOutOfSight = clusterIsOut || !model_.nodes.find(binding.assignment.nodeName);
+    if (!present && isOutOfSight) model_.machines.at(binding.assignment.nodeName).excuses.stranded = true;
+  };
   return update(model_.bindings, bindings_, binding, Precondition::Version, present ? "finalizer on" : "finalizer off",
-                [present](api::Binding& stored) { putFinalizer(stored.meta, present); });
+                change);
 }
 
 Result<controller::BindingPointer> ApiClient::writeOriginals(const api::Binding& binding,

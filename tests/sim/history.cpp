@@ -100,9 +100,18 @@ class History : public Simulation {
                                  came.reason == api::Reason::KubeletSyncFailed ||
                                  starves(binding.status.applied.value_or(api::Size{}).limits);
     // A change that takes several passes checks every figure again, also one that the pods exceeded before it.
-    const bool wasOverfull = came.reason == api::Reason::ShrinkBlocked && !model.podsFit(machine);
+    const bool wasOverfull = came.reason == api::Reason::ShrinkBlocked && exceedsItsSize(machine, binding);
     require(came.reason == foretold.reason || isUnforeseeable || wasOverfull, "plan said {} of {}, and apply {}: {}",
             api::nameOf(foretold.reason), machine.name, api::nameOf(came.reason), came.message);
+  }
+
+  /// With no policy, the Node may show the host's figures for the moment.
+  [[nodiscard]] bool exceedsItsSize(const Machine& machine, const api::Binding& binding) const {
+    const api::ResourceList size = binding.status.applied.value_or(api::Size{}).advertisedCapacity();
+    const auto isExceeded = [&machine](const auto& has) {
+      return api::amountOf(machine.requests(), has.first) > has.second;
+    };
+    return !model.podsFit(machine) || std::ranges::any_of(size, isExceeded);
   }
 
   void mendEverything() {
