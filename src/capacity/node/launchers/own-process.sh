@@ -48,10 +48,20 @@ become_kubelet() {
   exec "$@" $flags
 }
 
-# runc is between creating a container and starting it, and would be cut off with the kubelet's call.
+# The kubelet makes a folder for a pod when it lands, and one for the log of each container that it creates.
+has_new_pod() {
+  local newest
+  newest=$(stat -c %Y /var/lib/kubelet/pods/* /var/log/pods/*/* 2>/dev/null | sort -n | tail -n 1)
+  [ $(($(date +%s) - ${newest:-0})) -le 2 ]
+}
+
+# A start would be cut off with the kubelet's call. The pod may have landed since the operator last looked.
 await_starting_containers() {
-  local tries=30
-  while grep -qs '^runc' /proc/[0-9]*/comm && [ $((tries -= 1)) != 0 ]; do sleep 0.1; done
+  local deadline=$(($(date +%s) + 5))
+  while has_new_pod || grep -qs '^runc' /proc/[0-9]*/comm; do
+    [ "$(date +%s)" -lt $deadline ] || return 0
+    sleep 0.1
+  done
 }
 
 # The Node reads Ready for long after its kubelet has begun to crash, and /healthz answers before the settings have
