@@ -1,0 +1,136 @@
+#include "scenario.h"
+
+namespace nodefit::test {
+
+TEST_F(Scenario, ANodeWhoseRestoreWaitsKeepsItsSizeUnderANewProfile) {
+  for (const char* next : {"limits: {memory: 4Gi}", "limits: {cpu: 900}"}) {
+    apply("gpus", kGpus);
+    node.pods = {gpuPod};
+    remove("gpus");
+    apply("next", next);
+    EXPECT_THAT(reason("next"), testing::AnyOf("ShrinkBlocked", "ExceedsHost"));
+    EXPECT_EQ(shown(sim::kGpu), quantity("2"));
+    EXPECT_EQ(node.limits.memory, api::mebibytes(2048));
+    node.pods.clear();
+    deleteEverything();
+    checkNothingIsLeft(model);
+  }
+}
+
+TEST_F(Scenario, AnInheritedContainerIsRestoredAfterItsNodeIsGone) {
+  apply("gpus", kGpus);
+  node.pods = {gpuPod};
+  remove("gpus");
+  calls.afterWrite = [this] {
+    const controller::BindingPointer successor = model.bindingOf(node);
+    if (!successor || successor->assignment.profile != "next") return;
+    markDeleted(model.profiles, *model.profiles.find("next"));
+    markDeleted(model.bindings, *successor);
+  };
+  apply("next", "limits: {memory: 4Gi}");
+  ASSERT_EQ(reason("next"), "ShrinkBlocked");
+  model.nodes.erase("n0");
+  settle();
+  EXPECT_EQ(node.limits.memory, api::Bytes::unlimited());
+  EXPECT_TRUE(node.files.empty());
+}
+
+TEST_F(Scenario, AKubeletThatRegistersDuringARestoreIsRestarted) {
+  apply("p", "limits: {memory: 2Gi}");
+  model.nodes.erase("n0");
+  calls.afterWrite = [this] {
+    const bool isLifted = node.limits.memory == api::Bytes::unlimited();
+    if (isLifted && !model.nodes.find("n0")) model.registerNode(node, "a");
+  };
+  remove("p");
+  EXPECT_EQ(node.kubelet.memory, std::nullopt);
+}
+
+TEST_F(Scenario, ANodeThatStartsDuringItsRestoreIsNotRestartedUnasked) {
+  node.restart = api::Restart::WithNode;
+  apply("p", "cpuPinning: {cpus: 0-2}");
+  node.running = false;
+  calls.afterWrite = [this] {
+    const bool isUnpinned = node.limits.cpus == api::CpuSet::firstN(sim::kHostCpus);
+    if (isUnpinned && !node.running) model.startContainer(node);
+  };
+  remove("p");
+  EXPECT_EQ(std::tuple(node.running, node.restarts, node.files.empty()), std::tuple(true, 0, true));
+}
+
+TEST_F(Scenario, AKubeletThatStartsJustBeforeOurFilesGoIsRestarted) {
+  apply("gpus", kGpus);
+  node.running = false;
+  calls.afterWrite = [this] {
+    if (!shown(sim::kGpu) && !node.running) model.startContainer(node);
+  };
+  remove("gpus");
+  EXPECT_EQ(std::tuple(node.running, node.kubelet.memory), std::tuple(true, std::nullopt));
+}
+
+TEST_F(Scenario, AnOutsideUpdateDoesNotHideARestoreByHand) {
+  apply("p", "limits: {cpu: 200m}");
+  process.reset();
+  restoreByHand(model, node);
+  node.limits.cpu = sim::kOutsideCpu;
+  const std::size_t restored = model.story.size();
+  apply("p", "limits: {cpu: 900}");
+  EXPECT_EQ(when("resized to cpu 200m", restored), SIZE_MAX);
+}
+
+TEST_F(Scenario, AProfileIsNotReadyWhileANodeThatItWinsCannotBeRestored) {
+  apply("old", "limits: {memory: 2Gi}");
+  node.readOnly = true;
+  remove("old");
+  apply("next", "limits: {cpu: 1}");
+  EXPECT_EQ(reason("next"), "KubeletSyncFailed");
+  node.readOnly = false;
+  pass(10min);
+  EXPECT_EQ(reason("next"), "Sized");
+}
+
+TEST_F(Scenario, FakeGpusGoAfterARestoreByHandWhetherOrNotTheBindingIsLost) {
+  for (const bool lost : {false, true}) {
+    apply("gpus", kGpus);
+    process.reset();
+    restoreByHand(model, node);
+    if (lost) model.bindings.erase(model.bindingOf(node)->meta.name);
+    deleteEverything();
+    checkNothingIsLeft(model);
+  }
+}
+
+TEST_F(Scenario, ASizeThatWasRestoredByHandIsNotEnforcedOnTheWayToTheNext) {
+  for (const char* next : {"limits: {cpu: 1}", "limits: {cpu: 900}"}) {
+    apply("p", "limits: {cpu: 200m}");
+    process.reset();
+    restoreByHand(model, node);
+    const std::size_t restored = model.story.size();
+    apply("p", next);
+    EXPECT_EQ(when("resized to cpu 200m", restored), SIZE_MAX);
+  }
+  EXPECT_EQ(node.limits.cpu, api::MilliCpu::unlimited());
+}
+
+TEST_F(Scenario, TheGraceForAClusterCountsFromTheStartOfItsOutage) {
+  apply("gpus", kGpus);
+  node.pods = {gpuPod};
+  remove("gpus");
+  setClusterOut(true);
+  pass(25s);
+  EXPECT_EQ(node.limits.memory, api::mebibytes(2048));
+  ASSERT_TRUE(model.bindingOf(node));
+  pass(25s);
+  EXPECT_FALSE(model.bindingOf(node));
+}
+
+TEST_F(Scenario, AnOrphanStaysSizedAndIsAdoptedWithItsOriginals) {
+  apply("first", "limits: {memory: 1Gi}, deletionPolicy: Orphan");
+  remove("first");
+  EXPECT_EQ(node.limits.memory, api::mebibytes(1024));
+  apply("second", "limits: {memory: 2Gi}");
+  remove("second");
+  checkNothingIsLeft(model);
+}
+
+}  // namespace nodefit::test

@@ -1,0 +1,120 @@
+#include "scenario.h"
+
+namespace nodefit::test {
+
+TEST_F(Scenario, APodKeepsItsGpuWhenThereIsNoSizeToRollBackTo) {
+  calls.afterWrite = [this] {
+    if (shown(sim::kGpu)) throw sim::Crash();
+  };
+  store("gpus", kGpus);
+  work(100, true);
+  ASSERT_EQ(model.bindingOf(node)->status.applied, std::nullopt);
+  calls.afterWrite = [this] {
+    if (!shown(sim::kGpu)) node.pods = {gpuPod};  // It was scheduled just before.
+  };
+  remove("gpus");
+  ASSERT_EQ(shown(sim::kGpu), quantity("2"));
+  EXPECT_EQ(reason("gpus"), "ShrinkBlocked");
+}
+
+TEST_F(Scenario, ARollBackThatIsBlockedLeavesRoomForThePodThatBlockedIt) {
+  apply("p", "limits: {memory: 1Gi}");
+  calls.afterWrite = [this] {
+    if (shown("memory") == quantity("4Gi")) throw sim::Crash();
+  };
+  store("p", "limits: {memory: 4Gi}");
+  work(100, true);
+  calls.afterWrite = [this] {
+    if (shown("memory") == quantity("1Gi")) node.pods = {{.name = "late", .requests = {{"memory", quantity("2Gi")}}}};
+  };
+  apply("p", "limits: {cpu: 900}");
+  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back"));
+  EXPECT_EQ(shown("memory"), quantity("4Gi"));
+}
+
+TEST_F(Scenario, AKubeletThatCannotBeChangedLeavesThePreviousSizeWhole) {
+  apply("p", "limits: {memory: 2Gi}");
+  node.readOnly = true;
+  apply("p", "limits: {memory: 512Mi}");
+  EXPECT_EQ(reason("p"), "KubeletSyncFailed");
+  EXPECT_THAT(condition("p").message, HasSubstr("read-only file system; its previous size (memory 2Gi) is back"));
+  EXPECT_EQ(std::tuple(node.limits.memory, node.kubelet.memory, shown("memory")),
+            std::tuple(api::mebibytes(2048), api::mebibytes(2048), quantity("2Gi")));
+}
+
+TEST_F(Scenario, ARollBackThatFailsSaysSo) {
+  model.servesPolicy = false;
+  apply("p", "limits: {memory: 1Gi}");
+  node.kubeletBreaks = true;
+  node.excuses.overcommitted = true;  // The pod is bound by hand, past the scheduler.
+  calls.afterWrite = [this] {
+    const bool hasGrown = node.limits.memory == api::mebibytes(4096);
+    if (hasGrown) node.pods = {{.name = "bound", .requests = {{"memory", quantity("3Gi")}}}};
+  };
+  apply("p", "limits: {memory: 4Gi}");
+  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back: the memory in use"));
+}
+
+TEST_F(Scenario, AWorkerThatStopsAnsweringGetsItsSizeBackEvenUnderForce) {
+  apply("p", "limits: {cpu: 1, pids: 4096}");
+  for (const char* starving : {"limits: {cpu: 10m}", "limits: {pids: 20}, shrinkPolicy: Force"}) {
+    node.excuses.overcommitted = true;
+    apply("p", starving);
+    EXPECT_EQ(reason("p"), "NodeStarved");
+    EXPECT_EQ(node.limits.text(), "cpu 1, pinned to , memory unlimited, pids 4096");
+  }
+  process.reset();
+  const int writes = model.writes;
+  settle();
+  EXPECT_EQ(model.writes, writes) << "a new process does not try that size again";
+}
+
+TEST_F(Scenario, AStarvedApiServerIsBroughtBackAfterTheLeaseHasLapsed) {
+  sim::Machine& controlPlane = sim::addMachine(model, {.name = "a-control-plane", .controlPlane = true}, "b");
+  apply("p", "limits: {cpu: 1}");
+  const sim::OperatorProcess* const first = process.get();
+  apply("p", "limits: {cpu: 300m}");
+  EXPECT_THAT(condition("p").message, HasSubstr("the API server stopped answering at cpu 300m"));
+  EXPECT_EQ(std::pair(controlPlane.limits.cpu, process.get() == first),
+            std::pair(std::optional(api::wholeCpus(1)), true));
+  EXPECT_EQ(when("nodefit restore"), SIZE_MAX);
+  node.excuses.overcommitted = true;
+  apply("p", "limits: {cpu: 200m}, shrinkPolicy: Force");
+  EXPECT_EQ(reason("p"), "TooSmall");
+}
+
+TEST_F(Scenario, ANodeThatWasLeftStarvedCanGrowAndBeDeleted) {
+  for (const bool grow : {true, false}) {
+    apply("p", "limits: {cpu: 1, pids: 4096}");
+    node.limits.pids = api::Processes{20};
+    process.reset();
+    grow ? apply("p", "limits: {cpu: 2, pids: 5000}") : remove("p");
+    EXPECT_EQ(node.limits.pids, grow ? api::Processes{5000} : api::Processes::unlimited());
+  }
+  checkNothingIsLeft(model);
+}
+
+TEST_F(Scenario, WhatWasRaisedStaysRaisedWhileTheNodeDoesNotAnswer) {
+  apply("p", "limits: {cpu: 10m, memory: 1Gi}, kubelet: {sync: Never}");
+  const std::size_t start = model.story.size();
+  apply("p", "limits: {cpu: 10m, memory: 4Gi}");
+  EXPECT_THAT(condition("p").message, HasSubstr("the node does not answer"));
+  EXPECT_EQ(node.limits.memory, api::mebibytes(4096));
+  EXPECT_EQ(when("resized to memory 1Gi", start), SIZE_MAX);
+}
+
+TEST_F(Scenario, ARefusedSizeStallsTheProfileAndLeavesThePreviousOne) {
+  node.syncable = false;
+  apply("p", "limits: {pids: 100}");
+  for (const auto& [spec, words] :
+       {std::pair("limits: {memory: 900Ti, cpu: 5}", "use capacity.cpu to advertise more; limits.memory is 900Ti"),
+        std::pair("cpuPinning: {cpus: '0,4000'}", "CPUs 4000"),
+        std::pair("kubelet: {swapBehavior: NoSwap}", "needs kubelet sync")}) {
+    apply("p", spec);
+    EXPECT_TRUE(api::isStalled(condition("p").reason));
+    EXPECT_THAT(condition("p").message, HasSubstr(words));
+    EXPECT_EQ(node.limits.pids, api::Processes{100});
+  }
+}
+
+}  // namespace nodefit::test
