@@ -1,7 +1,5 @@
 #include "commands/node_report.h"
 
-#include <algorithm>
-
 #include "reconcile/parallel.h"
 
 namespace nodefit::commands {
@@ -12,9 +10,7 @@ std::shared_ptr<controller::NodeContainer> recordedContainer(controller::Engines
                                                              const api::Binding& binding) {
   node.state.machineId.clear();
   const auto found = engines.locate(node);
-  if (!found) return nullptr;
-  const bool isListed = std::ranges::count(binding.originals, (*found)->id(), &api::Originals::containerId) > 0;
-  return isListed ? *found : nullptr;
+  return found && binding.lists((*found)->id()) ? *found : nullptr;
 }
 
 api::Checked<> lookAt(controller::Manager& manager, NodeReport& report, Identify identify) {

@@ -24,7 +24,6 @@ std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& use
   const api::Size size = report.binding ? report.binding->assignment.size : api::Size{};
   api::Limits declared = size.limits;
   api::Limits enforced = report.observed ? report.observed->limits : api::Limits{};
-  if (enforced.cpus == api::CpuSet()) enforced.cpus.reset();
   for (api::Limits* limits : {&declared, &enforced}) limits->cpu = limits->usableCpu();
 
   std::vector<Reading> readings;

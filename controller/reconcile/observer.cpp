@@ -1,7 +1,5 @@
 #include "reconcile/observer.h"
 
-#include <algorithm>
-
 #include "nodefit/plan/support.h"
 
 namespace nodefit::controller {
@@ -22,8 +20,8 @@ Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wa
 /// A change that was cut short may have left either of the two records with more than the other.
 Result<> observeOriginals(ObservedNode& node, const api::Binding& binding, plan::NodeHistory& history) {
   plan::Observation& seen = node.seen;
-  const auto listed = std::ranges::find(binding.originals, node.container->id(), &api::Originals::containerId);
-  const bool isListed = listed != binding.originals.end();
+  const api::Originals* listed = binding.originalsOf(node.container->id());
+  const bool isListed = listed != nullptr;
   if (isListed) seen.copy = seen.originals = *listed;
   // Reading the copy costs more than a resize, so it is done only when there is cause.
   if (isListed && !history.copyInDoubt && !binding.meta.deletedAt && !plan::looksRestored(seen)) return {};

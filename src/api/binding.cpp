@@ -108,6 +108,11 @@ Condition Binding::currentCondition() const {
   return conditions.observedGeneration == meta.generation ? conditions.ready : Condition{};
 }
 
+const Originals* Binding::originalsOf(std::string_view containerId) const {
+  const auto found = std::ranges::find(originals, containerId, &Originals::containerId);
+  return found == originals.end() ? nullptr : &*found;
+}
+
 std::string bindingName(std::string_view clusterId, std::string_view nodeName) {
   constexpr std::size_t kLongestNodeName = 240;
   const std::string node = nodeName.size() <= kLongestNodeName ? std::string(nodeName) : sha256Hex(nodeName);

@@ -48,7 +48,7 @@ Limits Limits::notIn(const Limits& others) const {
 }
 
 std::optional<MilliCpu> Limits::usableCpu() const {
-  if (!cpus) return cpu;
+  if (!cpus || cpus->empty()) return cpu;
   return std::min(wholeCpus(cpus->size()), cpu.value_or(MilliCpu::unlimited()));
 }
 

@@ -54,10 +54,6 @@ api::Size inheritedSize(const Observation& seen, const ObservedContainer& contai
   return size;
 }
 
-bool isListed(const api::Binding& binding, const Observation& seen) {
-  return std::ranges::count(binding.originals, seen.originals.containerId, &api::Originals::containerId) > 0;
-}
-
 /// A container that was restored may have been given other limits since.
 bool hasLeftItsSize(const api::Binding& binding, const Observation& seen) {
   const api::Limits applied = binding.status.applied.value_or(api::Size{}).limits;
@@ -105,7 +101,7 @@ bool isInherited(const api::Binding& binding, const Observation& seen) {
 }
 
 bool isUnlisted(const api::Binding& binding, const Observation& seen) {
-  return !seen.copy.empty() && !isListed(binding, seen);
+  return !seen.copy.empty() && !binding.lists(seen.originals.containerId);
 }
 
 std::optional<api::Size> previousSize(const api::Binding& binding, const Observation& seen) {
@@ -113,7 +109,8 @@ std::optional<api::Size> previousSize(const api::Binding& binding, const Observa
   // Somebody took the node out of that size on purpose, perhaps because it could not run at it.
   const bool wasInherited = binding.originals.empty() && !binding.status.applied.value_or(api::Size{}).limits.empty();
   if (wasInherited && seen.container && seen.originals.empty()) return std::nullopt;
-  if (isListed(binding, seen) && seen.copyIsMissing() && hasLeftItsSize(binding, seen)) return std::nullopt;
+  const bool lostItsCopy = binding.lists(seen.originals.containerId) && seen.copyIsMissing();
+  if (lostItsCopy && hasLeftItsSize(binding, seen)) return std::nullopt;
   return binding.status.applied;
 }
 

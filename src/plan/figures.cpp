@@ -55,8 +55,7 @@ NodeTarget targetBeforeKubelet(const Course& course, const Observation& seen, co
 /// blocked has no other behind it, and neither has a first size that was cut short.
 std::optional<NodeTarget> targetToOfferAgain(const Observation& seen, const api::Node& node,
                                              const api::Figures& lowered) {
-  api::Limits limits = seen.container ? seen.container->limits : api::Limits{};
-  if (limits.cpus == api::CpuSet()) limits.cpus.reset();
+  const api::Limits limits = seen.container ? seen.container->limits : api::Limits{};
   const api::ResourceList has = api::Size{limits}.advertisedCapacity();
   api::Figures figures = lowered;
   for (auto& [figure, amount] : figures) {

@@ -47,10 +47,6 @@ api::ResourceList Machine::requests() const {
   return sum;
 }
 
-bool lists(const api::Binding& binding, const Machine& machine) {
-  return std::ranges::count(binding.originals, machine.containerId, &api::Originals::containerId) > 0;
-}
-
 api::Host Model::host() const {
   return {.engineId = kEngineId, .cpuCount = kHostCpus, .memory = kHostMemory, .cgroupVersion = cgroupVersion};
 }
@@ -68,7 +64,7 @@ controller::BindingPointer Model::bindingOf(const Machine& machine) const {
 
 bool Model::isListed(const Machine& machine) const {
   const controller::BindingPointer binding = bindingOf(machine);
-  return binding && lists(*binding, machine);
+  return binding && binding->lists(machine.containerId);
 }
 
 bool Model::podsFit(const Machine& machine) const {

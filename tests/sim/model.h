@@ -132,8 +132,6 @@ struct Machine {
   [[nodiscard]] api::ResourceList requests() const;
 };
 
-bool lists(const api::Binding& binding, const Machine& machine);
-
 struct Model {
   Time now = Time() + std::chrono::hours(1);
   bool servesPolicy = true;

@@ -28,7 +28,7 @@ void OperatorProcess::concluded(const api::Binding& binding, const plan::Report&
                                 const plan::Conclusion& conclusion) {
   if (!conclusion.restored) return;
   Machine& machine = model_.machines.at(binding.assignment.nodeName);
-  machine.excuses.stranded &= !lists(binding, machine);
+  machine.excuses.stranded &= !binding.lists(machine.containerId);
   if (!report.leftMarked) return;
   require(model_.now - clusterOutSince_.value_or(model_.now) >= std::chrono::seconds(30),
           "{} is left marked before its cluster has been out for 30 s", binding.meta.name);

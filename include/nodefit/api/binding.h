@@ -59,6 +59,9 @@ struct Binding {
 
   /// Progressing unless the conditions are of this generation.
   [[nodiscard]] Condition currentCondition() const;
+  /// Null unless it lists that container.
+  [[nodiscard]] const Originals* originalsOf(std::string_view containerId) const;
+  [[nodiscard]] bool lists(std::string_view containerId) const { return originalsOf(containerId) != nullptr; }
 };
 
 std::string bindingName(std::string_view clusterId, std::string_view nodeName);

@@ -26,7 +26,7 @@ struct Limits {
   [[nodiscard]] Limits alsoIn(const Limits& others) const;
   /// Those of these limits that `others` lacks.
   [[nodiscard]] Limits notIn(const Limits& others) const;
-  /// The smaller of the CPU limit and the number of CPUs.
+  /// The smaller of the CPU limit and the number of CPUs. An empty cpuset, as an engine has it, is no limit.
   [[nodiscard]] std::optional<MilliCpu> usableCpu() const;
   /// Such as "cpu 1500m, memory 2Gi".
   [[nodiscard]] std::string text() const;
