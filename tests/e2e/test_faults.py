@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from harness.cluster import NODES, PROFILES, profile
-from harness.nodes import UNLIMITED, limits
+from harness.nodes import UNLIMITED, Node, limits
 from harness.sandbox import GI, MI, equals, eventually, run, sandbox, stays
 
 pytestmark = pytest.mark.usefixtures("with_policy")
@@ -151,9 +151,10 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
-def trial(main, worker, proxy, proxied_operator, temporary_node, scenario):
-    node = temporary_node("k3d-swept").start("k3d").wait_ready() if scenario.startswith("k3d") else worker
-    yield Trial(main, node, proxy, proxied_operator)
+def trial(main, proxy, proxied_operator, temporary_node, scenario):
+    on_k3d = scenario.startswith("k3d")
+    node = temporary_node("k3d-swept").start("k3d") if on_k3d else Node(main, "main-worker").start("kind")
+    yield Trial(main, node.wait_ready(), proxy, proxied_operator)
     proxy.after_write = lambda call: None
     if not node.inspect()["State"]["Running"]:
         print(run("docker", "logs", "--tail=20", node.container))
