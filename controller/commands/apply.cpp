@@ -42,7 +42,7 @@ Result<> apply(const Options& options, const std::stop_token& stop) {
 Result<> preview(const Options& options, const std::stop_token& stop) {
   std::vector<ProfileFile> files = TRY(readProfileFiles(options.files, options.recursive));
   const auto manager = TRY(connectToRead(options, stop));
-  TRY(requireAnEngine(manager->inventory));
+  TRY(requireAnEngine(*manager->inventory));
   const Change change = TRY(changeFor(std::move(files), options.prune, manager->client));
   const Preview foreseen(*manager, change, Preview::Depth::Whole, stop);
   if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");

@@ -206,8 +206,7 @@ Result<> doctor(const Options& options, const std::stop_token& stop) {
   Checkup checkup;
   {
     // The engines are checked on their own, so that a cluster that is down does not hide them.
-    runtime::Inventory inventory(TRY(runtime::resolveEndpoints(options.target.runtimeEndpoints)), false,
-                                 [](const runtime::Container* /*container*/) {});
+    runtime::Inventory inventory(TRY(runtime::resolveEndpoints(options.target.runtimeEndpoints)), false);
     inventory.awaitFirstContact(stop);
     checkup.checkEngines(inventory);
   }

@@ -34,19 +34,26 @@ void sayLeaseWait(Progress& progress, const controller::Operator::OtherLeader& l
 Result<std::unique_ptr<controller::Manager>> connectToRead(const Options& options, const std::stop_token& stop) {
   auto manager = TRY(controller::Manager::connect(options.target, stop));
   manager->cancelOn(stop);
-  TRY(manager->fill(TRY(controller::crdsAreServed(manager->client)), stop));
+  TRY(manager->readOnce(stop));
   return manager;
 }
 
 Result<std::unique_ptr<controller::Manager>> connectToWrite(const Options& options, const std::stop_token& stop) {
   auto manager = TRY(controller::Manager::connect(options.target, stop));
   manager->cancelOn(stop);
-  manager->inventory.awaitFirstContact(stop);
-  if (const Result<> engine = requireAnEngine(manager->inventory); !engine) {
+  manager->inventory->awaitFirstContact(stop);
+  if (const Result<> engine = requireAnEngine(*manager->inventory); !engine) {
     const Value lease = manager->client.get(controller::kLeasePath).value_or(Value());
     if (lease["spec"]["holderIdentity"].text().empty()) TRY(engine);
   }
   return manager;
+}
+
+std::optional<std::string> versionOfFreeLease(kube::Client& client) {
+  const Result<Value> lease = client.get(controller::kLeasePath);
+  if (failedWith(lease, ErrorKind::NotFound)) return "";
+  if (!lease || !(*lease)["spec"]["holderIdentity"].text().empty()) return std::nullopt;
+  return (*lease)["metadata"]["resourceVersion"].text();
 }
 
 Result<> requireAnEngine(const runtime::Inventory& inventory) {

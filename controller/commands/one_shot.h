@@ -9,11 +9,14 @@
 
 namespace nodefit::commands {
 
-/// Connects, and fills the caches with whatever the cluster has. Every wait ends on a stop.
+/// Connects, and reads whatever the cluster has now. Every wait ends on a stop.
 Result<std::unique_ptr<controller::Manager>> connectToRead(const Options& options, const std::stop_token& stop);
 
 /// Connects for a change, and fills nothing yet. Fails if no engine answers and no operator holds the Lease either.
 Result<std::unique_ptr<controller::Manager>> connectToWrite(const Options& options, const std::stop_token& stop);
+
+/// "" if there is no Lease yet. Absent if it is held, or cannot be read.
+std::optional<std::string> versionOfFreeLease(kube::Client& client);
 
 /// Fails unless at least one engine answers.
 Result<> requireAnEngine(const runtime::Inventory& inventory);

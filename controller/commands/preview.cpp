@@ -43,17 +43,20 @@ Preview::Preview(controller::Manager& manager, const Change& change, Depth depth
   std::set<std::string> changed = change.deleted;
   for (const ProfileFile& file : change.stored) changed.insert(file.profile.meta.name);
   for (const auto& [name, desired] : decision.bindings) {
-    if (desired.node) rows_.push_back({desired, changed.contains(desired.assignment.profile)});
+    if (desired.node) rows_.push_back({name, desired, changed.contains(desired.assignment.profile)});
   }
+  const Time now = Clock::now();
   controller::forEachInParallel(rows_.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
     Row& row = rows_[i];
     const api::Assignment& assignment = row.desired.assignment;
     if (depth == Depth::WarningsOnly) {
       const bool mayKill = row.concerned && assignment.shrinkPolicy == api::ShrinkPolicy::Force;
-      if (mayKill) row.forecast = forecast(manager.environment, row.desired, controller::Look::InsideUnlessGrowing);
+      if (mayKill) {
+        row.forecast = forecast(manager.environment, row.desired, now, controller::Look::InsideUnlessGrowing);
+      }
       return;
     }
-    row.forecast = forecast(manager.environment, row.desired);
+    row.forecast = forecast(manager.environment, row.desired, now);
     const auto cluster = manager.clusters.resolve(assignment);
     if (!row.forecast.plan || !cluster) return;
     row.room =
@@ -176,6 +179,12 @@ void Preview::sayJson() const {
     nodes.push_back(std::move(node));
   }
   say(serialize({{"nodes", nodes}, {"warnings", warnings_}, {"refusals", refusals_}}, 2));
+}
+
+controller::Histories Preview::histories() const {
+  controller::Histories histories;
+  for (const Row& row : rows_) histories[row.bindingName] = row.forecast.history;
+  return histories;
 }
 
 Result<> Preview::outcome() const {

@@ -24,9 +24,11 @@ class Preview {
   /// Fails if making the change would.
   [[nodiscard]] Result<> outcome() const;
   [[nodiscard]] const std::vector<std::string>& refusals() const { return refusals_; }
+  [[nodiscard]] controller::Histories histories() const;
 
  private:
   struct Row {
+    std::string bindingName;
     plan::DesiredBinding desired;
     bool concerned = false;  ///< Whether its profile is among those that are changed.
     controller::Forecast forecast;

@@ -7,8 +7,8 @@ namespace {
 
 Result<std::unique_ptr<runtime::Inventory>> listContainers(const controller::Target& target, bool matchUnlabeled,
                                                            const std::stop_token& stop) {
-  auto inventory = std::make_unique<runtime::Inventory>(TRY(runtime::resolveEndpoints(target.runtimeEndpoints)),
-                                                        matchUnlabeled, [](const runtime::Container* /*container*/) {});
+  auto inventory =
+      std::make_unique<runtime::Inventory>(TRY(runtime::resolveEndpoints(target.runtimeEndpoints)), matchUnlabeled);
   inventory->awaitFirstContact(stop);
   TRY(requireAnEngine(*inventory));
   return inventory;

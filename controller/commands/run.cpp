@@ -58,7 +58,7 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   const auto started = TRY(std::move(manager));
   // A pod that cannot open its socket runs on, to say so in each profile's status, but is not ready.
   const std::jthread readiness([&](const std::stop_token& ended) {
-    while (!requireAnEngine(started->inventory) && sleepFor(Duration(200), ended)) {
+    while (!requireAnEngine(*started->inventory) && sleepFor(Duration(200), ended)) {
     }
     ready = true;
   });

@@ -79,9 +79,10 @@ void sayProfiles(const std::vector<ProfileFile>& files, const std::string& forma
 }  // namespace
 
 Result<> set(const Options& options, const std::stop_token& stop) {
-  const auto manager = TRY(connectToRead(options, stop));
-  TRY(requireAnEngine(manager->inventory));
-  SetRequest request = TRY(requestFrom(options, smallestHost(manager->inventory)));
+  const auto manager = TRY(connectToWrite(options, stop));
+  TRY(requireAnEngine(*manager->inventory));
+  TRY(manager->fill(TRY(controller::crdsAreServed(manager->client)), stop));
+  SetRequest request = TRY(requestFrom(options, smallestHost(*manager->inventory)));
   const auto decide = [&](const std::vector<ProfileFile>& files) {
     return plan::decide(manager->settledFleet(Change{files}.appliedTo(manager->profiles.all()), stop));
   };
@@ -91,6 +92,7 @@ Result<> set(const Options& options, const std::stop_token& stop) {
   if (!printsProfiles) sayUnderstood(options, request);
 
   Change change{TRY(profilesFor(request, context))};
+  const std::optional<std::string> leaseVersion = versionOfFreeLease(manager->client);
   Preview foreseen(*manager, change, Preview::Depth::Whole, stop);
   // A node whose kubelet cannot be synced goes without the threshold that nobody asked for.
   const auto isOverEviction = [](const std::string& refusal) { return refusal.contains("evictionMemory"); };
@@ -115,7 +117,9 @@ Result<> set(const Options& options, const std::stop_token& stop) {
   foreseen.sayWarnings();
   TRY(controller::installCrds(manager->client, stop));
   TRY(manager->fill(/*withCrds=*/true, stop));
-  return commit(*manager, change, options, stop);
+  Options informed = options;
+  if (leaseVersion) informed.reconcile.earlierLook = {*leaseVersion, foreseen.histories()};
+  return commit(*manager, change, informed, stop);
 }
 
 }  // namespace nodefit::commands

@@ -168,6 +168,7 @@ std::shared_ptr<KubeCluster> KubeClusters::attach(Link& link, const std::string&
   const bool rotated = std::exchange(link.rotated, false);
   if (!cluster) {
     cluster = std::make_shared<KubeCluster>(id, connection, listener_);
+    cluster->cache.start();
     if (!link.cluster) link.cluster = cluster;  // At once, so that a second Secret finds it.
   } else if (supplier == &link ? rotated : supplier == nullptr || !supplier->health) {
     cluster->client.reconnect(connection);

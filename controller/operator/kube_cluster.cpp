@@ -12,9 +12,7 @@ KubeCluster::KubeCluster(std::string identity, kube::Connection connection, Node
               const auto& changed = after ? after : before;
               tell(id_, changed ? changed->name : "");
             }),
-      id_(std::move(identity)) {
-  cache.start();
-}
+      id_(std::move(identity)) {}
 
 KubeCluster::~KubeCluster() {
   client.close();

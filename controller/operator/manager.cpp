@@ -7,15 +7,16 @@ namespace nodefit::controller {
 
 Result<std::unique_ptr<Manager>> Manager::connect(const Target& target, const std::stop_token& stop) {
   kube::Connection connection = TRY(kube::loadConnection(target.kubeconfig, target.context));
-  const auto endpoints = TRY(runtime::resolveEndpoints(target.runtimeEndpoints));
+  // The engines are listed while the API server is greeted.
+  auto inventory = std::make_unique<runtime::Inventory>(TRY(runtime::resolveEndpoints(target.runtimeEndpoints)),
+                                                        target.matchUnlabeled);
   kube::Client client(connection);
   const std::stop_callback cancel(stop, [&client] { client.close(); });
   std::string identity = TRY(kube::clusterIdentity(client));
-  return std::make_unique<Manager>(std::move(connection), std::move(identity), endpoints, target.matchUnlabeled);
+  return std::make_unique<Manager>(std::move(connection), std::move(identity), std::move(inventory));
 }
 
-Manager::Manager(kube::Connection management, std::string identity,
-                 const std::vector<runtime::EngineEndpoint>& endpoints, bool matchUnlabeled)
+Manager::Manager(kube::Connection management, std::string identity, std::unique_ptr<runtime::Inventory> started)
     : connection(std::move(management)),
       owner(std::move(identity)),
       client(connection),
@@ -24,18 +25,21 @@ Manager::Manager(kube::Connection management, std::string identity,
       bindings(client, kBindings, api::decodeBinding,
                [this](const auto& before, const auto& after) { onBinding(before.get(), after.get()); }),
       clusters(client, std::make_shared<KubeCluster>(owner, connection, nodeListener()), nodeListener()),
-      inventory(endpoints, matchUnlabeled, [this](const runtime::Container* container) { onContainer(container); }) {}
+      inventory(std::move(started)) {
+  inventory->setListener([this](const runtime::Container* container) { onContainer(container); });
+}
 
 NodeListener Manager::nodeListener() {
   return [this](const std::string& clusterId, const std::string& nodeName) { onNode(clusterId, nodeName); };
 }
 
 Result<> Manager::fill(bool withCrds, const std::stop_token& stop) {
+  clusters.own().cache.start();
   if (withCrds) {
     profiles.start();
     bindings.start();
   }
-  inventory.awaitFirstContact(stop);
+  inventory->awaitFirstContact(stop);
   const auto synced = [&]() -> Result<> {
     TRY(clusters.own().cache.synced());
     if (!withCrds) return {};
@@ -49,8 +53,18 @@ Result<> Manager::fill(bool withCrds, const std::stop_token& stop) {
   }
 }
 
+Result<> Manager::readOnce(const std::stop_token& stop) {
+  TRY(clusters.own().cache.readOnce());
+  for (const Result<>& read : {profiles.readOnce(), bindings.readOnce()}) {
+    const bool lacksCrd = failedWith(read, ErrorKind::NotFound);
+    if (!lacksCrd) TRY(read);
+  }
+  inventory->awaitFirstContact(stop);
+  return {};
+}
+
 void Manager::cancel() {
-  inventory.cancel();
+  inventory->cancel();
   client.close();
   clusters.cancel();
 }
@@ -58,7 +72,7 @@ void Manager::cancel() {
 Manager::~Manager() {
   onStop_.reset();
   cancel();
-  inventory.close();
+  inventory->close();
   clusters.close();
   profiles.stop();
   bindings.stop();
@@ -92,10 +106,8 @@ void Manager::onNode(const std::string& clusterId, const std::string& nodeName) 
 
 void Manager::onContainer(const runtime::Container* container) {
   const auto concerns = [container](const api::Binding& binding) {
-    const auto isIt = [container](const api::Originals& originals) { return originals.containerId == container->id; };
     return binding.assignment.nodeName == container->name || binding.status.container == container->name ||
-           binding.conditions.ready.reason == api::Reason::ContainerNotFound ||
-           std::ranges::any_of(binding.originals, isIt);
+           binding.conditions.ready.reason == api::Reason::ContainerNotFound || binding.lists(container->id);
   };
   for (const auto& binding : bindings.all()) {
     if (container == nullptr || concerns(*binding)) bindingQueue.add(binding->meta.name);

@@ -29,12 +29,13 @@ inline constexpr const char* kAllProfiles = "all";
 class Manager {
  public:
   static Result<std::unique_ptr<Manager>> connect(const Target& target, const std::stop_token& stop);
-  Manager(kube::Connection management, std::string identity, const std::vector<runtime::EngineEndpoint>& endpoints,
-          bool matchUnlabeled);
+  Manager(kube::Connection management, std::string identity, std::unique_ptr<runtime::Inventory> started);
   ~Manager();
 
   /// Waits until the caches are filled and each engine has been tried. Without CRDs there are no profiles or bindings.
   Result<> fill(bool withCrds, const std::stop_token& stop);
+  /// In place of `fill`, for a command that only looks: the caches get what there is now, and no watch is opened.
+  Result<> readOnce(const std::stop_token& stop);
   /// Cancels every call, running or future, to the clusters and the engines.
   void cancel();
   /// Does so as soon as a stop is requested, so that no wait outlasts a signal.
@@ -53,9 +54,9 @@ class Manager {
   kube::Cache<api::Profile> profiles;
   kube::Cache<api::Binding> bindings;
   KubeClusters clusters;
-  runtime::Inventory inventory;
+  const std::unique_ptr<runtime::Inventory> inventory;
   KubeStore store{client, profiles, bindings};
-  LiveEngines engines{inventory};
+  LiveEngines engines{*inventory};
   const Environment environment{owner, store, clusters, engines};
 
  private:

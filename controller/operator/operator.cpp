@@ -13,19 +13,23 @@ constexpr metrics::Gauge kLeader{"leader_election_master_status", "1 if this rep
 
 Operator::Operator(Manager& manager, OperatorOptions options)
     : manager_(manager),
-      options_(options),
+      options_(std::move(options)),
       identity_(kube::uniqueIdentity()),
       lease_(manager.connection, "kube-system", "nodefit", identity_),
-      process_(stopping_.get_token(), options.leaderElect ? &lease_ : nullptr),
+      process_(stopping_.get_token(), options_.leaderElect ? &lease_ : nullptr),
       recorder_(manager.client, identity_),
       decisions_([&manager](const std::string& name) { manager.bindingQueue.add(name); }),
-      profiles_(manager.environment, process_, recorder_, decisions_, options.workers),
+      profiles_(manager.environment, process_, recorder_, decisions_, options_.workers),
       // A restart occupies its worker, so half of them are kept for repairs.
-      bindings_(manager.environment, process_, recorder_, decisions_, std::max(options.workers / 2, 1)) {}
+      bindings_(manager.environment, process_, recorder_, decisions_, std::max(options_.workers / 2, 1)) {}
 
 Result<> Operator::run(const std::stop_token& stop) {
   kLeader.set({{"name", "nodefit"}}, 0);
   if (options_.leaderElect) TRY(awaitLease(stop));
+  // Whoever has changed a node since that look has held the Lease, and so given it another version.
+  if (const auto& look = options_.earlierLook; look && lease_.takenAtVersion() == look->leaseVersion) {
+    bindings_.adopt(look->histories);
+  }
   Result<> outcome = stop.stop_requested() ? Result<>() : lead(stop);
   lease_.release();
   return outcome;

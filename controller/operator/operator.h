@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -13,9 +14,16 @@
 
 namespace nodefit::controller {
 
+/// What a command saw in the nodes before it took the Lease.
+struct EarlierLook {
+  std::string leaseVersion;  ///< Of the Lease just before, which was free. Empty if it did not exist.
+  Histories histories;
+};
+
 struct OperatorOptions {
   bool leaderElect = true;
   int workers = 8;
+  std::optional<EarlierLook> earlierLook;
 };
 
 /// Runs the two reconcilers over a filled Manager, for as long as it holds the Lease. All but `run` is safe from any

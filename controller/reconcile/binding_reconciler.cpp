@@ -185,6 +185,11 @@ class BindingReconciler::Pass {
   plan::Report report_;
 };
 
+void BindingReconciler::adopt(Histories foreseen) {
+  const std::scoped_lock lock(mutex_);
+  foreseen_ = std::move(foreseen);
+}
+
 Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   BindingPointer binding = environment_.store.binding(name);
   if (binding && binding->meta.deletedAt && !binding->meta.hasFinalizer()) binding = nullptr;
@@ -231,7 +236,10 @@ std::shared_ptr<BindingReconciler::Entry> BindingReconciler::entryFor(const std:
     recorder_.forget(name);
     turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });
   }
-  return binding == nullptr ? nullptr : entries_[name] = std::make_shared<Entry>(binding->meta.uid);
+  if (binding == nullptr) return nullptr;
+  const auto entry = std::make_shared<Entry>(binding->meta.uid);
+  if (auto foreseen = foreseen_.extract(name)) entry->history = std::move(foreseen.mapped());
+  return entries_[name] = entry;
 }
 
 }  // namespace nodefit::controller

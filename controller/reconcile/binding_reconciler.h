@@ -11,6 +11,9 @@
 
 namespace nodefit::controller {
 
+/// By the binding's name.
+using Histories = std::map<std::string, plan::NodeHistory>;
+
 /// Makes one node what its binding says, or restores it when the binding is deleted, and reports how it stands.
 /// Safe from many threads, each with another name.
 class BindingReconciler {
@@ -23,6 +26,8 @@ class BindingReconciler {
         decisions_(decisions),
         turns_(kubeletRestarts) {}
 
+  /// Starts from what a forecast saw, and spares each node a second look. No writer may have been at work since.
+  void adopt(Histories foreseen);
   Result<Requeue> reconcile(const std::string& name);
 
   /// Whether the binding's status says what this process last saw of its node.
@@ -48,6 +53,7 @@ class BindingReconciler {
   SharedTurns turns_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
+  Histories foreseen_;
 };
 
 }  // namespace nodefit::controller

@@ -16,20 +16,20 @@ api::Binding bindingFor(const plan::DesiredBinding& desired) {
   return binding;
 }
 
-api::Checked<plan::NodePlan> foresee(const Environment& environment, const api::Binding& binding, Look look,
+api::Checked<plan::NodePlan> foresee(const Environment& environment, const api::Binding& binding, Time now, Look look,
                                      Forecast& forecast) {
   TRY(plan::checkActionable(binding));
-  plan::NodeHistory history;
+  plan::NodeHistory& history = forecast.history;
   ObservedNode node = TRY(findNode(environment, binding, history));
   forecast.container = node.container;
   forecast.seen = node.seen;
-  const plan::Course course = plan::chooseCourse(binding, node.seen, history, Time());
+  const plan::Course course = plan::chooseCourse(binding, node.seen, history, now);
   if (course.refusal) return std::unexpected(*course.refusal);
 
   const bool grows = !plan::limitsToRaiseFirst(course, node.seen).empty();
   const api::Checked<> looked = grows && look == Look::InsideUnlessGrowing
                                     ? api::refuse(api::Reason::NodeStarved, "")
-                                    : observeFromInside(node, course.size, history, Time());
+                                    : observeFromInside(node, course.size, history, now);
   if (api::refusedAs(looked, api::Reason::NodeStarved)) {
     if (!grows) return std::unexpected(plan::explainSilence(course, node.seen, "the node"));
     node.seen = plan::assumingAllIsWell(course, node.seen);
@@ -51,9 +51,9 @@ api::Checked<plan::NodePlan> foresee(const Environment& environment, const api::
 
 }  // namespace
 
-Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, Look look) {
+Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, Time now, Look look) {
   Forecast result;
-  result.plan = foresee(environment, bindingFor(desired), look, result);
+  result.plan = foresee(environment, bindingFor(desired), now, look, result);
   if (!result.plan) result.condition = result.plan.error();
   return result;
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <mutex>
 
 #include "transfer.h"
 
@@ -175,12 +176,55 @@ class Client::Session {
   std::unique_ptr<CURL, Release<curl_easy_cleanup>> easy_{curl_easy_init()};
 };
 
+/// The idle connections to one endpoint. It lasts as long as a client of that endpoint does.
+class Client::Pool {
+ public:
+  explicit Pool(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
+
+  static std::shared_ptr<Pool> of(const Endpoint& endpoint) {
+    static std::mutex mutex;
+    static std::vector<std::weak_ptr<Pool>> pools;
+    const std::scoped_lock lock(mutex);
+    std::erase_if(pools, [](const auto& pool) { return pool.expired(); });
+    for (const auto& known : pools) {
+      if (auto pool = known.lock(); pool && pool->endpoint_ == endpoint) return pool;
+    }
+    auto pool = std::make_shared<Pool>(endpoint);
+    pools.push_back(pool);
+    return pool;
+  }
+
+  std::unique_ptr<Session> take() {
+    if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+      std::unique_ptr<Session> session = std::move(idle_.back());
+      idle_.pop_back();
+      return session;
+    }
+    return std::make_unique<Session>(endpoint_);
+  }
+
+  void giveBack(std::unique_ptr<Session> session) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(session));
+  }
+
+  void clear() {
+    const std::scoped_lock lock(mutex_);
+    idle_.clear();
+  }
+
+ private:
+  const Endpoint endpoint_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Session>> idle_;
+};
+
 std::string Response::header(std::string_view name) const {
   const auto found = headers.find(name);
   return found == headers.end() ? "" : found->second;
 }
 
-Client::Client(Endpoint endpoint) : endpoint_(std::move(endpoint)) {
+Client::Client(Endpoint endpoint) : endpoint_(std::move(endpoint)), pool_(Pool::of(endpoint_)) {
   static std::once_flag once;
   std::call_once(once, curl_global_init, CURL_GLOBAL_DEFAULT);
 }
@@ -192,17 +236,11 @@ Result<Response> Client::send(const Request& request) { return exchange(request,
 Result<Response> Client::stream(const Request& request, const LineSink& sink) { return exchange(request, &sink); }
 
 Result<Response> Client::exchange(const Request& request, const LineSink* sink) {
-  std::unique_ptr<Session> session;
-  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-    session = std::move(idle_.back());
-    idle_.pop_back();
-  }
-  if (!session) session = std::make_unique<Session>(endpoint_);
+  std::unique_ptr<Session> session = pool_->take();
   Result<Response> response = session->run(request, sink, closed_.get_token());
-  const std::scoped_lock lock(mutex_);
   // When one connection has died unannounced, so have the others.
-  if (failedWith(response, ErrorKind::Unavailable)) idle_.clear();
-  if (response) idle_.push_back(std::move(session));
+  if (failedWith(response, ErrorKind::Unavailable)) pool_->clear();
+  if (response) pool_->giveBack(std::move(session));
   return response;
 }
 

@@ -40,7 +40,9 @@ Result<bool> Lease::tryAcquire() {
     claimed = claim();
   }
   if (failedWith(claimed, ErrorKind::Conflict)) return held();
-  record_ = TRY(std::move(claimed));
+  const Value before = std::exchange(record_, TRY(std::move(claimed)));
+  const bool wasOurs = before["spec"]["holderIdentity"].text() == identity_;
+  if (!wasOurs) takenAtVersion_ = before["metadata"]["resourceVersion"].text();
   heldUntil_ = started + timings_.renewDeadline;
   return true;
 }

@@ -34,15 +34,8 @@ class Reflector {
 
  private:
   Result<> list() {
-    sink_.onListStart();
-    const auto visit = [this](const Value& object) -> Result<> {
-      if (versionOf(object) == 0) return fail(ErrorKind::Unavailable, "a listed object has no resource version");
-      sink_.onListItem(object);
-      return {};
-    };
-    version_ = TRY(client_.list(collection_, visit, stop_));
+    version_ = TRY(listInto(sink_, client_, collection_, stop_));
     failuresAtVersion_ = 0;
-    sink_.onListEnd(toInteger(version_).value_or(0));
     return {};
   }
 
@@ -77,6 +70,19 @@ class Reflector {
 }  // namespace
 
 Version versionOf(const Value& object) { return toInteger(object["metadata"]["resourceVersion"].text()).value_or(0); }
+
+Result<std::string> listInto(WatchSink& sink, Client& client, const Collection& collection,
+                             const std::stop_token& stop) {
+  sink.onListStart();
+  const auto visit = [&sink](const Value& object) -> Result<> {
+    if (versionOf(object) == 0) return fail(ErrorKind::Unavailable, "a listed object has no resource version");
+    sink.onListItem(object);
+    return {};
+  };
+  std::string version = TRY(client.list(collection, visit, stop));
+  sink.onListEnd(toInteger(version).value_or(0));
+  return version;
+}
 
 void keepWatching(Client& client, const Collection& collection, WatchSink& sink, const std::stop_token& stop) {
   Reflector(client, collection, sink, stop).run();

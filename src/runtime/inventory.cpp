@@ -15,8 +15,8 @@ struct Inventory::Source {
   std::jthread thread;
 };
 
-Inventory::Inventory(const std::vector<EngineEndpoint>& endpoints, bool matchUnlabeled, Listener listener)
-    : matchUnlabeled_(matchUnlabeled), listener_(std::move(listener)) {
+Inventory::Inventory(const std::vector<EngineEndpoint>& endpoints, bool matchUnlabeled)
+    : matchUnlabeled_(matchUnlabeled) {
   for (const EngineEndpoint& endpoint : endpoints) {
     sources_.push_back(std::make_unique<Source>(endpoint.name, std::make_shared<http::Client>(endpoint.http)));
   }
@@ -26,6 +26,18 @@ Inventory::Inventory(const std::vector<EngineEndpoint>& endpoints, bool matchUnl
 }
 
 Inventory::~Inventory() { close(); }
+
+void Inventory::setListener(Listener listener) {
+  const std::scoped_lock lock(mutex_);
+  listener_ = std::move(listener);
+}
+
+void Inventory::announce(const Container* changed) const {
+  std::unique_lock lock(mutex_);
+  const Listener listener = listener_;
+  lock.unlock();
+  if (listener) listener(changed);
+}
 
 void Inventory::cancel() {
   for (const auto& source : sources_) source->http->close();
@@ -81,7 +93,7 @@ void Inventory::noteFailure(Source& source, const Error& error) {
   contacted_.notify_all();
   if (previous && !*previous && previous->error().message == error.message) return;
   log::error("cannot reach the engine", {{"error", error.message}});
-  listener_(nullptr);
+  announce(nullptr);
 }
 
 Result<> Inventory::listAll(Source& source, const std::shared_ptr<Engine>& engine) {
@@ -106,7 +118,7 @@ Result<> Inventory::listAll(Source& source, const std::shared_ptr<Engine>& engin
     source.engine = engine;
   }
   contacted_.notify_all();
-  listener_(nullptr);
+  announce(nullptr);
   return {};
 }
 
@@ -129,7 +141,7 @@ Result<> Inventory::onEvent(Source& source, const Engine& engine, const std::str
       container = std::move(gone.mapped());
     }
   }
-  if (container) listener_(container.get());
+  if (container) announce(container.get());
   return {};
 }
 

@@ -43,6 +43,10 @@ class Exchange(http.server.BaseHTTPRequestHandler):
     side: str
     connect: Connect
 
+    def setup(self) -> None:
+        super().setup()
+        self.proxy.connections.append(self.side)
+
     def relay(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.call = Call(self.side, self.command, self.path, body)
@@ -141,6 +145,7 @@ class UnixServer(Quiet, socketserver.UnixStreamServer):
 class Proxy:
     def __init__(self, cluster: Cluster, engine: Rest) -> None:
         self.calls: list[Call] = []
+        self.connections: list[str] = []  # The side of each.
         self.streams: list[tuple[Call, socket.socket]] = []
         self.writing = threading.Lock()
         self.rule: Callable[[Exchange], Any] = lambda exchange: None

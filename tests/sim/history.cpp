@@ -79,14 +79,21 @@ class History : public Simulation {
     plan::Snapshot<api::Profile> profiles = environment.store.profiles();
     profiles.push_back(std::make_shared<const api::Profile>(api::Meta{"z"}, spec));
     std::map<std::string, api::Condition> foretold;
+    controller::Histories foreseen;
     for (const auto& [name, desired] : plan::decide(controller::observeFleet(environment, profiles)).bindings) {
       const bool isPlain = desired.assignment.profile == "z" && desired.node && !desired.release && !desired.finalSize;
       if (!isPlain || desired.assignment.refusal) continue;
-      const api::Condition condition = controller::forecast(environment, desired).condition;
+      const controller::Forecast forecast = controller::forecast(environment, desired, model.now);
+      foreseen[name] = forecast.history;
       // A starved node cannot be looked into beforehand.
-      if (!model.machines.at(desired.assignment.nodeName).isStarved()) foretold[name] = condition;
+      if (!model.machines.at(desired.assignment.nodeName).isStarved()) foretold[name] = forecast.condition;
     }
     model.storeProfile("z", spec);
+    if (dice.oneIn(2)) {
+      model.tell("`set` does the work itself, from what it has just seen");
+      process = std::make_unique<OperatorProcess>(model, calls, dice);
+      process->adopt(foreseen);
+    }
     settle();
     checkAtRest(model);
     for (const auto& [name, condition] : foretold) checkCameTrue(*model.bindings.find(name), condition);

@@ -34,6 +34,7 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
   /// Delivers some or all of what the watches hold back, and does one reconcile. False if none was due.
   bool step(bool deliverEverything);
   void setClusterOut(bool out);
+  void adopt(controller::Histories foreseen) { bindings_.adopt(std::move(foreseen)); }
   [[nodiscard]] const controller::Environment& environment() const { return environment_; }
   /// The Lease lapses ten seconds into an outage of the API server.
   [[nodiscard]] bool holdsLease() const override;

@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -63,8 +62,8 @@ struct LineSink {
   std::function<Result<>(std::string_view)> onLine;
 };
 
-/// A blocking HTTP/1.1 client for one endpoint, which keeps connections open for reuse. Safe from any thread.
-/// Every status is a Response: only the lack of one is an error.
+/// A blocking HTTP/1.1 client for one endpoint. Safe from any thread. Every status is a Response: only the lack of one
+/// is an error. The clients of one endpoint share their idle connections, since a TLS handshake costs several requests.
 class Client {
  public:
   explicit Client(Endpoint endpoint);
@@ -80,12 +79,12 @@ class Client {
 
  private:
   class Session;
+  class Pool;
   Result<Response> exchange(const Request& request, const LineSink* sink);
 
   Endpoint endpoint_;
   std::stop_source closed_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Session>> idle_;
+  std::shared_ptr<Pool> pool_;
 };
 
 /// Percent-encodes text so that it stays one path segment or query value.

@@ -30,6 +30,11 @@ class Cache final : private WatchSink {
     thread_ = std::jthread([this](const std::stop_token& stop) { keepWatching(client_, collection_, *this, stop); });
   }
   void stop() { thread_ = {}; }
+  /// In place of `start`, for a reader that looks once.
+  Result<> readOnce() {
+    TRY(listInto(*this, client_, collection_));
+    return {};
+  }
 
   /// Succeeds once a list has been read. Until then the error is the last failure, or Cancelled if none has come.
   [[nodiscard]] Result<> synced() const {

@@ -21,7 +21,7 @@ struct LeaseTimings {
 /// clock; its timestamps are never compared with ours. `held` is safe from any thread, and the rest from one.
 class Lease {
  public:
-  /// Has a connection of its own, so that it renews however busy the others are, and can release after they close.
+  /// Has a client of its own, so that it can release after the others have closed.
   Lease(Connection connection, std::string leaseNamespace, std::string name, std::string identity,
         LeaseTimings timings = {});
 
@@ -39,6 +39,8 @@ class Lease {
   [[nodiscard]] std::string holder() const { return record_["spec"]["holderIdentity"].text(); }
   /// Whether the Lease has been seen to change, which shows that its holder was alive since the first attempt.
   [[nodiscard]] bool seenRenewed() const { return seenRenewed_; }
+  /// The version that the Lease had just before we took it, which is "" if we made it. Absent until then.
+  [[nodiscard]] const std::optional<std::string>& takenAtVersion() const { return takenAtVersion_; }
   [[nodiscard]] const LeaseTimings& timings() const { return timings_; }
 
  private:
@@ -52,6 +54,7 @@ class Lease {
   Value record_;
   Clock::time_point recordSeenAt_;
   bool seenRenewed_ = false;
+  std::optional<std::string> takenAtVersion_;
   std::atomic<Clock::time_point> heldUntil_{Clock::time_point::min()};
 };
 

@@ -12,7 +12,7 @@ namespace nodefit::kube {
 using Version = std::uint64_t;
 Version versionOf(const Value& object);
 
-/// What a watch reports, always on its own thread.
+/// What a watch reports, always on one thread.
 class WatchSink {
  public:
   virtual ~WatchSink() = default;
@@ -23,6 +23,10 @@ class WatchSink {
   virtual void onChange(const Value& object, bool deleted) = 0;
   virtual void onFailure(const Error& error) = 0;
 };
+
+/// Reports one list, and returns its resource version.
+Result<std::string> listInto(WatchSink& sink, Client& client, const Collection& collection,
+                             const std::stop_token& stop = {});
 
 /// Lists and then watches a collection until stopped, as client-go's reflector does: it resumes a watch that ends,
 /// lists again when its version has expired, and backs off while the server fails.

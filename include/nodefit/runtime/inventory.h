@@ -32,9 +32,11 @@ class Inventory {
     Result<std::shared_ptr<Engine>> engine;
   };
 
-  Inventory(const std::vector<EngineEndpoint>& endpoints, bool matchUnlabeled, Listener listener);
+  Inventory(const std::vector<EngineEndpoint>& endpoints, bool matchUnlabeled);
   ~Inventory();
 
+  /// It is told of changes from now on.
+  void setListener(Listener listener);
   /// Waits until each engine has been listed, or has failed once.
   void awaitFirstContact(const std::stop_token& stop);
   /// Cancels every call to the engines, running or future.
@@ -60,6 +62,7 @@ class Inventory {
 
   void follow(Source& source, const std::stop_token& stop);
   Result<> listen(Source& source);
+  void announce(const Container* changed) const;
   void noteFailure(Source& source, const Error& error);
   Result<> listAll(Source& source, const std::shared_ptr<Engine>& engine);
   Result<> onEvent(Source& source, const Engine& engine, const std::string& action, const std::string& id);
@@ -70,8 +73,8 @@ class Inventory {
   Result<std::string> machineIdOf(const Located& candidate, const std::string& expected);
 
   const bool matchUnlabeled_;
-  const Listener listener_;
   mutable std::mutex mutex_;
+  Listener listener_;
   std::condition_variable_any contacted_;
   std::map<std::string, std::string> machineIds_;
   std::vector<std::unique_ptr<Source>> sources_;

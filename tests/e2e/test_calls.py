@@ -1,0 +1,61 @@
+"""What a command asks of the API server and the engine. Time is left to the benchmarks."""
+
+import json
+
+import pytest
+
+from harness.cluster import LEASE
+from harness.sandbox import GI
+
+pytestmark = pytest.mark.usefixtures("with_policy")
+
+
+@pytest.fixture
+def proxied(main, proxy):
+    """Runs a command through the proxy, which then holds the calls of that command alone."""
+
+    def run(*arguments):
+        proxy.calls.clear()
+        proxy.connections.clear()
+        return main.nodefit(*arguments, proxy.endpoint, f"--kubeconfig={proxy.kubeconfig}")
+
+    return run
+
+
+def scripts_run(proxy):
+    commands = (json.loads(call.body)["Cmd"] for call in proxy.calls if call.path.endswith("/exec"))
+    return [command[4] for command in commands if command[3:4] == ["nodefit"]]
+
+
+def reads_of_the_originals(proxy):
+    return sum(call.method == "GET" and "nodefit-originals" in call.path for call in proxy.calls)
+
+
+def test_set_looks_into_a_node_once_for_its_plan_and_its_change(worker, proxy, proxied):
+    proxied("set", worker.name, "--memory=1g")
+    assert scripts_run(proxy).count("probe") == 1
+    proxied("set", worker.name, "--memory=2g")
+    assert (scripts_run(proxy), reads_of_the_originals(proxy)) == (["probe", "change"], 1)
+    assert worker.pods_memory_limit() == 2 * GI
+
+
+def test_set_looks_again_when_another_writer_came_between_its_plan_and_its_change(main, worker, proxy, proxied):
+    def rule(exchange):
+        if exchange.command == "PATCH" and exchange.path.startswith(LEASE):
+            proxy.rule = lambda exchange: None
+            # As a command would leave it that was cut short after it had changed the node.
+            worker.sh("sed -i s/^memory_kib=.*/memory_kib=3145728/ /etc/nodefit/kubelet-settings")
+            main.patch(LEASE, {"spec": {"leaseTransitions": 99}})
+
+    proxied("set", worker.name, "--memory=1g")
+    proxy.rule = rule
+    proxied("set", worker.name, "--memory=1g")
+    assert "memory_kib=1048576" in worker.read("/etc/nodefit/kubelet-settings")
+
+
+def test_status_lists_each_kind_of_object_once_over_one_connection(light, proxy, proxied):
+    proxied("set", light.name, "--pids=100")
+    assert "Sized" in proxied("status", light.name).stdout
+    lists = [call.path.split("/")[-1] for call in proxy.calls if "limit=" in call.path or "watch=" in call.path]
+    assert lists == [f"{kind}?limit=100" for kind in ("nodes", "noderesourceprofiles", "noderesourcebindings")]
+    assert proxy.connections.count("api") == 1
