@@ -9,8 +9,10 @@ export SANDBOX_HOME=$NODEFIT_CACHE/sandboxes/$NODEFIT_SANDBOX
 export SANDBOX_STATE=$SANDBOX_HOME/state
 export KUBERNETES_BIN=$NODEFIT_CACHE/kubernetes-$KUBERNETES_VERSION/bin
 export PATH=$KUBERNETES_BIN:$NODEFIT_CACHE/tools/bin:$NODEFIT_CACHE/unpacked/usr/bin:$NODEFIT_CACHE/unpacked/usr/sbin:$PATH:/usr/sbin:/sbin
-export NODE_ROOT=$NODEFIT_CACHE/node-root-2.tar # The number rises when its packages change.
-export KIND_SUITE=${KIND_SUITE:-trixie}
+# A root's number rises when its packages change.
+export OLDER_ROOT=$NODEFIT_CACHE/node-root-2.tar
+export CURRENT_ROOT=$NODEFIT_CACHE/current-root-1.tar
+export KIND_SUITE=${KIND_SUITE:-sid}
 export KIND_PARTS=$NODEFIT_CACHE/kind-$KIND_SUITE
 export ZIG_HOME=$NODEFIT_CACHE/zig-0.15.2
 export BUSYBOX=$NODEFIT_CACHE/unpacked/bin/busybox

@@ -123,13 +123,27 @@ zig() {
   mv "$scratch/zig-$name-$version/zig" "$ZIG_HOME/bin"
 }
 
-# The root file system of the nodes, made here because the sandbox uses no image registry.
-node_root() {
-  [[ ! -f $NODE_ROOT ]] || return 0
-  step "Making a Debian root for the nodes in $NODEFIT_CACHE"
+# The nodes' root file systems are made here, because the sandbox uses no image registry.
+# This one is an older node: Debian 12, with containerd 1.6, runc 1.1 and dbus.
+older_root() {
+  [[ ! -f $OLDER_ROOT ]] || return 0
+  step "Making a Debian 12 root for the older nodes in $NODEFIT_CACHE"
   mmdebstrap --quiet --variant=minbase bookworm "$scratch/root.tar" \
     --include=systemd,dbus,containerd,runc,containernetworking-plugins,iptables,iproute2,procps,mount,conntrack,kmod
-  mv "$scratch/root.tar" "$NODE_ROOT"
+  mv "$scratch/root.tar" "$OLDER_ROOT"
+}
+
+# A node as kind publishes it today: Debian 13 with no dbus, and the newest containerd and runc. Those come from Debian
+# unstable, whose own systemd no longer starts on a cgroup v1 host.
+current_root() {
+  local package
+  [[ ! -f $CURRENT_ROOT ]] || return 0
+  step "Making a Debian 13 root with containerd 2 in $NODEFIT_CACHE"
+  apt_in sid download containerd runc
+  for package in "$scratch"/{containerd,runc}_*.deb; do dpkg-deb -x "$package" "$scratch/runtime"; done
+  mmdebstrap --quiet --variant=minbase trixie "$scratch/root.tar" --customize-hook="sync-in $scratch/runtime /" \
+    --include=systemd,libseccomp2,containernetworking-plugins,iptables,iproute2,procps,mount,conntrack,kmod,e2fsprogs,ethtool
+  mv "$scratch/root.tar" "$CURRENT_ROOT"
 }
 
 # The root of the pods that run Java and Node.js. It is Debian 13, since the Node.js of 12 cannot read cgroup v2.
@@ -172,6 +186,8 @@ for group; do
     build)
       debian g++ cmake make libcurl4-openssl-dev libssl-dev nlohmann-json3-dev libyaml-cpp-dev libspdlog-dev \
         libfmt-dev prometheus-cpp-dev libcivetweb-dev zlib1g-dev libcli11-dev ca-certificates
+      # The agent is built for the nodes of both architectures.
+      if [[ $ARCH == amd64 ]]; then debian g++-aarch64-linux-gnu; else debian g++-x86-64-linux-gnu; fi
       ;;
     cluster)
       debian iproute2 iptables mmdebstrap openssl procps libdevmapper1.02.1 libseccomp2
@@ -182,7 +198,8 @@ for group; do
       unpack tini usr/bin/tini-static
       unpack etcd-server usr/bin/etcd
       kubernetes
-      node_root
+      older_root
+      current_root
       ;;
     kind) kind_parts ;;
     runtimes) runtimes_root ;;

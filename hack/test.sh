@@ -6,7 +6,7 @@
 #   --unit      all that needs no root and no cluster: the unit tests and a short simulation
 #   --simulate  a long simulation, of HISTORIES (default 1000000) from FIRST_SEED (default 1)
 #   --e2e       only the end-to-end tests; set KUBERNETES_VERSION=1.30.3 for the oldest supported release
-#   --kind      only the tests on the real kind; set KIND_SUITE=sid for Debian unstable's kind
+#   --kind      only the tests on the real kind; set KIND_SUITE=trixie for Debian 13's older kind
 #   --long      the end-to-end and kind tests that are too slow for every run
 #   --release   builds the release, and runs the end-to-end tests on its binary, and the main job on arm64 under QEMU
 #   --sweep     every case of the fault sweeps

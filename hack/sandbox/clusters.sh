@@ -76,6 +76,7 @@ start_node() {
     kind) provider=kind://docker/$cluster/$name ;;
     capd) provider=docker:////$container layout=capd ;;
     minikube) flags=(--label created_by.minikube.sigs.k8s.io=true) layout=minikube ;;
+    k0s) flags=(--env PATH=/usr/local/sbin:/usr/local/bin:/bin:/bin/aux) ;;
     k3d) provider=k3s://$name flags=(--label "k3d.cluster=$cluster" --label k3d.role=agent --label k3d.cluster.token=join-secret) ;;
   esac
   [[ $tool != kind && $tool != capd ]] || flags=(--label "io.x-k8s.kind.cluster=$cluster" --label io.x-k8s.kind.role=worker)

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Docker and Podman in the sandbox, and the image of the nodes.
 
-# Reads the names of files, and prints a short hash of their contents and of the root that they go onto.
-fingerprint() { { echo "${NODE_ROOT##*/}" && sort | xargs -d '\n' cat; } | sha256sum | head -c 12; }
+# Reads the names of files, and prints a short hash of their contents and of the roots that they go onto.
+fingerprint() { { echo "${OLDER_ROOT##*/} ${CURRENT_ROOT##*/}" && sort | xargs -d '\n' cat; } | sha256sum | head -c 12; }
 
 node_image() {
   echo "nodefit.test/node:$KUBERNETES_VERSION-$(find "$ROOT/hack/sandbox/node" -type f | fingerprint)"
@@ -45,7 +45,8 @@ build_node_image() {
   tar -c -C "$SANDBOX_STATE/busybox" . | docker import --change 'CMD ["/bin/sleep", "inf"]' - nodefit.test/busybox:1 >/dev/null
   docker save --output "$context/root/busybox.tar" nodefit.test/busybox:1
   install -D "$KUBERNETES_BIN/kubelet" "$context/root/usr/bin/kubelet"
-  docker import "$NODE_ROOT" nodefit.test/root >/dev/null
+  docker import "$OLDER_ROOT" nodefit.test/older-root >/dev/null
+  docker import "$CURRENT_ROOT" nodefit.test/current-root >/dev/null
   DOCKER_BUILDKIT=0 docker build --network none --tag "$(node_image)" "$context" &>"$SANDBOX_STATE/services/build.log" ||
     die "cannot build the node image: $(tail "$SANDBOX_STATE/services/build.log")"
 }
@@ -54,8 +55,8 @@ build_busybox_node_image() {
   docker image inspect "$(busybox_node_image)" &>/dev/null && return
   local context=$SANDBOX_STATE/busybox-context
   cp -R "$ROOT/hack/sandbox/busybox-node" "$context"
-  install -D "$BUSYBOX" "$context/root/usr/bin/busybox"
-  install -D "$NODEFIT_CACHE/unpacked/usr/bin/tini-static" "$context/root/usr/sbin/tini"
+  install -D "$BUSYBOX" "$context/root/bin/busybox"
+  install -D "$NODEFIT_CACHE/unpacked/usr/bin/tini-static" "$context/root/sbin/tini"
   DOCKER_BUILDKIT=0 docker build --network none --build-arg "NODE=$(node_image)" --tag "$(busybox_node_image)" \
     "$context" &>"$SANDBOX_STATE/services/build.log" ||
     die "cannot build the image of k3s and k0s nodes: $(tail "$SANDBOX_STATE/services/build.log")"

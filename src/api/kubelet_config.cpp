@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "nodefit/api/command_line.h"
 #include "nodefit/api/kubelet.h"
 #include "nodefit/document/text.h"
 
@@ -123,12 +124,29 @@ KubeletConfig decodeKubeletConfig(std::span<const Value> files, std::span<const 
       .countsStorage = sources.scalar("local-storage-capacity-isolation", "localStorageCapacityIsolation") != "false",
       .swapGate = sources.gate("NodeSwap").value_or(true),
       .limitedSwap = sources.field("memorySwap")["swapBehavior"].text() == "LimitedSwap",
-      .userNamespaceGate = sources.gate("UserNamespacesSupport")};
+      .userNamespaceGate = sources.gate("UserNamespacesSupport"),
+      .recordsRequests = sources.gate("InPlacePodVerticalScaling").value_or(true)};
   config.idsPerPod = std::max(sources.field("userNamespaces")["idsPerPod"].integer(), config.idsPerPod);
   if (sources.scalar("memory-manager-policy", "memoryManagerPolicy") == "Static") {
     config.staticMemoryReservation = reservedMemoryOf(sources);
   }
   return config;
+}
+
+std::vector<std::string> kubeletFlagsOfK3s(std::span<const Value> files) {
+  std::vector<std::string> flags;
+  const auto append = [&flags](const Value& given) {
+    for (const Value& argument : given.type() == Value::Type::Text ? std::vector{given} : given.items()) {
+      flags.push_back(flagOfKubeletArg(argument.scalar()));
+    }
+  };
+  // A later file replaces the list, unless its key ends in a plus.
+  for (const Value& file : files) {
+    if (file["kubelet-arg"]) flags.clear();
+    append(file["kubelet-arg"]);
+    append(file["kubelet-arg+"]);
+  }
+  return flags;
 }
 
 }  // namespace nodefit::api

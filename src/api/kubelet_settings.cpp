@@ -17,6 +17,7 @@ void readSetting(KubeletSettings& settings, std::string_view key, std::string_vi
   if (key == "disk_threshold_bytes") settings.diskThreshold = {number};
   if (key == "max_pods") settings.maxPods = number;
   if (key == "swap_behavior") settings.swapBehavior = value;
+  if (key == "configured_flag") settings.configuredFlags.emplace_back(value);
   if (key == "lift_task_limit") settings.liftsTaskLimit = true;
   if (key == "pod_view") settings.podView = true;
   if (key == "pod_view_millicpu") settings.podViewCpu = MilliCpu{number};
@@ -50,6 +51,7 @@ std::string KubeletSettings::text() const {
   if (diskThreshold.value > 0) line("disk_threshold_bytes", diskThreshold.value);
   if (maxPods) line("max_pods", *maxPods);
   if (!swapBehavior.empty()) line("swap_behavior", swapBehavior);
+  for (const std::string& flag : configuredFlags) line("configured_flag", flag);
   if (liftsTaskLimit) line("lift_task_limit", 1);
   if (podView) line("pod_view", 1);
   if (podViewCpu) line("pod_view_millicpu", podViewCpu->value);

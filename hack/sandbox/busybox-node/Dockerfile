@@ -1,8 +1,16 @@
-# A node with no systemd and no bash, whose commands are busybox's, as in the images of k3s and k0s.
+# A node with the programs of k3s's image and no others, and today's containerd and runc.
 ARG NODE
-FROM ${NODE}
-COPY --chown=0:0 root/ /
-RUN for name in sh awk sed grep mount umount setsid unshare wget pidof; do ln -sf busybox "/usr/bin/$name"; done && \
-    rm -r /usr/bin/bash /usr/bin/systemctl /usr/bin/findmnt /lib/systemd && mv /usr/sbin/runc /usr/bin/runc
-ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/bin
-STOPSIGNAL SIGTERM
+FROM ${NODE} AS older
+FROM nodefit.test/current-root AS parts
+COPY --chown=0:0 root/ /node/
+COPY --from=older /usr/bin/kubelet /node/bin/
+COPY --from=older /busybox.tar /node/
+COPY --from=older /etc/kubernetes /node/etc/kubernetes
+COPY --from=older /etc/cni /node/etc/cni
+COPY --from=older /etc/containerd /node/etc/containerd
+COPY programs assemble.sh /
+RUN /assemble.sh
+
+FROM scratch
+COPY --from=parts /node /
+ENV PATH=/bin:/bin/aux

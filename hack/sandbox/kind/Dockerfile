@@ -1,4 +1,4 @@
-FROM nodefit.test/root
+FROM nodefit.test/current-root
 ARG PAUSE
 COPY --chown=0:0 files/ /
 COPY --chown=0:0 root/ /
@@ -12,9 +12,11 @@ RUN mkdir -p /etc/kubernetes/manifests /opt/cni && ln -s /usr/lib/cni /opt/cni/b
     echo ReadKMsg=no >>/etc/systemd/journald.conf && \
     systemctl reenable containerd kubelet undo-mount-hacks && \
     systemctl mask systemd-sysctl systemd-modules-load systemd-binfmt proc-sys-fs-binfmt_misc.automount \
-      systemd-pstore systemd-random-seed systemd-remount-fs modprobe@.service timers.target getty.target console-getty && \
-    { containerd 2>/dev/null & ctr --connect-timeout 30s --namespace k8s.io images import --no-unpack /images.tar && \
+      systemd-pstore systemd-random-seed systemd-remount-fs modprobe@.service timers.target getty.target getty-static console-getty && \
+    { containerd 2>/dev/null & ctr --connect-timeout 30s --namespace k8s.io images import --local --no-unpack /images.tar && \
       kill $! && wait; } && rm /images.tar
 ENV container=docker PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 STOPSIGNAL SIGRTMIN+3
-ENTRYPOINT ["/usr/local/bin/confine-node.sh", "/usr/local/bin/entrypoint", "/lib/systemd/systemd"]
+# The last two words let this systemd start on a cgroup v1 host. On cgroup v2 it finds its hierarchy mounted already.
+ENTRYPOINT ["/usr/local/bin/confine-node.sh", "/usr/local/bin/entrypoint", "/lib/systemd/systemd", \
+            "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1", "systemd.unified_cgroup_hierarchy=0"]

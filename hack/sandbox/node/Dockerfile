@@ -1,4 +1,4 @@
-FROM nodefit.test/root
+FROM nodefit.test/older-root
 COPY --chown=0:0 root/ /
 # A node shares the host's kernel, so nothing that would configure it may start.
 RUN systemctl enable containerd.service kubelet.service && \

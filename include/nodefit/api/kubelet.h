@@ -26,6 +26,8 @@ struct KubeletSettings {
   Bytes diskThreshold;  ///< The user's own nodefs.available, which is kept.
   std::optional<std::int64_t> maxPods;
   std::string swapBehavior;
+  /// The flags that k3s's configuration gives its kubelet, as far as they bear on size. The agent reads no YAML.
+  std::vector<std::string> configuredFlags;
   bool liftsTaskLimit = false;  ///< systemd would give each unit and container 15% of the node's pids.
   bool podView = false;
   std::optional<MilliCpu> podViewCpu;  ///< The limit that is lent to containers that have none.
@@ -64,10 +66,15 @@ struct KubeletConfig {
   bool limitedSwap = false;
   std::optional<bool> userNamespaceGate;
   std::int64_t idsPerPod = 65'536;
+  bool recordsRequests = true;  ///< Whether it keeps its containers' requests in a file, as in-place resizing makes it.
+  std::vector<std::string> configuredFlags;  ///< As in the settings.
 };
 
 /// `files` are the configuration and then its drop-ins, in order. Flags outrank them.
 KubeletConfig decodeKubeletConfig(std::span<const Value> files, std::span<const std::string> commandLine);
+
+/// The kubelet's flags that the `kubelet-arg` of k3s's configuration and its drop-ins come to.
+std::vector<std::string> kubeletFlagsOfK3s(std::span<const Value> files);
 
 /// What it takes to start a kubelet anew with our settings.
 enum class Restart : std::uint8_t {
@@ -85,15 +92,21 @@ struct KubeletState {
   KubeletSettings started;   ///< Those that it started with, from which it still computes its Node's figures.
   bool lapsed = false;       ///< Something that shows the settings live, such as a mount, is missing.
   std::string complaint;     ///< What the node said when it was last told to put that in place.
-  std::string podViewObstacle;
+  std::string runcObstacle;  ///< Why the agent cannot stand in front of its runc. Empty if it can.
   bool interrupted = false;  ///< A change of our files did not finish.
-  bool outdated = false;     ///< Our files are another release's, or the kubelet's own command line has changed.
+  bool outdated = false;     ///< Our files are another release's, or its unit's command line has changed.
   bool healthy = false;
   std::optional<std::chrono::seconds> restartedAgo;  ///< By us.
   Bytes disk = Bytes::unlimited();                   ///< The file system that it counts as ephemeral storage.
   KubeletConfig config;
   std::optional<Bytes> podMemoryLimit;  ///< What it enforces, read from its pods' cgroup.
   std::optional<std::int64_t> podCpuWeight;
+};
+
+/// A quick look at a kubelet.
+struct KubeletPulse {
+  bool healthy = false;
+  std::optional<bool> hasReadPods;  ///< From the API server, since it started. Absent where no pod can show that.
 };
 
 /// A change of our files in a node. Empty settings take them away.

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "nodefit/agent/root.h"
+#include "nodefit/api/command_line.h"
+#include "nodefit/time/backoff.h"
+
+namespace nodefit::agent {
+
+using api::Words;
+using Pid = std::int64_t;
+
+/// A program to become. The first of its paths that works is taken, unless that is the agent itself.
+struct Program {
+  Words paths;
+  Words arguments;
+};
+
+enum class Signal : std::uint8_t { None, Stop, Terminate, Kill };
+
+/// All that the agent does to a node other than through its files.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// Shows one file in the place of another.
+  virtual Result<> bind(const std::string& source, const std::string& target) = 0;
+  /// Shows a folder as it is now, read-only. Later mounts in the source do not show there.
+  virtual Result<> bindFolder(const std::string& source, const std::string& target) = 0;
+  /// Mounts a new "proc" or "sysfs".
+  virtual Result<> mountFresh(const std::string& type, const std::string& target) = 0;
+  /// Programs that have it open keep it.
+  virtual Result<> unmount(const std::string& target) = 0;
+  /// From here on, mounts in /proc and /sys are this process's alone. All others still reach the node.
+  virtual Result<> keepMountsToSelf() = 0;
+
+  /// Gives what a program printed. It fails unless the program exits 0.
+  virtual Result<std::string> run(const Words& command) = 0;
+  /// Starts a program that outlives this one.
+  virtual Result<> detach(const Words& command) = 0;
+  /// If this process crashes or hangs from here on, it becomes that program. With no paths it exits 0.
+  virtual void fallBackTo(const Program& program) = 0;
+  /// Whether the process exists.
+  virtual bool signal(Pid process, Signal signal) = 0;
+  [[nodiscard]] virtual Pid ownPid() const = 0;
+
+  /// Whether the kubelet's health port answers 200.
+  virtual bool answersHealthz() = 0;
+  /// Waits until no other agent has its turn. Ours lasts while the result lives.
+  virtual Result<std::shared_ptr<void>> takeTurn(Duration patience) = 0;
+  [[nodiscard]] virtual WallTime now() const = 0;
+  virtual void sleep(Duration duration) = 0;
+};
+
+/// The node that the agent runs in.
+struct System {
+  Root& files;
+  Kernel& kernel;
+};
+
+}  // namespace nodefit::agent

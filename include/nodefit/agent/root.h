@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nodefit/api/units.h"
+#include "nodefit/document/text.h"
+
+namespace nodefit::agent {
+
+/// A node's files, below a folder: "/" in a node, and any other in a test. Paths are absolute, as the node has them.
+/// What cannot be read counts as absent. A write that finds no room, or no right, fails with ErrorKind::Failed.
+class Root {
+ public:
+  static constexpr unsigned kPlain = 0644;
+  static constexpr unsigned kExecutable = 0755;
+
+  explicit Root(std::string folder) : folder_(std::move(folder)) {}
+  virtual ~Root() = default;
+
+  [[nodiscard]] std::string pathOf(std::string_view path) const { return folder_ + std::string(path); }
+  [[nodiscard]] bool exists(std::string_view path) const;
+  [[nodiscard]] bool isFolder(std::string_view path) const;
+  [[nodiscard]] bool isWritable(std::string_view path) const;
+  [[nodiscard]] bool isExecutable(std::string_view path) const;
+  [[nodiscard]] bool isSameFile(std::string_view first, std::string_view second) const;
+  /// With every link followed.
+  [[nodiscard]] std::string resolve(std::string_view path) const;
+  [[nodiscard]] std::string read(std::string_view path) const;
+  /// Without the space around it.
+  [[nodiscard]] std::string readWord(std::string_view path) const { return std::string(trim(read(path))); }
+  /// The paths of a folder's entries, in order.
+  [[nodiscard]] std::vector<std::string> list(std::string_view folder) const;
+  /// Of a link itself, and not of what it points to.
+  [[nodiscard]] std::optional<WallTime> modified(std::string_view path) const;
+  [[nodiscard]] std::optional<api::Bytes> diskSize(std::string_view path) const;
+
+  /// Puts a whole file in place at once, and makes its folder.
+  virtual Result<> replace(std::string_view path, std::string_view text, unsigned mode);
+  Result<> write(std::string_view path, std::string_view text) { return replace(path, text, kPlain); }
+  /// Writes over an existing file in one call, as a file of the kernel's or a mounted one needs.
+  virtual Result<> overwrite(std::string_view path, std::string_view text);
+  virtual Result<> rename(std::string_view from, std::string_view to);
+  virtual Result<> makeFolder(std::string_view path);
+  /// A file or an empty folder. Fails with ErrorKind::Conflict for a folder that has entries.
+  virtual Result<> remove(std::string_view path);
+  /// Never enters a mount.
+  Result<> removeAll(std::string_view path);
+
+ private:
+  std::string folder_;
+};
+
+std::string_view nameOf(std::string_view path);
+std::string_view folderOf(std::string_view path);
+
+/// An error from `errno`, such as "cannot write /etc/x: No space left on device".
+std::unexpected<Error> systemError(std::string_view verb, std::string_view object);
+
+}  // namespace nodefit::agent

@@ -1,0 +1,83 @@
+#include "probe.h"
+
+#include "in_effect.h"
+#include "installation.h"
+#include "kubelet_config.h"
+#include "migration.h"
+#include "paths.h"
+#include "pods_cgroup.h"
+#include "processes.h"
+#include "runc.h"
+
+namespace nodefit::agent {
+namespace {
+
+bool isHealthy(const System& node, Launcher& launcher) {
+  constexpr int kHealthPort = 10'248;
+  // A starting kubelet opens its ports first, then sizes its pods' cgroup, and then opens this socket.
+  if (!node.files.read("/proc/net/unix").contains("device-plugins/kubelet.sock\n")) return false;
+  // One whose health port is turned off or moved need only run.
+  return node.kernel.answersHealthz() || (launcher.kubeletRuns() && !listensOn(node.files, kHealthPort));
+}
+
+/// A new kubelet fetches a new token for each pod that the API server has told it of.
+std::optional<bool> hasReadPods(const Root& files, const std::string& kubeletFolder) {
+  const std::optional<WallTime> start = files.modified(path::kKubeletSocket);
+  std::optional<bool> hasNewToken;
+  for (const std::string& pod : files.list(kubeletFolder + "/pods")) {
+    for (const std::string& volume : files.list(pod + "/volumes/kubernetes.io~projected")) {
+      if (!files.exists(volume + "/token")) continue;
+      hasNewToken = hasNewToken == true || files.modified(volume + "/..data") > start;
+    }
+  }
+  return hasNewToken;
+}
+
+std::string firstReadOnlyFolder(const Root& files, Launcher& launcher) {
+  Words folders{"/etc", path::kHome, "/etc/systemd/system"};
+  for (const OwnFile& hook : launcher.hooksFor({})) folders.emplace_back(folderOf(hook.path));
+  for (const std::string& folder : folders) {
+    if (files.isFolder(folder) && !files.isWritable(folder)) return folder;
+  }
+  return "";
+}
+
+}  // namespace
+
+api::KubeletPulse pingKubelet(const System& node, Launcher& launcher) {
+  return {.healthy = isHealthy(node, launcher),
+          .hasReadPods = hasReadPods(node.files, kubeletFolder(launcher.ownCommand()))};
+}
+
+api::KubeletSettings startedSettings(const Root& files, Launcher& launcher) {
+  const bool isKnown = launcher.kubeletRuns() && !isOfFirstRelease(files);
+  return isKnown ? launcher.startedWith() : settingsIn(files, path::kSettings);
+}
+
+api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
+  const Root& files = node.files;
+  api::KubeletReport report{.commandLine = launcher.ownCommand()};
+  api::KubeletState& state = report.state;
+  state.settings = settingsIn(files, path::kSettings);
+  state.started = startedSettings(files, launcher);
+  state.readOnly = firstReadOnlyFolder(files, launcher);
+  state.restart = launcher.howItRestarts();
+  state.runcObstacle = runcObstacle(files, launcher.runtime());
+  state.interrupted = files.exists(path::kUnfinished) || isOfFirstRelease(files);
+  state.outdated = isOutdated(files, launcher, state.settings);
+  state.lapsed = launcher.kubeletRuns() && !isInEffect(node, launcher, state.settings, state.started);
+  state.healthy = isHealthy(node, launcher);
+  if (const std::optional<WallTime> restarted = files.modified(path::kRestarted)) {
+    state.restartedAgo = std::chrono::duration_cast<std::chrono::seconds>(node.kernel.now() - *restarted);
+  }
+  readPodsCgroup(files, state);
+
+  Words allFlags = state.settings.configuredFlags;
+  allFlags.insert(allFlags.end(), report.commandLine.begin(), report.commandLine.end());
+  state.disk = files.diskSize(kubeletFolder(allFlags)).value_or(api::Bytes::unlimited());
+  report.configFiles = readKubeletConfig(files, allFlags);
+  launcher.addConfiguration(report);
+  return report;
+}
+
+}  // namespace nodefit::agent

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "launcher.h"
+
+/// Looks at a node's kubelet, and changes nothing.
+namespace nodefit::agent {
+
+api::KubeletPulse pingKubelet(const System& node, Launcher& launcher);
+api::KubeletReport probeKubelet(const System& node, Launcher& launcher);
+
+/// The settings from which the kubelet computes its Node's figures. One that has yet to start will have the present.
+api::KubeletSettings startedSettings(const Root& files, Launcher& launcher);
+
+}  // namespace nodefit::agent

@@ -1,0 +1,41 @@
+#include "residence.h"
+
+#include "paths.h"
+
+namespace nodefit::agent {
+namespace {
+
+bool isSized(const Root& files) { return !files.read(api::kOriginalsPath).empty() || !files.read(path::kSettings).empty(); }
+
+bool isVisitor(std::string_view agent) { return agent.contains(api::kVisitInfix); }
+
+Words answeringAgents(const Root& files) {
+  Words agents = files.list(folderOf(api::kAgentPathPrefix));
+  std::erase_if(agents, [](const std::string& entry) { return !entry.starts_with(api::kAgentPathPrefix); });
+  return agents;
+}
+
+}  // namespace
+
+Result<> arrive(Root& files, const std::string& ownPath) {
+  if (!isVisitor(ownPath)) return {};
+  if (!isSized(files)) return files.remove(ownPath);
+  const std::string home = ownPath.substr(0, ownPath.find(api::kVisitInfix));
+  TRY(files.rename(ownPath, home));
+  for (const std::string& agent : answeringAgents(files)) {
+    if (agent != home && !isVisitor(agent)) TRY(files.remove(agent));
+  }
+  return {};
+}
+
+Result<> leaveUnlessSized(const System& node) {
+  const bool stays = isSized(node.files);
+  for (const std::string& agent : answeringAgents(node.files)) {
+    // A visitor is about to be run, unless its sender was killed first.
+    const bool isAbandoned = node.files.modified(agent) < node.kernel.now() - std::chrono::minutes(5);
+    if (isVisitor(agent) ? isAbandoned : !stays) TRY(node.files.remove(agent));
+  }
+  return {};
+}
+
+}  // namespace nodefit::agent

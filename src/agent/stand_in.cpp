@@ -1,0 +1,59 @@
+#include "k0s.h"
+#include "k3s.h"
+#include "nodefit/agent/agent.h"
+#include "paths.h"
+#include "runc.h"
+#include "systemd.h"
+#include "wrapping.h"
+
+namespace nodefit::agent {
+namespace {
+
+/// Runs our part, and gives the program that follows it whatever came of that.
+Program before(const System& node, const Program& next, const auto& ourPart) {
+  node.kernel.fallBackTo(next);
+  std::ignore = ourPart();
+  return next;
+}
+
+Program startUnderSystemd(const System& node, const Words& command) {
+  const Program kubelet{.paths = {command.front()}, .arguments = command};
+  node.kernel.fallBackTo(kubelet);
+  Systemd systemd(node);
+  if (systemd.followUnit()) return {.paths = {"/bin/systemctl", "/usr/bin/systemctl"},
+                                    .arguments = {"systemctl", "restart", "--no-block", "kubelet.service"}};
+  return systemd.prepareKubelet(kubelet);
+}
+
+[[noreturn]] void follow(const System& node, api::Launcher launcher) {
+  std::ignore = node.files.write(path::kFollower, std::to_string(node.kernel.ownPid()));
+  while (true) {
+    node.kernel.sleep(std::chrono::seconds(2));
+    std::ignore = followOnce(node, launcher);
+  }
+}
+
+/// The jobs of the installed agent, which our own hooks ask for by name.
+Program doJob(const System& node, const Words& arguments) {
+  const std::string job = arguments.size() > 1 ? arguments[1] : "";
+  if (job == "await-k0s") std::ignore = K0s(node).wrapOnceUnpacked();
+  if (job == "follow") follow(node, api::launcherNamed(arguments.back()));
+  if (job == "kubelet" && arguments.size() > 2) return startUnderSystemd(node, {arguments.begin() + 2, arguments.end()});
+  return {};
+}
+
+}  // namespace
+
+bool isStartedByNode(std::string_view ownPath) { return !nameOf(ownPath).starts_with("nodefit-agent"); }
+
+Program standIn(const System& node, const std::string& ownPath, const Words& arguments) {
+  const std::string_view name = nameOf(ownPath);
+  if (name == "runc") return before(node, realProgram(ownPath, arguments), [&] { return beforeRunc(node.files, arguments); });
+  if (name == "k0s") return before(node, {{K0s::kProgram}, arguments}, [&] { return K0s(node).boot(arguments); });
+  if (name == nameOf(K3s::kHook)) return before(node, {}, [&] { return K3s(node).boot(); });
+  if (name == "k3s") return K3s(node).prepareK3s(arguments);
+  if (name == "kubelet") return K0s(node).prepareKubelet(realProgram(ownPath, arguments));
+  return doJob(node, arguments);
+}
+
+}  // namespace nodefit::agent
