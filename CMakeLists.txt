@@ -33,22 +33,15 @@ nodefit_layer(document ON error USES nlohmann_json::nlohmann_json yaml-cpp::yaml
 nodefit_layer(telemetry ON document USES spdlog::spdlog prometheus-cpp::core ${CIVETWEB} Threads::Threads)
 nodefit_layer(api ON document)
 nodefit_layer(plan ON api time)
+nodefit_layer(agent ON plan)
 nodefit_layer(http ON error time USES ${CURL} Threads::Threads)
 nodefit_layer(kube ON http document telemetry)
 nodefit_layer(runtime ON http api telemetry)
 nodefit_layer(capacity ON kube runtime)
-nodefit_embed(nodefit_runtime kDescribeMachineScript src/runtime/describe-machine.sh)
-nodefit_embed(nodefit_runtime kSetChildCpusetsScript src/runtime/set-child-cpusets.sh)
 nodefit_embed(nodefit_capacity kPolicyYaml src/capacity/policy.yaml)
-set(node src/capacity/node)
-nodefit_embed(nodefit_capacity kCommonScript ${node}/basics.sh ${node}/machine.sh ${node}/kubelet-config.sh
-              ${node}/pods-cgroup.sh ${node}/pod-view.sh ${node}/follower.sh)
-nodefit_embed(nodefit_capacity kSystemdScript ${node}/launchers/own-process.sh ${node}/launchers/systemd.sh)
-nodefit_embed(nodefit_capacity kK3sScript ${node}/launchers/busybox.sh ${node}/launchers/k3s.sh)
-nodefit_embed(nodefit_capacity kK0sScript ${node}/launchers/own-process.sh ${node}/launchers/busybox.sh
-              ${node}/launchers/k0s.sh)
-nodefit_embed(nodefit_capacity kInstalledScript ${node}/installed.sh)
-nodefit_embed(nodefit_capacity kChangeScript ${node}/probe.sh ${node}/change.sh)
+include(cmake/Agent.cmake)
+# Only the tests link this copy of the agent.
+set_target_properties(nodefit_agent PROPERTIES EXCLUDE_FROM_ALL ON)
 add_subdirectory(controller)
 
 if(NODEFIT_TESTS)

@@ -12,15 +12,11 @@ function(nodefit_layer name)
   target_link_libraries(nodefit_${name} PUBLIC ${layer_ON} ${layer_USES})
 endfunction()
 
-# Offers the text of some files, joined, to a target as the string_view SYMBOL, in the header "embedded/SYMBOL.h".
-function(nodefit_embed target symbol)
+# Offers the text of a file to a target as the string_view SYMBOL, in the header "embedded/SYMBOL.h".
+function(nodefit_embed target symbol path)
   set(folder "${PROJECT_BINARY_DIR}/generated/${target}")
-  set(text "")
-  foreach(path IN LISTS ARGN)
-    file(READ "${PROJECT_SOURCE_DIR}/${path}" part)
-    string(APPEND text "${part}")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${path}")
-  endforeach()
+  file(READ "${PROJECT_SOURCE_DIR}/${path}" text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${path}")
   file(CONFIGURE OUTPUT "${folder}/embedded/${symbol}.h" @ONLY CONTENT
        "#pragma once\n#include <string_view>\ninline constexpr std::string_view @symbol@ = R\"embedded(@text@)embedded\";\n")
   target_include_directories(${target} SYSTEM PRIVATE "${folder}")

@@ -35,6 +35,7 @@ compile() {
   zig_tool "$folder/ar" ar
   zig_tool "$folder/ranlib" ranlib
   cmake -S . -B "$folder" --log-level=WARNING -DNODEFIT_BUNDLE=ON -DNODEFIT_TESTS="$tests" \
+    -DNODEFIT_ZIG="$ZIG_HOME/bin/zig" \
     -DNODEFIT_SOURCES="$WORK/sources" -DNODEFIT_OPENSSL_TARGET="${openssl_target[$1]}" -DCMAKE_SYSTEM_NAME="${system^}" \
     -DCMAKE_C_COMPILER="$folder/cc" -DCMAKE_CXX_COMPILER="$folder/c++" -DCMAKE_AR="$folder/ar" \
     -DCMAKE_RANLIB="$folder/ranlib" -DCMAKE_EXE_LINKER_FLAGS="-s $unused" -DCMAKE_LINK_DEPENDS_USE_LINKER=OFF

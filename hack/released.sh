@@ -1,11 +1,13 @@
 #!/bin/bash
-# Builds the first release from this repository's history, once, for the upgrade tests, and prints its path.
+# Builds a release from this repository's history, once, for the upgrade tests and the benchmarks, and prints its path.
 #
-#   hack/released.sh [--check]    --check only says, by its status, whether this clone has that commit
+#   hack/released.sh [--check] first|second    --check only says, by its status, whether this clone has that commit
 set -euo pipefail
 # shellcheck source=hack/environment.sh
 source "$(dirname "$0")/environment.sh"
-readonly commit=3fda617
+declare -rA commits=([first]=3fda617 [second]=f924731)
+[[ -v commits[${*: -1}] ]] || { usage && exit 2; }
+readonly commit=${commits[${*: -1}]}
 readonly home=$NODEFIT_CACHE/released-$commit
 
 in_clone() { git -C "$ROOT" -c safe.directory='*' "$@"; }
@@ -18,7 +20,7 @@ mkdir -p "$home"
 exec 9<"$home"
 flock 9
 if [[ ! -x $home/nodefit ]]; then
-  in_clone archive $commit | tar -x -C "$home" ||
+  in_clone archive "$commit" | tar -x -C "$home" ||
     die "commit $commit is not in this clone; run git fetch --unshallow"
   cmake -S "$home" -B "$home/build" -DCMAKE_BUILD_TYPE=None --log-level=WARNING >&2
   cmake --build "$home/build" --parallel "$(nproc)" >/dev/null

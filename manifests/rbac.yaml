@@ -24,9 +24,6 @@ rules:
   - apiGroups: [""]
     resources: [nodes/status]
     verbs: [patch]
-  - apiGroups: [""]
-    resources: [nodes/proxy]
-    verbs: [get] # asks a restarted kubelet whether it serves its pods; without it, nodefit waits a fixed time
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [noderesourceprofiles.nodefit.dev, noderesourcebindings.nodefit.dev]

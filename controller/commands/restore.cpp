@@ -1,6 +1,7 @@
 #include "commands/one_shot.h"
 #include "nodefit/runtime/originals_file.h"
 #include "reconcile/engine_restore.h"
+#include "reconcile/observer.h"
 
 namespace nodefit::commands {
 namespace {
@@ -35,9 +36,13 @@ api::Checked<std::string> restoreContainer(runtime::Inventory& inventory, const 
   const auto sayWaiting = [&name](std::string_view what) {
     if (what.contains("restart")) sayStep(Tone::Waiting, fmt::format("{}: waiting {}", name, what));
   };
-  const api::Originals originals =
-      TRY(controller::restoreThroughEngine(controller::asNodeContainer(*found), force, process, sayWaiting));
+  const std::shared_ptr<controller::NodeContainer> container = controller::asNodeContainer(*found);
+  const api::Originals originals = TRY(controller::restoreThroughEngine(container, force, process, sayWaiting));
   if (originals.empty()) return "nodefit has not changed it";
+  if (const std::string fault = originals.kubeletSynced ? controller::observeRestored(*container) : "";
+      !fault.empty()) {
+    return api::refuse(api::Reason::KubeletSyncFailed, "its limits are lifted, but {}", fault);
+  }
   return originals.limits.empty() ? "restored" : "restored to " + originals.limits.text();
 }
 

@@ -1,6 +1,7 @@
 #include "commands/teardown.h"
 
 #include "operator/resources.h"
+#include "reconcile/observer.h"
 
 namespace nodefit::commands {
 
@@ -46,6 +47,7 @@ bool Teardown::poll() {
 std::vector<std::string> Teardown::conclude() const {
   if (finished_) {
     if (!profiles_.empty()) say(fmt::format("Deleted {}.", counted(deleted_, "profile")));
+    if (faults_ > 0) return {fmt::format("{} not yet as it was found; see above", counted(faults_, "node"))};
     return {};
   }
   if (waiting_.empty()) return {"a profile is still being deleted; look for other finalizers in `kubectl get nrp`"};
@@ -56,9 +58,7 @@ bool Teardown::isSettled(const api::Binding& before) {
   const auto now = manager_.bindings.find(before.meta.name);
   const std::string& node = before.assignment.nodeName;
   if (!now || now->meta.uid != before.meta.uid) {
-    const auto caveat = caveats_.find(before.meta.name);
-    const bool whole = caveat == caveats_.end();
-    sayStep(whole ? Tone::Good : Tone::Waiting, node + ": " + (whole ? "restored" : caveat->second));
+    sayRestored(before);
     return true;
   }
   const auto [reason, message] = now->currentCondition();
@@ -74,6 +74,20 @@ bool Teardown::isSettled(const api::Binding& before) {
   if (api::isInProgress(reason)) return false;
   sayStep(toneOf(reason), fmt::format("{}: handed to profile {}: {}", node, now->assignment.profile, message));
   return true;
+}
+
+void Teardown::sayRestored(const api::Binding& binding) {
+  const std::string& node = binding.assignment.nodeName;
+  if (caveats_.contains(binding.meta.name)) {
+    sayStep(Tone::Waiting, node + ": " + caveats_.at(binding.meta.name));
+    return;
+  }
+  const bool wasSynced = !binding.originals.empty() && binding.originals.back().kubeletSynced;
+  const auto container = wasSynced ? manager_.engines.find(binding.originals.back()).value_or(nullptr) : nullptr;
+  const std::string fault = container ? controller::observeRestored(*container) : "";
+  if (!fault.empty()) ++faults_;
+  sayStep(fault.empty() ? Tone::Good : Tone::Bad,
+          node + (fault.empty() ? ": restored" : ": its limits are lifted, but " + fault));
 }
 
 /// Remembers why a restore of this node, if it ended now, would not be a whole one.

@@ -23,11 +23,13 @@ class Teardown {
  private:
   Result<> bindMarkedNodes();
   bool isSettled(const api::Binding& before);
+  void sayRestored(const api::Binding& binding);
   void noteCaveat(const api::Binding& binding);
 
   controller::Manager& manager_;
   std::set<std::string> profiles_;
   std::size_t deleted_ = 0;
+  std::size_t faults_ = 0;
   bool finished_ = false;
   std::map<std::string, std::string> caveats_;
   std::map<std::string, controller::BindingPointer> waiting_;

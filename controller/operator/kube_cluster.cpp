@@ -31,10 +31,6 @@ Result<> KubeCluster::refresh(const std::string& nodeName) {
 
 Result<api::Pods> KubeCluster::pods(const std::string& nodeName) { return capacity::readPods(client, nodeName); }
 
-Result<std::set<std::string>> KubeCluster::podsServedBy(const std::string& nodeName) {
-  return capacity::readServedPods(client, nodeName);
-}
-
 Result<NodePointer> KubeCluster::write(const api::Node& node, const plan::NodeTarget& target) {
   return cache.remember(capacity::writeFigures(client, node, target.mark, target.figures));
 }

@@ -54,7 +54,7 @@ class LiveContainer final : public NodeContainer {
   Result<api::KubeletState> probeKubelet(int kubeletMinor) override {
     return capacity::probeKubelet(located_, kubeletMinor);
   }
-  Result<bool> pingKubelet() override { return capacity::pingKubelet(located_); }
+  Result<api::KubeletPulse> pingKubelet() override { return capacity::pingKubelet(located_); }
   api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {
     return capacity::changeKubelet(located_, change);
   }

@@ -58,8 +58,6 @@ class Cluster {
   virtual Result<> refresh(const std::string& nodeName) = 0;
   /// The node's unfinished pods, from the API server itself: a cache could miss one that was just scheduled.
   virtual Result<api::Pods> pods(const std::string& nodeName) = 0;
-  /// The UIDs of the pods that the node's kubelet knows.
-  virtual Result<std::set<std::string>> podsServedBy(const std::string& nodeName) = 0;
 
   virtual Result<NodePointer> write(const api::Node& node, const plan::NodeTarget& target) = 0;
   virtual Result<> removeUnsizedTaint(const std::string& nodeName) = 0;
@@ -109,8 +107,7 @@ class NodeContainer {
   // These run a command in the node, and are Stuck or NodeStarved where it cannot.
   /// `kubeletMinor` is 0 when the Node is out of sight.
   virtual Result<api::KubeletState> probeKubelet(int kubeletMinor) = 0;
-  /// Whether the kubelet is healthy.
-  virtual Result<bool> pingKubelet() = 0;
+  virtual Result<api::KubeletPulse> pingKubelet() = 0;
   /// Returns the kubelet as it then is. One that does not recover gets its previous files, as KubeletSyncFailed.
   virtual api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) = 0;
 };

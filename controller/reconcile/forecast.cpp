@@ -30,9 +30,12 @@ api::Checked<plan::NodePlan> foresee(const Environment& environment, const api::
   const api::Checked<> looked = grows && look == Look::InsideUnlessGrowing
                                     ? api::refuse(api::Reason::NodeStarved, "")
                                     : observeFromInside(node, course.size, history, now);
-  if (api::refusedAs(looked, api::Reason::NodeStarved)) {
-    if (!grows) return std::unexpected(plan::explainSilence(course, node.seen, "the node"));
+  // A node that is out of processes fails a command in many ways. It is given more before the real look.
+  const bool isSilent = api::refusedAs(looked, api::Reason::NodeStarved);
+  if (grows && (isSilent || api::refusedAs(looked, api::Reason::RuntimeUnavailable))) {
     node.seen = plan::assumingAllIsWell(course, node.seen);
+  } else if (isSilent) {
+    return std::unexpected(plan::explainSilence(course, node.seen, "the node"));
   } else {
     TRY(looked);
   }

@@ -196,7 +196,8 @@ Checked<> NodeSizer::checkAnswers() {
   if (seen_.originals.kubeletSynced && history_.answeredAt != seen_.container->limits) {
     // A kubelet that was not healthy before cannot be held against the size.
     const auto orWasDown = [this](bool healthy) { return healthy || !seen_.kubelet.healthy; };
-    TRY(awaitAnswer("the node", [&]() -> Result<bool> { return orWasDown(TRY(node_.container->pingKubelet())); }));
+    TRY(awaitAnswer("the node",
+                    [&]() -> Result<bool> { return orWasDown(TRY(node_.container->pingKubelet()).healthy); }));
     history_.answeredAt = seen_.container->limits;
   }
   if (!controlPlane) return {};
@@ -227,11 +228,10 @@ Checked<> NodeSizer::checkRecovered() {
   if (course_.purpose == plan::Purpose::Resize) plan::resumeRecovery(history_, now);
   if (history_.recovery && seen_.node) {
     const api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
-    std::optional<std::set<std::string>> served;
-    if (!history_.recovery->servedAt) {
-      if (auto listed = node_.cluster->podsServedBy(seen_.node->name)) served = *std::move(listed);
-    }
-    TRY(plan::checkRecovered(*history_.recovery, *seen_.node, pods, served, now));
+    const bool asks = !history_.recovery->servedAt && !pods.empty() && node_.container;
+    const api::KubeletPulse pulse =
+        asks ? node_.container->pingKubelet().value_or(api::KubeletPulse{}) : api::KubeletPulse{};
+    TRY(plan::checkRecovered(*history_.recovery, *seen_.node, pods, pulse.hasReadPods, now));
   }
   return plan::isOnTrial(course_, seen_) ? plan::checkTrialIsOver(history_, course_.size.limits, now) : Checked<>();
 }

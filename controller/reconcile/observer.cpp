@@ -1,5 +1,6 @@
 #include "reconcile/observer.h"
 
+#include "nodefit/plan/restored.h"
 #include "nodefit/plan/support.h"
 
 namespace nodefit::controller {
@@ -125,6 +126,13 @@ Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::Nod
   }
   if (!plan::needsKubelet(size, seen)) return {};
   return withReason(Reason::RuntimeUnavailable, observeKubelet(node, history, now));
+}
+
+std::string observeRestored(NodeContainer& container) {
+  const Result<plan::ObservedContainer> inspected = container.inspect();
+  if (inspected && !inspected->running) return "";
+  const Result<api::KubeletState> kubelet = container.probeKubelet(0);
+  return kubelet ? plan::faultAfterRestore(*kubelet) : "its kubelet cannot be looked at: " + kubelet.error().message;
 }
 
 Checked<plan::Load> observeLoad(const ObservedNode& node, bool pods, bool usage) {

@@ -29,6 +29,9 @@ api::Checked<> observeFromOutside(ObservedNode& node, const api::Binding& bindin
 /// Reads what planning this size needs from inside the node.
 api::Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeHistory& history, Time now);
 
+/// Reads back a node whose kubelet was synced, once it has been restored. Gives what is still wrong with it, or "".
+std::string observeRestored(NodeContainer& container);
+
 /// Reads what a guard needs, as it is now.
 api::Checked<plan::Load> observeLoad(const ObservedNode& node, bool pods, bool usage);
 api::Checked<> checkGuard(const ObservedNode& node, const plan::ShrinkGuard& guard);

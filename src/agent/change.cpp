@@ -36,8 +36,8 @@ class Change {
     if (const Result<> finished = finish(request_.settings); !finished) {
       return {.outcome = Outcome::CannotWrite, .cause = finished.error().message};
     }
-    api::ChangeReport report{.cause = restart.lastWords, .kubelet = probeKubelet(node_, launcher_)};
-    if (!effect) report.kubelet.state.complaint = effect.error().message;
+    api::ChangeReport report{.kubelet = probeKubelet(node_, launcher_)};
+    if (!effect) report.kubelet.state.mountError = effect.error().message;
     return report;
   }
 

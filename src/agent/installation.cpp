@@ -46,7 +46,8 @@ bool isOutdated(const Root& files, Launcher& launcher, const api::KubeletSetting
   if (settings.empty()) return false;
   std::vector<OwnFile> wanted = launcher.hooksFor(settings);
   wanted.push_back(agentAt(files, path::kAgent, true));
-  return hasScripts(files) || !std::ranges::all_of(wanted, [&files](const auto& file) { return isInPlace(files, file); });
+  return hasScripts(files) ||
+         !std::ranges::all_of(wanted, [&files](const auto& file) { return isInPlace(files, file); });
 }
 
 Result<> uninstall(const System& node, Launcher& launcher) {

@@ -4,8 +4,9 @@
 
 namespace nodefit::agent {
 
-/// k0s supervises its kubelet, and starts it again 5 s after it ends. The agent wraps the kubelet's program. k0s unpacks
-/// that at each start and would trip over our mount, so a hook that is ahead of k0s on the path waits until it has.
+/// k0s supervises its kubelet, and starts it again 5 s after it ends. The agent wraps the kubelet's program. k0s
+/// unpacks that at each start and would trip over our mount, so a hook that is ahead of k0s on the path waits until it
+/// has.
 class K0s final : public OwnProcess {
  public:
   static constexpr const char* kHook = "/usr/local/sbin/k0s";
@@ -28,7 +29,6 @@ class K0s final : public OwnProcess {
  private:
   std::optional<Pid> kubeletPid() override;
   Result<> startKubelet() override { return {}; }
-  std::string lastWords(WallTime /*since*/) override { return "nothing; see the container's log"; }
 };
 
 }  // namespace nodefit::agent

@@ -98,7 +98,8 @@ Result<> K3s::followCpus() {
   if (!isCovered(node_.files, path::kOnlineCpus) || node_.files.readWord(path::kOnlineCpus) == own) return {};
   TRY(uncover(node_, path::kOnlineCpus));
   const std::optional<std::string> pods = findPodsCgroup(node_.files, "cpuset.cpus");
-  return pods && cgroupNames(node_.files).version == 2 ? node_.files.overwrite(*pods + "/cpuset.cpus", own) : Result<>();
+  return pods && cgroupNames(node_.files).version == 2 ? node_.files.overwrite(*pods + "/cpuset.cpus", own)
+                                                       : Result<>();
 }
 
 Result<> K3s::showSizeLive(const api::KubeletSettings& settings) {
@@ -112,9 +113,9 @@ bool K3s::needsFollower(const api::KubeletSettings& settings) const {
 
 RestartResult K3s::restartKubelet() {
   // The hook puts the names back, also in a node that is being restored.
-  Result<> prepared = saveHostsFile(node_.files);
-  if (prepared) prepared = putFile(node_.files, agentAt(node_.files, kHook, true)).transform([](bool) {});
-  if (!prepared) return {Outcome::CannotWrite, prepared.error().message};
+  const Result<> saved = saveHostsFile(node_.files);
+  const Result<bool> hooked = putFile(node_.files, agentAt(node_.files, kHook, true));
+  if (!saved || !hooked) return {Outcome::CannotWrite, (saved ? hooked.error() : saved.error()).message};
   // The engine's stop signal would make the entrypoint drain a server, so that is put to sleep.
   for (const Pid process : allProcesses(node_.files)) {
     if (shortNameOf(node_.files, process) == "k3d-entrypoint.") node_.kernel.signal(process, Signal::Stop);

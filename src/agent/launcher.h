@@ -46,6 +46,8 @@ class Launcher {
   virtual void addConfiguration(api::KubeletReport& /*report*/) {}
   /// The settings that the running kubelet started with.
   virtual api::KubeletSettings startedWith() = 0;
+  /// The last error that the kubelet has logged.
+  virtual std::string lastWords(WallTime /*since*/) { return "nothing; see the container's log"; }
   /// Whether the running kubelet reads this much memory.
   virtual bool showsMemory(api::Bytes memory) = 0;
 

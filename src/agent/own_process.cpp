@@ -29,7 +29,8 @@ bool startsContainer(const System& node, const std::string& bundles) {
     const bool isRecent = node.files.modified(bundle) > node.kernel.now() - seconds(10);
     return isRecent && !node.files.exists(bundle + "/init.pid");
   };
-  return std::ranges::any_of(allProcesses(node.files), isRunc) || std::ranges::any_of(node.files.list(bundles), isBeingMade);
+  return std::ranges::any_of(allProcesses(node.files), isRunc) ||
+         std::ranges::any_of(node.files.list(bundles), isBeingMade);
 }
 
 }  // namespace

@@ -28,7 +28,6 @@ class OwnProcess : public Launcher {
   virtual Result<> startKubelet() = 0;
   /// Whether the kubelet that has just ended was killed, as happens when the node is out of memory.
   virtual bool wasKilled() { return false; }
-  virtual std::string lastWords(WallTime since) = 0;
   /// Ends the kubelet at a moment when no container is being started.
   void endKubelet();
 

@@ -30,9 +30,7 @@ std::string limitIn(const Root& files, std::string_view file) {
   return std::string(cut(files.readWord(file), ' ').first);
 }
 
-bool isNoLimit(const std::string& limit) {
-  return api::bytesOrUnlimited(toInteger(limit).value_or(0)).isUnlimited();
-}
+bool isNoLimit(const std::string& limit) { return api::bytesOrUnlimited(toInteger(limit).value_or(0)).isUnlimited(); }
 
 /// A limit other than the one that we left is the pod's own. systemd lifts ours at each reload, so it is lent again.
 Result<> lendLimit(Root& files, const std::string& record, const StringMap& limits) {

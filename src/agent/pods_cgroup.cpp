@@ -71,7 +71,8 @@ Result<> forgetPodsCgroup(Root& files) {
 void readPodsCgroup(const Root& files, api::KubeletState& state) {
   const CgroupNames names = cgroupNames(files);
   if (const auto cgroup = findPodsCgroup(files, names.memoryLimit)) {
-    state.podMemoryLimit = api::bytesOrUnlimited(toInteger(files.readWord(*cgroup + "/" + names.memoryLimit)).value_or(0));
+    state.podMemoryLimit =
+        api::bytesOrUnlimited(toInteger(files.readWord(*cgroup + "/" + names.memoryLimit)).value_or(0));
   }
   if (const auto cgroup = findPodsCgroup(files, names.cpuWeight)) {
     state.podCpuWeight = toInteger(files.readWord(*cgroup + "/" + names.cpuWeight));

@@ -67,6 +67,7 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   state.outdated = isOutdated(files, launcher, state.settings);
   state.lapsed = launcher.kubeletRuns() && !isInEffect(node, launcher, state.settings, state.started);
   state.healthy = isHealthy(node, launcher);
+  if (!state.healthy) state.lastWords = launcher.lastWords(node.kernel.now() - std::chrono::minutes(1));
   if (const std::optional<WallTime> restarted = files.modified(path::kRestarted)) {
     state.restartedAgo = std::chrono::duration_cast<std::chrono::seconds>(node.kernel.now() - *restarted);
   }

@@ -17,7 +17,9 @@ Words commandOf(const Root& files, Pid process) {
   return {words.begin(), words.end()};
 }
 
-std::string shortNameOf(const Root& files, Pid process) { return files.readWord(fmt::format("/proc/{}/comm", process)); }
+std::string shortNameOf(const Root& files, Pid process) {
+  return files.readWord(fmt::format("/proc/{}/comm", process));
+}
 
 std::optional<Pid> processIn(const System& node, std::string_view pidFile) {
   const Pid process = toInteger(node.files.readWord(pidFile)).value_or(0);

@@ -5,7 +5,9 @@
 namespace nodefit::agent {
 namespace {
 
-bool isSized(const Root& files) { return !files.read(api::kOriginalsPath).empty() || !files.read(path::kSettings).empty(); }
+bool isSized(const Root& files) {
+  return !files.read(api::kOriginalsPath).empty() || !files.read(path::kSettings).empty();
+}
 
 bool isVisitor(std::string_view agent) { return agent.contains(api::kVisitInfix); }
 

@@ -15,7 +15,8 @@ namespace {
 
 /// The first word that is neither a global option nor the value of one.
 std::string_view runcCommandOf(const Words& arguments) {
-  constexpr auto kTakeValue = std::to_array<std::string_view>({"--root", "--log", "--log-format", "--criu", "--rootless"});
+  constexpr auto kTakeValue =
+      std::to_array<std::string_view>({"--root", "--log", "--log-format", "--criu", "--rootless"});
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     if (!arguments[i].starts_with('-')) return arguments[i];
     if (std::ranges::count(kTakeValue, arguments[i]) > 0) ++i;

@@ -47,8 +47,9 @@ RuntimePaths Systemd::runtime() const {
 }
 
 Result<> Systemd::readUnit() {
-  const std::string shown = TRY(node_.kernel.run(
-      {"systemctl", "show", "--property=MainPID,FragmentPath,DropInPaths,ExecMainCode,ExecMainStatus", "kubelet.service"}));
+  const std::string shown = TRY(
+      node_.kernel.run({"systemctl", "show", "--property=MainPID,FragmentPath,DropInPaths,ExecMainCode,ExecMainStatus",
+                        "kubelet.service"}));
   unit_.clear();
   for (const std::string_view line : split(shown, '\n')) unit_.emplace(cut(line, '='));
   return {};
@@ -106,8 +107,9 @@ Result<> Systemd::prepareNextStart(const api::KubeletSettings& settings) {
 }
 
 Result<> Systemd::startFollower(const Words& command) {
-  const std::string unit = fmt::format(
-      "[Unit]\nDescription=nodefit follower\n[Service]\nExecStart={}\nRestart=on-failure\nRestartSec=2\n", join(command, " "));
+  const std::string unit =
+      fmt::format("[Unit]\nDescription=nodefit follower\n[Service]\nExecStart={}\nRestart=on-failure\nRestartSec=2\n",
+                  join(command, " "));
   TRY(node_.files.write(kFollowerUnit, unit));
   TRY(node_.kernel.run({"systemctl", "restart", "--no-block", std::string(nameOf(kFollowerUnit))}));
   return {};

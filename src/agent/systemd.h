@@ -12,6 +12,7 @@ class Systemd final : public OwnProcess {
   [[nodiscard]] api::Launcher kind() const override { return api::Launcher::Systemd; }
   [[nodiscard]] RuntimePaths runtime() const override;
   Result<std::string> obstacle() override;
+  std::string lastWords(WallTime since) override;
   std::vector<OwnFile> hooksFor(const api::KubeletSettings& settings) override;
   Result<> hooksChanged() override;
   Result<> prepareNextStart(const api::KubeletSettings& settings) override;
@@ -26,7 +27,6 @@ class Systemd final : public OwnProcess {
   std::optional<Pid> kubeletPid() override;
   Result<> startKubelet() override;
   bool wasKilled() override;
-  std::string lastWords(WallTime since) override;
 
   /// Asks systemd for the unit's properties.
   Result<> readUnit();

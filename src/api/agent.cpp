@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
 #include <tuple>
 
 namespace nodefit::api {
@@ -14,10 +16,10 @@ auto membersOf(T& value) {
   if constexpr (std::is_empty_v<Plain>) {
     return std::tie();
   } else if constexpr (std::is_same_v<Plain, KubeletState>) {
-    auto& [obstacle, readOnly, restart, settings, started, lapsed, complaint, runcObstacle, interrupted, outdated,
-           healthy, restartedAgo, disk, config, podMemoryLimit, podCpuWeight] = value;
-    return std::tie(obstacle, readOnly, restart, settings, started, lapsed, complaint, runcObstacle, interrupted,
-                    outdated, healthy, restartedAgo, disk, podMemoryLimit, podCpuWeight);
+    auto& [obstacle, readOnly, restart, settings, started, lapsed, mountError, lastWords, runcObstacle, interrupted,
+           outdated, healthy, restartedAgo, disk, config, podMemoryLimit, podCpuWeight] = value;
+    return std::tie(obstacle, readOnly, restart, settings, started, lapsed, mountError, lastWords, runcObstacle,
+                    interrupted, outdated, healthy, restartedAgo, disk, podMemoryLimit, podCpuWeight);
   } else if constexpr (std::is_same_v<Plain, Machine> || std::is_same_v<Plain, KubeletReport>) {
     auto& [first, second, third, fourth] = value;
     return std::tie(first, second, third, fourth);
@@ -98,7 +100,16 @@ Variant unpackVariant(const Json& json) {
   }
 }
 
+constexpr auto kLauncherNames = std::to_array<std::string_view>({"unknown", "systemd", "k3s", "k0s"});
+
 }  // namespace
+
+std::string_view nameOf(Launcher launcher) { return kLauncherNames.at(std::to_underlying(launcher)); }
+
+Launcher launcherNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kLauncherNames, name);
+  return found == kLauncherNames.end() ? Launcher::Unknown : static_cast<Launcher>(found - kLauncherNames.begin());
+}
 
 std::string encodeRequest(const AgentRequest& request) { return serialize(pack(request)); }
 

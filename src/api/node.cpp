@@ -55,6 +55,7 @@ Node decodeNode(const Value& object) {
   state.machineId = info["machineID"].text();
   const std::string version = info["kubeletVersion"].text();
   state.kubeletMinor = static_cast<int>(toInteger(cut(cut(version, '.').second, '.').first).value_or(0));
+  state.runtime = cut(info["containerRuntimeVersion"].text(), ':').first;
   for (const Value& address : status["addresses"].items()) {
     if (address["type"].text() == "InternalIP") state.addresses.push_back(address["address"].text());
   }

@@ -45,14 +45,6 @@ Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName) {
   return pods;
 }
 
-Result<std::set<std::string>> readServedPods(kube::Client& client, const std::string& nodeName) {
-  std::set<std::string> uids;
-  for (const Value& pod : TRY(client.get(nodeCollection().item(nodeName, "proxy/pods")))["items"].items()) {
-    uids.insert(pod["metadata"]["uid"].text());
-  }
-  return uids;
-}
-
 std::optional<api::MilliCpu> readCpuUse(kube::Client& client, const std::string& nodeName) {
   const std::string path = nodeCollection().item(nodeName, "proxy/stats/summary?only_cpu_and_memory=true");
   const Value nanoCores = client.getAny(path).value_or(Value())["node"]["cpu"]["usageNanoCores"];

@@ -130,13 +130,22 @@ void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeHi
 }  // namespace
 
 Arrival arrivalBy(const NodePlan& plan, const Course& course, const Observation& seen) {
-  return {plan.hold, plan.notes, plan.hold.holds() ? std::nullopt : std::optional(notHeld(course.size, seen))};
+  Arrival arrival{plan.hold, plan.notes};
+  if (!plan.hold.holds()) {
+    arrival.shortfall = notHeld(course.size, seen);
+  } else if (!plan.awaitingRestart.empty()) {
+    arrival.shortfall = {api::Reason::RestartRequired,
+                         fmt::format("the limits are in place, but k3s takes {} only when its node starts; stop and "
+                                     "start the node with k3d, or set kubelet.sync: AllowNodeRestart (--allow-restart)",
+                                     join(plan.awaitingRestart, " and "))};
+  }
+  return arrival;
 }
 
 Condition conditionOnArrival(const api::Size& size, const Arrival& arrival) {
   std::string message = size.text();
   for (const std::string& note : arrival.notes) message += "; note: " + note;
-  return arrival.notHeld.value_or(Condition{api::Reason::Sized, message});
+  return arrival.shortfall.value_or(Condition{api::Reason::Sized, message});
 }
 
 bool noteReset(const Observation& seen, NodeHistory& history, Time now) {
@@ -187,7 +196,7 @@ Conclusion conclude(const api::Binding& binding, const Report& report, NodeHisto
     conclusion.events.push_back({true, "NodeLeftMarked", leftMarkedAdvice(binding.assignment.nodeName)});
   } else if (conclusion.restored && report.attempt) {
     std::string note = "the node is as it was found";
-    for (const std::string& rest : report.attempt->result->notes) note += "; " + rest;
+    if (report.attempt->result->shortfall) note += ", but its kubelet keeps its size until the node restarts";
     conclusion.events.push_back({false, "Restored", note});
   } else if (api::isFault(condition.reason) && condition != binding.conditions.ready) {
     conclusion.events.push_back({true, std::string(api::nameOf(condition.reason)), condition.message});

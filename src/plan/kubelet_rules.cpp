@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/kubelet_start.h"
+
 namespace nodefit::plan {
 namespace {
 
@@ -91,13 +93,6 @@ Checked<> checkUserNamespaces(const api::KubeletSettings& settings, const Observ
                   config.idsPerPod, most);
 }
 
-/// The kubelet gives its pods' cgroup 1024 shares for each allocatable CPU, which cgroup v2 maps onto 1 to 10000.
-bool isWeightOf(std::int64_t weight, api::MilliCpu cpu, int cgroupVersion) {
-  const std::int64_t shares = std::clamp<std::int64_t>(cpu.value * 1024 / 1000, 2, 262'144);
-  const std::int64_t expected = cgroupVersion == 1 ? shares : 1 + ((shares - 2) * 9999 / 262'142);
-  return std::abs(weight - expected) <= 1;
-}
-
 std::optional<std::int64_t> podAddressesOf(const api::Node& node) {
   const auto [network, prefix] = cut(node.state.podCidr, '/');
   const std::int64_t hostBits = (network.contains(':') ? 128 : 32) - toInteger(prefix).value_or(0);
@@ -132,6 +127,9 @@ api::KubeletSettings kubeletSettingsFor(const api::Size& size, const api::Kubele
     if (!kubelet.disk.isUnlimited()) settings.diskThreshold = kubelet.config.hardDisk.of(kubelet.disk);
   }
   if (size.capacity.contains(api::kPods)) settings.maxPods = api::amountOf(size.capacity, api::kPods).units();
+  if (actsAtStart(settings)) {
+    std::ranges::copy_if(kubelet.config.configuredFlags, std::back_inserter(settings.configuredFlags), bearsOnSize);
+  }
   settings.mayRestartNode = size.kubelet.mayRestartNode && !settings.empty();
   return settings;
 }
@@ -149,7 +147,6 @@ api::Checked<> checkKubeletConfig(const api::Size& size, const Observation& seen
 }
 
 api::Checked<> checkEnforcement(const Observation& seen) {
-  constexpr int kLastMinorWithKnownWeights = 34;
   const api::KubeletState& kubelet = seen.kubelet;
   const api::KubeletSettings& settings = kubelet.settings;
   if (!kubelet.healthy || !kubelet.config.enforced.contains("pods")) return {};
@@ -161,10 +158,8 @@ api::Checked<> checkEnforcement(const Observation& seen) {
                          api::roughly(*kubelet.podMemoryLimit), api::roughly(wanted), kFix);
     }
   }
-  const bool weightIsKnown =
-      seen.host.cgroupVersion == 1 || (seen.node && seen.node->state.kubeletMinor <= kLastMinorWithKnownWeights);
-  if (!settings.allocatableCpu || !kubelet.podCpuWeight || !weightIsKnown) return {};
-  if (isWeightOf(*kubelet.podCpuWeight, *settings.allocatableCpu, seen.host.cgroupVersion)) return {};
+  if (!settings.allocatableCpu || !kubelet.podCpuWeight) return {};
+  if (std::abs(*kubelet.podCpuWeight - cpuWeightOf(*settings.allocatableCpu, seen.host.cgroupVersion)) <= 1) return {};
   return api::refuse(Reason::KubeletSyncFailed, "the kubelet gives its pods a CPU weight of {}, which is not {}; {}",
                      *kubelet.podCpuWeight, settings.allocatableCpu->text(), kFix);
 }
@@ -173,7 +168,7 @@ api::Checked<> checkTookEffect(const Observation& seen) {
   if (!seen.kubelet.lapsed) return checkEnforcement(seen);
   return api::refuse(Reason::KubeletSyncFailed,
                      "the node could not be shown its size; let it mount, or set kubelet.sync: Never. It said: {}",
-                     seen.kubelet.complaint.empty() ? "nothing" : seen.kubelet.complaint);
+                     seen.kubelet.mountError.empty() ? "nothing" : seen.kubelet.mountError);
 }
 
 MemoryBounds memoryBoundsOf(const api::KubeletSettings& settings, const api::KubeletConfig& config) {

@@ -99,7 +99,8 @@ bool bearsOnSize(std::string_view flag) {
   constexpr auto kFlags = std::to_array<std::string_view>(
       {"--system-reserved", "--kube-reserved", "--eviction-hard", "--eviction-soft", "--eviction-minimum-reclaim",
        "--reserved-cpus", "--max-pods", "--pods-per-core", "--config", "--config-dir", "--root-dir"});
-  return std::ranges::count(kFlags, cut(flag, '=').first) > 0;
+  // The settings file has one on each line.
+  return std::ranges::count(kFlags, cut(flag, '=').first) > 0 && !flag.contains('\n');
 }
 
 bool actsAtStart(const api::KubeletSettings& settings) { return !settings.forKubelet().empty() || settings.podView; }

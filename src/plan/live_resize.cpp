@@ -1,5 +1,7 @@
 #include "nodefit/plan/live_resize.h"
 
+#include "nodefit/plan/support.h"
+
 namespace nodefit::plan {
 namespace {
 
@@ -10,6 +12,17 @@ constexpr api::MilliCpu kLeastLiveCpu{100};
 bool fixesMemoryAtStart(const api::KubeletSettings& wanted, const api::KubeletConfig& config) {
   const bool limitsSwap = wanted.swapBehavior.empty() ? config.limitedSwap : wanted.swapBehavior == "LimitedSwap";
   return (limitsSwap && wanted.swap.value > 0) || config.staticMemoryReservation.has_value();
+}
+
+/// A kubelet also keeps its first memory for its containers' OOM scores, and for the metric machine_memory_bytes. A
+/// restart mends both, so it is taken wherever it is harmless. Elsewhere the agent corrects the scores.
+bool restartsForMemory(const api::KubeletSettings& wanted, const Observation& seen) {
+  constexpr int kFirstMinorThatRecordsRequests = 33;
+  if (!seen.node || wanted.memory == seen.kubelet.started.memory || !mayRestart(wanted, seen.kubelet)) return false;
+  const int minor = seen.node->state.kubeletMinor;
+  const bool agentCanScore =
+      minor >= kFirstMinorThatRecordsRequests && seen.kubelet.config.recordsRequests && runcObstacleOf(seen).empty();
+  return minor >= kFirstMinorThatKeepsReadiness || !agentCanScore;
 }
 
 }  // namespace
@@ -27,7 +40,7 @@ std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wante
   // A kubelet with mounts of its own is given its meminfo when it starts, and the file can only be rewritten later.
   const bool memoryIsLive = canBeLive && wanted.memory && (started.memory || !isOwnProcess) &&
                             wanted.dropsMemoryThresholds == started.dropsMemoryThresholds &&
-                            !fixesMemoryAtStart(wanted, kubelet.config);
+                            !fixesMemoryAtStart(wanted, kubelet.config) && !restartsForMemory(wanted, seen);
   const bool storageIsLive = canBeLive && wanted.allocatableStorage && started.allocatableStorage &&
                              wanted.diskThreshold == started.diskThreshold;
 
@@ -48,6 +61,8 @@ std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wante
       wanted.allocatableStorage != started.allocatableStorage || wanted.diskThreshold != started.diskThreshold;
   list("capacity.ephemeral-storage", storageDiffers && !storageIsLive);
   list("capacity.pods", wanted.maxPods != started.maxPods);
+  list("the kubelet-arg of k3s's configuration",
+       wanted.configuredFlags != started.configuredFlags && fields.empty() && !started.empty());
   return fields;
 }
 

@@ -30,9 +30,8 @@ std::string causeForRenewal(const Course& course, const api::KubeletSettings& se
   // A kubelet reads its CPUs when it starts, and may have started while they were wrong.
   if (plan.resize.cpus && !settings.forKubelet().empty()) return "cpuPinning";
   if (seen.kubelet.interrupted) return "an unfinished change";
-  // A rollback leaves a kubelet that works as it is, since renewing its files may be the very thing that failed.
+  // A rollback leaves a kubelet that works as it is, since renewing it may be the very thing that failed.
   if (course.purpose == Purpose::RollBack) return "";
-  if (seen.kubelet.outdated) return "a new start script";
   return checkEnforcement(seen) ? "" : "a changed pods' cgroup";
 }
 
@@ -48,10 +47,11 @@ void planRestart(const api::KubeletSettings& settings, const api::Limits& limits
   const bool restarts = mayRestart(settings, kubelet) && !seen.nodeIsDeleted;
   plan.hold.byKubelet = isSynced && (causes.empty() || restarts || seen.policy);
   if (causes.empty()) return;
-  if (!restarts) {
-    plan.notes.push_back(fmt::format("the kubelet learns of {} at the node's next start", join(causes, " and ")));
-    return;
+  if (!restarts && kubelet.restart == api::Restart::WithNode) plan.awaitingRestart = causes;
+  if (!restarts && kubelet.restart == api::Restart::Never) {
+    plan.notes.push_back(fmt::format("the kubelet itself cannot be told of {}", join(causes, " and ")));
   }
+  if (!restarts) return;
   plan.restartFor = std::move(causes);
   plan.restartsNode = kubelet.restart == api::Restart::WithNode;
 }
@@ -72,7 +72,8 @@ api::Checked<> planKubelet(const Course& course, const Observation& seen, NodePl
   planRestart(settings, course.size.limits, renewal, seen, plan);
   planPodView(seen, plan);
 
-  const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed;
+  const bool isOutdated = kubelet.outdated && course.purpose != Purpose::RollBack;
+  const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed && !isOutdated;
   if (isInEffect && plan.restartFor.empty() && !plan.lowerPodView) return {};
   plan.kubelet = {settings, !plan.restartFor.empty()};
   // A restore lifts the limits all the same, and only then fails.

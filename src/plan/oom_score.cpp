@@ -11,14 +11,16 @@ constexpr int kHighestBurstable = 999;
 
 }  // namespace
 
+bool isBurstableScore(int score) { return score >= kLowestBurstable && score <= kHighestBurstable; }
+
 int burstableScore(api::Bytes request, api::Bytes nodeMemory) {
-  const std::int64_t thousandths = 1000 * std::min(request, nodeMemory).value / std::max<std::int64_t>(nodeMemory.value, 1);
+  const std::int64_t thousandths =
+      1000 * std::min(request, nodeMemory).value / std::max<std::int64_t>(nodeMemory.value, 1);
   return std::clamp(1000 - static_cast<int>(thousandths), kLowestBurstable, kHighestBurstable);
 }
 
 int rescore(int score, const MemoryRequests& requests, api::Bytes then, api::Bytes now) {
-  const bool isBurstable = score >= kLowestBurstable && score <= kHighestBurstable;
-  if (!isBurstable || then == now) return score;
+  if (!isBurstableScore(score) || then == now) return score;
   const auto explains = [score](api::Bytes request, api::Bytes memory) {
     return burstableScore(request, memory) == score;
   };

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/live_resize.h"
+
 namespace nodefit::plan {
 namespace {
 
 using std::chrono::seconds;
 
-constexpr int kFirstMinorThatKeepsReadiness = 35;
 constexpr Duration kLongestWaitForStarts = seconds(20);
 constexpr Duration kLongestWaitToServe = seconds(15);
 /// For a kubelet that cannot be asked. It reads its pods from the API server a second or two after it starts.
@@ -33,10 +34,9 @@ std::set<std::string> readyAmong(const api::Pods& pods) {
   return ready;
 }
 
-bool isServing(const api::Pods& pods, const std::optional<std::set<std::string>>& served, Duration waited) {
-  if (!served) return waited >= kUsualTimeToServe;
-  const auto isServed = [&served](const api::Pod& pod) { return served->contains(pod.uid); };
-  return waited >= kLongestWaitToServe || std::ranges::all_of(pods, isServed);
+bool isServing(const api::Pods& pods, std::optional<bool> hasReadPods, Duration waited) {
+  if (pods.empty() || hasReadPods == true) return true;
+  return waited >= (hasReadPods.has_value() ? kLongestWaitToServe : kUsualTimeToServe);
 }
 
 }  // namespace
@@ -93,10 +93,10 @@ void resumeRecovery(NodeHistory& history, Time now) {
 }
 
 api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
-                              const std::optional<std::set<std::string>>& served, Time now) {
+                              std::optional<bool> hasReadPods, Time now) {
   const auto waited = std::chrono::duration_cast<Duration>(now - recovery.restartedAt);
   if (waited >= kLongestRecovery) return {};
-  if (!recovery.servedAt && !isServing(pods, served, waited)) {
+  if (!recovery.servedAt && !isServing(pods, hasReadPods, waited)) {
     return api::refuse(api::Reason::Waiting, "for the kubelet to serve its pods again");
   }
   const Time servedAt = recovery.servedAt.value_or(now);

@@ -27,7 +27,7 @@ std::string syncObstacle(const api::Size& size, const Observation& seen) {
 
 Checked<> checkKubelet(const api::Size& size, const Observation& seen) {
   std::string obstacle = syncObstacle(size, seen);
-  if (const std::string& cause = obstacle.empty() ? seen.kubelet.podViewObstacle : obstacle;
+  if (const std::string cause = obstacle.empty() ? runcObstacleOf(seen) : obstacle;
       size.podsSeeNode && !cause.empty()) {
     return refuse(Reason::Unsupported, "podView: Node cannot be given, because {}; use Host for this node", cause);
   }
@@ -71,6 +71,13 @@ api::Checked<> checkJoined(const Observation& seen, WallTime now) {
   if (!seen.node || !seen.container || seen.node->isControlPlane() || !seen.container->labeledControlPlane) return {};
   if (now - seen.container->startedAt >= std::chrono::minutes(3)) return {};
   return refuse(Reason::Progressing, "it is still joining");
+}
+
+std::string runcObstacleOf(const Observation& seen) {
+  // minikube has every runtime installed, so only the Node tells which one is in use.
+  const std::string runtime = seen.node ? seen.node->state.runtime : "";
+  if (runtime.empty() || runtime == "containerd") return seen.kubelet.runcObstacle;
+  return fmt::format("its runtime is {}, and not containerd", quote(runtime));
 }
 
 api::Checked<> checkControllers(const api::Limits& limits, const api::Host& host) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "nodefit/document/file.h"
+#include "nodefit/runtime/agent_client.h"
 
 namespace nodefit::runtime {
 namespace {
@@ -13,11 +14,11 @@ constexpr std::string_view kCgroupMount = "/sys/fs/cgroup/";
 /// Contents by name. On v1 a name begins with its controller's folder.
 class CgroupFiles {
  public:
-  static Result<CgroupFiles> read(const EngineApi& api, const Container& container, int version,
+  static Result<CgroupFiles> read(const Engine& engine, const Container& container,
                                   const std::vector<std::string>& names) {
     CgroupFiles files;
-    files.readLocally(container, version, names);
-    if (files.contents_.empty()) TRY(files.readFromInside(api, container, names));
+    files.readLocally(container, engine.host().cgroupVersion, names);
+    if (files.contents_.empty()) files.contents_ = TRY(askAgent(engine, container, api::ReadCgroup{names}));
     if (files.contents_.empty()) return fail(ErrorKind::NotFound, "cannot read the cgroup of {}", container.name);
     return files;
   }
@@ -65,19 +66,6 @@ class CgroupFiles {
         contents_.emplace(name, *text);
       }
     }
-  }
-
-  Result<> readFromInside(const EngineApi& api, const Container& container, const std::vector<std::string>& names) {
-    std::vector<std::string> command{"grep", "-sH", "^"};
-    for (const std::string& name : names) command.push_back(std::string(kCgroupMount) + name);
-    const ExecResult result = TRY(api.exec(container.id, command));
-    for (const std::string_view line : split(result.out, '\n')) {
-      const auto [path, text] = cut(line, ':');
-      if (path.starts_with(kCgroupMount)) {
-        contents_[std::string(path.substr(kCgroupMount.size()))].append(text).append("\n");
-      }
-    }
-    return {};
   }
 
   StringMap contents_;
@@ -143,8 +131,8 @@ api::Limits useOf(const CgroupFiles& files, const UsageFiles& paths, const std::
 
 }  // namespace
 
-Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& container, int cgroupVersion) {
-  const bool v1 = cgroupVersion == 1;
+Result<api::Limits> readCgroupLimits(const Engine& engine, const Container& container) {
+  const bool v1 = engine.host().cgroupVersion == 1;
   const std::string quota = v1 ? "cpu/cpu.cfs_quota_us" : "cpu.max";
   const std::string period = "cpu/cpu.cfs_period_us";
   const std::string memory = v1 ? "memory/memory.limit_in_bytes" : "memory.max";
@@ -153,7 +141,7 @@ Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& cont
   const std::string cpus = v1 ? "cpuset/cpuset.cpus" : "cpuset.cpus.effective";
   std::vector names{quota, memory, swap, pids, cpus};
   if (v1) names.push_back(period);
-  const CgroupFiles files = TRY(CgroupFiles::read(api, container, cgroupVersion, names));
+  const CgroupFiles files = TRY(CgroupFiles::read(engine, container, names));
 
   api::Limits limits;
   if (files.has(quota)) {
@@ -161,9 +149,9 @@ Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& cont
     limits.cpu = cpuOfQuota(toInteger(first).value_or(-1), v1 ? files.number(period) : toInteger(second).value_or(0));
   }
   if (files.has(memory)) {
-    limits.memory = bytesOrUnlimited(files.number(memory));
+    limits.memory = api::bytesOrUnlimited(files.number(memory));
     const bool swapIsOwnFigure = !v1 && !limits.memory->isUnlimited();
-    const api::Bytes figure = files.number(swap) == 0 ? api::Bytes{} : bytesOrUnlimited(files.number(swap));
+    const api::Bytes figure = files.number(swap) == 0 ? api::Bytes{} : api::bytesOrUnlimited(files.number(swap));
     limits.swap = swapIsOwnFigure ? figure : swapOf(*limits.memory, figure);
     if (!files.has(swap) && !limits.memory->isUnlimited()) limits.swap = api::Bytes{};  // The kernel does not count it.
   }
@@ -174,9 +162,8 @@ Result<api::Limits> readCgroupLimits(const EngineApi& api, const Container& cont
   return limits;
 }
 
-Result<api::Usage> readCgroupUsage(const EngineApi& api, const Container& container, int cgroupVersion,
-                                   const api::Pods& pods) {
-  const UsageFiles paths{cgroupVersion == 1};
+Result<api::Usage> readCgroupUsage(const Engine& engine, const Container& container, const api::Pods& pods) {
+  const UsageFiles paths{engine.host().cgroupVersion == 1};
   const std::vector<std::string> podGroups = cgroupsOf({"kubepods"});
   const std::vector<std::string> staticGroups = cgroupsOfStaticPods(pods);
   std::vector names{paths.cpuTime()};
@@ -185,7 +172,7 @@ Result<api::Usage> readCgroupUsage(const EngineApi& api, const Container& contai
       names.insert(names.end(), {paths.memory(group), paths.memoryDetails(group), paths.pids(group)});
     }
   }
-  const CgroupFiles files = TRY(CgroupFiles::read(api, container, cgroupVersion, names));
+  const CgroupFiles files = TRY(CgroupFiles::read(engine, container, names));
   if (!files.has(paths.memory(""))) {
     return fail(ErrorKind::NotFound, "cannot read the memory cgroup of {}", container.name);
   }

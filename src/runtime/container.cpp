@@ -8,6 +8,8 @@
 namespace nodefit::runtime {
 namespace {
 
+using api::Launcher;
+
 constexpr std::string_view kKindClusterLabel = "io.x-k8s.kind.cluster";
 
 NodeTool nodeIf(NodeTool tool, const Value& role, std::string_view first, std::string_view second) {
@@ -93,10 +95,6 @@ Result<Container> decodeContainer(const Value& inspected) {
   }
   TRY(decodeHostConfig(inspected["HostConfig"], container));
   return container;
-}
-
-api::Bytes bytesOrUnlimited(std::int64_t bytes) {
-  return bytes <= 0 || bytes >= (std::int64_t{1} << 60) ? api::Bytes::unlimited() : api::Bytes{bytes};
 }
 
 api::MilliCpu cpuOfQuota(std::int64_t quota, std::int64_t period) {

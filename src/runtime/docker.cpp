@@ -52,6 +52,11 @@ class Docker final : public Engine {
   }
 };
 
+std::string goNameOf(const std::string& processor) {
+  if (processor == "x86_64") return "amd64";
+  return processor == "aarch64" ? "arm64" : processor;
+}
+
 }  // namespace
 
 Result<> decodeHostConfig(const Value& config, Container& container) {
@@ -64,8 +69,8 @@ Result<> decodeHostConfig(const Value& config, Container& container) {
   api::Limits& limits = container.limits;
   limits.cpu = container.nanoCpus > 0 ? cpuOfQuota(container.nanoCpus / 10'000, kDefaultCpuPeriod)
                                       : cpuOfQuota(container.cpuQuota, container.cpuPeriod);
-  limits.memory = bytesOrUnlimited(config["Memory"].integer());
-  limits.swap = swapOf(*limits.memory, bytesOrUnlimited(config["MemorySwap"].integer()));
+  limits.memory = api::bytesOrUnlimited(config["Memory"].integer());
+  limits.swap = swapOf(*limits.memory, api::bytesOrUnlimited(config["MemorySwap"].integer()));
   const std::int64_t pids = config["PidsLimit"].integer();
   limits.pids = pids > 0 ? api::Processes{pids} : api::Processes::unlimited();
   limits.cpus = TRY(api::CpuSet::parse(config["CpusetCpus"].text()));
@@ -76,6 +81,7 @@ Result<std::shared_ptr<Engine>> connectDocker(EngineApi api) {
   const Value info = TRY(api.get(api.versioned("/info")));
   api::Host host{.engineId = info["ID"].text(),
                  .product = "Docker " + info["ServerVersion"].text(),
+                 .architecture = goNameOf(info["Architecture"].text()),
                  .cpuCount = static_cast<int>(info["NCPU"].integer()),
                  .memory = {info["MemTotal"].integer()},
                  .cgroupVersion = info["CgroupVersion"].text() == "2" ? 2 : 1,

@@ -12,6 +12,10 @@
 namespace nodefit::runtime {
 namespace {
 
+constexpr std::string_view kPodmanMachineAdvice =
+    "; for a Podman machine, pass the path that `podman machine inspect --format "
+    "'{{.ConnectionInfo.PodmanSocket.Path}}'` prints";
+
 /// Where a tcp:// endpoint's ca.pem, cert.pem and key.pem are. With no folder it is plain HTTP.
 struct TlsFolder {
   std::string path;
@@ -51,10 +55,12 @@ Result<EngineEndpoint> endpointAt(const std::string& address, TlsFolder folder) 
     return EngineEndpoint{"unix://" + path, {.url = "http://engine", .unixSocket = path}};
   }
   if (address.starts_with("ssh://")) {
+    const std::size_t path = address.find('/', std::string_view("ssh://").size());
+    const std::string socket = path == std::string::npos ? "/var/run/docker.sock" : address.substr(path);
     return fail(ErrorKind::Invalid,
-                "the engine {} needs ssh; forward its socket with `ssh -L /tmp/engine.sock:/var/run/docker.sock HOST`, "
-                "and pass --runtime-endpoint unix:///tmp/engine.sock",
-                quote(address));
+                "the engine {} needs ssh; forward its socket with `ssh -L /tmp/engine.sock:{} HOST`, and pass "
+                "--runtime-endpoint unix:///tmp/engine.sock{}",
+                quote(address), socket, socket.contains("podman") ? kPodmanMachineAdvice : "");
   }
   const auto [name, query] = cut(address, '?');
   if (!name.starts_with("tcp://") || !(query.empty() || query.starts_with("certs="))) {
@@ -92,7 +98,8 @@ std::string usualSocket() {
                                          home + "/.orbstack/run/docker.sock",
                                          home + "/.rd/docker.sock",
                                          user + "/podman/podman.sock",
-                                         "/run/podman/podman.sock"};
+                                         "/run/podman/podman.sock",
+                                         environment("TMPDIR") + "/podman/podman-machine-default-api.sock"};
   const auto found = std::ranges::find_if(sockets, pathExists);
   return found == sockets.end() ? sockets.front() : *found;
 }
@@ -125,7 +132,8 @@ Result<> checkSocket(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) {
     return fail(ErrorKind::Unavailable,
-                "there is no socket there; start the engine, mount its socket, or pass --runtime-endpoint");
+                "there is no socket there; start the engine, mount its socket, or pass --runtime-endpoint{}",
+                kPodmanMachineAdvice);
   }
   if (access(path.c_str(), R_OK | W_OK) == 0) return {};
   return fail(ErrorKind::Denied,

@@ -20,7 +20,7 @@ Result<http::Response> requireSuccess(Result<http::Response> response) {
   return fail(kindOfHttpStatus(response->status), "the engine answered {}: {}", response->status, trim(message));
 }
 
-/// How the shell, runc and crun each say that the container's pids are used up. runc's own start-up dies of it.
+/// How runc and crun say that the container's pids are used up. runc's own start-up dies of it.
 bool saysOutOfProcesses(std::string_view output) {
   return std::ranges::any_of(std::array{"Resource temporarily unavailable", "resource temporarily unavailable",
                                         "failed to create new OS thread", "read init-p", "procReady not received"},
@@ -100,8 +100,7 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
   const Result<std::string> output = post(session + "/start", {{"Detach", false}, {"Tty", false}}, timeout);
   // Either the engine or the command hangs. If it is the engine, it will not say how the command is doing.
   if (!output && Clock::now() >= deadline && get(session + "/json")) {
-    return fail(ErrorKind::Stuck, "{} did not finish in the container within {} s", command.front(),
-                timeout.count() / 1000);
+    return fail(ErrorKind::Stuck, "a command did not finish in the container within {} s", timeout.count() / 1000);
   }
   if (!output && saysOutOfProcesses(output.error().message)) {
     return fail(ErrorKind::Stuck, "{}", output.error().message);
@@ -112,21 +111,17 @@ Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std:
     const Value state = TRY(get(session + "/json"));
     if (!state["Running"].isTrue() && state["ExitCode"]) {
       ExecResult result{.exitCode = state["ExitCode"].integer()};
-      // Docker gives 126 for any failure to launch, and only its words tell a missing program from a passing fault.
-      if (result.exitCode == 126 && frames.contains("executable file not found")) result.exitCode = 127;
       if (result.exitCode != 0 && saysOutOfProcesses(frames)) {
         return fail(ErrorKind::Stuck, "the container can start no process");
       }
-      if (!result.programMissing()) std::tie(result.out, result.err) = TRY(splitStreams(frames));
-      if (result.exitCode == 126) {
-        return fail(ErrorKind::Unavailable, "cannot run {} in the container: {}", command.front(),
-                    trim(result.out + result.err));
-      }
+      // Podman tells of a failure to launch outside the frames.
+      const auto streams = splitStreams(frames);
+      std::tie(result.out, result.err) = result.exitCode == 0 ? TRY(streams) : streams.value_or(std::pair("", frames));
       return result;
     }
     const Duration wait = backoff.next();
     if (wait == Duration(500)) {
-      return fail(ErrorKind::Unavailable, "lost the output of {} in the container", command.front());
+      return fail(ErrorKind::Unavailable, "lost the output of a command in the container");
     }
     std::this_thread::sleep_for(wait);
   }
@@ -143,13 +138,14 @@ Result<std::string> EngineApi::readFile(const std::string& id, const std::string
   return unpackFile(TRY(archive).body);
 }
 
-Result<> EngineApi::writeFile(const std::string& id, const std::string& path, const std::string& contents) const {
+Result<> EngineApi::writeFile(const std::string& id, const std::string& path, std::string_view contents,
+                              unsigned mode) const {
   // Unpacked from the top folder, because the engine makes missing parents, and /var is a volume on a read-only root.
   const auto [top, rest] = cut(std::string_view(path).substr(1), '/');
   const http::Request request{.method = "PUT",
                               .target = containerPath(id, "archive?path=/" + http::escape(top)),
                               .headers = {"Content-Type: application/x-tar"},
-                              .body = packFile(rest, contents),
+                              .body = packFile(rest, contents, mode),
                               .timeout = std::chrono::seconds(30)};
   TRY(send(request));
   return {};

@@ -2,10 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "nodefit/runtime/agent_client.h"
+
 namespace nodefit::runtime {
 namespace {
 
-constexpr const char* kOriginalsPath = "/var/lib/nodefit-originals.json";
+using api::kOriginalsPath;
+
 constexpr int kOriginalsFormat = 1;
 
 }  // namespace
@@ -29,9 +32,11 @@ Result<> storeOriginals(const Located& node, const api::Originals& originals) {
   const std::string& id = node.container->id;
   if (originals.empty()) {
     if (node.container->running) {
-      const Result<ExecResult> removed = api.exec(id, {"rm", "-f", kOriginalsPath});
-      if (!failedWith(removed, ErrorKind::Stuck) && TRY(removed).exitCode == 0) return {};
+      const Result<api::Done> left = askAgent(*node.engine, *node.container, api::Leave{});
+      if (left) return {};
+      if (!failedWith(left, ErrorKind::Stuck) && !failedWith(left, ErrorKind::NotFound)) TRY(left);
     }
+    TRY(blankAgent(*node.engine, *node.container));
     return api.writeFile(id, kOriginalsPath, "");  // The archive API cannot remove a file.
   }
   Json file = api::encodeOriginals(originals);

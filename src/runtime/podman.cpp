@@ -87,6 +87,7 @@ Result<std::shared_ptr<Engine>> connectPodman(EngineApi api) {
   // Podman has no lasting ID of its own.
   api::Host host{.engineId = fmt::format("podman:{}:{}", machine["hostname"].text(), info["store"]["graphRoot"].text()),
                  .product = "Podman " + api.podmanVersion(),
+                 .architecture = machine["arch"].text(),
                  .cpuCount = static_cast<int>(machine["cpus"].integer()),
                  .memory = {machine["memTotal"].integer()},
                  .cgroupVersion = machine["cgroupVersion"].text() == "v2" ? 2 : 1,

@@ -31,12 +31,12 @@ Result<std::pair<std::string, std::string>> splitStreams(std::string_view frames
   return streams;
 }
 
-std::string packFile(std::string_view name, std::string_view contents) {
+std::string packFile(std::string_view name, std::string_view contents, unsigned mode) {
   std::string archive(kTarBlock, '\0');
   const auto put = [&archive](std::size_t at, std::string_view text) { archive.replace(at, text.size(), text); };
   put(0, name.substr(0, 99));
   // Mode, owner, group, size and time, each ended by a space; then a blank checksum, and the type.
-  put(100, fmt::format("0000644 0000000 0000000 {:011o} {:011o}         0", contents.size(), std::time(nullptr)));
+  put(100, fmt::format("{:07o} 0000000 0000000 {:011o} {:011o}         0", mode, contents.size(), std::time(nullptr)));
   put(kTarMagicAt, "ustar");
   put(kTarMagicAt + 6, "00");
   const auto sum = [](unsigned total, char byte) { return total + static_cast<unsigned char>(byte); };

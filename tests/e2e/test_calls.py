@@ -8,6 +8,7 @@ from harness.cluster import LEASE
 from harness.sandbox import GI
 
 pytestmark = pytest.mark.usefixtures("with_policy")
+REQUESTS = ("machine", "cgroup", "cpusets", "leave", "ping", "probe", "change")
 
 
 @pytest.fixture
@@ -22,9 +23,11 @@ def proxied(main, proxy):
     return run
 
 
-def scripts_run(proxy):
-    commands = (json.loads(call.body)["Cmd"] for call in proxy.calls if call.path.endswith("/exec"))
-    return [command[4] for command in commands if command[3:4] == ["nodefit"]]
+def agent_requests(proxy):
+    """A request begins with its number. The agent is sent into the node only after a first try has not found it."""
+    commands = [json.loads(call.body)["Cmd"] for call in proxy.calls if call.path.endswith("/exec")]
+    tries = [one for one, after in zip(commands, [*commands[1:], [""]], strict=True) if ".visit-" not in after[0]]
+    return [REQUESTS[json.loads(command[1])[0]] for command in tries]
 
 
 def reads_of_the_originals(proxy):
@@ -33,9 +36,9 @@ def reads_of_the_originals(proxy):
 
 def test_set_looks_into_a_node_once_for_its_plan_and_its_change(worker, proxy, proxied):
     proxied("set", worker.name, "--memory=1g")
-    assert scripts_run(proxy).count("probe") == 1
+    assert agent_requests(proxy).count("probe") == 1
     proxied("set", worker.name, "--memory=2g")
-    assert (scripts_run(proxy), reads_of_the_originals(proxy)) == (["probe", "change"], 1)
+    assert (agent_requests(proxy), reads_of_the_originals(proxy)) == (["probe", "change"], 1)
     assert worker.pods_memory_limit() == 2 * GI
 
 
@@ -59,3 +62,10 @@ def test_status_lists_each_kind_of_object_once_over_one_connection(light, proxy,
     lists = [call.path.split("/")[-1] for call in proxy.calls if "limit=" in call.path or "watch=" in call.path]
     assert lists == [f"{kind}?limit=100" for kind in ("nodes", "noderesourceprofiles", "noderesourcebindings")]
     assert proxy.connections.count("api") == 1
+
+
+def test_a_look_leaves_nothing_in_a_node_that_is_not_sized(main, worker):
+    main.nodefit("set", worker.name, "--cpuset-cpus=0", "--memory=1g", "--dry-run")
+    main.nodefit("status")
+    main.nodefit("doctor", status=None)
+    assert worker.files_of_nodefit() == ""

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from harness.cluster import profile
 from harness.nodes import UNLIMITED, limits
 from harness.pod_view import limits_in, meminfo
 from harness.sandbox import GI, MI, STATE, equals, stays
@@ -26,8 +27,8 @@ def run_of(node):
 def test_k3d_follows_at_once_and_has_the_rest_from_its_next_start(main, temporary_node, operator, with_policy):
     node = temporary_node("k3d-agent").start("k3d").wait_ready()
     run, found = run_of(node), node.pods_memory_limit()
-    message = main.size("small", [node], kubelet={"evictionMemory": "100Mi"}, podView="Node", **SIZE)
-    assert "learns of kubelet.evictionMemory at the node's next start" in json.dumps(main.binding(node)), message
+    spec = SIZE | {"kubelet": {"evictionMemory": "100Mi"}, "podView": "Node"}
+    assert "takes kubelet.evictionMemory only when" in main.size("small", [node], "RestartRequired", **spec)
     assert (run_of(node), node.pods_memory_limit(), node.shown("allocatable")) == (run, 824 * MI, ("1500m", "724Mi"))
     equals(node.memory_in_stats, GI)
     main.run_pod("viewer", node)
@@ -40,8 +41,23 @@ def test_k3d_follows_at_once_and_has_the_rest_from_its_next_start(main, temporar
     node.restart()
     assert node.kubelet_config()["evictionHard"]["memory.available"] == str(100 * MI)
     equals(lambda: (node.memory_in_stats(), node.pods_memory_limit()), (GI, 824 * MI))
-    main.nodefit("delete", "small")
-    assert (node.limits(), node.pods_memory_limit(), node.files_of_nodefit()) == (UNLIMITED, found, "")
+    main.nodefit("apply", "-f-", input=json.dumps(profile("small", [node], **spec)))
+    assert "keeps its size until the node restarts" in main.nodefit("delete", "small", status=1).stdout
+    assert (node.limits(), node.pods_memory_limit()) == (UNLIMITED, found)
+    node.restart()
+    assert node.files_of_nodefit() == ""
+
+
+def test_a_restart_of_k3d_keeps_its_host_names_and_outranks_a_kubelet_arg_in_its_configuration(main, temporary_node):
+    node = temporary_node("k3d-names").start("k3d").wait_ready()
+    config = "/etc/rancher/k3s/config.yaml"
+    node.sh(f"""mkdir -p /etc/rancher/k3s; printf 'kubelet-arg:\\n- "max-pods=50"\\n' >{config}""")
+    node.sh("echo '172.30.0.1 host.k3d.internal k3d-registry' >>/etc/hosts")
+    main.nodefit("set", node.name, "--memory=1g", "--capacity=pods=20", "--kubelet-sync=allow-node-restart")
+    assert (node.kubelet_config()["maxPods"], node.sh("grep -c 172.30.0.1 /etc/hosts")) == (20, "2")
+    main.nodefit("delete", "--all")
+    assert (node.kubelet_config()["maxPods"], node.sh("grep -c 172.30.0.1 /etc/hosts")) == (50, "2")
+    assert node.files_of_nodefit() == ""
 
 
 @pytest.mark.long

@@ -22,7 +22,8 @@ def test_stats_and_the_pods_cgroup_follow_and_the_next_start_has_the_same_size(m
     larger = {"limits": {"cpu": "1500m", "memory": "3Gi"}, "reserved": {"memory": "256Mi"}}
     main.size("small", [worker], capacity={"example.com/gpu": 1}, **larger)
     wanted = worker.pods_memory_limit(), weight(worker)
-    assert (worker.kubelet_pid(), wanted[0], wanted[1] > first_weight) == (kubelet, 3 * GI - 256 * MI, True)
+    assert (wanted[0], wanted[1] > first_weight) == (3 * GI - 256 * MI, True)
+    assert (worker.kubelet_pid() == kubelet) == (main.minor in (33, 34))
     equals(worker.memory_in_stats, 3 * GI)
     main.run_pod("large", worker, requests={"memory": "2Gi", "cpu": "1200m"})
 
@@ -44,7 +45,7 @@ def test_eviction_follows_a_live_shrink(main, worker, operator):
     main.size("small", [worker], limits={"memory": "1Gi"}, kubelet=threshold)
     main.create_pod("grower", worker, GROWER)
     equals(lambda: main.pod("grower").get("reason"), "Evicted")
-    assert worker.kubelet_pid() == kubelet
+    assert (worker.kubelet_pid() == kubelet) == (main.minor in (33, 34))
     main.delete("small")
     equals(lambda: worker.object()["spec"].get("taints"), None)
 
@@ -55,6 +56,6 @@ def test_plan_names_the_field_that_needs_a_restart(main, worker):
 
     assert "restart for limits.memory" in plan(limits={"memory": "1Gi"}).stdout
     main.nodefit("set", worker.name, "--memory=1g", "--eviction-memory=0")
-    assert " live " in plan(limits={"memory": "2Gi"}).stdout
-    (node,) = json.loads(plan("-ojson", limits={"memory": "2Gi"}, capacity={"pods": 20}).stdout)["nodes"]
+    assert " live " in plan(limits={"memory": "1Gi"}, reserved={"memory": "100Mi"}).stdout
+    (node,) = json.loads(plan("-ojson", limits={"memory": "1Gi"}, capacity={"pods": 20}).stdout)["nodes"]
     assert (node["restartsKubelet"], node["restartFor"]) == (True, ["capacity.pods"])

@@ -1,13 +1,24 @@
-"""What the first release stored, and left in nodes, is taken over by this one."""
+"""What earlier releases stored, and left in nodes, is taken over by this one."""
 
 import json
 
+import pytest
+
 from harness.cluster import PROFILES, profile
 from harness.nodes import UNLIMITED, limits
-from harness.sandbox import GI, ROOT, released_binary, run
+from harness.pod_view import limits_in, meminfo
+from harness.sandbox import GI, equals, released_binary, run
 
+OUR_FILES = "/etc/nodefit/* /etc/nodefit/*/* /bin/k3d-entrypoint-nodefit.sh /usr/local/sbin/k0s"
+SCRIPTS = f'for file in {OUR_FILES}; do [ "$(head -c 2 $file 2>/dev/null)" != "#!" ] || echo $file; done'
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 SIZE = {"limits": {"cpu": "1500m", "memory": "2Gi", "pids": 4000}, "capacity": {"example.com/gpu": 1}}
+
+
+def apply_with_second_release(cluster, text, *flags):
+    environment = {"KUBECONFIG": str(cluster.kubeconfig)}
+    cluster.nodefit("uninstall")
+    run(released_binary("second"), "apply", "-f-", *flags, input=text, env=environment)
 
 
 def test_nodes_that_the_first_release_sized_are_taken_over_resized_and_restored(main, workers, start_operator):
@@ -35,7 +46,7 @@ def test_nodes_that_the_first_release_sized_are_taken_over_resized_and_restored(
     )
     for node in workers:
         assert (node.limits(), node.pods_memory_limit()) == (limits(1500, GI, pids=4000), GI)
-        assert "meminfo" not in node.read("/proc/1/mounts")
+        assert ("meminfo" in node.read("/proc/1/mounts"), node.sh(SCRIPTS)) == (False, "")
     assert main.pod("holder")["phase"] == "Running"
 
     main.nodefit("set", "--total-memory=4g", *(node.name for node in workers))
@@ -47,17 +58,36 @@ def test_nodes_that_the_first_release_sized_are_taken_over_resized_and_restored(
     assert main.get(PROFILES)["items"] == []
 
 
-def test_an_outdated_start_script_is_renewed_and_comes_back_if_the_kubelet_breaks(main, worker):
-    text = json.dumps(profile("old", [worker], limits={"memory": "2Gi"}))
-    run(released_binary(), "apply", "-f-", input=text, env={"KUBECONFIG": str(main.kubeconfig)})
-    old_script = worker.read("/etc/nodefit/kubelet-start")
-    worker.sh("mv /usr/bin/unshare /usr/bin/unshare.kept")  # Only the new script needs it.
-    try:
-        assert "KubeletSyncFailed" in main.nodefit("apply", "-f-", input=text, status=1).stderr
-    finally:
-        worker.sh("mv /usr/bin/unshare.kept /usr/bin/unshare")
-    assert (worker.read("/etc/nodefit/kubelet-start"), worker.wait_ready().pods_memory_limit()) == (old_script, 2 * GI)
+def test_a_node_of_the_second_release_is_taken_over_with_no_restart_and_keeps_no_script(main, workers):
+    taken_over, restored = workers
+    text = json.dumps(profile("old", workers, podView="Node", **SIZE))
+    apply_with_second_release(main, text)
+    assert taken_over.sh(SCRIPTS) != ""
+    main.nodefit("restore", restored.name)
+    assert (restored.limits(), restored.files_of_nodefit()) == (UNLIMITED, "")
+
+    kubelet = taken_over.kubelet_pid()
     main.nodefit("apply", "-f-", input=text)
-    assert worker.read("/etc/nodefit/kubelet-start").endswith(
-        (ROOT / "src/capacity/node/installed.sh").read_text().strip()
-    )
+    assert (taken_over.kubelet_pid(), taken_over.sh(SCRIPTS)) == (kubelet, "")
+    main.run_pod("viewer", taken_over)
+    assert (meminfo(main, "viewer")["MemTotal"], limits_in(main, "viewer")) == (2 * GI, (2 * GI, 1500))
+    taken_over.sh("systemctl restart kubelet")
+    equals(taken_over.wait_ready().memory_in_stats, 2 * GI)
+    main.delete_pods()
+    main.nodefit("delete", "--all")
+    assert [node.files_of_nodefit() for node in workers] == ["", ""]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("tool", ["k3d", "k0s"])
+def test_the_second_releases_hooks_give_way_to_the_agent(main, temporary_node, with_policy, tool):
+    node = temporary_node(f"old-{tool}").start(tool).wait_ready()
+    text = json.dumps(profile("old", [node], limits={"memory": "1Gi"}, podView="Node"))
+    apply_with_second_release(main, text, "--match-unlabeled-containers")
+    main.nodefit("apply", "-f-", "--match-unlabeled-containers", input=text)
+    assert node.sh(SCRIPTS) == ""
+    node.restart()
+    equals(lambda: (node.memory_in_stats(), node.pods_memory_limit()), (GI, GI))
+    main.nodefit("restore", node.name, status=None)
+    node.restart()
+    assert node.files_of_nodefit() == ""

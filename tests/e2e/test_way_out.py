@@ -94,7 +94,7 @@ def test_every_wait_ends_on_a_signal(main, light, proxy, command):
 
 def test_a_node_that_cannot_take_our_files_keeps_its_size_whole_and_says_why(main, worker):
     apply(main, worker, limits={"memory": "2Gi"})
-    full = "cp -a /etc/nodefit /tmp/kept; mount -t tmpfs -o size=1m none /etc/nodefit; cp /tmp/kept/* /etc/nodefit"
+    full = "cp -a /etc/nodefit /tmp/kept; mount -t tmpfs -o size=3m none /etc/nodefit; cp /tmp/kept/* /etc/nodefit"
     full += "; cat /dev/zero >/etc/nodefit/filler || true"
     for damage, repair, cause in [
         ("mount --rbind /etc /etc; mount -o remount,bind,ro /etc", "umount --lazy /etc", "/etc is read-only"),
@@ -136,3 +136,11 @@ def test_a_size_that_was_restored_is_not_enforced_on_the_way_to_the_next(main, l
     main.nodefit("restore", light.name)
     apply(main, light, proxy.endpoint, limits={"cpu": 1})
     assert [json.loads(call.body) for call in proxy.calls if call.path.endswith("/update")] == [{"CpuQuota": 100000}]
+
+
+def test_a_node_whose_pids_are_used_up_can_be_given_more(main, worker):
+    main.nodefit("set", worker.name, "--pids=400")
+    main.run_pod("forks", worker, "sleep 2; for i in $(seq 700); do until (sleep 600 &); do :; done; done; sleep inf")
+    equals(lambda: int(worker.read("/sys/fs/cgroup/pids/pids.current")) >= 398, True)
+    main.nodefit("set", worker.name, "--pids=3000")
+    assert worker.limits()["pids"] == 3000

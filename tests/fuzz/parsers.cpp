@@ -44,6 +44,8 @@ bool refusesUnsafeKubeconfigs(const std::string& bytes) {
 }
 
 bool readsEngineReplies(const std::string& bytes) {
+  std::ignore = api::decodeReply(bytes);
+  std::ignore = api::KubeletSettings::parse(bytes);
   const auto [out, err] = runtime::splitStreams(bytes).value_or(std::pair<std::string, std::string>());
   return out.size() + err.size() <= bytes.size() && runtime::unpackFile(bytes).value_or("").size() <= bytes.size();
 }

@@ -60,7 +60,7 @@ class KindCluster(Cluster):
         eventually(lambda: self.control_plane.sh("pidof kube-apiserver") != before and self.get("/readyz"), period=0.5)
 
     def turn_policy_on(self) -> None:
-        if self.find("/apis/admissionregistration.k8s.io/v1beta1"):
+        if self.minor >= 36 or self.find("/apis/admissionregistration.k8s.io/v1beta1"):
             return
         flags = (
             "--feature-gates=MutatingAdmissionPolicy=true",

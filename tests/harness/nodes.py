@@ -187,7 +187,7 @@ class Node:
         """Its files, mounts and processes."""
         files = "find /etc /run /var/lib /bin/ -maxdepth 6 -name '*nodefit*' ! -path '*/containerd/*' 2>/dev/null"
         mounts = "cut -d ' ' -f 4,5 /proc/self/mountinfo | grep -E 'meminfo$|cpu/online|(^|/run|/etc)/nodefit/'"
-        processes = "grep -l 'kubelet-start.follo[w]' /proc/[0-9]*/cmdline"
+        processes = "grep -l -E '(kubelet-start|nodefit/agent).follo[w]' /proc/[0-9]*/cmdline"
         return self.sh(f"set +e; {files}; ls /usr/local/sbin/k0s; {mounts}; {processes}; true")
 
 

@@ -32,10 +32,10 @@ def sandbox(*arguments: str, **environment: str) -> None:
     run(ROOT / "hack/sandbox.sh", *arguments, env=environment)
 
 
-def released_binary() -> str:
-    if run(ROOT / "hack/released.sh", "--check", status=None).returncode != 0:
-        pytest.skip("the first release is not in this clone's history; run git fetch --unshallow")
-    return run(ROOT / "hack/released.sh").stdout.strip()
+def released_binary(release: str = "first") -> str:
+    if run(ROOT / "hack/released.sh", "--check", release, status=None).returncode != 0:
+        pytest.skip(f"the {release} release is not in this clone's history; run git fetch --unshallow")
+    return run(ROOT / "hack/released.sh", release).stdout.strip()
 
 
 def eventually(check: Callable[[], T], seconds: float = PATIENCE, period: float = 0.1) -> T:

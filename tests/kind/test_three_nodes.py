@@ -9,12 +9,13 @@ import pytest
 from harness import manual
 from harness.cluster import profile
 from harness.nodes import UNLIMITED, limits
-from harness.pod_view import meminfo
-from harness.sandbox import GI, MI, NODEFIT, STATE, equals, eventually, run, stays
+from harness.pod_view import limits_in, meminfo
+from harness.sandbox import BUSYBOX, GI, MI, NODEFIT, STATE, equals, eventually, run, stays
 
 KIND_FLAGS = ("--config=examples/clusters/kind.yaml",)
 EXAMPLE = ("-f", "examples/small-workers.yaml")
 ENDPOINTS = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices?labelSelector=kubernetes.io/service-name=web"
+JOBS = "/apis/batch/v1/namespaces/default/jobs"
 # The test node's own covers of /proc/sys would stop a user namespace too, so they are taken off for this one shell.
 MOUNT_PROC = """unshare --mount sh -ec 'grep -o " /proc/sys[^ ]*" /proc/mounts | sort -r | xargs -rn 1 umount
 unshare --user --map-root-user --pid --fork --mount-proc echo mounted'"""
@@ -267,7 +268,7 @@ def test_a_single_replica_loses_no_request_while_its_node_is_resized_ten_times(k
             kind.nodefit("set", node.name, f"--cpus={cpus}", f"--memory={memory}")
         stays(lambda: ready_endpoints(kind), 1, 4)
         assert set(kind.in_pod("client", "cat /tmp/answers").split()) == {"ok"}
-        assert (node.kubelet_pid(), meminfo(kind, "client")["MemTotal"]) == (kubelet, GI)
+        assert (node.kubelet_pid() == kubelet, meminfo(kind, "client")["MemTotal"]) == (kind.minor < 35, GI)
     finally:
         kind.kubectl("delete", "deployment/web", "service/web")
 
@@ -276,3 +277,53 @@ def test_a_single_replica_loses_no_request_while_its_node_is_resized_ten_times(k
 def test_the_lines_of_the_page_of_tasks_print_what_it_shows(kind, tmp_path):
     kind.turn_policy_on()
     assert manual.follow("docs/tasks.md", kind.wait_settled(), tmp_path) >= 10
+
+
+def test_containers_start_and_exec_under_the_pod_view_also_after_a_restart_of_the_node(kind):
+    node = kind.workers[0]
+    kind.nodefit("set", node.name, "--memory=1g", "--pod-view=node")
+    kind.run_pod("before", node)
+    kind.nodefit("set", node.name, "--memory=2g")
+    assert meminfo(kind, "before")["MemTotal"] == 2 * GI
+    kind.delete_pods()
+    node.restart()
+    kind.run_pod("after", node)
+    assert (meminfo(kind, "after")["MemTotal"], limits_in(kind, "after")[0]) == (2 * GI, 2 * GI)
+    kind.nodefit("delete", "--all")
+    kind.run_pod("restored", node)
+    assert (meminfo(kind, "restored")["MemTotal"] > 2 * GI, node.files_of_nodefit()) == (True, "")
+
+
+def test_oom_scores_follow_a_resize_in_new_and_in_running_containers(kind):
+    def score(pod):
+        return int(kind.in_pod(pod, "cat /proc/1/oom_score_adj"))
+
+    kind.turn_policy_on()
+    node = kind.wait_settled().workers[0]
+    kind.nodefit("set", node.name, "--memory=1g")
+    kind.run_pod("earlier", node, requests={"memory": "600Mi"})
+    assert score("earlier") == 415
+    kind.nodefit("set", node.name, "--memory=6g")
+    kind.run_pod("later", node, requests={"memory": "3Gi"})
+    assert (score("earlier"), score("later")) == (903, 500)
+    if kind.minor >= 35:
+        metrics = kind.kubectl("get", "--raw", f"{node.path}/proxy/metrics/cadvisor").stdout.splitlines()
+        assert [float(line.split()[1]) for line in metrics if line.startswith("machine_memory_bytes")] == [6 * GI]
+
+
+@pytest.mark.long
+def test_no_job_fails_to_start_while_its_kubelet_is_restarted(kind):
+    node = kind.workers[0]
+    container = {"name": "main", "image": BUSYBOX, "command": ["true"]}
+    pod = {"containers": [container], "restartPolicy": "Never", "nodeName": node.name}
+    job = {"completions": 256, "parallelism": 6, "backoffLimit": 256, "template": {"spec": pod}}
+    kind.call("POST", JOBS, {"metadata": {"name": "busy"}, "spec": job})
+    try:
+        restarts = 0
+        while not kind.get(f"{JOBS}/busy")["status"].get("completionTime"):
+            restarts += 1
+            kind.nodefit("set", node.name, f"--capacity=pods={100 + restarts}")
+        print(f"{restarts} restarts")
+        assert (restarts >= 3, kind.get(f"{JOBS}/busy")["status"].get("failed", 0)) == (True, 0)
+    finally:
+        kind.kubectl("delete", "job/busy")

@@ -146,12 +146,6 @@ Result<api::Pods> ApiClient::pods(const std::string& nodeName) {
   return model_.machines.at(nodeName).pods;
 }
 
-Result<std::set<std::string>> ApiClient::podsServedBy(const std::string& nodeName) {
-  std::set<std::string> uids;
-  for (const api::Pod& pod : TRY(pods(nodeName))) uids.insert(pod.uid);
-  return uids;
-}
-
 Result<controller::NodePointer> ApiClient::write(const api::Node& node, const plan::NodeTarget& target) {
   const std::string what = fmt::format("Node {} shows {}", node.name,
                                        api::encodeMark(target.mark.empty() ? "nobody" : "us", target.figures));

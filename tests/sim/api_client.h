@@ -86,7 +86,6 @@ class ApiClient final : public controller::Store, public controller::Cluster, pu
   Result<> ping() override { return calls_.read(Calls::To::ApiServer); }
   Result<> refresh(const std::string& nodeName) override;
   Result<api::Pods> pods(const std::string& nodeName) override;
-  Result<std::set<std::string>> podsServedBy(const std::string& nodeName) override;
   Result<controller::NodePointer> write(const api::Node& node, const plan::NodeTarget& target) override;
   Result<> removeUnsizedTaint(const std::string& nodeName) override;
   Result<bool> ensurePolicy(const std::string& /*nodeName*/) override { return model_.servesPolicy; }

@@ -81,10 +81,10 @@ class ModelContainer final : public controller::NodeContainer {
     return state();
   }
 
-  Result<bool> pingKubelet() override {
+  Result<api::KubeletPulse> pingKubelet() override {
     TRY(read());
     TRY(runCommand());
-    return true;
+    return api::KubeletPulse{.healthy = true, .hasReadPods = true};
   }
 
   api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {

@@ -134,7 +134,7 @@ TEST(StoredFormats, AMarkAndKubeletSettingsOfFormatOneAreUnchanged) {
 }
 
 RC_GTEST_PROP(Wire, AFileSurvivesBeingPackedAndUnpacked, (const std::string& contents)) {
-  RC_ASSERT(runtime::unpackFile(runtime::packFile("a/b", contents)).value() == contents);
+  RC_ASSERT(runtime::unpackFile(runtime::packFile("a/b", contents, 0644)).value() == contents);
 }
 
 TEST(Wire, ExecOutputIsSplitByStreamAndACutIsNoticed) {

@@ -94,11 +94,18 @@ TEST(KubeletRules, ThePodsCgroupMustAgreeWithTheSettings) {
   EXPECT_FALSE(enforces(1000, 1024));
 }
 
-TEST(KubeletProbe, ADropInOutranksTheFileAndAnOutputThatIsCutShortIsRefused) {
-  using namespace std::string_literals;
-  const std::string output = "config\0reservedSystemCPUs: a\0config\0reservedSystemCPUs: b\0"s;
-  EXPECT_FALSE(capacity::parseProbe(output));
-  EXPECT_EQ(capacity::parseProbe(output + "end\0\0"s)->config.reservedCpus, "b");
+TEST(KubeletProbe, ADropInOutranksTheFile) {
+  const api::KubeletReport report{.configFiles = {"reservedSystemCPUs: a", "reservedSystemCPUs: b"}};
+  EXPECT_EQ(capacity::stateOf(report).config.reservedCpus, "b");
+}
+
+TEST(KubeletProbe, AKubeletArgOfK3sCountsAsAFlagAndIsPassedToTheAgent) {
+  const api::KubeletState state = capacity::stateOf(
+      {.k3sFiles = {"kubelet-arg: [v=2]", "token: secret\nkubelet-arg: [max-pods=30, node-ip=10.0.0.1]",
+                    "kubelet-arg+: cpu-manager-policy=static"}});
+  EXPECT_TRUE(state.config.staticCpuManager);
+  EXPECT_THAT(plan::kubeletSettingsFor(sizeOf("capacity: {pods: 9}"), state).configuredFlags,
+              testing::ElementsAre("--max-pods=30"));
 }
 
 }  // namespace nodefit::test

@@ -13,7 +13,8 @@ RUN mkdir -p /etc/kubernetes/manifests /opt/cni && ln -s /usr/lib/cni /opt/cni/b
     systemctl reenable containerd kubelet undo-mount-hacks && \
     systemctl mask systemd-sysctl systemd-modules-load systemd-binfmt proc-sys-fs-binfmt_misc.automount \
       systemd-pstore systemd-random-seed systemd-remount-fs modprobe@.service timers.target getty.target getty-static console-getty && \
-    { containerd 2>/dev/null & ctr --connect-timeout 30s --namespace k8s.io images import --local --no-unpack /images.tar && \
+    { containerd 2>/dev/null & timeout 30 sh -c 'until ctr version >/dev/null 2>&1; do sleep 0.2; done' && \
+      ctr --namespace k8s.io images import --local --no-unpack /images.tar && \
       kill $! && wait; } && rm /images.tar
 ENV container=docker PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 STOPSIGNAL SIGRTMIN+3

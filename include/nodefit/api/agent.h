@@ -19,6 +19,8 @@ inline constexpr const char* kOriginalsPath = "/var/lib/nodefit-originals.json";
 inline constexpr std::string_view kAgentPathPrefix = "/var/lib/nodefit-agent-";
 /// Stands between that path and a random word, in the name under which an agent is sent into a node.
 inline constexpr std::string_view kVisitInfix = ".visit-";
+/// The copy that the node itself starts, in front of its kubelet and its runc.
+inline constexpr const char* kInstalledAgentPath = "/etc/nodefit/agent";
 inline constexpr const char* kSettingsPath = "/etc/nodefit/kubelet-settings";
 inline constexpr const char* kDropInPath = "/etc/systemd/system/kubelet.service.d/zz-nodefit.conf";
 inline constexpr const char* kTaskLimitPath = "/etc/systemd/system.conf.d/00-nodefit.conf";
@@ -26,8 +28,10 @@ inline constexpr const char* kTaskLimitPath = "/etc/systemd/system.conf.d/00-nod
 /// What starts a node's kubelet.
 enum class Launcher : std::uint8_t { Unknown, Systemd, K3s, K0s };
 
-struct Done {
-};
+std::string_view nameOf(Launcher launcher);
+Launcher launcherNamed(std::string_view name);
+
+struct Done {};
 
 /// What the agent found. It carries no YAML parser, so the user's configuration comes back as text.
 struct KubeletReport {

@@ -91,7 +91,8 @@ struct KubeletState {
   KubeletSettings settings;  ///< Those that it was last given.
   KubeletSettings started;   ///< Those that it started with, from which it still computes its Node's figures.
   bool lapsed = false;       ///< Something that shows the settings live, such as a mount, is missing.
-  std::string complaint;     ///< What the node said when it was last told to put that in place.
+  std::string mountError;    ///< Why that could not be put in place, straight after a change.
+  std::string lastWords;     ///< Of a kubelet that is not healthy.
   std::string runcObstacle;  ///< Why the agent cannot stand in front of its runc. Empty if it can.
   bool interrupted = false;  ///< A change of our files did not finish.
   bool outdated = false;     ///< Our files are another release's, or its unit's command line has changed.

@@ -13,7 +13,8 @@ namespace nodefit::api {
 /// What an engine says of itself and its host.
 struct Host {
   std::string engineId;
-  std::string product;  ///< Such as "Docker 20.10.24".
+  std::string product;       ///< Such as "Docker 20.10.24".
+  std::string architecture;  ///< As Go names it: "amd64" or "arm64".
   int cpuCount = 0;
   Bytes memory;
   int cgroupVersion = 2;

@@ -45,6 +45,7 @@ struct Node {
     std::vector<std::string> addresses;
     std::string podCidr;
     int kubeletMinor = 0;  ///< 34 for v1.34.3.
+    std::string runtime;   ///< "containerd" for containerd://2.1.1.
     Figures figures;
     std::string mark;
     bool unsizedTaint = false;

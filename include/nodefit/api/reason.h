@@ -24,6 +24,7 @@ enum class Reason : std::uint8_t {
   NodeStarved,
   NoMatchingNodes,
   Progressing,
+  RestartRequired,
   RuntimeUnavailable,
   ShrinkBlocked,
   Sized,

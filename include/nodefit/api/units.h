@@ -55,6 +55,11 @@ constexpr Bytes mebibytes(std::int64_t count) { return {count << 20}; }
 constexpr Bytes inWholeKibibytes(Bytes bytes) { return {bytes.value / 1024 * 1024}; }
 constexpr MilliCpu wholeCpus(std::size_t count) { return {static_cast<std::int64_t>(count) * 1000}; }
 
+/// Engines and cgroups spell "no limit" as 0, -1 or a huge number.
+constexpr Bytes bytesOrUnlimited(std::int64_t bytes) {
+  return bytes <= 0 || bytes >= (std::int64_t{1} << 60) ? Bytes::unlimited() : Bytes{bytes};
+}
+
 /// Exact where that is short, and otherwise such as "23.5Gi".
 std::string roughly(Bytes bytes);
 std::string roughly(const auto& amount) { return amount.text(); }

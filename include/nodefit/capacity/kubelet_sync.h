@@ -10,11 +10,10 @@ namespace nodefit::capacity {
 /// Looks at a node's kubelet, and changes nothing. `kubeletMinor` is 0 when the Node is out of sight.
 Result<api::KubeletState> probeKubelet(const runtime::Located& node, int kubeletMinor);
 
-/// Reads the output of node/probe.sh.
-Result<api::KubeletState> parseProbe(std::string_view output);
+/// Reads the user's configuration in what the agent found.
+api::KubeletState stateOf(const api::KubeletReport& report);
 
-/// Whether the node can start a process, and its kubelet is healthy.
-Result<bool> pingKubelet(const runtime::Located& node);
+Result<api::KubeletPulse> pingKubelet(const runtime::Located& node);
 
 /// The settings that are in a node, read with no command in it.
 Result<api::KubeletSettings> readKubeletSettings(const runtime::Located& node);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 
 #include "nodefit/api/node.h"
@@ -21,9 +20,6 @@ Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeNa
 
 /// The node's unfinished pods.
 Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName);
-
-/// The UIDs of the pods that the node's kubelet knows, which it is asked for through the API server.
-Result<std::set<std::string>> readServedPods(kube::Client& client, const std::string& nodeName);
 
 /// What the node's kubelet last measured, over some seconds, as `kubectl top` shows it.
 std::optional<api::MilliCpu> readCpuUse(kube::Client& client, const std::string& nodeName);

@@ -14,6 +14,8 @@ namespace nodefit {
 
 /// The pieces between separators, empty ones included. They point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// The words between runs of spaces, tabs and line ends.
+std::vector<std::string_view> splitAtSpaces(std::string_view text);
 /// What stands before and after the first separator. With none, all of it stands before.
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
 std::string join(std::span<const std::string> pieces, std::string_view separator);

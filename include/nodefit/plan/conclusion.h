@@ -13,7 +13,7 @@ namespace nodefit::plan {
 struct Arrival {
   Hold hold;
   std::vector<std::string> notes;
-  std::optional<api::Condition> notHeld;
+  std::optional<api::Condition> shortfall;  ///< Why the node is not Ready all the same.
 };
 
 Arrival arrivalBy(const NodePlan& plan, const Course& course, const Observation& seen);

@@ -8,6 +8,9 @@
 /// What a running kubelet can follow, and what it must restart for.
 namespace nodefit::plan {
 
+/// From this release, a restart of the kubelet leaves pods with probes ready.
+inline constexpr int kFirstMinorThatKeepsReadiness = 35;
+
 /// The fields of a profile that take effect only when the kubelet next starts. Without the admission policy the Node's
 /// figures are the kubelet's own, and that is every field that differs from what it started with.
 std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wanted, const api::Limits& limits,

@@ -10,7 +10,7 @@ namespace nodefit::plan {
 /// What a node's memory cgroup says.
 struct MemoryUse {
   api::Bytes usage;
-  std::string statistics;         ///< The text of memory.stat.
+  std::string statistics;          ///< The text of memory.stat.
   std::optional<api::Bytes> swap;  ///< On cgroup v1 it is among the statistics.
 };
 

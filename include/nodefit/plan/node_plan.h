@@ -44,8 +44,9 @@ struct NodePlan {
   api::Originals originalsAfter;  ///< Stored last: what has been put back is no longer listed.
   Hold hold;
   std::vector<std::string> notes;
-  std::vector<std::string> restartFor;  ///< The fields, or the other cause, of a restart.
-  bool restartsNode = false;            ///< The kubelet cannot restart alone.
+  std::vector<std::string> restartFor;       ///< The fields, or the other cause, of a restart.
+  std::vector<std::string> awaitingRestart;  ///< The fields that need a restart of the node, which is not allowed.
+  bool restartsNode = false;                 ///< The kubelet cannot restart alone.
 
   [[nodiscard]] bool restartsKubelet() const { return kubelet && kubelet->restart; }
 };

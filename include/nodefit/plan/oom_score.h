@@ -9,6 +9,7 @@
 /// The kernel kills the highest score first. These rules give the score for the memory that the node has now.
 namespace nodefit::plan {
 
+bool isBurstableScore(int score);
 /// What a kubelet gives a Burstable container.
 int burstableScore(api::Bytes request, api::Bytes nodeMemory);
 

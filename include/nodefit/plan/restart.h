@@ -43,10 +43,9 @@ Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNod
 /// Takes up the recovery from a restart by a process that has died since, if the look at the kubelet shows one.
 void resumeRecovery(NodeHistory& history, Time now);
 
-/// Waits until the kubelet serves its pods, and those that were ready are ready for good. `served` are the UIDs that
-/// the kubelet lists, where it can be asked.
+/// Waits until the kubelet serves its pods, and those that were ready are ready for good.
 api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
-                              const std::optional<std::set<std::string>>& served, Time now);
+                              std::optional<bool> hasReadPods, Time now);
 
 /// Waits until a control plane has answered for a while at its smaller size, unless that is roomy.
 api::Checked<> checkTrialIsOver(const NodeHistory& history, const api::Limits& limits, Time now);

@@ -16,6 +16,9 @@ api::Checked<> checkJoined(const Observation& seen, WallTime now);
 /// Refuses a size that this host, engine, kubelet or cluster cannot give.
 api::Checked<> checkSupport(const api::Size& size, const Observation& seen);
 
+/// Why the agent cannot stand in front of this node's runc. Empty if it can.
+std::string runcObstacleOf(const Observation& seen);
+
 /// Refuses limits whose cgroup controller the engine lacks.
 api::Checked<> checkControllers(const api::Limits& limits, const api::Host& host);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "nodefit/api/agent.h"
 #include "nodefit/api/node.h"
 
 namespace nodefit::runtime {
@@ -14,16 +15,13 @@ enum class NodeTool : std::uint8_t { Unlabeled, Kind, K3d, Minikube, Talos, NotA
 NodeTool toolOf(const Value& labels);
 std::string_view nameOf(NodeTool tool);
 
-/// What starts a node's kubelet.
-enum class Launcher : std::uint8_t { Unknown, Systemd, K3s, K0s };
-
 /// The part of an engine's inspect reply that we keep. Labels and the environment hold secrets, and stop here.
 struct Container {
   std::string id;
   std::string name;
   std::string hostname;
   NodeTool tool = NodeTool::Unlabeled;
-  Launcher launcher = Launcher::Unknown;
+  api::Launcher launcher = api::Launcher::Unknown;
   std::string kindCluster;
   std::vector<std::string> addresses;
   bool running = false;  ///< And not paused.
@@ -51,8 +49,6 @@ Result<Container> decodeContainer(const Value& inspected);
 inline constexpr std::int64_t kDefaultCpuPeriod = 100'000;
 /// A quota that no host can use up, and that systemd can still store. It reads back as unlimited.
 inline constexpr api::MilliCpu kAsGoodAsUnlimited = api::wholeCpus(100'000);
-/// Engines and cgroups spell "no limit" as 0, -1 or a huge number.
-api::Bytes bytesOrUnlimited(std::int64_t bytes);
 api::MilliCpu cpuOfQuota(std::int64_t quota, std::int64_t period);
 /// Swap, given the limit on memory and the limit on memory and swap together.
 api::Bytes swapOf(api::Bytes memory, api::Bytes total);

@@ -17,14 +17,14 @@ struct ExecResult {
   std::int64_t exitCode = 0;
   std::string out;
   std::string err;
-
-  /// Whether the container lacks the program. Talos has no shell at all.
-  [[nodiscard]] bool programMissing() const { return exitCode == 127; }
 };
 
 /// The calls of Docker's API that Podman serves too, at a version that both sides speak. Safe from any thread.
 class EngineApi {
  public:
+  static constexpr unsigned kPlain = 0644;
+  static constexpr unsigned kExecutable = 0755;
+
   static Result<EngineApi> negotiate(std::shared_ptr<http::Client> http);
 
   /// Podman's own version, or "" for Docker.
@@ -47,7 +47,8 @@ class EngineApi {
   [[nodiscard]] Result<> restart(const std::string& id) const;
   /// Both work on a stopped container, and need no program in it. An absent file reads as "".
   [[nodiscard]] Result<std::string> readFile(const std::string& id, const std::string& path) const;
-  [[nodiscard]] Result<> writeFile(const std::string& id, const std::string& path, const std::string& contents) const;
+  [[nodiscard]] Result<> writeFile(const std::string& id, const std::string& path, std::string_view contents,
+                                   unsigned mode = kPlain) const;
 
   using EventVisitor = std::function<Result<>(const std::string& action, const std::string& id, NodeTool tool)>;
   /// Visits container events until the stream breaks or has been silent for five minutes: it has no heartbeat.

@@ -12,7 +12,7 @@ namespace nodefit::runtime {
 Result<std::pair<std::string, std::string>> splitStreams(std::string_view frames);
 
 /// A tar archive of one file. The name must be shorter than 100 bytes.
-std::string packFile(std::string_view name, std::string_view contents);
+std::string packFile(std::string_view name, std::string_view contents, unsigned mode);
 /// The contents of the first regular file in a tar archive, or "" if it has none.
 Result<std::string> unpackFile(std::string_view archive);
 

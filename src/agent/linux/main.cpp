@@ -12,10 +12,12 @@ int main(int argc, char** argv) {
   const agent::System node{files, kernel};
   const api::Words arguments(argv, argv + argc);
   // The first argument is the caller's to choose, and /proc/self/exe changes when the agent is replaced.
-  const std::string ownPath = files.resolve(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
+  const std::string ownPath =
+      files.resolve(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
   if (agent::isStartedByNode(ownPath)) agent::LinuxKernel::become(agent::standIn(node, ownPath, arguments));
 
   const Result<api::AgentRequest> request = api::decodeRequest(argc == 2 ? arguments[1] : "");
-  const std::string reply = api::encodeReply(request ? agent::answer(node, ownPath, *request) : std::unexpected(request.error()));
+  const std::string reply =
+      api::encodeReply(request ? agent::answer(node, ownPath, *request) : std::unexpected(request.error()));
   return std::puts(reply.c_str()) >= 0 && std::fflush(stdout) == 0 ? 0 : 1;
 }

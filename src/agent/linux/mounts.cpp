@@ -30,7 +30,8 @@ Result<> LinuxKernel::bind(const std::string& source, const std::string& target)
 
 Result<> LinuxKernel::bindFolder(const std::string& source, const std::string& target) {
   struct statvfs disk{};
-  if (statvfs(source.c_str(), &disk) != 0 || mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0) {
+  if (statvfs(source.c_str(), &disk) != 0 ||
+      mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0) {
     return systemError("mount", source);
   }
   // A rootless node may not drop these.

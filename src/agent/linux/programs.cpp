@@ -59,7 +59,8 @@ Result<pid_t> spawn(const Words& command, int output, short flags) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, flags);
   pid_t child = 0;
-  const int code = posix_spawnp(&child, command.front().c_str(), &files, &attributes, pointersTo(command).data(), environ);
+  const int code =
+      posix_spawnp(&child, command.front().c_str(), &files, &attributes, pointersTo(command).data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (code == 0) return child;
@@ -77,7 +78,8 @@ Result<std::string> LinuxKernel::run(const Words& command) {
   const pid_t child = TRY(spawn(command, Descriptor(ends[1]).number(), 0));
   std::string output;
   std::array<char, 4096> block{};
-  for (ssize_t count = 0; (count = read(reading.number(), block.data(), block.size())) > 0;) output.append(block.data(), count);
+  for (ssize_t count = 0; (count = read(reading.number(), block.data(), block.size())) > 0;)
+    output.append(block.data(), count);
   int status = 0;
   if (waitpid(child, &status, 0) == child && status == 0) return output;
   return fail(ErrorKind::Unavailable, "{} {} failed: {}", command[0], command[1], trim(output).substr(0, 300));
