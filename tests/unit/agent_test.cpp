@@ -1,15 +1,13 @@
-#include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
 #include "fake_node.h"
 #include "nodefit/plan/meminfo.h"
+#include "samples.h"
 
 namespace nodefit::test {
-namespace {
 
 using testing::Contains;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using ChangeOutcome = api::ChangeReport::Outcome;
@@ -101,8 +99,6 @@ Json burstable(int score) {
   return {{"process", {{"oomScoreAdj", score}}},
           {"annotations", {{"io.kubernetes.cri.sandbox-uid", "uid"}, {"io.kubernetes.cri.container-name", "main"}}}};
 }
-
-}  // namespace
 
 TEST_F(Agent, TheKubeletStartsAtItsSizeAndTheNodeStillSeesTheHost) {
   const api::KubeletState state = change(kSmall).kubelet.state;
