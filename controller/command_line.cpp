@@ -76,6 +76,10 @@ class CommandLine {
     invocation_.logLevel = static_cast<log::Level>(std::ranges::find(kLevels, logLevel_) - kLevels.begin());
     invocation_.needsCluster = invocation_.command != commands::restore && invocation_.command != commands::validate &&
                                invocation_.command != commands::names;
+    const CLI::App* chosen = app_.get_subcommands().front();
+    const bool changesNodes =
+        chosen->get_option_no_throw("--timeout") != nullptr || invocation_.command == commands::restore;
+    if (changesNodes && !options_.dryRun) invocation_.ifInterrupted += "; run the command again to finish";
     invocation_.logFormat = logFormat_ == "json" ? log::Format::Json : log::Format::Text;
     return invocation_;
   }

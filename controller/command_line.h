@@ -11,6 +11,7 @@ namespace nodefit {
 struct Invocation {
   Result<> (*command)(const commands::Options&, const std::stop_token&) = nullptr;
   commands::Options options;
+  std::string ifInterrupted = "interrupted";
   bool needsCluster = true;
   log::Level logLevel = log::Level::Off;
   log::Format logFormat = log::Format::Text;

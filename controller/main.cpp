@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "command_line.h"
+#include "commands/rescue.h"
 
 namespace {
 
@@ -36,9 +37,8 @@ int main(int argc, char** argv) {
   const std::stop_token stop = stopOnSignal();
   const Result<> outcome = invocation->command(invocation->options, stop);
   if (outcome) return EXIT_SUCCESS;
-  std::string message = failedWith(outcome, ErrorKind::Cancelled) && outcome.error().message.ends_with("cancelled")
-                            ? "interrupted"
-                            : outcome.error().message;
+  const bool wasCutOff = stop.stop_requested() && outcome.error().kind == ErrorKind::Cancelled;
+  std::string message = wasCutOff ? invocation->ifInterrupted : outcome.error().message;
   if (invocation->needsCluster && outcome.error().retryable() && !stop.stop_requested()) {
     if (const std::string advice = commands::rescueAdvice(invocation->options.target, stop); !advice.empty()) {
       message += "\n" + advice;

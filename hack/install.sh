@@ -141,7 +141,7 @@ current_root() {
   step "Making a Debian 13 root with containerd 2 in $NODEFIT_CACHE"
   apt_in sid download containerd runc
   for package in "$scratch"/{containerd,runc}_*.deb; do dpkg-deb -x "$package" "$scratch/runtime"; done
-  mmdebstrap --quiet --variant=minbase trixie "$scratch/root.tar" --customize-hook="sync-in $scratch/runtime /" \
+  mmdebstrap --quiet --variant=minbase trixie "$scratch/root.tar" --customize-hook="sync-in $scratch/runtime/usr /usr" \
     --include=systemd,libseccomp2,containernetworking-plugins,iptables,iproute2,procps,mount,conntrack,kmod,e2fsprogs,ethtool
   mv "$scratch/root.tar" "$CURRENT_ROOT"
 }

@@ -46,7 +46,4 @@ Result<> doctor(const Options& options, const std::stop_token& stop);
 /// For completion: prints the names of the "nodes" or "profiles" that `options.names` asks for.
 Result<> names(const Options& options, const std::stop_token& stop);
 
-/// If the API server does not answer and the engine has containers that we sized, says so, with the way out.
-std::string rescueAdvice(const controller::Target& target, const std::stop_token& stop);
-
 }  // namespace nodefit::commands

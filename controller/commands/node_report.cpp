@@ -1,5 +1,6 @@
 #include "commands/node_report.h"
 
+#include "reconcile/observer.h"
 #include "reconcile/parallel.h"
 
 namespace nodefit::commands {
@@ -13,15 +14,14 @@ std::shared_ptr<controller::NodeContainer> recordedContainer(controller::Engines
   return found && binding.lists((*found)->id()) ? *found : nullptr;
 }
 
-api::Checked<> lookAt(controller::Manager& manager, NodeReport& report, Identify identify) {
+api::Checked<plan::Observation> lookAt(controller::Manager& manager, NodeReport& report, Identify identify) {
   if (report.binding) report.node = TRY(manager.clusters.resolve(report.binding->assignment))->node(report.name);
   if (!report.node) return api::refuse(api::Reason::Progressing, "the Node has been deleted");
   if (report.binding && identify == Identify::Unrecorded) {
     report.container = recordedContainer(manager.engines, *report.node, *report.binding);
   }
   if (!report.container) report.container = TRY(manager.engines.locate(*report.node));
-  report.observed = TRY(api::withReason(api::Reason::RuntimeUnavailable, report.container->inspect()));
-  return {};
+  return controller::observeForReport(*report.node, *report.container, report.binding.get());
 }
 
 }  // namespace
@@ -46,14 +46,12 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify iden
   }
   controller::forEachInParallel(reports.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
     NodeReport& report = reports[i];
-    const api::Checked<> looked = lookAt(manager, report, identify);
-    if (!looked) report.error = looked.error().message;
+    const api::Checked<plan::Observation> seen = lookAt(manager, report, identify);
+    if (seen) report.observed = seen->container;
+    if (!seen) report.error = seen.error().message;
     const auto desired = decision.bindings.find(api::bindingName(report.clusterId, report.name));
-    const api::Checked<plan::ObservedContainer> container =
-        looked ? api::Checked<plan::ObservedContainer>(report.observed.value_or(plan::ObservedContainer{}))
-               : std::unexpected(looked.error());
-    report.state =
-        plan::stateOf(desired == decision.bindings.end() ? nullptr : &desired->second, report.node.get(), container);
+    const bool isWanted = desired != decision.bindings.end();
+    report.state = plan::stateOf(isWanted ? &desired->second : nullptr, seen, std::chrono::system_clock::now());
   });
   return reports;
 }

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "commands/rescue.h"
 #include "operator/resources.h"
 
 namespace nodefit::commands {
@@ -29,6 +30,43 @@ void sayLeaseWait(Progress& progress, const controller::Operator::OtherLeader& l
                                                : " holds the Lease; waiting for it to do the work"));
 }
 
+/// A command that was killed may have left the control plane on trial, at a size that starves it.
+Result<std::unique_ptr<controller::Manager>> connectOrRescue(const Options& options, const std::stop_token& stop) {
+  auto manager = controller::Manager::connect(options.target, stop);
+  if (manager || !manager.error().retryable() || options.dryRun) return manager;
+  const std::vector<std::string> rescued = abandonTrials(options.target, {});
+  if (rescued.empty()) return manager;
+  for (const std::string& line : rescued) sayStep(Tone::Waiting, line + "; waiting for the API server");
+  const Time deadline = Clock::now() + std::chrono::seconds(options.timeoutSeconds);
+  while (!manager && Clock::now() < deadline && sleepFor(Duration(500), stop)) {
+    manager = controller::Manager::connect(options.target, stop);
+  }
+  return manager;
+}
+
+/// Returns false if the time runs out first, or if the operator ends.
+Result<bool> awaitGoal(const controller::Operator& reconciler, const std::future<Result<>>& ended, const Goal& goal,
+                       Duration timeout, const std::stop_token& stop) {
+  Progress progress;
+  const Time started = Clock::now();
+  while (ended.wait_for(Duration(10)) != std::future_status::ready) {
+    if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");
+    const auto waited = std::chrono::duration_cast<Duration>(Clock::now() - started);
+    const auto leader = reconciler.otherLeader();
+    sayLeaseWait(progress, leader, waited);
+    for (const auto& [node, what] : reconciler.recorder().waitsLongerThan(kNoticeable)) {
+      progress.update(node, Tone::Waiting, fmt::format("{}: waiting {}", node, what));
+    }
+    // Asked first: what `poll` then reads is the result of that work.
+    const bool authoritative = leader.alive || reconciler.isCaughtUpWith(goal.bindings());
+    const bool reached = goal.poll() && authoritative;
+    if (!reached && waited < timeout) continue;
+    goal.finish();
+    return reached;
+  }
+  return false;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<controller::Manager>> connectToRead(const Options& options, const std::stop_token& stop) {
@@ -39,7 +77,7 @@ Result<std::unique_ptr<controller::Manager>> connectToRead(const Options& option
 }
 
 Result<std::unique_ptr<controller::Manager>> connectToWrite(const Options& options, const std::stop_token& stop) {
-  auto manager = TRY(controller::Manager::connect(options.target, stop));
+  auto manager = TRY(connectOrRescue(options, stop));
   manager->cancelOn(stop);
   manager->inventory->awaitFirstContact(stop);
   if (const Result<> engine = requireAnEngine(*manager->inventory); !engine) {
@@ -93,29 +131,16 @@ Result<bool> reconcileUntil(controller::Manager& manager, const Options& options
   controller::Operator reconciler(manager, options.reconcile);
   std::promise<Result<>> promise;
   std::future<Result<>> ended = promise.get_future();
-  const std::jthread running([&](const std::stop_token& finished) { promise.set_value(reconciler.run(finished)); });
-
-  Progress progress;
-  const Time started = Clock::now();
-  while (ended.wait_for(Duration(10)) != std::future_status::ready) {
-    if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted; run the command again to finish");
-    const auto waited = std::chrono::duration_cast<Duration>(Clock::now() - started);
-    const auto leader = reconciler.otherLeader();
-    sayLeaseWait(progress, leader, waited);
-    for (const auto& [node, what] : reconciler.recorder().waitsLongerThan(kNoticeable)) {
-      progress.update(node, Tone::Waiting, fmt::format("{}: waiting {}", node, what));
-    }
-    // Asked first: what `poll` then reads is the result of that work.
-    const bool authoritative = leader.alive || reconciler.isCaughtUpWith(goal.bindings());
-    const bool reached = goal.poll() && authoritative;
-    if (!reached && waited < std::chrono::seconds(options.timeoutSeconds)) continue;
-    goal.finish();
-    return reached;
-  }
-  if (const Result<> outcome = ended.get(); !outcome) {
+  std::jthread running([&](const std::stop_token& finished) { promise.set_value(reconciler.run(finished)); });
+  Result<bool> reached = awaitGoal(reconciler, ended, goal, std::chrono::seconds(options.timeoutSeconds), stop);
+  running.request_stop();
+  running.join();
+  if (reached == true) return true;
+  for (const std::string& line : abandonOwnTrials(reconciler, options.target)) sayStep(Tone::Waiting, line);
+  if (const Result<> outcome = ended.get(); reached && !outcome) {
     return fail(outcome.error().kind, "{}; run the command again to finish", outcome.error().message);
   }
-  return false;
+  return reached;
 }
 
 }  // namespace nodefit::commands

@@ -12,14 +12,14 @@ std::string quantityText(std::string_view resource, const std::optional<api::Qua
   return resource == api::kMemory ? api::roughly(api::Bytes::of(*amount)) : amount->text();
 }
 
-api::Figures figuresAfter(const controller::Forecast& forecast, const api::Node& node) {
-  api::Figures after = forecast.plan ? forecast.plan->finishNode.figures : api::Figures{};
+api::NodeResources figuresAfter(const controller::Forecast& forecast, const api::Node& node) {
+  api::NodeResources after = forecast.plan ? forecast.plan->finishNode.figures : api::NodeResources{};
   after.insert(node.state.figures.begin(), node.state.figures.end());
   return after;
 }
 
-std::string allocatableChange(const api::Node& node, api::Figures after, std::string_view resource) {
-  const api::Figure figure = api::Figure::allocatable(resource);
+std::string allocatableChange(const api::Node& node, api::NodeResources after, std::string_view resource) {
+  const api::NodeResource figure = api::NodeResource::allocatable(resource);
   const std::string before = quantityText(resource, node.shown(figure));
   return after[figure] == node.shown(figure) ? before : before + " → " + quantityText(resource, after[figure]);
 }
@@ -33,7 +33,9 @@ std::string restartText(const plan::NodePlan& plan) {
   return fmt::format("{} for {}", plan.restartsNode ? "node restart" : "restart", join(plan.restartFor, ", "));
 }
 
-std::string profileOf(const plan::DesiredBinding& desired) { return desired.release ? "" : desired.assignment.profile; }
+std::string profileOf(const plan::DesiredBinding& desired) {
+  return desired.release || desired.empties ? "" : desired.assignment.profile;
+}
 
 }  // namespace
 
@@ -45,18 +47,18 @@ Preview::Preview(controller::Manager& manager, const Change& change, Depth depth
   for (const auto& [name, desired] : decision.bindings) {
     if (desired.node) rows_.push_back({name, desired, changed.contains(desired.assignment.profile)});
   }
-  const Time now = Clock::now();
+  const controller::LiveProcess clock(nullptr);
   controller::forEachInParallel(rows_.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
     Row& row = rows_[i];
     const api::Assignment& assignment = row.desired.assignment;
     if (depth == Depth::WarningsOnly) {
       const bool mayKill = row.concerned && assignment.shrinkPolicy == api::ShrinkPolicy::Force;
       if (mayKill) {
-        row.forecast = forecast(manager.environment, row.desired, now, controller::Look::InsideUnlessGrowing);
+        row.forecast = forecast(manager.environment, row.desired, clock, controller::Look::InsideUnlessGrowing);
       }
       return;
     }
-    row.forecast = forecast(manager.environment, row.desired, now);
+    row.forecast = forecast(manager.environment, row.desired, clock);
     const auto cluster = manager.clusters.resolve(assignment);
     if (!row.forecast.plan || !cluster) return;
     row.room =
@@ -94,7 +96,7 @@ void Preview::sayNodes() const {
   const auto orDash = [](const std::string& text) { return text.empty() ? "-" : text; };
   for (const Row& row : rows_) {
     const api::Node& node = *row.desired.node;
-    const api::Figures after = figuresAfter(row.forecast, node);
+    const api::NodeResources after = figuresAfter(row.forecast, node);
     std::vector<std::string>& cells = table.emplace_back(
         std::vector{node.name, orDash(profileOf(row.desired)), allocatableChange(node, after, api::kCpu),
                     allocatableChange(node, after, api::kMemory), orDash(roomText(row.room))});
@@ -181,10 +183,10 @@ void Preview::sayJson() const {
   say(serialize({{"nodes", nodes}, {"warnings", warnings_}, {"refusals", refusals_}}, 2));
 }
 
-controller::Histories Preview::histories() const {
-  controller::Histories histories;
-  for (const Row& row : rows_) histories[row.bindingName] = row.forecast.history;
-  return histories;
+controller::Memories Preview::memories() const {
+  controller::Memories memories;
+  for (const Row& row : rows_) memories[row.bindingName] = row.forecast.memory;
+  return memories;
 }
 
 Result<> Preview::outcome() const {
@@ -192,11 +194,11 @@ Result<> Preview::outcome() const {
   return fail(ErrorKind::Failed, "applying this would meet {}", counted(refusals_.size(), "refusal"));
 }
 
-api::ResourceList roomOn(controller::Cluster& cluster, const std::string& nodeName, const api::Figures& figures,
+api::ResourceList roomOn(controller::Cluster& cluster, const std::string& nodeName, const api::NodeResources& figures,
                          const api::Size& size) {
   api::ResourceList room;
   for (const auto& [resource, capacity] : size.advertisedCapacity()) {
-    const auto shown = figures.find(api::Figure::allocatable(resource));
+    const auto shown = figures.find(api::NodeResource::allocatable(resource));
     const bool matters = resource == api::kCpu || resource == api::kMemory;
     if (matters && shown != figures.end()) room[resource] = shown->second.value_or(api::Quantity());
   }

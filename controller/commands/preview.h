@@ -24,7 +24,7 @@ class Preview {
   /// Fails if making the change would.
   [[nodiscard]] Result<> outcome() const;
   [[nodiscard]] const std::vector<std::string>& refusals() const { return refusals_; }
-  [[nodiscard]] controller::Histories histories() const;
+  [[nodiscard]] controller::Memories memories() const;
 
  private:
   struct Row {
@@ -46,7 +46,7 @@ class Preview {
 };
 
 /// The CPU and memory that are not yet requested on a node with these figures, of those two that the size names.
-api::ResourceList roomOn(controller::Cluster& cluster, const std::string& nodeName, const api::Figures& figures,
+api::ResourceList roomOn(controller::Cluster& cluster, const std::string& nodeName, const api::NodeResources& figures,
                          const api::Size& size);
 /// Such as "cpu 50m, memory 1.6Gi".
 std::string roomText(const api::ResourceList& room);

@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "commands/one_shot.h"
+#include "commands/rescue.h"
 #include "nodefit/telemetry/log.h"
 #include "nodefit/telemetry/metrics.h"
 #include "nodefit/telemetry/server.h"
@@ -51,6 +52,7 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   for (Backoff backoff(Duration(200), std::chrono::seconds(10));
        !manager && manager.error().retryable() && !stop.stop_requested();) {
     log::warn("cannot start yet", {{"error", manager.error().message}});
+    for (const std::string& line : abandonTrials(options.target, {})) log::warn(line);
     if (const std::string advice = rescueAdvice(options.target, stop); !advice.empty()) log::warn(advice);
     if (sleepFor(backoff.next(), stop)) manager = startManager(options, stop);
   }
@@ -62,7 +64,10 @@ Result<> run(const Options& options, const std::stop_token& stop) {
     }
     ready = true;
   });
-  TRY(controller::Operator(*started, options.reconcile).run(stop));
+  controller::Operator reconciler(*started, options.reconcile);
+  const Result<> outcome = reconciler.run(stop);
+  for (const std::string& line : abandonOwnTrials(reconciler, options.target)) log::warn(line);
+  TRY(outcome);
   log::info("stopped");
   return {};
 }

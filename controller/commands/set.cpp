@@ -118,7 +118,7 @@ Result<> set(const Options& options, const std::stop_token& stop) {
   TRY(controller::installCrds(manager->client, stop));
   TRY(manager->fill(/*withCrds=*/true, stop));
   Options informed = options;
-  if (leaseVersion) informed.reconcile.earlierLook = {*leaseVersion, foreseen.histories()};
+  if (leaseVersion) informed.reconcile.earlierLook = {*leaseVersion, foreseen.memories()};
   return commit(*manager, change, informed, stop);
 }
 

@@ -40,14 +40,15 @@ std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& use
     if (resource != api::kCpu && resource != api::kMemory) readings.push_back({resource, amount.units()});
   }
   for (Reading& reading : readings) {
-    const auto shown = [&](const api::Figure& figure) -> std::optional<std::int64_t> {
-      const auto amount =
-          report.node ? report.node->shown(reading.resource == "swap" ? api::Figure::swap() : figure) : std::nullopt;
+    const auto shown = [&](const api::NodeResource& figure) -> std::optional<std::int64_t> {
+      const auto amount = report.node
+                              ? report.node->shown(reading.resource == "swap" ? api::NodeResource::swap() : figure)
+                              : std::nullopt;
       if (!amount) return std::nullopt;
       return reading.resource == api::kCpu ? amount->milli() : amount->units();
     };
-    reading.advertised = shown(api::Figure::allocatable(reading.resource));
-    reading.capacity = shown(api::Figure::capacity(reading.resource));
+    reading.advertised = shown(api::NodeResource::allocatable(reading.resource));
+    reading.capacity = shown(api::NodeResource::capacity(reading.resource));
     reading.drift = report.state.drifted.contains(reading.resource);
   }
   return readings;

@@ -63,7 +63,8 @@ bool Teardown::isSettled(const api::Binding& before) {
   }
   const auto [reason, message] = now->currentCondition();
   if (profiles_.contains(now->assignment.profile)) {
-    if (now->meta.deletedAt) progress_.update(*now);
+    const bool restores = now->meta.deletedAt || now->assignment.size == api::Size{};
+    if (restores && !api::isReady(reason)) progress_.update(*now);
     noteCaveat(*now);
     return false;
   }

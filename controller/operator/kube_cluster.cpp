@@ -31,7 +31,7 @@ Result<> KubeCluster::refresh(const std::string& nodeName) {
 
 Result<api::Pods> KubeCluster::pods(const std::string& nodeName) { return capacity::readPods(client, nodeName); }
 
-Result<NodePointer> KubeCluster::write(const api::Node& node, const plan::NodeTarget& target) {
+Result<NodePointer> KubeCluster::write(const api::Node& node, const plan::NodeUpdate& target) {
   return cache.remember(capacity::writeFigures(client, node, target.mark, target.figures));
 }
 

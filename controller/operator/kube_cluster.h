@@ -25,7 +25,7 @@ class KubeCluster final : public Cluster {
   Result<> ping() override;
   Result<> refresh(const std::string& nodeName) override;
   Result<api::Pods> pods(const std::string& nodeName) override;
-  Result<NodePointer> write(const api::Node& node, const plan::NodeTarget& target) override;
+  Result<NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) override;
   Result<> removeUnsizedTaint(const std::string& nodeName) override;
   Result<bool> ensurePolicy(const std::string& nodeName) override { return policy_.ensure(nodeName); }
   Result<bool> expectPolicy() override;

@@ -1,7 +1,7 @@
 #include "operator/live_engines.h"
 
 #include "nodefit/capacity/kubelet_sync.h"
-#include "nodefit/runtime/originals_file.h"
+#include "nodefit/runtime/record_file.h"
 #include "nodefit/telemetry/log.h"
 
 namespace nodefit::controller {
@@ -46,10 +46,8 @@ class LiveContainer final : public NodeContainer {
 
   Result<api::Usage> usage(const api::Pods& pods) override { return engine().usage(container(), pods); }
   Result<std::shared_ptr<const api::Machine>> machine() override { return engine().machine(container()); }
-  Result<api::Originals> loadOriginals() override { return runtime::loadOriginals(located_); }
-  Result<> storeOriginals(const api::Originals& originals) override {
-    return runtime::storeOriginals(located_, originals);
-  }
+  Result<api::Record> loadRecord() override { return runtime::loadRecord(located_); }
+  Result<> storeRecord(const api::Record& record) override { return runtime::storeRecord(located_, record); }
   Result<api::KubeletSettings> readKubeletSettings() override { return capacity::readKubeletSettings(located_); }
   Result<api::KubeletState> probeKubelet(int kubeletMinor) override {
     return capacity::probeKubelet(located_, kubeletMinor);

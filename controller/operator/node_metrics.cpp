@@ -43,7 +43,7 @@ void NodeMetrics::setSizes(const api::Size& declared, const api::Limits& enforce
   setLimits(kDeclared, declared.limits);
   setLimits(kEnforced, enforced.alsoIn(declared.limits));
   for (const std::string_view resource : {api::kCpu, api::kMemory}) {
-    setResource(kAdvertised, resource, node.shown(api::Figure::allocatable(resource)));
+    setResource(kAdvertised, resource, node.shown(api::NodeResource::allocatable(resource)));
   }
 }
 

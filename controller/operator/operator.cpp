@@ -16,7 +16,7 @@ Operator::Operator(Manager& manager, OperatorOptions options)
       options_(std::move(options)),
       identity_(kube::uniqueIdentity()),
       lease_(manager.connection, "kube-system", "nodefit", identity_),
-      process_(stopping_.get_token(), options_.leaderElect ? &lease_ : nullptr),
+      process_(options_.leaderElect ? &lease_ : nullptr),
       recorder_(manager.client, identity_),
       decisions_([&manager](const std::string& name) { manager.bindingQueue.add(name); }),
       profiles_(manager.environment, process_, recorder_, decisions_, options_.workers),
@@ -28,7 +28,7 @@ Result<> Operator::run(const std::stop_token& stop) {
   if (options_.leaderElect) TRY(awaitLease(stop));
   // Whoever has changed a node since that look has held the Lease, and so given it another version.
   if (const auto& look = options_.earlierLook; look && lease_.takenAtVersion() == look->leaseVersion) {
-    bindings_.adopt(look->histories);
+    bindings_.adopt(look->memories);
   }
   Result<> outcome = stop.stop_requested() ? Result<>() : lead(stop);
   lease_.release();
@@ -40,9 +40,13 @@ Result<> Operator::awaitLease(const std::stop_token& stop) {
   const auto pause = [this] {
     return lease_.seenRenewed() ? jittered(lease_.timings().retryPeriod, 1.2) : Duration(250);
   };
+  bool hasAnswered = false;
   for (bool going = true; going; going = sleepFor(pause(), stop)) {
     const Result<bool> acquired = within("the Lease kube-system/nodefit", lease_.tryAcquire());
-    if (!acquired && !acquired.error().retryable()) return std::unexpected(acquired.error());
+    // A refusal after an answer is a passing one, as while RBAC is being reloaded.
+    const bool mayPass = hasAnswered && failedWith(acquired, ErrorKind::Denied);
+    if (!acquired && !acquired.error().retryable() && !mayPass) return std::unexpected(acquired.error());
+    hasAnswered |= acquired.has_value();
     if (!acquired) log::warn("cannot take the Lease", {{"error", acquired.error().message}});
     const std::scoped_lock lock(mutex_);
     const std::string holder = acquired == false ? lease_.holder() : "";
@@ -62,13 +66,13 @@ Result<> Operator::lead(const std::stop_token& stop) {
   const kube::Controller bindingController("noderesourcebinding", manager_.bindingQueue, options_.workers,
                                            [this](const std::string& name) { return bindings_.reconcile(name); });
   leading_ = true;
+  hasLed_ = true;
   // The outage that costs us the Lease may be one that only we can end.
   const auto staysOn = [this] { return bindings_.hasNodeOnTrial(); };
   Result<> outcome = options_.leaderElect ? lease_.keep(stop, staysOn) : Result<>();
   while (outcome && sleepFor(std::chrono::hours(1), stop)) {
   }
   leading_ = false;
-  stopping_.request_stop();
   if (outcome) recorder_.flush();
   manager_.cancel();
   return outcome;
@@ -77,6 +81,15 @@ Result<> Operator::lead(const std::stop_token& stop) {
 Operator::OtherLeader Operator::otherLeader() const {
   const std::scoped_lock lock(mutex_);
   return otherLeader_;
+}
+
+std::set<std::string> Operator::containersMidChange() const {
+  std::set<std::string> ids;
+  for (const auto& binding : hasLed_ ? manager_.bindings.all() : plan::Snapshot<api::Binding>()) {
+    if (binding->status.applied == binding->assignment.size) continue;
+    for (const api::Originals& originals : binding->originals) ids.insert(originals.containerId);
+  }
+  return ids;
 }
 
 bool Operator::isCaughtUpWith(const std::vector<std::string>& bindingNames) const {

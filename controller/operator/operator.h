@@ -17,7 +17,7 @@ namespace nodefit::controller {
 /// What a command saw in the nodes before it took the Lease.
 struct EarlierLook {
   std::string leaseVersion;  ///< Of the Lease just before, which was free. Empty if it did not exist.
-  Histories histories;
+  Memories memories;
 };
 
 struct OperatorOptions {
@@ -43,6 +43,8 @@ class Operator {
   [[nodiscard]] OtherLeader otherLeader() const;
   /// Whether this process leads, and has acted on all that it has seen of the profiles and of these bindings.
   [[nodiscard]] bool isCaughtUpWith(const std::vector<std::string>& bindingNames) const;
+  /// The IDs of the containers that this process may have left on trial.
+  [[nodiscard]] std::set<std::string> containersMidChange() const;
   [[nodiscard]] const KubeRecorder& recorder() const { return recorder_; }
 
  private:
@@ -53,13 +55,13 @@ class Operator {
   const OperatorOptions options_;
   const std::string identity_;
   kube::Lease lease_;
-  std::stop_source stopping_;
   LiveProcess process_;
   KubeRecorder recorder_;
   DecisionBoard decisions_;
   ProfileReconciler profiles_;
   BindingReconciler bindings_;
   std::atomic<bool> leading_ = false;
+  std::atomic<bool> hasLed_ = false;
   mutable std::mutex mutex_;
   OtherLeader otherLeader_;
 };

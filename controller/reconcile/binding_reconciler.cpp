@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "nodefit/plan/previous_size.h"
 #include "nodefit/plan/support.h"
 
 namespace nodefit::controller {
@@ -11,19 +12,21 @@ using api::Checked;
 using api::Reason;
 using api::withReason;
 
-/// One reconcile of one binding: observe, choose a course, plan it and carry it out, conclude.
+/// One reconcile of one binding: observe, choose a target, plan it and carry it out, conclude.
 class BindingReconciler::Pass {
  public:
-  Pass(BindingReconciler& reconciler, BindingPointer binding, plan::NodeHistory& history)
+  /// A pass that is not admitted only watches a trial.
+  Pass(BindingReconciler& reconciler, BindingPointer binding, plan::NodeMemory& memory, bool isAdmitted)
       : reconciler_(reconciler),
         environment_(reconciler.environment_),
         process_(reconciler.process_),
         binding_(std::move(binding)),
-        history_(history) {}
+        memory_(memory),
+        isAdmitted_(isAdmitted) {}
 
   Result<plan::Conclusion> run() {
     if (const Checked<> acted = act(); !acted) report_.obstacle = acted.error();
-    plan::Conclusion conclusion = plan::conclude(*binding_, report_, history_, process_.now());
+    plan::Conclusion conclusion = plan::conclude(*binding_, report_, memory_, process_.now());
     const Result<> written = write(conclusion);
     reconciler_.recorder_.concluded(*binding_, report_, conclusion);
     TRY(written);
@@ -34,23 +37,20 @@ class BindingReconciler::Pass {
   Checked<> act() {
     TRY(plan::checkActionable(*binding_));
     if (binding_->meta.deletedAt) return restore();
-    ObservedNode node = TRY(findNode(environment_, *binding_, history_));
+    ObservedNode node = TRY(findNode(environment_, *binding_, memory_, process_.now()));
     TRY(plan::checkJoined(node.seen, process_.wallTime()));
-    if (plan::noteReset(node.seen, history_, process_.now())) node.cluster->distrustPolicy();
+    if (node.seen.node && plan::wasReset(*node.seen.node)) {
+      memory_.resets.note(node.seen.node->resourceVersion, process_.now());
+      if (memory_.look) memory_.look->kubelet.reset();
+      node.cluster->distrustPolicy();
+    }
     return steer(node);
   }
 
   Checked<> steer(ObservedNode& node) {
-    TRY(storePreviousSize(node.seen));
-    TRY(listContainer(node.seen));
-    NodeSizer sizer(node, history_, sizerContext());
-    const plan::Course course = plan::chooseCourse(*binding_, node.seen, history_, process_.now());
-    const plan::Outcome& attempt = report_.attempt.emplace(sizer.follow(course));
-    if (!attempt.result) {
-      const auto back =
-          plan::chooseRollBack(*binding_, course, attempt.result.error(), node.seen, history_, process_.now());
-      if (back) report_.rollBack = sizer.follow(*back);
-    }
+    if (!node.unread) TRY(storePreviousSize(node.seen));
+    const plan::Target target = plan::chooseTarget(*binding_, node.seen, memory_, process_.now());
+    report_.outcome = NodeSizer(node, target, memory_, sizerContext()).run();
     report_.container = node.seen.container;
     report_.node = node.seen.node;
     return {};
@@ -61,57 +61,69 @@ class BindingReconciler::Pass {
     api::BindingStatus status = binding_->status;
     status.applied = plan::previousSize(*binding_, seen);
     if (status == binding_->status) return {};
-    TRY(requireLease());
+    if (!mayWrite()) return api::refuse(Reason::Progressing, "the Lease is no longer ours");
     const api::Condition found{Reason::Progressing, "the node is not at the size that was recorded"};
     TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeStatus(*binding_, status, found)));
     return std::unexpected(found);
-  }
-
-  Checked<> listContainer(const plan::Observation& seen) {
-    if (!plan::isUnlisted(*binding_, seen)) return {};
-    TRY(requireLease());
-    std::vector<api::Originals> listed = binding_->originals;
-    listed.push_back(seen.originals);
-    return writeOriginals(listed);
   }
 
   /// Containers are restored whether or not their cluster answers, the newest first.
   Checked<> restore() {
     const auto cluster = environment_.clusters.resolve(binding_->assignment);
     if (api::refusedAs(cluster, Reason::Progressing)) return std::unexpected(cluster.error());
-    history_.outageSince = cluster ? std::nullopt : std::optional(history_.outageSince.value_or(process_.now()));
+    memory_.outageSince = cluster ? std::nullopt : std::optional(memory_.outageSince.value_or(process_.now()));
     report_.leftMarked = !cluster && (environment_.clusters.isGone(binding_->assignment) ||
-                                      plan::outlastsGrace(history_, process_.now()));
+                                      plan::outlastsGrace(memory_, process_.now()));
     const Checked<> reached = cluster || report_.leftMarked ? Checked<>() : std::unexpected(cluster.error());
 
     ObservedNode node{.cluster = cluster.value_or(nullptr), .seen = {.owner = environment_.owner}};
-    if (cluster) node.seen.node = TRY(observeNode(**cluster, binding_->assignment.nodeName, history_));
+    if (cluster) node.seen.node = TRY(nodeToRestore(**cluster, binding_->assignment.nodeName, node));
     if (node.seen.node && !plan::checkOwner(*node.seen.node, environment_.owner)) return {};
     node.seen.nodeIsDeleted = cluster && !node.seen.node;
-    for (ObservedNode& target : TRY(containersToRestore(node))) {
-      if (plan::restoreIsAShrink(*binding_, target.seen)) TRY(reached);
-      TRY(steer(target));
-      if (report_.attempt && !report_.attempt->result) return {};
+    for (ObservedNode& one : TRY(containersToRestore(node))) {
+      if (one.container) TRY(observeFromOutside(one, *binding_, memory_, process_.now()));
+      const api::Limits present = one.seen.container ? one.seen.container->limits : api::Limits{};
+      if (plan::restoreIsAShrink(*binding_, one.seen.originals, present)) TRY(reached);
+      TRY(steer(one));
+      if (!report_.outcome || !report_.outcome->result || report_.outcome->target.failure) return {};
     }
     return node.seen.nodeIsDeleted ? checkStillDeleted(*node.cluster) : reached;
   }
 
+  static Checked<std::optional<api::Node>> nodeToRestore(Cluster& cluster, const std::string& name,
+                                                         ObservedNode& node) {
+    Checked<std::optional<api::Node>> read = readNode(cluster, name);
+    const NodePointer cached = cluster.node(name);
+    if (read || !cached) return read;
+    node.unread = read.error();
+    return *cached;
+  }
+
   /// A kubelet that registered meanwhile started with our files, and has yet to be restarted.
   Checked<> checkStillDeleted(Cluster& cluster) {
-    history_.nodeInDoubt = true;
-    const std::optional<api::Node> node = TRY(observeNode(cluster, binding_->assignment.nodeName, history_));
+    const std::optional<api::Node> node = TRY(readNode(cluster, binding_->assignment.nodeName));
     if (!node) return {};
     return api::refuse(Reason::Progressing, "the Node has registered again");
+  }
+
+  /// With no Node to go by, a container of its name counts only if its record names this binding.
+  Checked<std::shared_ptr<NodeContainer>> presentContainer(const plan::Observation& seen) {
+    const auto located = environment_.engines.locate(seen.node.value_or(api::Node{binding_->assignment.nodeName}));
+    if (!located && api::isTransient(located.error().reason)) return std::unexpected(located.error());
+    if (!located || seen.node) return located.value_or(nullptr);
+    const api::Record record = TRY(withReason(Reason::RuntimeUnavailable, (*located)->loadRecord()));
+    return record.binding == binding_->meta.name ? *located : nullptr;
   }
 
   /// The Node goes with the first. That may be a container which the binding does not list yet.
   Checked<std::vector<ObservedNode>> containersToRestore(const ObservedNode& node) {
     std::vector<ObservedNode> targets;
-    if (node.seen.node) {
-      const auto located = environment_.engines.locate(*node.seen.node);
-      if (!located && api::isTransient(located.error().reason)) return std::unexpected(located.error());
-      if (located) targets.push_back({node.cluster, *located, node.seen});
-    }
+    const auto add = [&](const std::shared_ptr<NodeContainer>& container) {
+      targets.push_back(node);
+      targets.back().container = container;
+      if (targets.size() > 1) targets.back().seen.node.reset();
+    };
+    if (const std::shared_ptr<NodeContainer> present = TRY(presentContainer(node.seen))) add(present);
     for (const api::Originals& originals : std::views::reverse(binding_->originals)) {
       const std::shared_ptr<NodeContainer> container = TRY(environment_.engines.find(originals));
       if (!container && node.seen.node && !environment_.engines.hasEngine(originals.engineId)) {
@@ -121,10 +133,8 @@ class BindingReconciler::Pass {
                            originals.engineId);
       }
       if (!container || (!targets.empty() && targets.front().container->id() == container->id())) continue;
-      targets.push_back({node.cluster, container, node.seen});
-      if (targets.size() > 1) targets.back().seen.node.reset();
+      add(container);
     }
-    for (ObservedNode& target : targets) TRY(observeFromOutside(target, *binding_, history_));
     if (!targets.empty()) return targets;
     targets.push_back(node);
     if (!binding_->originals.empty()) targets.front().seen.originals = binding_->originals.back();
@@ -135,11 +145,12 @@ class BindingReconciler::Pass {
     return {.name = binding_->meta.name,
             .process = process_,
             .turns = reconciler_.turns_,
+            .mayWrite = [this] { return mayWrite(); },
             .sayWaiting = [this](auto what) { reconciler_.recorder_.waiting(binding_->assignment.nodeName, what); },
-            .record = [this](const api::Originals& originals) { return record(originals); }};
+            .listOriginals = [this](const api::Originals& originals) { return listOriginals(originals); }};
   }
 
-  Checked<> record(const api::Originals& current) {
+  Checked<> listOriginals(const api::Originals& current) {
     // They stay until the binding goes, so that a restore can always be repeated.
     if (binding_->meta.deletedAt) return {};
     std::vector<api::Originals> kept;
@@ -151,17 +162,13 @@ class BindingReconciler::Pass {
       if (!isGone) kept.push_back(std::move(other));
     }
     if (!current.empty()) kept.push_back(current);
-    return writeOriginals(kept);
-  }
-
-  Checked<> writeOriginals(const std::vector<api::Originals>& originals) {
-    if (originals == binding_->originals) return {};
-    binding_ = TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeOriginals(*binding_, originals)));
+    if (kept == binding_->originals) return {};
+    binding_ = TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeOriginals(*binding_, kept)));
     return {};
   }
 
   Result<> write(const plan::Conclusion& conclusion) {
-    if (!process_.holdsLease()) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
+    if (!mayWrite()) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
     if (conclusion.restored) {
       TRY(environment_.store.setFinalizer(*binding_, false));
       return {};
@@ -172,20 +179,18 @@ class BindingReconciler::Pass {
     return environment_.store.writeStatus(*binding_, conclusion.status, conclusion.condition);
   }
 
-  [[nodiscard]] Checked<> requireLease() const {
-    if (process_.holdsLease()) return {};
-    return api::refuse(Reason::Progressing, "the Lease is no longer ours");
-  }
+  [[nodiscard]] bool mayWrite() const { return isAdmitted_ && process_.holdsLease(); }
 
   BindingReconciler& reconciler_;
   const Environment& environment_;
   Process& process_;
   BindingPointer binding_;
-  plan::NodeHistory& history_;
+  plan::NodeMemory& memory_;
+  bool isAdmitted_;
   plan::Report report_;
 };
 
-void BindingReconciler::adopt(Histories foreseen) {
+void BindingReconciler::adopt(Memories foreseen) {
   const std::scoped_lock lock(mutex_);
   foreseen_ = std::move(foreseen);
 }
@@ -199,14 +204,15 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   if (!process_.holdsLease() && !entry->onTrial) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
   if (!binding->meta.hasFinalizer()) binding = TRY(environment_.store.setFinalizer(*binding, true));
   const bool clusterAnswers = environment_.clusters.resolve(binding->assignment).has_value();
-  if (!decisions_.admits(*binding, environment_.store.profiles(), clusterAnswers)) return std::nullopt;
+  const bool isAdmitted = decisions_.admits(*binding, environment_.store.profiles(), clusterAnswers);
+  if (!isAdmitted && !entry->onTrial) return std::nullopt;
 
-  plan::NodeHistory& history = entry->history;
+  plan::NodeMemory& memory = entry->memory;
   entry->onTrial = entry->onTrial || binding->status.applied != binding->assignment.size ||
                    binding->assignment.size.kubelet.mayRestartNode;
-  const Result<plan::Conclusion> concluded = Pass(*this, std::move(binding), history).run();
-  entry->onTrial = history.onTrialSince.has_value();
-  if (!history.recovery) turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });
+  const Result<plan::Conclusion> concluded = Pass(*this, std::move(binding), memory, isAdmitted).run();
+  entry->onTrial = memory.change.onTrialSince.has_value();
+  if (!memory.change.recovery) turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });
 
   const plan::Conclusion conclusion = TRY(concluded);
   const api::Condition& condition = conclusion.condition;
@@ -238,7 +244,7 @@ std::shared_ptr<BindingReconciler::Entry> BindingReconciler::entryFor(const std:
   }
   if (binding == nullptr) return nullptr;
   const auto entry = std::make_shared<Entry>(binding->meta.uid);
-  if (auto foreseen = foreseen_.extract(name)) entry->history = std::move(foreseen.mapped());
+  if (auto foreseen = foreseen_.extract(name)) entry->memory = std::move(foreseen.mapped());
   return entries_[name] = entry;
 }
 

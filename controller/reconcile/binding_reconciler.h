@@ -12,7 +12,7 @@
 namespace nodefit::controller {
 
 /// By the binding's name.
-using Histories = std::map<std::string, plan::NodeHistory>;
+using Memories = std::map<std::string, plan::NodeMemory>;
 
 /// Makes one node what its binding says, or restores it when the binding is deleted, and reports how it stands.
 /// Safe from many threads, each with another name.
@@ -27,7 +27,7 @@ class BindingReconciler {
         turns_(kubeletRestarts) {}
 
   /// Starts from what a forecast saw, and spares each node a second look. No writer may have been at work since.
-  void adopt(Histories foreseen);
+  void adopt(Memories foreseen);
   Result<Requeue> reconcile(const std::string& name);
 
   /// Whether the binding's status says what this process last saw of its node.
@@ -38,7 +38,7 @@ class BindingReconciler {
  private:
   struct Entry {
     std::string bindingUid;
-    plan::NodeHistory history;
+    plan::NodeMemory memory;
     std::atomic<bool> reported = false;
     std::atomic<bool> onTrial = false;
   };
@@ -53,7 +53,7 @@ class BindingReconciler {
   SharedTurns turns_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
-  Histories foreseen_;
+  Memories foreseen_;
 };
 
 }  // namespace nodefit::controller

@@ -59,7 +59,7 @@ class Cluster {
   /// The node's unfinished pods, from the API server itself: a cache could miss one that was just scheduled.
   virtual Result<api::Pods> pods(const std::string& nodeName) = 0;
 
-  virtual Result<NodePointer> write(const api::Node& node, const plan::NodeTarget& target) = 0;
+  virtual Result<NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) = 0;
   virtual Result<> removeUnsizedTaint(const std::string& nodeName) = 0;
 
   /// Whether the admission policy is at work, after installing or mending it if need be.
@@ -97,14 +97,14 @@ class NodeContainer {
   virtual Result<plan::ObservedContainer> inspect() = 0;
   virtual Result<api::Usage> usage(const api::Pods& pods) = 0;
   virtual Result<std::shared_ptr<const api::Machine>> machine() = 0;
-  /// The copy of the originals. Empty ones remove it.
-  virtual Result<api::Originals> loadOriginals() = 0;
-  virtual Result<> storeOriginals(const api::Originals& originals) = 0;
+  virtual Result<api::Record> loadRecord() = 0;
+  /// An empty one is removed.
+  virtual Result<> storeRecord(const api::Record& record) = 0;
   virtual Result<api::KubeletSettings> readKubeletSettings() = 0;
   /// Sets the limits that are present in `changes`. The engine's refusal is Failed.
   virtual Result<> resize(const api::Limits& current, const api::Limits& changes) = 0;
 
-  // These run a command in the node, and are Stuck or NodeStarved where it cannot.
+  // These run a command in the node, and are Stuck or NodeUnresponsive where it cannot.
   /// `kubeletMinor` is 0 when the Node is out of sight.
   virtual Result<api::KubeletState> probeKubelet(int kubeletMinor) = 0;
   virtual Result<api::KubeletPulse> pingKubelet() = 0;
@@ -126,6 +126,10 @@ class Engines {
   [[nodiscard]] virtual std::map<std::string, api::CpuSet> pinnedContainers(const std::string& engineId) const = 0;
 };
 
+/// The two long waits of a change.
+inline constexpr std::string_view kForKubeletRestart = "for the kubelet to restart";
+inline constexpr std::string_view kForNodeRestart = "for the node to restart";
+
 /// Logs, Events and metrics. Nothing here waits or fails.
 class Recorder {
  public:
@@ -146,8 +150,6 @@ class Process {
 
   [[nodiscard]] virtual Time now() const = 0;
   [[nodiscard]] virtual WallTime wallTime() const = 0;
-  /// Returns false as soon as the process is asked to stop.
-  virtual bool sleep(Duration duration) = 0;
   [[nodiscard]] virtual bool holdsLease() const = 0;
 };
 

@@ -8,7 +8,7 @@ namespace nodefit::controller {
 struct Forecast {
   std::shared_ptr<NodeContainer> container;
   plan::Observation seen;
-  plan::NodeHistory history;  ///< What a reconciler would remember of that look.
+  plan::NodeMemory memory;  ///< What a reconciler would remember of that look.
   api::Checked<plan::NodePlan> plan;
   api::Condition condition;           ///< What it would end in.
   std::vector<std::string> warnings;  ///< Of what `Force` would do.
@@ -17,7 +17,7 @@ struct Forecast {
 /// A node that is about to be given more may be unable to run a command until then.
 enum class Look : std::uint8_t { Inside, InsideUnlessGrowing };
 
-Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, Time now,
+Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, const Process& process,
                   Look look = Look::Inside);
 
 }  // namespace nodefit::controller

@@ -1,7 +1,8 @@
 #include "reconcile/node_sizer.h"
 
 #include "nodefit/plan/kubelet_rules.h"
-#include "nodefit/plan/way_out.h"
+#include "nodefit/plan/trial.h"
+#include "reconcile/container_writes.h"
 
 namespace nodefit::controller {
 
@@ -9,236 +10,227 @@ using api::Checked;
 using api::Reason;
 using api::withReason;
 
-plan::Outcome NodeSizer::follow(const plan::Course& course) {
-  if (course.refusal) return {course, std::unexpected(*course.refusal)};
-  outcome_ = {.course = course};
-  outcome_.result = travel();
+plan::Outcome NodeSizer::run() {
+  const Time started = context_.process.now();
+  Checked<plan::Arrival>& result = outcome_.result;
+  result = target_.refusal ? std::unexpected(*target_.refusal) : takeSteps();
   context_.turns.with([this](plan::RestartTurns& turns) { turns.restarted(context_.name); });
   context_.sayWaiting("");
-  if (api::refusedAs(outcome_.result, Reason::NodeStarved)) {
-    outcome_.result = std::unexpected(plan::explainSilence(course, seen_, outcome_.result.error().message));
+  if (result) return outcome_;
+
+  const Reason reason = result.error().reason;
+  if (reason != Reason::Waiting && !target_.refusal) memory_.look.reset();
+  // Whichever step failed, the cause may be that the node has too little to answer.
+  if (api::isTransient(reason) && reason != Reason::NodeUnresponsive) {
+    const Checked<> answers = checkAnswers();
+    if (api::refusedAs(answers, Reason::NodeUnresponsive)) result = std::unexpected(answers.error());
   }
+  const bool isSilent = api::refusedAs(result, Reason::NodeUnresponsive) && result.error() != target_.refusal;
+  if (isSilent) result = std::unexpected(judgeSilence(result.error().message, started));
   return outcome_;
 }
 
-Checked<plan::Arrival> NodeSizer::travel() {
-  Checked<plan::Arrival> arrival = takeSteps();
-  // Whichever step failed, the cause may be that the node has too little to answer.
-  if (!arrival && api::isTransient(arrival.error().reason)) {
-    if (const Checked<> answers = checkAnswers(); api::refusedAs(answers, Reason::NodeStarved)) TRY(answers);
-  }
-  return arrival;
-}
-
 Checked<plan::Arrival> NodeSizer::takeSteps() {
-  if (limitsInDoubt_) TRY(inspectAgain());
   TRY(raiseFirst());
   const plan::NodePlan plan = TRY(makePlan());
   TRY(carryOut(plan));
   TRY(checkAnswers());
-  TRY(checkRecovered());
-  if (plan.hold.holds() && course_.isToAssignedSize()) TRY(removeStartupTaint());
-  return plan::arrivalBy(plan, course_, seen_);
-}
-
-Checked<> NodeSizer::inspectAgain() {
-  limitsInDoubt_ = true;
-  plan::ObservedContainer container = TRY(withReason(Reason::RuntimeUnavailable, node_.container->inspect()));
-  if (container.limits.cpus == api::CpuSet()) container.limits.cpus = seen_.machine.cpus;
-  seen_.container = std::move(container);
-  limitsInDoubt_ = false;
-  return {};
+  if (plan::isOnTrial(seen_)) TRY(plan::checkTrialIsOver(memory_.change, context_.process.now()));
+  TRY(recordArrival(plan));
+  plan::Arrival arrival = plan::withHealth(plan::arrivalBy(plan, target_, seen_), seen_, context_.process.wallTime());
+  if (const Checked<> recovered = checkRecovered(); !recovered) {
+    arrival.shortfall = recovered.error();
+  } else if (plan.hold.holds() && target_.isToAssignedSize()) {
+    TRY(removeStartupTaint());
+  }
+  return arrival;
 }
 
 Checked<> NodeSizer::raiseFirst() {
-  const api::Limits raised = plan::limitsToRaiseFirst(course_, seen_);
+  const api::Limits raised = plan::limitsToRaiseFirst(target_, seen_);
   if (raised.empty()) return {};
   // A cluster that does not answer is no reason to leave a limit low.
-  const Checked<> fits = checkGuard(node_, TRY(plan::guardBeforeRaising(course_, seen_)));
-  if (!api::refusedAs(fits, Reason::ClusterUnreachable)) TRY(fits);
-  if (course_.starvedAt.empty()) TRY(requireLease());
+  const plan::ShrinkGuard guard = TRY(plan::guardBeforeRaising(target_, seen_));
+  const Checked<plan::Load> load = observeLoad(node_, guard);
+  if (!api::refusedAs(load, Reason::ClusterUnreachable)) TRY(guard.check(TRY(load)));
   return resize(raised);
 }
 
 Checked<plan::NodePlan> NodeSizer::makePlan() {
   context_.sayWaiting("for a command in the node");
-  TRY(observeFromInside(node_, course_.size, history_, context_.process.now()));
+  TRY(observeFromInside(node_, target_.size, memory_));
   context_.sayWaiting("for the API server or the engine");
-  if (seen_.node && !course_.size.advertisedCapacity().empty()) {
-    TRY(requireLease());
+  if (seen_.node && !target_.size.advertisedCapacity().empty()) {
+    TRY(checkMayWrite());
     seen_.policy = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->ensurePolicy(seen_.node->name)));
   }
-  return plan::planNode(course_, seen_);
+  return plan::planNode(target_, seen_);
 }
 
 Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
-  TRY(checkGuard(node_, plan.guard));
+  TRY(checkFit(plan));
   const api::Pods pods = plan.restartsKubelet() ? TRY(takeTurn(plan.restartsNode)) : api::Pods();
-  TRY(storeOriginals(plan.originalsBefore));
-  TRY(lowerNode(plan));
-  if (plan.lowerPodView) TRY(changeKubelet(*plan.lowerPodView));
-  if (!plan.resize.empty()) {
-    TRY(requireLease());
-    TRY(resize(plan.resize));
-    TRY(checkAnswers());
+  TRY(recordIntent(plan));
+  if (plan.lowerNode) {
+    TRY(writeNode(*plan.lowerNode));
+    TRY(checkFit(plan));
   }
+  if (plan.lowerPodView) TRY(changeKubelet(*plan.lowerPodView));
+  if (!plan.resize.empty()) TRY(resize(plan.resize));
   if (plan.kubelet) {
+    TRY(checkAnswers());
     TRY(plan.kubelet->restart ? restartKubelet(plan, *plan.kubelet, pods) : changeKubelet(*plan.kubelet));
     TRY(plan::checkTookEffect(seen_));
   }
-  TRY(writeNode(plan.finishNode));
-  return storeOriginals(plan.originalsAfter);
+  return writeNode(plan.finishNode);
 }
 
-Checked<> NodeSizer::lowerNode(const plan::NodePlan& plan) {
-  if (!plan.lowerNode) return {};
-  TRY(writeNode(*plan.lowerNode));
-  Checked<> stillFits = checkGuard(node_, plan.guard);
-  if (!stillFits && plan.offerAgain) TRY(writeNode(*plan.offerAgain));
-  return stillFits;
+Checked<> NodeSizer::checkFit(const plan::NodePlan& plan) {
+  const plan::Load load = TRY(observeLoad(node_, plan.guard));
+  Checked<> fits = plan.guard.check(load);
+  // A pod may have landed just before the Node was lowered, by this pass or by one that was cut short.
+  if (const auto room = fits ? std::nullopt : plan::roomForPods(seen_, load.pods)) TRY(writeNode(*room));
+  return fits;
 }
 
 Checked<api::Pods> NodeSizer::takeTurn(bool restartsNode) {
   if (!seen_.node) return {};
   api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
-  TRY(plan::checkNoneStarting(pods, history_, context_.process.now()));
   TRY(context_.turns.with([&](plan::RestartTurns& turns) {
     return turns.take(context_.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods, restartsNode));
   }));
   return pods;
 }
 
-Checked<> NodeSizer::requireLease() const {
-  if (context_.process.holdsLease()) return {};
+Checked<> NodeSizer::checkMayWrite() const {
+  if (context_.mayWrite()) return {};
   return api::refuse(Reason::Progressing, "the Lease is no longer ours");
 }
 
-Checked<> NodeSizer::storeOriginals(const api::Originals& originals) {
-  TRY(requireLease());
-  history_.copyInDoubt = true;
-  if (node_.container && originals != seen_.copy) {
-    TRY(withReason(Reason::RuntimeUnavailable, node_.container->storeOriginals(originals)));
+/// The container's record never lists less than the binding, so it is written first here, and last on arrival.
+Checked<> NodeSizer::recordIntent(const plan::NodePlan& plan) {
+  TRY(checkMayWrite());
+  api::Record record = plan::recordFor(target_, plan.originalsBefore, context_.name);
+  record.trial = seen_.record.trial;
+  if (std::optional<api::Trial> trial = plan::trialFor(target_, seen_, plan.resize)) {
+    // A kubelet that is down already cannot be held against the size.
+    if (!record.trial) trial->kubeletWasHealthy = node_.container->pingKubelet().value_or(api::KubeletPulse{}).healthy;
+    record.trial = std::move(trial);
   }
-  seen_.copy = seen_.originals = originals;
-  TRY(context_.record(originals));
-  history_.copyInDoubt = false;
-  return {};
+  TRY(storeRecord(node_, record, memory_));
+  seen_.originals = plan.originalsBefore;
+  return context_.listOriginals(plan.originalsBefore);
 }
 
-Checked<> NodeSizer::writeNode(const plan::NodeTarget& target) {
+Checked<> NodeSizer::recordArrival(const plan::NodePlan& plan) {
+  TRY(checkMayWrite());
+  TRY(context_.listOriginals(plan.originalsAfter));
+  seen_.originals = plan.originalsAfter;
+  return storeRecord(node_, plan::recordFor(target_, plan.originalsAfter, context_.name), memory_);
+}
+
+Checked<> NodeSizer::writeNode(const plan::NodeUpdate& update) {
   if (!seen_.node) return {};
   // A kubelet that has just restarted may have reported already.
-  const std::optional<api::Node> latest = TRY(observeNode(*node_.cluster, seen_.node->name, history_));
+  const NodePointer latest = node_.cluster->node(seen_.node->name);
   if (!latest || latest->state.uid != seen_.node->state.uid) {
     return api::refuse(Reason::Progressing, "the Node has been deleted");
   }
-  if (history_.nodeInDoubt) return api::refuse(Reason::ClusterUnreachable, "the Node cannot be read");
-  if (latest->state.mark == seen_.node->state.mark) seen_.node = latest;
-  if (target.isShownBy(*seen_.node)) return {};
+  if (latest->state.mark == seen_.node->state.mark) seen_.node = *latest;
+  if (update.isShownBy(*seen_.node)) return {};
 
-  TRY(requireLease());
-  history_.nodeInDoubt = true;
-  seen_.node = *TRY(withReason(Reason::ClusterUnreachable, node_.cluster->write(*seen_.node, target)));
-  history_.nodeInDoubt = false;
-  if (target.mark.empty() || target.isShownBy(*seen_.node)) return {};
+  TRY(checkMayWrite());
+  seen_.node = *TRY(withReason(Reason::ClusterUnreachable, node_.cluster->write(*seen_.node, update)));
+  if (update.mark.empty() || update.isShownBy(*seen_.node)) return {};
   return api::refuse(
       Reason::CapacityNotHeld,
       "the API server stored other figures than those written; look for another policy or webhook on nodes/status");
 }
 
 Checked<> NodeSizer::resize(const api::Limits& changes) {
-  if (!seen_.container) return {};
-  const api::Limits before = seen_.container->limits;
-  const Result<> resized = node_.container->resize(before, changes);
-  // Read back even after a failure, since the update may have taken effect and only its answer been lost.
-  const Checked<> readBack = inspectAgain();
-  TRY(plan::checkResized(seen_, before, changes, resized));
-  TRY(readBack);
-  TRY(plan::checkReadBack(*seen_.container, changes));
+  TRY(checkMayWrite());
+  TRY(setLimits(node_, changes));
   outcome_.resized = changes.orElse(outcome_.resized);
   return {};
 }
 
 Checked<> NodeSizer::changeKubelet(api::KubeletChange change) {
-  TRY(requireLease());
-  TRY(plan::checkSameRun(seen_, history_));
-  change.onTrial = plan::isOnTrial(course_, seen_);
-  history_.kubelet.reset();
+  TRY(checkMayWrite());
+  TRY(plan::checkSameRun(seen_, memory_));
+  change.onTrial = plan::isOnTrial(seen_);
   seen_.kubelet = TRY(node_.container->changeKubelet(change));
   seen_.kubelet.restartedAgo.reset();
-  history_.kubelet = seen_.kubelet;
+  if (memory_.look) memory_.look->kubelet = seen_.kubelet;
   if (seen_.run() != WallTime()) return {};
   // Only files change in a stopped container, which is too late if it has started meanwhile.
-  TRY(inspectAgain());
-  return plan::checkSameRun(seen_, history_);
+  TRY(inspectAgain(node_));
+  return plan::checkSameRun(seen_, memory_);
 }
 
 Checked<> NodeSizer::restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change,
                                     const api::Pods& pods) {
   TRY(writeNode(plan.beforeKubelet));
+  plan::ChangeTimers& timers = memory_.change;
   const Time now = context_.process.now();
-  if (seen_.node) history_.recovery = plan::beginRecovery(pods, now, plan.restartsNode);
-  history_.waitingSince.reset();
+  if (seen_.node) timers.recovery = plan::beginRecovery(pods, now, plan.restartsNode);
   // The API server goes down with such a node, and the Lease cannot be renewed until it is back.
-  if (plan.restartsNode && seen_.node && seen_.node->isControlPlane()) history_.onTrialSince = now;
-  context_.sayWaiting(plan.restartsNode ? "for the node to restart" : "for the kubelet to restart");
+  if (plan.restartsNode && seen_.isControlPlane()) timers.onTrialSince = now;
+  context_.sayWaiting(plan.restartsNode ? kForNodeRestart : kForKubeletRestart);
   TRY(changeKubelet(change));
-  if (history_.recovery) history_.recovery->restartedAt = context_.process.now();
+  if (timers.recovery) timers.recovery->restartedAt = context_.process.now();
   (plan.restartsNode ? outcome_.restartedNode : outcome_.restartedKubelet) = true;
-  return plan.restartsNode ? inspectAgain() : Checked<>();
+  return plan.restartsNode ? inspectAgain(node_) : Checked<>();
 }
 
-/// A node that has been given less must show that it still works.
+/// A node that has been given less must show that it still works. The refusal names who is silent.
 Checked<> NodeSizer::checkAnswers() {
-  if (!plan::isOnTrial(course_, seen_) || !seen_.container) return {};
-  const bool controlPlane = seen_.node && seen_.node->isControlPlane();
-  if (controlPlane && !history_.onTrialSince) history_.onTrialSince = context_.process.now();
-  if (seen_.originals.kubeletSynced && history_.answeredAt != seen_.container->limits) {
-    // A kubelet that was not healthy before cannot be held against the size.
-    const auto orWasDown = [this](bool healthy) { return healthy || !seen_.kubelet.healthy; };
-    TRY(awaitAnswer("the node",
-                    [&]() -> Result<bool> { return orWasDown(TRY(node_.container->pingKubelet()).healthy); }));
-    history_.answeredAt = seen_.container->limits;
-  }
-  if (!controlPlane) return {};
-  return awaitAnswer("the API server", [this]() -> Result<bool> {
+  if (!plan::isOnTrial(seen_) || !seen_.record.trial || seen_.run() == WallTime()) return {};
+  if (seen_.isControlPlane()) {
+    memory_.change.onTrialSince = memory_.change.onTrialSince.value_or(context_.process.now());
     const Result<> pong = node_.cluster->ping();
-    if (failedWith(pong, ErrorKind::Cancelled)) return std::unexpected(pong.error());
-    return pong || !pong.error().retryable();
-  });
+    if (failedWith(pong, ErrorKind::Cancelled)) return api::refuse(Reason::Progressing, "stopping");
+    if (!pong && pong.error().retryable()) return api::refuse(Reason::NodeUnresponsive, "the API server");
+  }
+  const Result<api::KubeletPulse> pulse = node_.container->pingKubelet();
+  if (failedWith(pulse, ErrorKind::NotFound)) return {};  // It can have no agent.
+  const bool isHealthy = TRY(withReason(Reason::RuntimeUnavailable, pulse)).healthy;
+  if (isHealthy || !seen_.record.trial->kubeletWasHealthy) return {};
+  return api::refuse(Reason::NodeUnresponsive, "the node");
 }
 
-Checked<> NodeSizer::awaitAnswer(std::string_view who, const std::function<Result<bool>()>& ask) {
-  context_.sayWaiting(fmt::format("for {} to answer at its new size", who));
-  const Time deadline = context_.process.now() + plan::kLongestSilence;
-  for (;;) {
-    const Result<bool> answer = ask();
-    if (!failedWith(answer, ErrorKind::Stuck) && TRY(withReason(Reason::RuntimeUnavailable, answer))) return {};
-    if (context_.process.now() >= deadline) break;
-    if (!context_.process.sleep(Duration(500))) return api::refuse(Reason::Progressing, "stopping");
+api::Condition NodeSizer::judgeSilence(std::string_view who, Time since) {
+  std::optional<Time>& silentSince = memory_.change.silentSince;
+  const WallTime run = seen_.run();
+  if (const Checked<> inspected = inspectAgain(node_); !inspected) return inspected.error();
+  if (seen_.run() != run) {
+    silentSince.reset();
+    return {Reason::Waiting, "for the container, which has just started or stopped"};
   }
-  // Silence means nothing if the container was stopped or restarted meanwhile.
-  const plan::ObservedContainer now = TRY(withReason(Reason::RuntimeUnavailable, node_.container->inspect()));
-  const bool isSameRun = now.running && seen_.container && now.startedAt == seen_.container->startedAt;
-  return api::refuse(isSameRun ? Reason::NodeStarved : Reason::Progressing, "{}", who);
+  silentSince = silentSince.value_or(since);
+  const auto silence = std::chrono::duration_cast<Duration>(context_.process.now() - *silentSince);
+  const api::Limits usage = node_.container->usage({}).value_or(api::Usage{}).node;
+  api::Condition verdict = plan::judgeSilence(seen_, usage, silence, who);
+  if (verdict.reason != Reason::NodeStarved || !seen_.record.trial) return verdict;
+  outcome_.failedGoal = seen_.record.trial->goal;
+  const Checked<> takenBack = takeBackTrial(node_, api::Failure{outcome_.failedGoal, verdict});
+  return takenBack ? verdict : api::Condition{Reason::Progressing, takenBack.error().message};
 }
 
 Checked<> NodeSizer::checkRecovered() {
   const Time now = context_.process.now();
-  if (course_.purpose == plan::Purpose::Resize) plan::resumeRecovery(history_, now);
-  if (history_.recovery && seen_.node) {
-    const api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
-    const bool asks = !history_.recovery->servedAt && !pods.empty() && node_.container;
-    const api::KubeletPulse pulse =
-        asks ? node_.container->pingKubelet().value_or(api::KubeletPulse{}) : api::KubeletPulse{};
-    TRY(plan::checkRecovered(*history_.recovery, *seen_.node, pods, pulse.hasReadPods, now));
-  }
-  return plan::isOnTrial(course_, seen_) ? plan::checkTrialIsOver(history_, course_.size.limits, now) : Checked<>();
+  std::optional<plan::Recovery>& recovery = memory_.change.recovery;
+  if (!recovery && target_.purpose == plan::Purpose::Resize) recovery = plan::resumeRecovery(seen_.kubelet, now);
+  if (!recovery || !seen_.node || !node_.container) return {};
+  const api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
+  const bool asks = !recovery->servedAt && !pods.empty();
+  const api::KubeletPulse pulse =
+      asks ? node_.container->pingKubelet().value_or(api::KubeletPulse{}) : api::KubeletPulse{};
+  return plan::checkRecovered(*recovery, *seen_.node, pods, pulse.hasReadPods, now);
 }
 
 Checked<> NodeSizer::removeStartupTaint() {
   if (!seen_.node || !seen_.node->state.unsizedTaint) return {};
-  TRY(requireLease());
+  TRY(checkMayWrite());
   return withReason(Reason::ClusterUnreachable, node_.cluster->removeUnsizedTaint(seen_.node->name));
 }
 

@@ -23,52 +23,51 @@ class SharedTurns {
   plan::RestartTurns turns_;
 };
 
-/// Carries out courses on one node. It decides nothing: each step is planned in src/plan. Each can be repeated, so
-/// after a failure or a crash the next attempt simply plans again.
+/// Takes one node toward one target. It decides nothing: each step is planned in src/plan. Each can be repeated, so
+/// after a failure, a wait or a crash the next pass simply plans again.
 class NodeSizer {
  public:
   struct Context {
     std::string name;  ///< Of the binding.
     Process& process;
     SharedTurns& turns;
+    std::function<bool()> mayWrite;
     std::function<void(std::string_view what)> sayWaiting;
-    /// Stores originals outside the container. Called after the copy in the container has been written.
-    std::function<api::Checked<>(const api::Originals&)> record;
+    /// Lists the originals in the binding.
+    std::function<api::Checked<>(const api::Originals&)> listOriginals;
   };
 
-  NodeSizer(ObservedNode& node, plan::NodeHistory& history, Context context)
-      : node_(node), seen_(node.seen), history_(history), context_(std::move(context)) {}
+  NodeSizer(ObservedNode& node, const plan::Target& target, plan::NodeMemory& memory, Context context)
+      : node_(node), seen_(node.seen), target_(target), memory_(memory), context_(std::move(context)) {}
 
-  /// A course that is refused already comes straight back. The node's observation is kept up to date.
-  plan::Outcome follow(const plan::Course& course);
+  /// A target that is refused already comes straight back. The node's observation is kept up to date.
+  plan::Outcome run();
 
  private:
-  api::Checked<plan::Arrival> travel();
   api::Checked<plan::Arrival> takeSteps();
-  api::Checked<> inspectAgain();
   api::Checked<> raiseFirst();
   api::Checked<plan::NodePlan> makePlan();
   api::Checked<> carryOut(const plan::NodePlan& plan);
-  api::Checked<> lowerNode(const plan::NodePlan& plan);
+  api::Checked<> checkFit(const plan::NodePlan& plan);
   api::Checked<api::Pods> takeTurn(bool restartsNode);
-  api::Checked<> storeOriginals(const api::Originals& originals);
-  api::Checked<> writeNode(const plan::NodeTarget& target);
+  api::Checked<> recordIntent(const plan::NodePlan& plan);
+  api::Checked<> recordArrival(const plan::NodePlan& plan);
+  api::Checked<> writeNode(const plan::NodeUpdate& update);
   api::Checked<> resize(const api::Limits& changes);
   api::Checked<> changeKubelet(api::KubeletChange change);
   api::Checked<> restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change, const api::Pods& pods);
   api::Checked<> checkAnswers();
-  api::Checked<> awaitAnswer(std::string_view who, const std::function<Result<bool>()>& ask);
+  api::Condition judgeSilence(std::string_view who, Time since);
   api::Checked<> checkRecovered();
   api::Checked<> removeStartupTaint();
-  [[nodiscard]] api::Checked<> requireLease() const;
+  [[nodiscard]] api::Checked<> checkMayWrite() const;
 
   ObservedNode& node_;
   plan::Observation& seen_;
-  plan::NodeHistory& history_;
+  const plan::Target& target_;
+  plan::NodeMemory& memory_;
   Context context_;
-  bool limitsInDoubt_ = false;  ///< An update was sent, and could not be read back.
-  plan::Outcome outcome_;
-  const plan::Course& course_ = outcome_.course;
+  plan::Outcome outcome_{.target = target_, .failedGoal = target_.goal()};
 };
 
 }  // namespace nodefit::controller

@@ -1,7 +1,9 @@
 #include "reconcile/observer.h"
 
-#include "nodefit/plan/restored.h"
+#include "nodefit/plan/health.h"
+#include "nodefit/plan/previous_size.h"
 #include "nodefit/plan/support.h"
+#include "nodefit/plan/trial.h"
 
 namespace nodefit::controller {
 
@@ -18,35 +20,24 @@ Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wa
   return placement;
 }
 
-/// A change that was cut short may have left either of the two records with more than the other.
-Result<> observeOriginals(ObservedNode& node, const api::Binding& binding, plan::NodeHistory& history) {
+Result<> observeRecord(ObservedNode& node, const api::Binding& binding, plan::NodeMemory& memory, Time now) {
+  constexpr auto kFreshFor = std::chrono::minutes(4);
   plan::Observation& seen = node.seen;
   const api::Originals* listed = binding.originalsOf(node.container->id());
-  const bool isListed = listed != nullptr;
-  if (isListed) seen.copy = seen.originals = *listed;
-  // Reading the copy costs more than a resize, so it is done only when there is cause.
-  if (isListed && !history.copyInDoubt && !binding.meta.deletedAt && !plan::looksRestored(seen)) return {};
-  seen.copy = TRY(node.container->loadOriginals());
-  seen.originals = isListed ? listed->orElse(seen.copy) : seen.copy;
+  if (listed != nullptr) seen.originals = *listed;
+  const std::optional<plan::CachedLook> earlier = std::exchange(memory.look, std::nullopt);
+  const bool isFresh = earlier && earlier->run == seen.run() && now <= earlier->expiry &&
+                       earlier->record.originals.containerId == node.container->id();
+  const bool isTrusted = isFresh && !binding.meta.deletedAt && plan::looksUndisturbed(binding, seen);
+  seen.record = isTrusted ? earlier->record : TRY(node.container->loadRecord());
+  const bool isUnchanged = isFresh && seen.record == earlier->record;
+  memory.look = isUnchanged ? *earlier : plan::CachedLook{seen.run(), now + kFreshFor, seen.record};
+
+  seen.originals = listed != nullptr ? listed->orElse(seen.record.originals) : seen.record.originals;
   // The Node's figures carry over from a container that this one replaced.
   if (seen.originals.figures.empty() && !binding.originals.empty()) {
     seen.originals.figures = binding.originals.back().figures;
   }
-  history.copyInDoubt = !isListed || seen.copy != *listed;
-  return {};
-}
-
-Result<> observeKubelet(ObservedNode& node, plan::NodeHistory& history, Time now) {
-  constexpr auto kFreshFor = std::chrono::minutes(4);
-  plan::Observation& seen = node.seen;
-  const bool wasRestored = seen.copyIsMissing() && seen.originals.kubeletSynced;
-  if (!history.kubelet || history.kubeletOfRun != seen.run() || now > history.kubeletExpiry || wasRestored) {
-    history.kubelet.reset();
-    history.kubelet = TRY(node.container->probeKubelet(seen.node ? seen.node->state.kubeletMinor : 0));
-    history.kubeletOfRun = seen.run();
-    history.kubeletExpiry = now + kFreshFor;
-  }
-  seen.kubelet = history.kubelet.value_or(api::KubeletState{});
   return {};
 }
 
@@ -79,53 +70,82 @@ plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Pro
   return fleet;
 }
 
-Checked<ObservedNode> findNode(const Environment& environment, const api::Binding& binding,
-                               plan::NodeHistory& history) {
+Checked<ObservedNode> findNode(const Environment& environment, const api::Binding& binding, plan::NodeMemory& memory,
+                               Time now) {
+  const std::string& name = binding.assignment.nodeName;
   ObservedNode node{.cluster = TRY(environment.clusters.resolve(binding.assignment)),
                     .seen = {.owner = environment.owner}};
-  node.seen.node = TRY(observeNode(*node.cluster, binding.assignment.nodeName, history));
-  if (!node.seen.node) return api::refuse(Reason::Progressing, "the Node has been deleted");
-  TRY(plan::checkOwner(*node.seen.node, environment.owner));
-  node.container = TRY(environment.engines.locate(*node.seen.node));
-  TRY(observeFromOutside(node, binding, history));
+  // The cache may lack a write of ours that got no answer, or one of the process before us.
+  if (!memory.look) {
+    const auto read = readNode(*node.cluster, name);
+    if (read && !*read) return api::refuse(Reason::Progressing, "the Node has been deleted");
+    if (!read) node.unread = read.error();
+  }
+  const NodePointer cached = node.cluster->node(name);
+  if (!cached) return api::refuse(Reason::Progressing, "the Node has been deleted");
+  node.seen.node = *cached;
+  TRY(plan::checkOwner(*cached, environment.owner));
+  node.container = TRY(environment.engines.locate(*cached));
+  TRY(observeFromOutside(node, binding, memory, now));
   return node;
 }
 
-Checked<std::optional<api::Node>> observeNode(Cluster& cluster, const std::string& nodeName,
-                                              plan::NodeHistory& history) {
-  if (history.nodeInDoubt) {
-    const Result<> refreshed = cluster.refresh(nodeName);
-    if (failedWith(refreshed, ErrorKind::NotFound)) return std::nullopt;
-    // A control plane on trial must be reached through the engine, whatever its API server does.
-    if (!history.onTrialSince) TRY(withReason(Reason::ClusterUnreachable, refreshed));
-    history.nodeInDoubt = !refreshed;
-  }
+Checked<std::optional<api::Node>> readNode(Cluster& cluster, const std::string& nodeName) {
+  const Result<> refreshed = cluster.refresh(nodeName);
+  if (failedWith(refreshed, ErrorKind::NotFound)) return std::nullopt;
+  TRY(withReason(Reason::ClusterUnreachable, refreshed));
   const NodePointer node = cluster.node(nodeName);
   return node ? std::optional(*node) : std::nullopt;
 }
 
-Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::NodeHistory& history) {
+Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::NodeMemory& memory, Time now) {
   plan::Observation& seen = node.seen;
   seen.host = node.container->host();
-  seen.container = TRY(withReason(Reason::RuntimeUnavailable, node.container->inspect()));
-  TRY(withReason(Reason::RuntimeUnavailable, observeOriginals(node, binding, history)));
+  TRY(inspectAgain(node));
+  TRY(withReason(Reason::RuntimeUnavailable, observeRecord(node, binding, memory, now)));
   if (plan::isInherited(binding, seen) && seen.originals.kubeletSynced) {
     seen.kubelet.settings = TRY(withReason(Reason::RuntimeUnavailable, node.container->readKubeletSettings()));
   }
   return {};
 }
 
-Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeHistory& history, Time now) {
+Checked<> inspectAgain(ObservedNode& node) {
+  plan::ObservedContainer container = TRY(withReason(Reason::RuntimeUnavailable, node.container->inspect()));
+  if (container.limits.cpus == api::CpuSet()) container.limits.cpus = node.seen.machine.cpus;
+  node.seen.container = std::move(container);
+  return {};
+}
+
+Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeMemory& memory) {
   plan::Observation& seen = node.seen;
+  if (node.unread) return std::unexpected(*node.unread);
   if (!seen.container) return {};
-  if (!seen.container->limitsKnown) return api::refuse(Reason::NodeStarved, "the node");
+  if (!seen.container->limitsKnown) return api::refuse(Reason::NodeUnresponsive, "the node");
   if (plan::needsMachine(size, seen)) {
     seen.machine = *TRY(withReason(Reason::RuntimeUnavailable, node.container->machine()));
     std::optional<api::CpuSet>& cpus = seen.container->limits.cpus;
     if (cpus == api::CpuSet()) cpus = seen.machine.cpus;
   }
   if (!plan::needsKubelet(size, seen)) return {};
-  return withReason(Reason::RuntimeUnavailable, observeKubelet(node, history, now));
+  TRY(plan::checkSameRun(seen, memory));
+  std::optional<api::KubeletState>& cached = memory.look.value().kubelet;  // NOLINT(bugprone-unchecked-optional-access)
+  const int minor = seen.node ? seen.node->state.kubeletMinor : 0;
+  if (!cached) cached = TRY(withReason(Reason::RuntimeUnavailable, node.container->probeKubelet(minor)));
+  seen.kubelet = *cached;
+  return {};
+}
+
+Checked<plan::Observation> observeForReport(const api::Node& node, NodeContainer& container,
+                                            const api::Binding* binding) {
+  plan::Observation seen{.node = node, .host = container.host()};
+  seen.container = TRY(withReason(Reason::RuntimeUnavailable, container.inspect()));
+  const api::Originals* listed = binding != nullptr ? binding->originalsOf(container.id()) : nullptr;
+  if (listed != nullptr) seen.originals = *listed;
+  if (!seen.originals.kubeletSynced || seen.run() == WallTime()) return seen;
+  const Result<api::KubeletState> kubelet = container.probeKubelet(node.state.kubeletMinor);
+  if (failedWith(kubelet, ErrorKind::Stuck)) return std::unexpected(plan::judgeSilence(seen, {}, {}, "the node"));
+  seen.kubelet = TRY(withReason(Reason::RuntimeUnavailable, kubelet));
+  return seen;
 }
 
 std::string observeRestored(NodeContainer& container) {
@@ -135,17 +155,13 @@ std::string observeRestored(NodeContainer& container) {
   return kubelet ? plan::faultAfterRestore(*kubelet) : "its kubelet cannot be looked at: " + kubelet.error().message;
 }
 
-Checked<plan::Load> observeLoad(const ObservedNode& node, bool pods, bool usage) {
+Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuard& guard) {
   plan::Load load;
-  if (pods && node.seen.node) {
+  if (guard.needsPods() && node.seen.node) {
     load.pods = TRY(withReason(Reason::ClusterUnreachable, node.cluster->pods(node.seen.node->name)));
   }
-  if (usage) load.usage = TRY(withReason(Reason::RuntimeUnavailable, node.container->usage(load.pods)));
+  if (guard.needsUsage()) load.usage = TRY(withReason(Reason::RuntimeUnavailable, node.container->usage(load.pods)));
   return load;
-}
-
-Checked<> checkGuard(const ObservedNode& node, const plan::ShrinkGuard& guard) {
-  return guard.check(TRY(observeLoad(node, guard.needsPods(), guard.needsUsage())));
 }
 
 }  // namespace nodefit::controller

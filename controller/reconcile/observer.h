@@ -13,27 +13,32 @@ struct ObservedNode {
   std::shared_ptr<Cluster> cluster;
   std::shared_ptr<NodeContainer> container;
   plan::Observation seen;
+  /// Why the Node is only the cache's. That is enough to raise a limit and to watch a trial, and for nothing else.
+  std::optional<api::Condition> unread;
 };
 
 /// Finds an assignment's Node and its container, and observes them from outside. `binding` may have no originals yet.
 api::Checked<ObservedNode> findNode(const Environment& environment, const api::Binding& binding,
-                                    plan::NodeHistory& history);
+                                    plan::NodeMemory& memory, Time now);
 
-/// The Node of a binding. Absent if it has been deleted.
-api::Checked<std::optional<api::Node>> observeNode(Cluster& cluster, const std::string& nodeName,
-                                                   plan::NodeHistory& history);
+/// A Node as the API server itself has it. Absent if it has been deleted.
+api::Checked<std::optional<api::Node>> readNode(Cluster& cluster, const std::string& nodeName);
 
-/// Reads the container and its originals: the binding's, or else the copy in it. Needs no command in the node.
-api::Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::NodeHistory& history);
+/// Reads the container and its record. Needs no command in the node.
+api::Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::NodeMemory& memory, Time now);
+api::Checked<> inspectAgain(ObservedNode& node);
 
 /// Reads what planning this size needs from inside the node.
-api::Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeHistory& history, Time now);
+api::Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeMemory& memory);
+
+/// Looks at a node as it is now, whatever its binding last said. `binding` is null for a node that is not sized.
+api::Checked<plan::Observation> observeForReport(const api::Node& node, NodeContainer& container,
+                                                 const api::Binding* binding);
 
 /// Reads back a node whose kubelet was synced, once it has been restored. Gives what is still wrong with it, or "".
 std::string observeRestored(NodeContainer& container);
 
 /// Reads what a guard needs, as it is now.
-api::Checked<plan::Load> observeLoad(const ObservedNode& node, bool pods, bool usage);
-api::Checked<> checkGuard(const ObservedNode& node, const plan::ShrinkGuard& guard);
+api::Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuard& guard);
 
 }  // namespace nodefit::controller

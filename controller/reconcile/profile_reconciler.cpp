@@ -14,8 +14,7 @@ constexpr Duration kProgressPeriod{400};
 constexpr Duration kUnsettledPeriod = std::chrono::seconds(2);
 
 bool needsWrite(const plan::DesiredBinding& desired) {
-  if (!desired.existing) return true;
-  return desired.reclaim ? desired.existing->meta.hasFinalizer() : !desired.isMetBy(*desired.existing);
+  return !desired.existing || !desired.isMetBy(*desired.existing);
 }
 
 }  // namespace
@@ -82,10 +81,6 @@ Result<> ProfileReconciler::writeBinding(const std::string& name, const plan::De
   Store& store = environment_.store;
   if (!desired.existing) return store.create(name, desired.assignment);
   const api::Binding& existing = *desired.existing;
-  if (desired.reclaim) {
-    TRY(store.setFinalizer(existing, false));
-    return {};
-  }
   if (existing.assignment != desired.assignment) TRY(store.assign(existing, desired.assignment));
   if (!desired.release || existing.meta.deletedAt) return {};
   if (!existing.meta.hasFinalizer()) return fail(ErrorKind::Conflict, "binding {} is waiting for its finalizer", name);

@@ -29,12 +29,13 @@ Result<api::Done> handle(const System& node, const api::MoveCpusets& request) {
 }
 
 Result<api::Done> handle(const System& node, const api::Leave& /*request*/) {
-  TRY(node.files.remove(api::kOriginalsPath));
+  TRY(node.files.remove(api::kRecordPath));
   return api::Done{};
 }
 
 Result<api::KubeletPulse> handle(const System& node, const api::PingKubelet& request) {
-  return pingKubelet(node, *TRY(requireLauncher(node, request.launcher)));
+  const std::unique_ptr<Launcher> launcher = makeLauncher(node, request.launcher);
+  return launcher ? pingKubelet(node, *launcher) : api::KubeletPulse{};
 }
 
 Result<api::KubeletReport> handle(const System& node, const api::ProbeKubelet& request) {

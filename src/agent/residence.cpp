@@ -6,7 +6,7 @@ namespace nodefit::agent {
 namespace {
 
 bool isSized(const Root& files) {
-  return !files.read(api::kOriginalsPath).empty() || !files.read(path::kSettings).empty();
+  return !files.read(api::kRecordPath).empty() || !files.read(path::kSettings).empty();
 }
 
 bool isVisitor(std::string_view agent) { return agent.contains(api::kVisitInfix); }

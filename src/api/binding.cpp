@@ -16,22 +16,6 @@ Result<std::optional<Unit>> decodeAmount(const Value& value) {
   return amount;
 }
 
-Result<Limits> decodeLimits(const Value& value) {
-  Limits limits;
-  Result<> read;
-  forEachLimit([&]<class T>(const Limit<T>& limit) {
-    const auto amount = decodeAmount<T>(value[limit.name]);
-    if (!amount) read = std::unexpected(amount.error());
-    limit.in(limits) = amount.value_or(std::nullopt);
-  });
-  TRY(read);
-  if (value["cpus"]) limits.cpus = TRY(CpuSet::parse(value["cpus"].text()));
-  if (limits.memory.has_value() != limits.swap.has_value()) {
-    return fail(ErrorKind::Invalid, "memory and swap go together");
-  }
-  return limits;
-}
-
 Result<ResourceList> decodeResourceList(const Value& value) {
   ResourceList list;
   for (const auto& [name, amount] : value.members()) {
@@ -39,31 +23,6 @@ Result<ResourceList> decodeResourceList(const Value& value) {
     list[name] = TRY(Quantity::parse(amount.scalar()));
   }
   return list;
-}
-
-Result<Size> decodeSize(const Value& value) {
-  Size size;
-  size.limits = TRY(decodeLimits(value["limits"]));
-  size.reserved = TRY(decodeResourceList(value["reserved"]));
-  size.capacity = TRY(decodeResourceList(value["capacity"]));
-  size.kubelet.sync = value["kubelet"]["sync"].text() != "Never";
-  size.kubelet.evictionMemory = TRY(decodeAmount<Bytes>(value["kubelet"]["evictionMemory"]));
-  size.kubelet.swapBehavior = value["kubelet"]["swapBehavior"].text();
-  size.kubelet.mayRestartNode = value["kubelet"]["sync"].text() == "AllowNodeRestart";
-  size.podsSeeNode = value["podView"].text() == "Node";
-  return size;
-}
-
-Json encodeSize(const Size& size) {
-  Json json{{"limits", encodeLimits(size.limits)},
-            {"kubelet", {{"sync", size.kubelet.sync ? "WhenSupported" : "Never"}}}};
-  if (size.kubelet.mayRestartNode) json["kubelet"]["sync"] = "AllowNodeRestart";
-  if (size.podsSeeNode) json["podView"] = "Node";
-  for (const auto& [name, amount] : size.reserved) json["reserved"][name] = amount.text();
-  for (const auto& [name, amount] : size.capacity) json["capacity"][name] = amount.text();
-  if (size.kubelet.evictionMemory) json["kubelet"]["evictionMemory"] = size.kubelet.evictionMemory->text();
-  if (!size.kubelet.swapBehavior.empty()) json["kubelet"]["swapBehavior"] = size.kubelet.swapBehavior;
-  return json;
 }
 
 Result<> decodeBindingBody(const Value& object, Binding& binding) {
@@ -95,6 +54,47 @@ Result<> decodeBindingBody(const Value& object, Binding& binding) {
 }
 
 }  // namespace
+
+Result<Limits> decodeLimits(const Value& value) {
+  Limits limits;
+  Result<> read;
+  forEachLimit([&]<class T>(const Limit<T>& limit) {
+    const auto amount = decodeAmount<T>(value[limit.name]);
+    if (!amount) read = std::unexpected(amount.error());
+    limit.in(limits) = amount.value_or(std::nullopt);
+  });
+  TRY(read);
+  if (value["cpus"]) limits.cpus = TRY(CpuSet::parse(value["cpus"].text()));
+  if (limits.memory.has_value() != limits.swap.has_value()) {
+    return fail(ErrorKind::Invalid, "memory and swap go together");
+  }
+  return limits;
+}
+
+Result<Size> decodeSize(const Value& value) {
+  Size size;
+  size.limits = TRY(decodeLimits(value["limits"]));
+  size.reserved = TRY(decodeResourceList(value["reserved"]));
+  size.capacity = TRY(decodeResourceList(value["capacity"]));
+  size.kubelet.sync = value["kubelet"]["sync"].text() != "Never";
+  size.kubelet.evictionMemory = TRY(decodeAmount<Bytes>(value["kubelet"]["evictionMemory"]));
+  size.kubelet.swapBehavior = value["kubelet"]["swapBehavior"].text();
+  size.kubelet.mayRestartNode = value["kubelet"]["sync"].text() == "AllowNodeRestart";
+  size.podsSeeNode = value["podView"].text() == "Node";
+  return size;
+}
+
+Json encodeSize(const Size& size) {
+  Json json{{"limits", encodeLimits(size.limits)},
+            {"kubelet", {{"sync", size.kubelet.sync ? "WhenSupported" : "Never"}}}};
+  if (size.kubelet.mayRestartNode) json["kubelet"]["sync"] = "AllowNodeRestart";
+  if (size.podsSeeNode) json["podView"] = "Node";
+  for (const auto& [name, amount] : size.reserved) json["reserved"][name] = amount.text();
+  for (const auto& [name, amount] : size.capacity) json["capacity"][name] = amount.text();
+  if (size.kubelet.evictionMemory) json["kubelet"]["evictionMemory"] = size.kubelet.evictionMemory->text();
+  if (!size.kubelet.swapBehavior.empty()) json["kubelet"]["swapBehavior"] = size.kubelet.swapBehavior;
+  return json;
+}
 
 Originals Originals::orElse(const Originals& others) const {
   Originals all = *this;
@@ -176,7 +176,7 @@ Result<Originals> decodeOriginals(const Value& value) {
                       .kubeletSynced = value["kubeletSynced"].isTrue()};
   originals.limits = TRY(decodeLimits(value["limits"]));
   for (const auto& [key, text] : value["node"].textMap()) {
-    const auto figure = Figure::parse(key);
+    const auto figure = NodeResource::parse(key);
     if (!figure) return fail(ErrorKind::Invalid, "{} is not a figure of a Node", quote(key));
     std::optional<Quantity>& amount = originals.figures[*figure];
     if (!text.empty()) amount = TRY(Quantity::parse(text));

@@ -60,7 +60,7 @@ std::string Limits::text() const {
   forEachLimit([&](const auto& limit) {
     if (const auto& amount = limit.in(shown)) parts.push_back(fmt::format("{} {}", limit.name, amount->text()));
   });
-  if (cpus) parts.insert(parts.begin() + (cpu ? 1 : 0), "pinned to " + cpus->text());
+  if (cpus && !cpus->empty()) parts.insert(parts.begin() + (cpu ? 1 : 0), "pinned to " + cpus->text());
   return join(parts, ", ");
 }
 

@@ -12,19 +12,19 @@ ResourceList decodeResources(const Value& list) {
   return resources;
 }
 
-std::optional<Figure> Figure::parse(std::string_view text) {
+std::optional<NodeResource> NodeResource::parse(std::string_view text) {
   const auto [list, resource] = cut(text, ':');
   if (list == "capacity") return capacity(resource);
   if (list == "allocatable") return allocatable(resource);
   return text == "swap" ? std::optional(swap()) : std::nullopt;
 }
 
-std::string Figure::text() const {
+std::string NodeResource::text() const {
   if (list == List::Swap) return "swap";
   return (list == List::Capacity ? "capacity:" : "allocatable:") + resource;
 }
 
-std::optional<Quantity> Node::shown(const Figure& figure) const {
+std::optional<Quantity> Node::shown(const NodeResource& figure) const {
   const auto found = state.figures.find(figure);
   return found == state.figures.end() ? std::nullopt : found->second;
 }
@@ -34,7 +34,7 @@ bool Node::isControlPlane() const { return state.labels.contains(kControlPlaneLa
 Quantity Node::hugePages() const {
   Quantity total;
   for (const auto& [figure, amount] : state.figures) {
-    if (figure.list == Figure::List::Capacity && figure.resource.starts_with("hugepages-")) {
+    if (figure.list == NodeResource::List::Capacity && figure.resource.starts_with("hugepages-")) {
       total = total + amount.value_or(Quantity());
     }
   }
@@ -59,18 +59,24 @@ Node decodeNode(const Value& object) {
   for (const Value& address : status["addresses"].items()) {
     if (address["type"].text() == "InternalIP") state.addresses.push_back(address["address"].text());
   }
+  for (const Value& condition : status["conditions"].items()) {
+    if (condition["type"].text() != "Ready" || condition["status"].text() == "True") continue;
+    state.notReadySince = parseTime(condition["lastTransitionTime"].text()).value_or(WallTime());
+  }
   for (const Value& taint : object["spec"]["taints"].items()) {
     state.unsizedTaint |= taint["key"].text() == kUnsizedTaint;
   }
-  for (const auto& [name, amount] : decodeResources(status["capacity"])) state.figures[Figure::capacity(name)] = amount;
+  for (const auto& [name, amount] : decodeResources(status["capacity"]))
+    state.figures[NodeResource::capacity(name)] = amount;
   for (const auto& [name, amount] : decodeResources(status["allocatable"])) {
-    state.figures[Figure::allocatable(name)] = amount;
+    state.figures[NodeResource::allocatable(name)] = amount;
   }
-  if (const Value swap = info["swap"]["capacity"]) state.figures[Figure::swap()] = Bytes{swap.integer()}.quantity();
+  if (const Value swap = info["swap"]["capacity"])
+    state.figures[NodeResource::swap()] = Bytes{swap.integer()}.quantity();
   return node;
 }
 
-std::string encodeMark(std::string_view owner, const Figures& figures) {
+std::string encodeMark(std::string_view owner, const NodeResources& figures) {
   std::string mark = fmt::format("v1 owner={}", owner);
   for (const auto& [figure, amount] : figures) {
     mark += fmt::format(" {}={}", figure.text(), amount ? amount->text() : "");
@@ -78,12 +84,12 @@ std::string encodeMark(std::string_view owner, const Figures& figures) {
   return mark;
 }
 
-Figures figuresOfMark(std::string_view mark) {
-  Figures figures;
+NodeResources figuresOfMark(std::string_view mark) {
+  NodeResources figures;
   for (const std::string_view word : split(mark, ' ')) {
     const auto [key, value] = cut(word, '=');
     const auto amount = Quantity::parse(value);
-    if (const auto figure = Figure::parse(key)) figures[*figure] = amount ? std::optional(*amount) : std::nullopt;
+    if (const auto figure = NodeResource::parse(key)) figures[*figure] = amount ? std::optional(*amount) : std::nullopt;
   }
   return figures;
 }

@@ -71,14 +71,6 @@ std::string workloadOf(const Value& meta) {
   return meta["namespace"].text() + "/" + owner;
 }
 
-bool isStarting(const Value& status) {
-  const auto isBeingCreated = [](const Value& container) {
-    return container["state"]["waiting"]["reason"].text() == "ContainerCreating";
-  };
-  const std::vector<Value> containers = status["containerStatuses"].items();
-  return status["phase"].text() == "Pending" && (containers.empty() || std::ranges::any_of(containers, isBeingCreated));
-}
-
 }  // namespace
 
 Pod decodePod(const Value& object) {
@@ -91,8 +83,7 @@ Pod decodePod(const Value& object) {
           .workload = workloadOf(meta),
           .requests = podTotal(spec, status, "requests"),
           .cpuLimit = MilliCpu::of(amountOf(podTotal(spec, status, "limits"), kCpu)),
-          .probePeriod = probePeriodOf(spec),
-          .starting = isStarting(status)};
+          .probePeriod = probePeriodOf(spec)};
   pod.requests[std::string(kPods)] = Quantity::ofUnits(1);
   if (controllerOf(meta)["kind"].text() == "DaemonSet") pod.kind = Pod::Kind::Daemon;
   if (const Value source = meta["annotations"]["kubernetes.io/config.mirror"]) {

@@ -121,12 +121,13 @@ api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, cons
   const api::ChangeKubelet request{node.container->launcher, change.settings, change.restart};
   const Duration timeout = change.onTrial ? kChangeTimeoutOnTrial : kChangeTimeout;
   const Result<api::ChangeReport> answer = runtime::askAgent(*node.engine, *node.container, request, timeout);
-  if (change.onTrial && failedWith(answer, ErrorKind::Stuck)) return api::refuse(Reason::NodeStarved, "the kubelet");
+  if (change.onTrial && failedWith(answer, ErrorKind::Stuck))
+    return api::refuse(Reason::NodeUnresponsive, "the kubelet");
   const api::ChangeReport report = TRY(api::withReason(Reason::RuntimeUnavailable, answer));
   const std::string cause = report.cause.substr(0, 600);
   switch (report.outcome) {
     case api::ChangeReport::Outcome::Changed: break;
-    case api::ChangeReport::Outcome::KubeletStarved: return api::refuse(Reason::NodeStarved, "the kubelet");
+    case api::ChangeReport::Outcome::KubeletStarved: return api::refuse(Reason::NodeUnresponsive, "the kubelet");
     case api::ChangeReport::Outcome::KubeletBroke:
       return api::refuse(Reason::KubeletSyncFailed,
                          "the kubelet did not become healthy with this size; mend its configuration, or set "

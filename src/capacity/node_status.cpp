@@ -7,16 +7,16 @@ namespace nodefit::capacity {
 kube::Collection nodeCollection() { return {"/api/v1/nodes"}; }
 
 Result<Value> writeFigures(kube::Client& client, const api::Node& node, const std::string& mark,
-                           const api::Figures& figures) {
+                           const api::NodeResources& figures) {
   Json patch{
       {"metadata",
        {{"uid", node.state.uid}, {"annotations", {{api::kMarkAnnotation, mark.empty() ? Json() : Json(mark)}}}}}};
   if (node.state.mark.empty()) patch["metadata"]["resourceVersion"] = node.resourceVersion;
   for (const auto& [figure, amount] : figures) {
-    if (figure.list == api::Figure::List::Swap) {
+    if (figure.list == api::NodeResource::List::Swap) {
       patch["status"]["nodeInfo"]["swap"] = amount ? Json{{"capacity", amount->units()}} : Json();
     } else {
-      const char* list = figure.list == api::Figure::List::Capacity ? "capacity" : "allocatable";
+      const char* list = figure.list == api::NodeResource::List::Capacity ? "capacity" : "allocatable";
       patch["status"][list][figure.resource] = amount ? Json(amount->text()) : Json();
     }
   }

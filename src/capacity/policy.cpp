@@ -107,7 +107,7 @@ Result<bool> PolicyKeeper::establish(const std::string& nodeName) {
 
 /// The API server loads policies about once a second. A slower one is asked again by a later reconcile.
 Result<bool> PolicyKeeper::awaitEffect(const std::string& nodeName) {
-  const api::Figure probe = api::Figure::capacity("nodefit.dev/probe");
+  const api::NodeResource probe = api::NodeResource::capacity("nodefit.dev/probe");
   const std::string mark = api::encodeMark("probe", {{probe, api::Quantity::ofUnits(1)}});
   const Json patch{{"metadata", {{"annotations", {{api::kMarkAnnotation, mark}}}}}};
   const auto since = std::exchange(awaitedSince_, std::nullopt).value_or(Clock::now());

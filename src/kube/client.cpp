@@ -8,14 +8,17 @@ namespace nodefit::kube {
 namespace {
 
 constexpr int kMostRetries = 10;
+constexpr int kRetriesOfARefusal = 2;
 /// Small, because a page is parsed whole and a Node takes ten times its text.
 constexpr int kPageSize = 100;
 
 std::unexpected<Error> statusError(long code, const Value& status) {
   const std::string message = status["message"].text().substr(0, 2000);
-  const bool stale = message.contains("Too large resource version") || message.contains("metadata.uid");
   ErrorKind kind = kindOfHttpStatus(code);
-  if (stale) kind = code == 504 ? ErrorKind::Expired : ErrorKind::Conflict;
+  for (const Value& cause : status["details"]["causes"].items()) {
+    if (cause["reason"].text() == "ResourceVersionTooLarge") kind = ErrorKind::Expired;
+    if (cause["field"].text() == "metadata.uid") kind = ErrorKind::Conflict;
+  }
   if (code == 401) return fail(kind, "the API server does not accept these credentials; renew the kubeconfig");
   return message.empty() ? fail(kind, "the API server answered {}", code) : fail(kind, "{}", message);
 }
@@ -65,9 +68,12 @@ Result<Value> Client::call(http::Request request) {
       return fail(ErrorKind::Unavailable, "the API server's reply is not a Kubernetes object");
     }
     const auto seconds = toInteger(response.header("retry-after"));
-    const Duration wait = std::chrono::seconds(std::clamp<std::int64_t>(seconds.value_or(0), 0, 60));
+    // An API server that has just started refuses everybody until it has read its roles.
+    const bool mayPass = response.status == 403 && attempt < kRetriesOfARefusal;
     const bool invited = seconds && (response.status == 429 || response.status >= 500);
-    if (!invited || attempt == kMostRetries || wait > timeout_ || !sleepFor(wait, closed_.get_token())) {
+    const Duration wait =
+        mayPass ? Duration(200) : std::chrono::seconds(std::clamp<std::int64_t>(seconds.value_or(0), 0, 60));
+    if (!(invited || mayPass) || attempt == kMostRetries || wait > timeout_ || !sleepFor(wait, closed_.get_token())) {
       return responseError(response);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/health.h"
 #include "nodefit/plan/support.h"
 
 namespace nodefit::plan {
@@ -17,122 +18,129 @@ constexpr Duration kPollPeriod{250};
 constexpr Duration kSecondLookDelay = std::chrono::seconds(15);
 constexpr Duration kKubeletStartPollPeriod = std::chrono::seconds(5);
 
-/// A synced kubelet that is not up yet may come up without its size, and no event will say so.
-bool awaitsKubelet(const NodeHistory& history) {
-  return history.kubelet && !history.kubelet->healthy && !history.kubelet->settings.empty();
-}
-
-void remember(const Outcome& outcome, RetryBackoff& backoff, Time now) {
-  if (outcome.result) {
-    backoff = {};
-    return;
-  }
-  const Condition& failure = outcome.result.error();
-  const bool isNews = !outcome.course.refusal || !backoff.lastFailure(outcome.course.goal());
-  if (isNews && api::isFault(failure.reason)) backoff.note(outcome.course.goal(), failure, now);
-}
-
-Condition conditionOnFailure(const Outcome& attempt, const std::optional<Outcome>& rollBack) {
-  Condition failure = attempt.result.error();
-  if (attempt.course.purpose == Purpose::Restore && api::isFault(failure.reason)) {
-    failure.message.insert(0, "it cannot be restored yet: ");
-  }
-  if (!rollBack) return failure;
-  constexpr std::string_view kOfTheWayBack = "; its previous size ";
-  // A reason that stands until the profile is edited comes back from the status, with its last ending.
-  failure.message.resize(std::min(failure.message.size(), failure.message.find(kOfTheWayBack)));
-  const std::string previous = fmt::format("{}({})", kOfTheWayBack, rollBack->course.size.text());
-  if (rollBack->result) {
-    const bool wasUndone = api::meaningOf(failure.reason).holdOff > api::HoldOff::Seconds;
-    return {failure.reason, failure.message + (wasUndone ? previous + " is back" : "")};
-  }
-  const Condition& second = rollBack->result.error();
-  if (api::isInProgress(second.reason)) return second;
-  return {failure.reason, fmt::format("{}{} could not be put back: {}", failure.message, previous, second.message)};
-}
-
 void addEvents(const Outcome& outcome, Conclusion& conclusion) {
-  if (outcome.restartedKubelet && outcome.course.purpose != Purpose::Restore) {
+  if (outcome.restartedKubelet && outcome.target.purpose != Purpose::Restore) {
     conclusion.events.push_back({false, "KubeletRestarted", "restarted the kubelet to show it the node's size"});
   }
   if (outcome.restartedNode) {
     conclusion.events.push_back({false, "NodeRestarted", "restarted the node, as kubelet.sync allows"});
   }
-  if (outcome.course.purpose == Purpose::Repair && !outcome.resized.empty()) {
+  if (outcome.target.purpose == Purpose::Repair && !outcome.resized.empty()) {
     conclusion.repairedDrift = true;
     conclusion.events.push_back({false, "DriftRepaired", "put back " + outcome.resized.text()});
   }
 }
 
-std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& report, const NodeHistory& history,
-                                 Time now) {
-  const bool rollBackFailed = report.rollBack && !report.rollBack->result;
-  if (rollBackFailed && api::isTransient(report.rollBack->result.error().reason)) return std::nullopt;
-  const bool polls = report.container && !report.container->announcesUpdates;
-  const Duration longest = polls ? kDriftPollPeriod : kResyncPeriod;
-  const Duration slowly = std::min(longest, kSlowPeriod);
-  const Time dueAt = std::clamp(history.attempts.dueAt(), now + kPollPeriod, now + slowly);
-  const Duration untilDue = std::chrono::ceil<Duration>(dueAt - now);
-  const bool wasHeldOff = report.attempt && report.attempt->course.refusal && history.attempts.dueAt() > now;
-  switch (api::meaningOf(conclusion.condition.reason).recheck) {
-    case api::Recheck::Backoff: return std::nullopt;
-    case api::Recheck::Poll: return kPollPeriod;
-    case api::Recheck::AfterHoldOff: return untilDue;
-    case api::Recheck::Slowly: return wasHeldOff ? untilDue : slowly;
-    case api::Recheck::Resync: break;
-  }
-  if (awaitsKubelet(history)) return kKubeletStartPollPeriod;
-  return conclusion.repairedDrift ? std::min(longest, kSecondLookDelay) : longest;
+/// The failure of the assigned size, with what came of the way back.
+Condition conditionAfterRollBack(const api::Failure& failure, const Outcome& rollBack) {
+  const auto& [reason, message] = failure.cause;
+  const std::string previous = fmt::format("{}; its previous size ({})", message, rollBack.target.size.text());
+  const Condition back =
+      rollBack.result ? rollBack.result->shortfall.value_or(Condition{api::Reason::Sized}) : rollBack.result.error();
+  if (api::isInProgress(back.reason)) return back;
+  if (!rollBack.result) return {reason, fmt::format("{} could not be put back: {}", previous, back.message)};
+  const bool wasUndone = api::meaningOf(reason).holdOff > api::HoldOff::Seconds;
+  return {reason, wasUndone ? previous + " is back" : message};
 }
 
-void concludeAttempt(const Outcome& attempt, const Report& report, NodeHistory& history, Time now,
-                     Conclusion& conclusion) {
-  remember(attempt, history.attempts, now);
-  addEvents(attempt, conclusion);
-  if (report.rollBack) {
-    remember(*report.rollBack, history.rollBacks, now);
-    addEvents(*report.rollBack, conclusion);
+void concludeRollBack(const api::Failure& failure, const Outcome& outcome, NodeMemory& memory, Time now,
+                      Conclusion& conclusion) {
+  if (outcome.result) {
+    memory.rollBack = {};
+  } else if (!outcome.target.refusal && api::isFault(outcome.result.error().reason)) {
+    memory.rollBack.noteFailure({outcome.target.goal(), outcome.result.error()});
+    memory.rollBack.noteReported(now);
   }
-  if (!attempt.result) {
-    conclusion.condition = conditionOnFailure(attempt, report.rollBack);
-    conclusion.blockedShrink = api::refusedAs(attempt.result, api::Reason::ShrinkBlocked) && !attempt.course.refusal;
-    return;
+  conclusion.condition = conditionAfterRollBack(failure, outcome);
+  if (!api::isInProgress(conclusion.condition.reason)) memory.attempt.noteReported(now);
+}
+
+void concludeFailure(const Outcome& outcome, NodeMemory& memory, Time now, Conclusion& conclusion) {
+  const Condition& failure = outcome.result.error();
+  conclusion.condition = failure;
+  if (failure == outcome.target.refusal) {
+    memory.attempt.noteReported(now);
+  } else if (api::isFault(failure.reason)) {
+    // The next pass chooses its target with this in mind, and reports it once the node has a whole size again.
+    memory.attempt.noteFailure({outcome.failedGoal, failure});
+    memory.change.silentSince.reset();
+    conclusion.blockedShrink = failure.reason == api::Reason::ShrinkBlocked;
+    conclusion.condition.reason = api::Reason::Progressing;
   }
+}
+
+void concludeArrival(const Outcome& outcome, NodeMemory& memory, Time now, Conclusion& conclusion) {
   const api::BindingStatus before = conclusion.status;
-  conclusion.status.applied = attempt.course.size;
-  conclusion.status.heldBy = attempt.result->hold.text();
-  if (conclusion.status != before) history.resets = {};
-  history.rollBacks = {};
-  conclusion.condition = conditionOnArrival(attempt.course.size, *attempt.result);
-  if (api::isReady(conclusion.condition.reason) && history.resets.persists(now)) {
+  if (outcome.target.purpose != Purpose::Restore) conclusion.status.applied = outcome.target.size;
+  conclusion.status.heldBy = outcome.result->hold.text();
+  if (conclusion.status != before) memory.resets = {};
+  memory.attempt = {};
+  memory.rollBack = {};
+  conclusion.condition = conditionOnArrival(outcome.target.size, *outcome.result);
+  if (api::isReady(conclusion.condition.reason) && memory.resets.persists(now)) {
     conclusion.condition = {
         api::Reason::CapacityNotHeld,
         "something keeps resetting the Node's figures; look for a device plugin with the same resource"};
   }
 }
 
-/// What a change left open is kept only for as long as that change may still be under way.
-void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeHistory& history, Time now) {
-  if (conclusion.repairedDrift) history.kubeletExpiry = now + (kSecondLookDelay / 2);
-  history.copyInDoubt |= history.kubelet && now + kSecondLookDelay > history.kubeletExpiry;
+void concludeOutcome(const api::Binding& binding, const Outcome& outcome, NodeMemory& memory, Time now,
+                     Conclusion& conclusion) {
+  addEvents(outcome, conclusion);
+  if (outcome.target.failure) {
+    concludeRollBack(*outcome.target.failure, outcome, memory, now, conclusion);
+  } else if (outcome.result) {
+    concludeArrival(outcome, memory, now, conclusion);
+  } else {
+    concludeFailure(outcome, memory, now, conclusion);
+  }
+  const bool restores = binding.meta.deletedAt || binding.assignment.size == api::Size{};
+  const bool hasArrived = outcome.result && !outcome.target.failure;
+  if (restores && !hasArrived && api::isFault(conclusion.condition.reason)) {
+    conclusion.condition.message.insert(0, "it cannot be restored yet: ");
+  }
+}
+
+std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& report, const NodeMemory& memory,
+                                 Time now) {
+  const bool polls = report.container && !report.container->announcesUpdates;
+  Duration longest = polls ? kDriftPollPeriod : kResyncPeriod;
+  if (conclusion.repairedDrift) longest = std::min(longest, kSecondLookDelay);
+  if (report.outcome && report.outcome->result) {
+    longest = std::min(longest, report.outcome->result->lookAgainIn.value_or(longest));
+  }
+  // A failure is tried again when its wait is over, but no sooner than this.
+  const Time slowly = now + std::min(longest, kSlowPeriod);
+  const auto untilDue = [&](const Retry& retry) {
+    return std::chrono::ceil<Duration>(std::clamp(retry.dueAt().value_or(slowly), now + kPollPeriod, slowly) - now);
+  };
+  switch (api::meaningOf(conclusion.condition.reason).recheck) {
+    case api::Recheck::Backoff: return std::nullopt;
+    case api::Recheck::Poll: return kPollPeriod;
+    case api::Recheck::AfterHoldOff: return std::min(untilDue(memory.attempt), untilDue(memory.rollBack));
+    case api::Recheck::Slowly: return untilDue(memory.rollBack);
+    case api::Recheck::Resync: break;
+  }
+  return longest;
+}
+
+void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeMemory& memory, Time now) {
   const api::Reason reason = conclusion.condition.reason;
-  const bool awaitsUser = reason == api::Reason::KubeletConflict || reason == api::Reason::KubeletSyncFailed;
+  if (memory.look && conclusion.repairedDrift) memory.look->expiry = now + (kSecondLookDelay / 2);
   // No event says that a kubelet has come up, or that the user has mended the node.
-  if (awaitsKubelet(history) || awaitsUser) history.kubelet.reset();
-  const bool rollBackGoesOn = report.rollBack && !conclusion.lookAgainIn;
-  if (api::isInProgress(reason) || api::isTransient(reason) || rollBackGoesOn) return;
-  history.waitingSince.reset();
-  history.recovery.reset();
-  history.onTrialSince.reset();
-  history.answeredAt.reset();
+  const bool awaitsKubelet = report.outcome && report.outcome->result && report.outcome->result->lookAgainIn;
+  if (report.obstacle || awaitsKubelet || api::isFault(reason)) memory.look.reset();
+  if (memory.look && memory.look->kubelet) memory.look->kubelet->restartedAgo.reset();
+  const bool rollBackGoesOn = report.outcome && report.outcome->target.failure && !report.outcome->result;
+  if (!api::isInProgress(reason) && !api::isTransient(reason) && !rollBackGoesOn) memory.change = {};
 }
 
 }  // namespace
 
-Arrival arrivalBy(const NodePlan& plan, const Course& course, const Observation& seen) {
+Arrival arrivalBy(const NodePlan& plan, const Target& target, const Observation& seen) {
   Arrival arrival{plan.hold, plan.notes};
   if (!plan.hold.holds()) {
-    arrival.shortfall = notHeld(course.size, seen);
+    arrival.shortfall = notHeld(target.size, seen);
   } else if (!plan.awaitingRestart.empty()) {
     arrival.shortfall = {api::Reason::RestartRequired,
                          fmt::format("the limits are in place, but k3s takes {} only when its node starts; stop and "
@@ -142,19 +150,23 @@ Arrival arrivalBy(const NodePlan& plan, const Course& course, const Observation&
   return arrival;
 }
 
+Arrival withHealth(Arrival arrival, const Observation& seen, WallTime now) {
+  const api::KubeletState& kubelet = seen.kubelet;
+  const bool kubeletIsDown = seen.container && seen.container->running && !kubelet.settings.empty() && !kubelet.healthy;
+  const bool nodeIsDown = seen.node && seen.node->state.notReadySince;
+  if (kubeletIsDown || nodeIsDown) arrival.lookAgainIn = kKubeletStartPollPeriod;
+  if (!arrival.shortfall) arrival.shortfall = troubleWithHealth(seen, now);
+  return arrival;
+}
+
 Condition conditionOnArrival(const api::Size& size, const Arrival& arrival) {
   std::string message = size.text();
   for (const std::string& note : arrival.notes) message += "; note: " + note;
   return arrival.shortfall.value_or(Condition{api::Reason::Sized, message});
 }
 
-bool noteReset(const Observation& seen, NodeHistory& history, Time now) {
-  if (!seen.node) return false;
-  const std::string& mark = seen.node->state.mark;
-  if (NodeTarget{mark, api::figuresOfMark(mark)}.isShownBy(*seen.node)) return false;
-  history.resets.note(seen.node->resourceVersion, now);
-  history.kubelet.reset();
-  return true;
+bool wasReset(const api::Node& node) {
+  return !NodeUpdate{node.state.mark, api::figuresOfMark(node.state.mark)}.isShownBy(node);
 }
 
 api::Checked<> checkResized(const Observation& seen, const api::Limits& before, const api::Limits& changes,
@@ -172,32 +184,31 @@ api::Checked<> checkResized(const Observation& seen, const api::Limits& before, 
 }
 
 api::Checked<> checkReadBack(const ObservedContainer& container, const api::Limits& changes) {
-  if (!container.limitsKnown) return api::refuse(api::Reason::NodeStarved, "the node");
+  if (!container.limitsKnown) return api::refuse(api::Reason::NodeUnresponsive, "the node");
   const api::Limits unmet = api::unmetLimits(changes, container.limits);
   if (unmet.empty()) return {};
   return api::refuse(api::Reason::RuntimeUnavailable, "the engine accepted {}, but reads back {}; see `nodefit doctor`",
                      unmet.text(), container.limits.alsoIn(unmet).text());
 }
 
-Conclusion conclude(const api::Binding& binding, const Report& report, NodeHistory& history, Time now) {
+Conclusion conclude(const api::Binding& binding, const Report& report, NodeMemory& memory, Time now) {
   Conclusion conclusion{.status = binding.status};
   if (report.container) conclusion.status.container = report.container->name;
-  if (report.attempt) concludeAttempt(*report.attempt, report, history, now, conclusion);
-  if (report.obstacle) {
-    conclusion.condition = *report.obstacle;
-    conclusion.status.applied = binding.status.applied;
-  }
-  conclusion.restored = binding.meta.deletedAt && !report.obstacle && (!report.attempt || report.attempt->result);
-  conclusion.lookAgainIn = nextLook(conclusion, report, history, now);
-  forgetWhatIsOver(conclusion, report, history, now);
+  if (report.outcome) concludeOutcome(binding, *report.outcome, memory, now, conclusion);
+  if (report.obstacle) conclusion.condition = *report.obstacle;
+  const bool hasArrived = report.outcome && report.outcome->result && !report.outcome->target.failure;
+  const bool isAtRest =
+      hasArrived && !api::isInProgress(conclusion.condition.reason) && !api::isTransient(conclusion.condition.reason);
+  conclusion.restored = binding.meta.deletedAt && !report.obstacle && (!report.outcome || isAtRest);
+  conclusion.lookAgainIn = nextLook(conclusion, report, memory, now);
+  forgetWhatIsOver(conclusion, report, memory, now);
 
   const Condition& condition = conclusion.condition;
   if (conclusion.restored && report.leftMarked) {
     conclusion.events.push_back({true, "NodeLeftMarked", leftMarkedAdvice(binding.assignment.nodeName)});
-  } else if (conclusion.restored && report.attempt) {
-    std::string note = "the node is as it was found";
-    if (report.attempt->result->shortfall) note += ", but its kubelet keeps its size until the node restarts";
-    conclusion.events.push_back({false, "Restored", note});
+  } else if (conclusion.restored && report.outcome) {
+    const bool isWhole = api::isReady(condition.reason);
+    conclusion.events.push_back({!isWhole, "Restored", isWhole ? "the node is as it was found" : condition.message});
   } else if (api::isFault(condition.reason) && condition != binding.conditions.ready) {
     conclusion.events.push_back({true, std::string(api::nameOf(condition.reason)), condition.message});
   }

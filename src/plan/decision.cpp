@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/target.h"
 #include "resolve.h"
 
 namespace nodefit::plan {
@@ -94,7 +95,6 @@ class Assigner {
 
     if ((desired.existing && desired.existing->meta.deletedAt) || nodeIsGone) {
       release(desired, holder != nullptr ? holder : winner);
-      desired.reclaim = winner != nullptr && desired.existing->currentCondition().reason == api::Reason::ShrinkBlocked;
     } else if (holder != nullptr && isFrozen(*holder)) {
       assignment.suspend = holder->spec.suspend;
       assignment.deletionPolicy = holder->spec.deletionPolicy;
@@ -104,10 +104,24 @@ class Assigner {
     } else if (isOrphaned(assignment, holder)) {
       assignment.profile.clear();
       assignment.suspend = false;
+    } else if (emptiesFirst(desired)) {
+      desired.empties = true;
+      assignment = {assignment.clusterId, assignment.kubeConfig, assignment.nodeName, assignment.profile};
+      if (holder != nullptr) assignment.shrinkPolicy = holder->spec.shrinkPolicy;
     } else {
       release(desired, holder);
     }
     return false;
+  }
+
+  /// Only a deletion copes with a container or a cluster that has gone.
+  static bool emptiesFirst(const DesiredBinding& desired) {
+    if (!desired.node || !desired.existing || desired.existing->originals.empty()) return false;
+    const api::Binding& binding = *desired.existing;
+    const api::Reason reason = binding.currentCondition().reason;
+    if (binding.assignment.size == api::Size{})
+      return api::isInProgress(reason) || reason == api::Reason::ShrinkBlocked;
+    return restoreIsAShrink(binding, binding.originals.back(), binding.status.applied.value_or(api::Size{}).limits);
   }
 
   static bool isOrphaned(const api::Assignment& assignment, const api::Profile* holder) {
@@ -143,7 +157,7 @@ class Assigner {
 }  // namespace
 
 bool DesiredBinding::isMetBy(const api::Binding& binding) const {
-  return binding.assignment == assignment && binding.meta.deletedAt.has_value() == release && !reclaim;
+  return binding.assignment == assignment && binding.meta.deletedAt.has_value() == release;
 }
 
 api::Condition DesiredBinding::condition() const {
@@ -151,7 +165,7 @@ api::Condition DesiredBinding::condition() const {
   api::Condition current = existing->currentCondition();
   if (!api::isReady(current.reason)) return current;
   if (finalSize) return {api::Reason::Waiting, "for other nodes to give up CPUs or their share"};
-  return release ? api::Condition{} : current;
+  return release || empties ? api::Condition{} : current;
 }
 
 std::map<std::string, NodeToPlace> nodesToPlace(const Fleet& fleet) {

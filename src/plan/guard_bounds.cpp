@@ -1,4 +1,4 @@
-#include "figures.h"
+#include "node_resources.h"
 #include "nodefit/plan/kubelet_rules.h"
 
 namespace nodefit::plan {
@@ -10,28 +10,32 @@ void boundUse(ShrinkGuard& guard, const Observation& seen, const ObservedContain
   api::forEachLimit([&guard](const auto& limit) {
     if (limit.whatUses.empty()) limit.in(guard.node).reset();
   });
+  // What no longer fits in swap comes back into memory.
+  const api::Limits after = plan.resize.orElse(container.limits);
+  guard.swap = after.swap;
+  if (after.swap < container.limits.swap && after.memory != api::Bytes::unlimited()) guard.node.memory = after.memory;
   if (!plan.kubelet) return;
   const MemoryBounds before = memoryBoundsOf(seen.kubelet.settings, seen.kubelet.config);
-  const MemoryBounds after = memoryBoundsOf(plan.kubelet->settings, seen.kubelet.config);
-  if (after.node < before.node) guard.node.memory = after.node;
-  if (after.pods < before.pods) guard.pods.memory = after.pods;
+  const MemoryBounds next = memoryBoundsOf(plan.kubelet->settings, seen.kubelet.config);
+  if (next.node < before.node) guard.node.memory = next.node;
+  if (next.pods < before.pods) guard.pods.memory = next.pods;
 }
 
 /// Says which allocatable figures pods must be checked against.
 class RequestBounds {
  public:
-  RequestBounds(const Course& course, const api::Node& node, const NodePlan& plan)
+  RequestBounds(const Target& target, const api::Node& node, const NodePlan& plan, bool isResized)
       : node_(node),
         marked_(api::figuresOfMark(node.state.mark)),
-        previous_(figuresFor(course.previous, node, plan.hold)),
+        previous_(figuresFor(target.previous, node, plan.hold)),
         restarts_(plan.restartsKubelet()),
-        keepsSize_(course.size == course.previous),
-        wasCutShort_(!node.state.mark.empty() && marked_ != previous_),
+        keepsSize_(target.size == target.previous),
+        wasCutShort_(!node.state.mark.empty() && marked_ != previous_ && !isResized),
         showsTarget_(node.state.mark == plan.finishNode.mark) {
     previous_.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
   }
 
-  bool mustFit(const api::Figure& figure, const std::optional<api::Quantity>& amount) {
+  bool mustFit(const api::NodeResource& figure, const std::optional<api::Quantity>& amount) {
     const bool rises = amount > previous_[figure];
     // A change that was cut short may have lowered the Node with no second check, or raised it for a while.
     if (wasCutShort_ && !(showsTarget_ && rises)) return true;
@@ -44,33 +48,54 @@ class RequestBounds {
 
  private:
   const api::Node& node_;
-  const api::Figures marked_;
-  api::Figures previous_;
+  const api::NodeResources marked_;
+  api::NodeResources previous_;
   const bool restarts_;
   const bool keepsSize_;
   const bool wasCutShort_;
   const bool showsTarget_;
 };
 
-void boundRequests(ShrinkGuard& guard, const Course& course, const api::Node& node, const NodePlan& plan) {
-  RequestBounds bounds(course, node, plan);
+/// What a control plane's static pods really get, whatever `capacity` advertises.
+api::ResourceList realAllocatable(const Target& target, const api::Node& node, const NodePlan& plan) {
+  api::Size real = target.size;
+  real.capacity.clear();
+  api::ResourceList allocatable;
+  for (const auto& [figure, amount] : figuresFor(real, node, plan.hold)) {
+    const bool isMasked =
+        figure.list == api::NodeResource::List::Allocatable && target.size.capacity.contains(figure.resource);
+    if (isMasked && amount) allocatable[figure.resource] = *amount;
+  }
+  return allocatable;
+}
+
+void boundRequests(ShrinkGuard& guard, const Target& target, const Observation& seen, const api::Node& node,
+                   const NodePlan& plan) {
+  // The limits of a trial are set only after the second check.
+  const bool isResized = seen.record.trial && seen.record.trial->goal == target.goal() && plan.resize.empty();
+  RequestBounds bounds(target, node, plan, isResized);
   api::ResourceList allocatable;
   for (const auto& [figure, amount] : plan.finishNode.figures) {
-    if (figure.list != api::Figure::List::Allocatable) continue;
+    if (figure.list != api::NodeResource::List::Allocatable) continue;
     allocatable[figure.resource] = amount.value_or(api::Quantity());
     if (bounds.mustFit(figure, amount)) guard.allocatable[figure.resource] = allocatable[figure.resource];
   }
-  if (guard.controlPlane) guard.staticAllocatable = plan.restartsKubelet() ? allocatable : guard.allocatable;
+  if (!guard.controlPlane) return;
+  guard.staticAllocatable = plan.restartsKubelet() ? allocatable : guard.allocatable;
+  if (target.purpose != Purpose::Resize) return;
+  for (const auto& [resource, real] : realAllocatable(target, node, plan)) {
+    guard.staticAllocatable[resource] = std::min(real, api::amountOf(allocatable, resource));
+  }
 }
 
 }  // namespace
 
-ShrinkGuard guardFor(const Course& course, const Observation& seen, const NodePlan& plan) {
-  ShrinkGuard guard{.forced = course.shrinkPolicy == api::ShrinkPolicy::Force,
-                    .controlPlane = seen.node && seen.node->isControlPlane() && course.size != api::Size{}};
+ShrinkGuard guardFor(const Target& target, const Observation& seen, const NodePlan& plan) {
+  ShrinkGuard guard{.forced = target.shrinkPolicy == api::ShrinkPolicy::Force,
+                    .controlPlane = seen.isControlPlane() && target.size != api::Size{}};
   if (!seen.container) return guard;
   if (seen.container->running) boundUse(guard, seen, *seen.container, plan);
-  if (seen.node) boundRequests(guard, course, *seen.node, plan);
+  if (seen.node) boundRequests(guard, target, seen, *seen.node, plan);
   return guard;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "figures.h"
+#include "node_resources.h"
 #include "nodefit/plan/kubelet_rules.h"
 #include "nodefit/plan/live_resize.h"
 #include "nodefit/plan/support.h"
@@ -11,27 +11,30 @@ namespace nodefit::plan {
 namespace {
 
 /// A stopped node can be restored. The kubelet of a paused one would wake up with its old size.
-api::Checked<> checkRunning(const Course& course, const Observation& seen, const ObservedContainer& container) {
+api::Checked<> checkRunning(const Target& target, const Observation& seen, const ObservedContainer& container) {
   const bool pausedWhileSynced = container.paused && seen.originals.kubeletSynced;
-  if (container.running || (course.size == api::Size{} && !pausedWhileSynced)) return {};
+  if (container.running || (target.size == api::Size{} && !pausedWhileSynced)) return {};
   return api::refuse(api::Reason::ContainerNotRunning,
                      "the container {} is stopped or paused; start it, or remove it and its Node", container.name);
 }
 
 void planLimits(const api::Size& size, const Observation& seen, const ObservedContainer& container, NodePlan& plan) {
   plan.resize = api::unmetLimits(wantedLimits(size, seen, container), container.limits);
-  plan.originalsBefore.limits = seen.originals.limits.orElse(container.limits.alsoIn(size.limits));
+  api::Limits found = container.limits;
+  // A container with every CPU is not pinned, and is owed those that its host gains later too.
+  if (found.cpus && found.cpus->includes(seen.machine.cpus)) found.cpus = api::CpuSet();
+  plan.originalsBefore.limits = seen.originals.limits.orElse(found.alsoIn(size.limits));
   plan.originalsAfter.limits = plan.originalsBefore.limits.alsoIn(size.limits);
 }
 
 /// Why a kubelet may differ from its settings, or "".
-std::string causeForRenewal(const Course& course, const api::KubeletSettings& settings, const Observation& seen,
+std::string causeForRenewal(const Target& target, const api::KubeletSettings& settings, const Observation& seen,
                             const NodePlan& plan) {
   // A kubelet reads its CPUs when it starts, and may have started while they were wrong.
   if (plan.resize.cpus && !settings.forKubelet().empty()) return "cpuPinning";
   if (seen.kubelet.interrupted) return "an unfinished change";
   // A rollback leaves a kubelet that works as it is, since renewing it may be the very thing that failed.
-  if (course.purpose == Purpose::RollBack) return "";
+  if (target.purpose == Purpose::RollBack) return "";
   return checkEnforcement(seen) ? "" : "a changed pods' cgroup";
 }
 
@@ -63,21 +66,21 @@ void planPodView(const Observation& seen, NodePlan& plan) {
   plan.lowerPodView = {.settings = lowered, .restart = false};
 }
 
-api::Checked<> planKubelet(const Course& course, const Observation& seen, NodePlan& plan) {
+api::Checked<> planKubelet(const Target& target, const Observation& seen, NodePlan& plan) {
   const api::KubeletState& kubelet = seen.kubelet;
-  const api::KubeletSettings settings = kubeletSettingsFor(course.size, kubelet);
+  const api::KubeletSettings settings = kubeletSettingsFor(target.size, kubelet);
   plan.originalsBefore.kubeletSynced |= !settings.empty();
   plan.originalsAfter.kubeletSynced = !settings.empty();
-  const std::string renewal = causeForRenewal(course, settings, seen, plan);
-  planRestart(settings, course.size.limits, renewal, seen, plan);
+  const std::string renewal = causeForRenewal(target, settings, seen, plan);
+  planRestart(settings, target.size.limits, renewal, seen, plan);
   planPodView(seen, plan);
 
-  const bool isOutdated = kubelet.outdated && course.purpose != Purpose::RollBack;
+  const bool isOutdated = kubelet.outdated && target.purpose != Purpose::RollBack;
   const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed && !isOutdated;
   if (isInEffect && plan.restartFor.empty() && !plan.lowerPodView) return {};
   plan.kubelet = {settings, !plan.restartFor.empty()};
   // A restore lifts the limits all the same, and only then fails.
-  if (kubelet.readOnly.empty() || course.purpose == Purpose::Restore) return {};
+  if (kubelet.readOnly.empty() || target.purpose == Purpose::Restore) return {};
   return api::refuse(api::Reason::KubeletSyncFailed,
                      "{} is read-only in the node, so its kubelet cannot be told of this size; make it writable",
                      kubelet.readOnly);
@@ -85,7 +88,7 @@ api::Checked<> planKubelet(const Course& course, const Observation& seen, NodePl
 
 }  // namespace
 
-bool NodeTarget::isShownBy(const api::Node& node) const {
+bool NodeUpdate::isShownBy(const api::Node& node) const {
   return node.state.mark == mark &&
          std::ranges::all_of(figures, [&node](const auto& entry) { return node.shown(entry.first) == entry.second; });
 }
@@ -106,27 +109,35 @@ bool needsKubelet(const api::Size& size, const Observation& seen) {
 
 api::Limits wantedLimits(const api::Size& size, const Observation& seen, const ObservedContainer& container) {
   api::Limits wanted = size.limits.orElse(seen.originals.limits);
+  // Neither engine can clear a cpuset.
+  if (wanted.cpus == api::CpuSet()) wanted.cpus = seen.machine.cpus;
   if (wanted.cpu) wanted.cpu = std::min(*wanted.cpu, container.cpuCeiling);
   if (wanted.swap && seen.host.missingControllers.contains("swap")) wanted.swap = container.limits.swap;
   return wanted;
 }
 
-api::Checked<NodePlan> planNode(const Course& course, const Observation& seen) {
+api::Record recordFor(const Target& target, const api::Originals& originals, const std::string& bindingName) {
+  const bool stands =
+      target.failure && api::meaningOf(target.failure->cause.reason).holdOff == api::HoldOff::UntilEdited;
+  return {.originals = originals, .binding = bindingName, .failure = stands ? target.failure : std::nullopt};
+}
+
+api::Checked<NodePlan> planNode(const Target& target, const Observation& seen) {
   if (seen.node) TRY(checkOwner(*seen.node, seen.owner));
-  if (seen.container) TRY(checkRunning(course, seen, *seen.container));
-  TRY(checkSupport(course.size, seen));
-  TRY(checkKubeletConfig(course.size, seen));
+  if (seen.container) TRY(checkRunning(target, seen, *seen.container));
+  TRY(checkSupport(target.size, seen));
+  TRY(checkKubeletConfig(target.size, seen));
 
   NodePlan plan{.originalsBefore = seen.originals,
                 .originalsAfter = {.containerId = seen.originals.containerId, .engineId = seen.originals.engineId},
                 .hold = {.byPolicy = seen.policy},
-                .notes = notesOn(course.size, seen)};
+                .notes = notesOn(target.size, seen)};
   if (seen.container) {
-    planLimits(course.size, seen, *seen.container, plan);
-    TRY(planKubelet(course, seen, plan));
+    planLimits(target.size, seen, *seen.container, plan);
+    TRY(planKubelet(target, seen, plan));
   }
-  if (seen.node) planFigures(course, seen, *seen.node, plan);
-  plan.guard = guardFor(course, seen, plan);
+  if (seen.node) planFigures(target, seen, *seen.node, plan);
+  plan.guard = guardFor(target, seen, plan);
   return plan;
 }
 

@@ -1,10 +1,12 @@
 #include "nodefit/plan/node_state.h"
 
+#include "nodefit/plan/health.h"
+
 namespace nodefit::plan {
 namespace {
 
 /// Against the last size that took effect, so that a shrink that waits is no drift.
-std::set<std::string, std::less<>> driftOf(const api::Size& applied, const api::Node& node,
+std::set<std::string, std::less<>> driftOf(const api::Size& applied, const Observation& seen, const api::Node& node,
                                            const api::Limits& enforced) {
   std::set<std::string, std::less<>> drifted;
   const api::Limits differing =
@@ -17,6 +19,9 @@ std::set<std::string, std::less<>> driftOf(const api::Size& applied, const api::
     if (amount != node.shown(figure)) drifted.insert(figure.resource.empty() ? "swap" : figure.resource);
   }
   if (node.state.mark.empty() && !applied.advertisedCapacity().empty()) drifted.emplace("the Node's mark");
+  if (seen.originals.kubeletSynced && seen.kubelet.healthy && kubeletHasDrifted(applied, seen)) {
+    drifted.emplace("the size that the kubelet sees");
+  }
   return drifted;
 }
 
@@ -31,35 +36,38 @@ NodeState needingAttention(std::string word, std::string message) {
   return {.word = std::move(word), .message = std::move(message), .needsAttention = true};
 }
 
-NodeState stateOfBinding(const DesiredBinding& desired, const api::Checked<ObservedContainer>& container) {
+NodeState stateOfBinding(const DesiredBinding& desired, const api::Checked<Observation>& seen, WallTime now) {
   const api::Condition stored = desired.condition();
-  if (desired.release && !api::isFault(stored.reason)) {
+  if ((desired.release || desired.empties) && !api::isFault(stored.reason)) {
     return needingAttention("Deleting",
                             "it waits to be restored; if no operator runs, `nodefit delete --all` does that");
   }
-  if (!container) return stateFor(container.error());
-  if (!container->running) {
+  if (!seen) return stateFor(seen.error());
+  if (seen->container && !seen->container->running) {
     return stateFor({api::Reason::ContainerNotRunning,
-                     fmt::format("the container {} is stopped or paused; start it", container->name)});
+                     fmt::format("the container {} is stopped or paused; start it", seen->container->name)});
   }
+  const std::optional<api::Condition> trouble = troubleWithHealth(*seen, now);
+  if (trouble && api::isReady(stored.reason)) return stateFor(*trouble);
   if (stored.reason != api::Reason::Progressing) return stateFor(stored);
-  return stateFor({stored.reason, "its profile has changed since; if no operator runs, `nodefit apply` acts on that"});
+  return stateFor(
+      {stored.reason,
+       "a change of its size has not finished; if no operator runs, `nodefit apply` or `nodefit set` finishes it"});
 }
 
 }  // namespace
 
-NodeState stateOf(const DesiredBinding* desired, const api::Node* node,
-                  const api::Checked<ObservedContainer>& container) {
+NodeState stateOf(const DesiredBinding* desired, const api::Checked<Observation>& seen, WallTime now) {
   if (desired == nullptr) return {.word = "Unsized"};
   if (!desired->existing) {
     return needingAttention("Pending",
                             fmt::format("profile {} selects it; if no operator runs, `nodefit apply` sizes it",
                                         desired->assignment.profile));
   }
-  NodeState state = stateOfBinding(*desired, container);
+  NodeState state = stateOfBinding(*desired, seen, now);
   const std::optional<api::Size>& applied = desired->existing->status.applied;
-  if (!applied || node == nullptr || !container || !container->running) return state;
-  auto drifted = driftOf(*applied, *node, container->limits);
+  if (!applied || !seen || !seen->node || !seen->container || !seen->container->running) return state;
+  auto drifted = driftOf(*applied, *seen, *seen->node, seen->container->limits);
   if (state.ready && !drifted.empty()) {
     const std::vector<std::string> names(drifted.begin(), drifted.end());
     state = needingAttention("Drifted",

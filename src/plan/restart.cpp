@@ -9,7 +9,6 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr Duration kLongestWaitForStarts = seconds(20);
 constexpr Duration kLongestWaitToServe = seconds(15);
 /// For a kubelet that cannot be asked. It reads its pods from the API server a second or two after it starts.
 constexpr Duration kUsualTimeToServe = seconds(4);
@@ -17,10 +16,6 @@ constexpr Duration kUsualTimeToServe = seconds(4);
 constexpr Duration kProbeSlack = seconds(3);
 constexpr Duration kLongestProbePeriod = seconds(30);
 constexpr Duration kLongestRecovery = seconds(90);
-constexpr Duration kTrialPeriod = seconds(10);
-/// With this much, one answer will do. The memory is kubeadm's own minimum.
-const api::Limits kRoomyControlPlane{
-    .cpu = api::wholeCpus(1), .memory = api::mebibytes(1700), .pids = api::Processes{4096}};
 
 bool goesUnready(const api::Node& node, const api::Pod& pod) {
   return pod.probePeriod > seconds(0) && node.state.kubeletMinor < kFirstMinorThatKeepsReadiness;
@@ -68,16 +63,8 @@ void RestartTurns::release(const std::string& node) {
   taken_.erase(node);
 }
 
-api::Checked<> checkNoneStarting(const api::Pods& pods, NodeHistory& history, Time now) {
-  if (std::ranges::none_of(pods, &api::Pod::starting)) return {};
-  const Time since = history.waitingSince.value_or(now);
-  history.waitingSince = since;
-  if (now - since >= kLongestWaitForStarts) return {};
-  return api::refuse(api::Reason::Waiting, "for containers that are starting, before it restarts the kubelet");
-}
-
-api::Checked<> checkSameRun(const Observation& seen, const NodeHistory& history) {
-  if (seen.run() == history.kubeletOfRun) return {};
+api::Checked<> checkSameRun(const Observation& seen, const NodeMemory& memory) {
+  if (memory.look && memory.look->run == seen.run()) return {};
   return api::refuse(api::Reason::Waiting, "for a new look at the container, which has just started or stopped");
 }
 
@@ -85,11 +72,12 @@ Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNod
   return {.restartedAt = restartedAt, .wereReady = readyAmong(pods), .ofWholeNode = restartsNode};
 }
 
-void resumeRecovery(NodeHistory& history, Time now) {
-  const auto ago = history.kubelet ? std::exchange(history.kubelet->restartedAgo, std::nullopt) : std::nullopt;
-  if (history.recovery || !ago || *ago >= kLongestProbePeriod) return;
-  history.recovery = {.restartedAt = now - *ago};
-  if (*ago >= kUsualTimeToServe) history.recovery->servedAt = now - *ago + kUsualTimeToServe;
+std::optional<Recovery> resumeRecovery(const api::KubeletState& kubelet, Time now) {
+  const Duration ago = kubelet.restartedAgo.value_or(seconds(3600));
+  if (ago >= kLongestProbePeriod) return std::nullopt;
+  Recovery recovery{.restartedAt = now - ago};
+  if (ago >= kUsualTimeToServe) recovery.servedAt = now - ago + kUsualTimeToServe;
+  return recovery;
 }
 
 api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
@@ -110,12 +98,6 @@ api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const a
   };
   if (std::ranges::all_of(pods, isBack)) return {};
   return api::refuse(api::Reason::Waiting, "for its pods to pass their probes again");
-}
-
-api::Checked<> checkTrialIsOver(const NodeHistory& history, const api::Limits& limits, Time now) {
-  if (api::limitsBelow(limits, kRoomyControlPlane).empty()) return {};
-  if (!history.onTrialSince || now - *history.onTrialSince >= kTrialPeriod) return {};
-  return api::refuse(api::Reason::Waiting, "to see that the API server keeps answering");
 }
 
 }  // namespace nodefit::plan

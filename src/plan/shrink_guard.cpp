@@ -80,7 +80,10 @@ std::vector<std::string> podsLeftOut(api::Pods pods, const api::ResourceList& al
 
 Obstacles excessUse(const ShrinkGuard& guard, const api::Usage& usage) {
   Obstacles obstacles;
-  addExcessUse(obstacles, "", usage.node, guard.node);
+  api::Limits used = usage.node;
+  if (used.memory && used.swap && guard.swap && *used.swap > *guard.swap)
+    used.memory->value += used.swap->value - guard.swap->value;
+  addExcessUse(obstacles, "", used, guard.node);
   if (obstacles.empty()) addExcessUse(obstacles, " by its pods", usage.pods, guard.pods);
   return obstacles;
 }

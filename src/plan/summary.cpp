@@ -14,7 +14,7 @@ struct Tally {
 
   void add(const DesiredBinding& desired) {
     const api::Condition condition = desired.condition();
-    ++(desired.release ? restoring : nodes.won);
+    ++(desired.release || desired.empties ? restoring : nodes.won);
     if (api::isReady(condition.reason)) ++nodes.ready;
     if (!api::isFault(condition.reason)) return;
     ++faults;

@@ -84,6 +84,8 @@ struct UsageFiles {
   [[nodiscard]] std::string pids(const std::string& group) const {
     return (v1 ? "pids/" : "") + group + "pids.current";
   }
+  /// On v1 it is among the details.
+  [[nodiscard]] static std::string swap() { return "memory.swap.current"; }
   [[nodiscard]] std::string cpuTime() const { return v1 ? "cpuacct/cpuacct.usage" : "cpu.stat"; }
 };
 
@@ -166,7 +168,7 @@ Result<api::Usage> readCgroupUsage(const Engine& engine, const Container& contai
   const UsageFiles paths{engine.host().cgroupVersion == 1};
   const std::vector<std::string> podGroups = cgroupsOf({"kubepods"});
   const std::vector<std::string> staticGroups = cgroupsOfStaticPods(pods);
-  std::vector names{paths.cpuTime()};
+  std::vector names{paths.cpuTime(), UsageFiles::swap()};
   for (const auto& groups : {std::vector<std::string>{""}, podGroups, staticGroups}) {
     for (const std::string& group : groups) {
       names.insert(names.end(), {paths.memory(group), paths.memoryDetails(group), paths.pids(group)});
@@ -178,7 +180,11 @@ Result<api::Usage> readCgroupUsage(const Engine& engine, const Container& contai
   }
   const std::int64_t nanoseconds =
       paths.v1 ? files.number(paths.cpuTime()) : files.statistic(paths.cpuTime(), "usage_usec") * 1000;
-  return api::Usage{.node = useOf(files, paths, {""}),
+  api::Limits whole = useOf(files, paths, {""});
+  const std::int64_t swapped =
+      paths.v1 ? files.statistic(paths.memoryDetails(""), "total_swap") : files.number(UsageFiles::swap());
+  whole.swap = api::Bytes{std::max<std::int64_t>(swapped, 0)};
+  return api::Usage{.node = whole,
                     .pods = useOf(files, paths, podGroups),
                     .staticPods = useOf(files, paths, staticGroups),
                     .cpuTime = std::chrono::nanoseconds(nanoseconds)};

@@ -65,6 +65,11 @@ Result<> decodeHostConfig(const Value& config, Container& container) {
   container.cpuQuota = config["CpuQuota"].integer();
   container.cpuPeriod = config["CpuPeriod"].integer();
   container.cpuShares = config["CpuShares"].integer();
+  container.blockIoWeight = config["BlkioWeight"].integer();
+  for (const char* key : {"BlkioWeightDevice", "BlkioDeviceReadBps", "BlkioDeviceWriteBps", "BlkioDeviceReadIOps",
+                          "BlkioDeviceWriteIOps"}) {
+    container.hasBlockIoPerDevice |= !config[key].items().empty();
+  }
   container.memoryReservation = {std::max<std::int64_t>(config["MemoryReservation"].integer(), 0)};
   api::Limits& limits = container.limits;
   limits.cpu = container.nanoCpus > 0 ? cpuOfQuota(container.nanoCpus / 10'000, kDefaultCpuPeriod)

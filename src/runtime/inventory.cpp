@@ -271,9 +271,11 @@ bool Inventory::hasEngine(const std::string& engineId) const {
 
 std::map<std::string, api::CpuSet> Inventory::pinnedContainers(const std::string& engineId) const {
   std::map<std::string, api::CpuSet> pinned;
-  for (const auto& [engine, container] :
-       select([](const Container& any) { return any.limits.cpus != api::CpuSet(); })) {
-    if (engine->host().engineId == engineId) pinned[container->id] = container->limits.cpus.value_or(api::CpuSet());
+  for (const auto& [engine, container] : all()) {
+    if (engine->host().engineId != engineId) continue;
+    // Podman's inspect shows the CPUs that a container was made with, which it may be back on after a restart.
+    const api::Limits limits = engine->enforcedLimits(*container).value_or(container->limits);
+    if (limits.cpus && !limits.cpus->empty()) pinned[container->id] = *limits.cpus;
   }
   return pinned;
 }

@@ -33,6 +33,12 @@ class Podman final : public Engine {
                                 const api::Limits& changes) const override {
     const auto orMinusOne = [](const auto& amount) { return amount.isUnlimited() ? -1 : amount.value; };
     const bool replacesAll = version_ >= PodmanVersion{5, 1} && version_ < PodmanVersion{5, 4};
+    if (replacesAll && container.hasBlockIoPerDevice) {
+      // Inspect names such devices by path, and an update takes only their numbers.
+      return fail(ErrorKind::Invalid,
+                  "Podman {} would drop the block IO settings that {} has for single devices; use Podman 5.4 or later",
+                  api().podmanVersion(), container.name);
+    }
     // The cgroup lists every CPU for a container that is not pinned, and that must not be stored.
     const api::Limits limits = replacesAll ? changes.orElse({.cpus = container.limits.cpus}).orElse(current) : changes;
     Json body = Json::object();
@@ -53,6 +59,7 @@ class Podman final : public Engine {
     }
     if (limits.pids) body["pids"]["limit"] = orMinusOne(*limits.pids);
     if (replacesAll && container.cpuShares > 0) body["cpu"]["shares"] = container.cpuShares;
+    if (replacesAll && container.blockIoWeight > 0) body["blockIO"]["weight"] = container.blockIoWeight;
     if (replacesAll && container.memoryReservation.value > 0) {
       body["memory"]["reservation"] = container.memoryReservation.value;
     }

@@ -51,7 +51,7 @@ bool readsEngineReplies(const std::string& bytes) {
 }
 
 bool readsMarks(const std::string& bytes) {
-  const api::Figures figures = api::figuresOfMark(bytes);
+  const api::NodeResources figures = api::figuresOfMark(bytes);
   return api::figuresOfMark(api::encodeMark("owner", figures)) == figures;
 }
 

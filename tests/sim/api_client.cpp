@@ -7,6 +7,12 @@ namespace {
 
 constexpr Calls::To kApi = Calls::To::ApiServer;
 
+void noteWaivers(Model& model, const api::Assignment& assignment) {
+  Machine& machine = model.machines.at(assignment.nodeName);
+  machine.overcommitted |= assignment.shrinkPolicy == api::ShrinkPolicy::Force;
+  machine.overridesCpu |= assignment.size.capacity.contains(api::kCpu);
+}
+
 void putFinalizer(api::Meta& meta, bool present) {
   meta.finalizers.assign(present ? 1 : 0, std::string(api::kFinalizer));
 }
@@ -37,21 +43,24 @@ void ApiClient::deliver(Dice& dice, bool everything) {
   nodes_.deliver(some());
 }
 
+bool ApiClient::isUpToDate() const { return profiles_.isUpToDate() && bindings_.isUpToDate() && nodes_.isUpToDate(); }
+
 template <class T>
 Result<std::shared_ptr<const T>> ApiClient::update(Table<T>& table, LaggingCache<T>& cache, const T& seen,
                                                    Precondition precondition, const std::string& what,
                                                    const auto& change) {
   const std::string& name = seen.meta.name;
-  auto written = TRY(calls_.write(kApi, name + ": " + what, [&]() -> Result<std::shared_ptr<const T>> {
-    const auto stored = table.find(name);
-    const bool isSame =
-        stored && stored->meta.uid == seen.meta.uid &&
-        (precondition == Precondition::Uid || stored->meta.resourceVersion == seen.meta.resourceVersion);
-    if (!isSame) return fail(ErrorKind::Conflict, "it has changed");
-    T object = *stored;
-    change(object);
-    return save(table, std::move(object));
-  }));
+  auto written =
+      TRY(calls_.write(kApi, "action: update an object", name + ": " + what, [&]() -> Result<std::shared_ptr<const T>> {
+        const auto stored = table.find(name);
+        const bool isSame =
+            stored && stored->meta.uid == seen.meta.uid &&
+            (precondition == Precondition::Uid || stored->meta.resourceVersion == seen.meta.resourceVersion);
+        if (!isSame) return fail(ErrorKind::Conflict, "it has changed");
+        T object = *stored;
+        change(object);
+        return save(table, std::move(object));
+      }));
   cache.remember(name);
   return written;
 }
@@ -63,13 +72,16 @@ Result<> ApiClient::refreshBinding(const std::string& name) {
 }
 
 Result<> ApiClient::create(const std::string& name, const api::Assignment& assignment) {
-  TRY(calls_.write(kApi, fmt::format("{}: created with {}", name, assignment.size.text()), [&]() -> Result<> {
-    if (model_.bindings.find(name)) return fail(ErrorKind::Conflict, "it exists");
-    api::Binding binding{.meta = {name, fmt::format("binding-{}", ++model_.serial), "", 1}, .assignment = assignment};
-    putFinalizer(binding.meta, true);
-    save(model_.bindings, std::move(binding));
-    return {};
-  }));
+  TRY(calls_.write(kApi, "action: create a binding", fmt::format("{}: created with {}", name, assignment.size.text()),
+                   [&]() -> Result<> {
+                     if (model_.bindings.find(name)) return fail(ErrorKind::Conflict, "it exists");
+                     api::Binding binding{.meta = {name, fmt::format("binding-{}", ++model_.serial), "", 1},
+                                          .assignment = assignment};
+                     putFinalizer(binding.meta, true);
+                     noteWaivers(model_, assignment);
+                     save(model_.bindings, std::move(binding));
+                     return {};
+                   }));
   bindings_.remember(name);
   return {};
 }
@@ -77,6 +89,7 @@ Result<> ApiClient::create(const std::string& name, const api::Assignment& assig
 Result<> ApiClient::assign(const api::Binding& binding, const api::Assignment& assignment) {
   const std::string what = fmt::format("assigned {} by {}", assignment.size.text(), quote(assignment.profile));
   TRY(update(model_.bindings, bindings_, binding, Precondition::Uid, what, [&](api::Binding& stored) {
+    noteWaivers(model_, assignment);
     stored.meta.generation += std::exchange(stored.assignment, assignment) == assignment ? 0 : 1;
   }));
   return {};
@@ -94,6 +107,7 @@ Result<> ApiClient::writeStatus(const api::Profile& profile, const plan::Summary
   TRY(update(model_.profiles, profiles_, profile, Precondition::Uid, what, [&](api::Profile& stored) {
     stored.conditions = {profile.meta.generation, summary.condition};
     stored.nodes = summary.nodes;
+    model_.reached.insert("reason: " + what);
   }));
   return {};
 }
@@ -104,6 +118,7 @@ Result<> ApiClient::writeStatus(const api::Binding& binding, const api::BindingS
   TRY(update(model_.bindings, bindings_, binding, Precondition::Uid, what, [&](api::Binding& stored) {
     stored.conditions = {binding.meta.generation, condition};
     stored.status = status;
+    model_.reached.insert(fmt::format("reason: {}", api::nameOf(condition.reason)));
     checkReportedReady(model_, stored);
   }));
   return {};
@@ -115,12 +130,7 @@ Result<controller::ProfilePointer> ApiClient::setFinalizer(const api::Profile& p
 }
 
 Result<controller::BindingPointer> ApiClient::setFinalizer(const api::Binding& binding, bool present) {
-  const auto change = [&](api::Binding& stored) {
-    putFinalizer(stored.meta, present);
-    // A binding that makes way for its successor lists nothing any more. One that has restored its node says so next.
-    const bool isOutOfSight = clusterIsOut || !model_.nodes.find(binding.assignment.nodeName);
-    if (!present && isOutOfSight) model_.machines.at(binding.assignment.nodeName).excuses.stranded = true;
-  };
+  const auto change = [present](api::Binding& stored) { putFinalizer(stored.meta, present); };
   return update(model_.bindings, bindings_, binding, Precondition::Version, present ? "finalizer on" : "finalizer off",
                 change);
 }
@@ -146,10 +156,10 @@ Result<api::Pods> ApiClient::pods(const std::string& nodeName) {
   return model_.machines.at(nodeName).pods;
 }
 
-Result<controller::NodePointer> ApiClient::write(const api::Node& node, const plan::NodeTarget& target) {
+Result<controller::NodePointer> ApiClient::write(const api::Node& node, const plan::NodeUpdate& target) {
   const std::string what = fmt::format("Node {} shows {}", node.name,
                                        api::encodeMark(target.mark.empty() ? "nobody" : "us", target.figures));
-  auto written = TRY(calls_.write(kApi, what, [&]() -> Result<controller::NodePointer> {
+  auto written = TRY(calls_.write(kApi, "action: write a Node", what, [&]() -> Result<controller::NodePointer> {
     const controller::NodePointer stored = model_.nodes.find(node.name);
     if (!stored) return fail(ErrorKind::NotFound, "no such Node");
     const bool claimsAStaleOne = node.state.mark.empty() && stored->resourceVersion != node.resourceVersion;
@@ -167,7 +177,7 @@ Result<controller::NodePointer> ApiClient::write(const api::Node& node, const pl
 }
 
 Result<> ApiClient::removeUnsizedTaint(const std::string& nodeName) {
-  TRY(calls_.write(kApi, nodeName + " loses its taint", [&]() -> Result<> {
+  TRY(calls_.write(kApi, "action: remove the taint", nodeName + " loses its taint", [&]() -> Result<> {
     const controller::NodePointer stored = model_.nodes.find(nodeName);
     if (!stored) return fail(ErrorKind::NotFound, "no such Node");
     api::Node next = *stored;

@@ -26,6 +26,8 @@ class LaggingCache {
     return objects;
   }
 
+  [[nodiscard]] bool isUpToDate() const { return delivered_ == table_.changes.size(); }
+
   void list() {
     for (const auto& [name, object] : table_.objects) remember(name);
     delivered_ = table_.changes.size();
@@ -60,6 +62,7 @@ class ApiClient final : public controller::Store, public controller::Cluster, pu
   ApiClient(Model& model, Calls& calls, const std::function<void(const std::string&)>& wake);
 
   void deliver(Dice& dice, bool everything);
+  [[nodiscard]] bool isUpToDate() const;
   /// Whether the nodes' cluster is one that has gone out of reach, while the profiles' answers.
   bool clusterIsOut = false;
 
@@ -86,7 +89,7 @@ class ApiClient final : public controller::Store, public controller::Cluster, pu
   Result<> ping() override { return calls_.read(Calls::To::ApiServer); }
   Result<> refresh(const std::string& nodeName) override;
   Result<api::Pods> pods(const std::string& nodeName) override;
-  Result<controller::NodePointer> write(const api::Node& node, const plan::NodeTarget& target) override;
+  Result<controller::NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) override;
   Result<> removeUnsizedTaint(const std::string& nodeName) override;
   Result<bool> ensurePolicy(const std::string& /*nodeName*/) override { return model_.servesPolicy; }
   Result<bool> expectPolicy() override { return model_.servesPolicy; }

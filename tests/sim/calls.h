@@ -30,15 +30,17 @@ class Calls {
     }
     if (!strikes()) return {};
     model_.tell("  a call fails");
+    if (target == To::ApiServer && dice_.oneIn(4)) return fail(ErrorKind::Denied, "forbidden");
     return fail(ErrorKind::Unavailable, "injected");
   }
 
   template <class Effect>
-  std::invoke_result_t<Effect> write(To target, std::string what, const Effect& effect) {
+  std::invoke_result_t<Effect> write(To target, const char* action, std::string what, const Effect& effect) {
     TRY(read(target));
     crashPerhaps();
     model_.tell("  " + std::move(what));
     ++model_.writes;
+    model_.reached.emplace(action);
     auto result = effect();
     afterWrite();
     crashPerhaps();
@@ -46,6 +48,15 @@ class Calls {
     model_.tell("  its answer is lost");
     return fail(ErrorKind::Unavailable, "lost");
   }
+
+  /// Whether the engine answers this write with a 200, and does nothing.
+  bool isIgnored() {
+    if (!strikes()) return false;
+    model_.tell("  the engine ignores that");
+    model_.reached.emplace("fault: a write is ignored");
+    return true;
+  }
+  [[nodiscard]] Duration kubeletDelay() { return strikes() ? std::chrono::seconds(dice_.among({2, 15})) : Duration(); }
 
  private:
   bool strikes() { return faultOneIn > 0 && dice_.oneIn(faultOneIn); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "invariants.h"
+#include "nodefit/plan/kubelet_start.h"
 
 namespace nodefit::sim {
 namespace {
@@ -32,22 +33,25 @@ class ModelContainer final : public controller::NodeContainer {
   Result<api::Usage> usage(const api::Pods& /*pods*/) override {
     TRY(read());
     const api::Bytes ofPods = api::Bytes::of(api::amountOf(machine_.requests(), api::kMemory));
-    return api::Usage{.node = {.memory = machine_.memoryInUse(), .pids = api::Processes{40}},
-                      .pods = {.memory = ofPods}};
+    return api::Usage{
+        .node = {.memory = machine_.memoryInUse(), .swap = machine_.swapInUse(), .pids = api::Processes{40}},
+        .pods = {.memory = ofPods}};
   }
 
   Result<std::shared_ptr<const api::Machine>> machine() override {
     return std::make_shared<const api::Machine>(api::CpuSet::firstN(kHostCpus));
   }
 
-  Result<api::Originals> loadOriginals() override {
+  Result<api::Record> loadRecord() override {
     TRY(read());
-    return machine_.copyOfOriginals.empty() ? api::Originals{id_, kEngineId} : machine_.copyOfOriginals;
+    return machine_.record.empty() ? api::Record{.originals = {id_, kEngineId}} : machine_.record;
   }
 
-  Result<> storeOriginals(const api::Originals& originals) override {
-    return write("has the copy " + originals.limits.text(), [&]() -> Result<> {
-      machine_.copyOfOriginals = originals;
+  Result<> storeRecord(const api::Record& record) override {
+    const std::string what = fmt::format("has the record {}{}{}", record.originals.limits.text(),
+                                         record.trial ? ", a trial" : "", record.failure ? ", a failure" : "");
+    return write(record.trial ? "action: record a trial" : "action: write the record", what, [&]() -> Result<> {
+      if (!calls_.isIgnored()) machine_.record = record;
       return {};
     });
   }
@@ -58,7 +62,8 @@ class ModelContainer final : public controller::NodeContainer {
   }
 
   Result<> resize(const api::Limits& /*current*/, const api::Limits& changes) override {
-    return write("is resized to " + changes.text(), [&]() -> Result<> {
+    return write("action: resize", "is resized to " + changes.text(), [&]() -> Result<> {
+      if (calls_.isIgnored()) return {};
       const bool belowUse = machine_.running && changes.memory && changes.memory < machine_.memoryInUse();
       const bool belowAPod = machine_.running && changes.cpu && changes.cpu < machine_.shown.podViewCpu;
       if ((belowUse || belowAPod) && host_.cgroupVersion == 1) {
@@ -84,7 +89,7 @@ class ModelContainer final : public controller::NodeContainer {
   Result<api::KubeletPulse> pingKubelet() override {
     TRY(read());
     TRY(runCommand());
-    return api::KubeletPulse{.healthy = true, .hasReadPods = true};
+    return api::KubeletPulse{.healthy = machine_.syncable && model_.kubeletRuns(machine_), .hasReadPods = true};
   }
 
   api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {
@@ -96,7 +101,9 @@ class ModelContainer final : public controller::NodeContainer {
       outcome = tryChange(change);
       return {};
     };
-    TRY(api::withReason(api::Reason::RuntimeUnavailable, write("has the kubelet settings " + settings, effect)));
+    TRY(api::withReason(api::Reason::RuntimeUnavailable,
+                        write(change.restart ? "action: restart a kubelet" : "action: resize a kubelet live",
+                              "has the kubelet settings " + settings, effect)));
     TRY(outcome);
     return state();
   }
@@ -106,7 +113,7 @@ class ModelContainer final : public controller::NodeContainer {
     if (machine_.readOnly) return api::refuse(api::Reason::KubeletSyncFailed, "read-only file system");
     const bool restarts = change.restart && wasRunning_;
     if (restarts && process_ != nullptr) checkRestart(model_, machine_, change.settings, process_->holdsLease());
-    if (restarts && machine_.kubeletBreaks && !change.settings.empty()) {
+    if (restarts && (machine_.kubeletBreaks || machine_.kubeletIsDead) && !change.settings.empty()) {
       return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
     }
     machine_.files = change.settings;
@@ -116,6 +123,7 @@ class ModelContainer final : public controller::NodeContainer {
     if (machine_.restart == api::Restart::Alone && !machine_.kubelet.memory) machine_.shown.memory.reset();
     if (!restarts) return {};
     ++machine_.restarts;
+    machine_.kubeletUpAt = model_.now + calls_.kubeletDelay();
     if (machine_.restart == api::Restart::Alone) {
       machine_.startKubelet();
     } else {
@@ -126,11 +134,15 @@ class ModelContainer final : public controller::NodeContainer {
 
   [[nodiscard]] api::KubeletState state() const {
     if (!wasRunning_) return {.settings = machine_.files, .started = machine_.files};
+    const plan::PodsCgroup pods = plan::podsCgroupFor(machine_.shown, host_.cgroupVersion);
     return {.restart = machine_.restart,
             .settings = machine_.files,
             .started = machine_.kubelet,
             .lapsed = machine_.shown != machine_.files,
-            .healthy = true};
+            .healthy = model_.kubeletRuns(machine_),
+            .config = machine_.config,
+            .podMemoryLimit = pods.memory,
+            .podCpuWeight = pods.cpuWeight};
   }
 
   Result<> runCommand() {
@@ -150,8 +162,8 @@ class ModelContainer final : public controller::NodeContainer {
     return checkExists();
   }
 
-  Result<> write(const std::string& what, const auto& effect) {
-    return calls_.write(kEngine, machine_.name + " " + what, [&]() -> Result<> {
+  Result<> write(const char* action, const std::string& what, const auto& effect) {
+    return calls_.write(kEngine, action, machine_.name + " " + what, [&]() -> Result<> {
       TRY(checkExists());
       return effect();
     });
@@ -169,12 +181,17 @@ class ModelContainer final : public controller::NodeContainer {
 }  // namespace
 
 api::Checked<std::shared_ptr<controller::NodeContainer>> EngineClient::locate(const api::Node& node) {
-  return std::make_shared<ModelContainer>(model_, calls_, model_.machines.at(node.name), process_);
+  if (model_.machines.at(node.name).isHidden) return api::refuse(api::Reason::ContainerNotFound, "two could be it");
+  return containerOf(node.name);
+}
+
+std::shared_ptr<controller::NodeContainer> EngineClient::containerOf(const std::string& name) {
+  return std::make_shared<ModelContainer>(model_, calls_, model_.machines.at(name), process_);
 }
 
 api::Checked<std::shared_ptr<controller::NodeContainer>> EngineClient::find(const api::Originals& originals) {
   for (const auto& [name, machine] : model_.machines) {
-    if (machine.containerId == originals.containerId) return locate({.name = name});
+    if (machine.containerId == originals.containerId) return containerOf(name);
   }
   return nullptr;
 }

@@ -11,6 +11,7 @@ class EngineClient final : public controller::Engines {
   EngineClient(Model& model, Calls& calls, const controller::Process* process)
       : model_(model), calls_(calls), process_(process) {}
 
+  std::shared_ptr<controller::NodeContainer> containerOf(const std::string& name);
   api::Checked<std::shared_ptr<controller::NodeContainer>> locate(const api::Node& node) override;
   api::Checked<std::shared_ptr<controller::NodeContainer>> find(const api::Originals& originals) override;
   [[nodiscard]] bool hasEngine(const std::string& engineId) const override { return engineId == kEngineId; }

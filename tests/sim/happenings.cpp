@@ -1,8 +1,10 @@
 #include "happenings.h"
 
-#include "engine_client.h"
+#include <algorithm>
+
+#include "invariants.h"
 #include "operator_process.h"
-#include "reconcile/engine_restore.h"
+#include "reconcile/engine_only.h"
 
 namespace nodefit::sim {
 namespace {
@@ -26,8 +28,18 @@ void joinMachine(Model& model, Dice& dice, bool controlPlane) {
   Machine machine{
       .name = fmt::format("n{}", model.machines.size()), .controlPlane = controlPlane, .syncable = !dice.oneIn(6)};
   if (dice.oneIn(4)) machine.restart = dice.oneIn(4) ? api::Restart::Never : api::Restart::WithNode;
+  machine.config.staticCpuManager = dice.oneIn(20);
   if (dice.oneIn(6)) machine.created.cpu = api::MilliCpu{1200};
   addMachine(model, machine, anyTier(dice));
+}
+
+/// Whether its pods have more than we let its Node show, because something else has reset that.
+bool isBeyondItsSize(const Model& model, const Machine& machine) {
+  const api::NodeResources marked = api::figuresOfMark(model.nodes.find(machine.name)->state.mark);
+  return std::ranges::any_of(machine.requests(), [&marked](const auto& request) {
+    const auto ours = marked.find(api::NodeResource::allocatable(request.first));
+    return ours != marked.end() && ours->second < request.second;
+  });
 }
 
 void landPod(Model& model, Dice& dice) {
@@ -42,7 +54,7 @@ void landPod(Model& model, Dice& dice) {
     machine.pods.pop_back();
     return;
   }
-  machine.excuses.overcommitted |= model.now < machine.excuses.disturbedUntil;
+  machine.overcommitted |= isBeyondItsSize(model, machine);
   model.tell(fmt::format("{} lands on {} with {}", pod.name, machine.name, api::Size{.capacity = pod.requests}.text()));
 }
 
@@ -76,11 +88,7 @@ void editProfile(Model& model, Dice& dice) {
       "profile {} gets {}{}{}{}, priority {}, for {}", name, spec.text(), spec.suspend ? ", suspended" : "",
       spec.shrinkPolicy == api::ShrinkPolicy::Force ? ", Force" : "", syncText(spec.size.kubelet), spec.priority,
       spec.nodeSelector.requirements.empty() ? "all" : spec.nodeSelector.requirements[0].values[0]));
-  model.forced |= spec.shrinkPolicy == api::ShrinkPolicy::Force;
-  for (auto& [machineName, machine] : model.machines) {
-    machine.excuses.overcommitted |= model.forced;
-    machine.excuses.restoredByHand = false;
-  }
+  for (auto& [machineName, machine] : model.machines) machine.restoredByHand = false;
   model.storeProfile(name, std::move(spec));
 }
 
@@ -88,7 +96,7 @@ void deleteProfile(Model& model, Dice& dice) {
   const controller::ProfilePointer stored = model.profiles.find(dice.among({"p", "q", "r"}));
   if (!stored) return;
   model.tell(fmt::format("profile {} is deleted", stored->meta.name));
-  for (auto& [name, machine] : model.machines) machine.excuses.restoredByHand = false;
+  for (auto& [name, machine] : model.machines) machine.restoredByHand = false;
   markDeleted(model.profiles, *stored);
 }
 
@@ -110,7 +118,6 @@ void changeNode(Model& model, Machine& machine, Dice& dice) {
     model.tell(fmt::format("Node {} is deleted", machine.name));
     machine.pods.clear();
     model.nodes.erase(machine.name);
-    model.loseSightOfNode(machine);
   } else {
     api::Node relabelled = *node;
     model.tell(fmt::format("{} gets the tier {}", machine.name, relabelled.state.labels["tier"] = anyTier(dice)));
@@ -120,7 +127,11 @@ void changeNode(Model& model, Machine& machine, Dice& dice) {
 
 void changeContainer(Model& model, Machine& machine, Dice& dice) {
   if (machine.controlPlane) return;
-  if (dice.oneIn(3)) {
+  if (machine.running && dice.oneIn(3)) {
+    model.tell(machine.name + " is restarted");
+    model.startContainer(machine);
+    machine.kubeletUpAt = model.now + std::chrono::seconds(5);
+  } else if (dice.oneIn(3)) {
     model.tell(machine.name + " gets a new container");
     model.createContainer(machine);
   } else if (machine.running) {
@@ -133,18 +144,39 @@ void changeContainer(Model& model, Machine& machine, Dice& dice) {
   }
 }
 
+void restartKubelet(Model& model, Machine& machine, Dice& dice) {
+  if (machine.restart != api::Restart::Alone || !machine.running) return;
+  const bool losesOurDropIn = !machine.files.forKubelet().empty() && dice.oneIn(3);
+  model.tell(fmt::format("the kubelet of {} is restarted{}", machine.name, losesOurDropIn ? " without us" : ""));
+  machine.startKubelet();
+  if (losesOurDropIn) machine.shown = machine.kubelet = {};
+  machine.overcommitted |= !model.podsFit(machine);
+}
+
+/// Another management cluster can claim only a Node that has no mark.
+void markFromElsewhere(Model& model, Dice& dice) {
+  const controller::NodePointer node = model.nodes.find(anyMachine(model, dice).name);
+  if (!node || !node->state.mark.empty() || model.bindings.find(api::bindingName(kClusterId, node->name))) return;
+  model.tell(node->name + " is marked from elsewhere");
+  api::Node marked = *node;
+  marked.state.mark = kForeignMark;
+  model.writeStatus(std::move(marked));
+}
+
 void disturbMachine(Model& model, Dice& dice) {
   Machine& machine = anyMachine(model, dice);
   model.disturb(machine);
-  dice.among({updateFromOutside, changeNode, changeContainer})(model, machine, dice);
+  dice.among({updateFromOutside, changeNode, changeContainer, restartKubelet})(model, machine, dice);
 }
 
 void damageMachine(Model& model, Dice& dice) {
   Machine& machine = anyMachine(model, dice);
   machine.readOnly = dice.oneIn(3);
   machine.kubeletBreaks = dice.oneIn(3);
-  model.tell(
-      fmt::format("{}: read-only {}, breaking kubelet {}", machine.name, machine.readOnly, machine.kubeletBreaks));
+  machine.kubeletIsDead = machine.restart == api::Restart::Alone && dice.oneIn(6);
+  machine.isHidden = !machine.controlPlane && dice.oneIn(8);
+  model.tell(fmt::format("{}: read-only {}, breaking kubelet {}, dead kubelet {}, hidden {}", machine.name,
+                         machine.readOnly, machine.kubeletBreaks, machine.kubeletIsDead, machine.isHidden));
 }
 
 void deleteBinding(Model& model, Dice& dice) {
@@ -164,6 +196,7 @@ void addLimits(api::ProfileSpec& spec, Dice& dice) {
   if (!dice.oneIn(3)) {
     limits = limits.orElse({.memory = api::mebibytes(dice.among({512, 1024, 2048, 4096})), .swap = api::Bytes{}});
   }
+  if (limits.memory && dice.oneIn(5)) limits.swap = api::mebibytes(1024);
   if (dice.oneIn(5)) limits.pids = api::Processes{dice.among({20, 4096, 4096})};
   if (dice.oneIn(5)) {
     spec.pinning = dice.oneIn(4)
@@ -181,7 +214,6 @@ Machine& addMachine(Model& model, const Machine& kind, const std::string& tier) 
     machine.pods.push_back(podRequesting(model, {250}, api::mebibytes(100)));
     machine.pods.back().kind = api::Pod::Kind::Static;
   }
-  machine.excuses.overcommitted = model.forced;
   model.createContainer(machine);
   model.registerNode(machine, tier);
   model.tell(fmt::format("{} joins{}{} with cpu {}", machine.name, machine.controlPlane ? " as a control plane" : "",
@@ -192,7 +224,8 @@ Machine& addMachine(Model& model, const Machine& kind, const std::string& tier) 
 void buildCluster(Model& model, Dice& dice) {
   model.servesPolicy = !dice.oneIn(3);
   model.cgroupVersion = dice.among({1, 2});
-  model.tell(fmt::format("policy {}, cgroup v{}", model.servesPolicy, model.cgroupVersion));
+  model.kubeletMinor = model.servesPolicy ? dice.among({34, 36}) : 34;
+  model.tell(fmt::format("1.{}, policy {}, cgroup v{}", model.kubeletMinor, model.servesPolicy, model.cgroupVersion));
   joinMachine(model, dice, dice.oneIn(2));
   if (!dice.oneIn(3)) joinMachine(model, dice, false);
 }
@@ -208,6 +241,7 @@ api::ProfileSpec randomSpec(Dice& dice) {
   if (size.limits.memory && dice.oneIn(3)) size.reserved["memory"] = api::mebibytes(256).quantity();
   if (size.limits.memory && size.kubelet.sync && dice.oneIn(5)) size.kubelet.evictionMemory = api::mebibytes(100);
   if (dice.oneIn(3)) size.capacity[kGpu] = api::Quantity::ofUnits(2);
+  if (spec.total.cpu && dice.oneIn(10)) spec.total.cpu = {.amount = {15}};
   if (dice.oneIn(10)) size.capacity["pods"] = api::Quantity::ofUnits(2);
   if (dice.oneIn(40)) size.capacity["cpu"] = api::Quantity::ofUnits(64);
   if (dice.oneIn(8)) spec.shrinkPolicy = api::ShrinkPolicy::Force;
@@ -216,7 +250,9 @@ api::ProfileSpec randomSpec(Dice& dice) {
 }
 
 void happenMeanwhile(Model& model, Dice& dice) {
-  if (!dice.oneIn(3)) {
+  if (dice.oneIn(40)) {
+    abandonTrials(model);
+  } else if (!dice.oneIn(3)) {
     landPod(model, dice);
   } else if (dice.oneIn(6)) {
     disturbMachine(model, dice);
@@ -228,6 +264,8 @@ void happenMeanwhile(Model& model, Dice& dice) {
 void happen(Model& model, Dice& dice) {
   if (dice.oneIn(20) && model.machines.size() < 3 && model.apiServerAnswers()) {
     joinMachine(model, dice, false);
+  } else if (dice.oneIn(60) && model.apiServerAnswers()) {
+    markFromElsewhere(model, dice);
   } else if (dice.oneIn(16)) {
     restoreByHand(model, anyMachine(model, dice));
   } else if (model.apiServerAnswers()) {
@@ -239,17 +277,23 @@ void happen(Model& model, Dice& dice) {
 void restoreByHand(Model& model, Machine& machine) {
   model.tell("nodefit restore " + machine.name);
   model.disturb(machine);
-  Dice unused(0);
-  Calls calls(model, unused);
-  calls.afterWrite = [] {};
-  EngineClient engine(model, calls, nullptr);
-  ModelProcess process(model);
-  const auto restored = controller::restoreThroughEngine(engine.locate({.name = machine.name}).value(), true, process,
-                                                         [](std::string_view /*what*/) {});
+  Bystander command(model);
+  const auto container = command.engine.containerOf(machine.name);
+  const auto restored =
+      controller::restoreThroughEngine(container, true, command.process, [](std::string_view /*what*/) {});
   require(restored || machine.readOnly, "restore fails: {}", restored ? "" : restored.error().message);
-  // It knows of no pods and no Node, so it leaves one that we had lowered as it is.
-  machine.excuses.overcommitted |= !model.podsFit(machine);
   require(!machine.isStarved(), "restore leaves {} starved", machine.name);
+  if (restored && restored->kubeletSynced) checkRestoredTick(model, machine, controller::observeRestored(*container));
+}
+
+void abandonTrials(Model& model) {
+  Bystander command(model);
+  for (auto& [name, machine] : model.machines) {
+    if (controller::abandonTrial(command.engine.containerOf(name)).value().empty()) continue;
+    model.tell("another command has taken back the trial of " + name);
+    model.reached.emplace("action: abandon a trial");
+    model.disturb(machine);
+  }
 }
 
 }  // namespace nodefit::sim

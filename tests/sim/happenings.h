@@ -21,4 +21,7 @@ void happen(Model& model, Dice& dice);
 /// `nodefit restore --force`.
 void restoreByHand(Model& model, Machine& machine);
 
+/// What a second command does when it finds no API server.
+void abandonTrials(Model& model);
+
 }  // namespace nodefit::sim

@@ -4,6 +4,7 @@
 
 #include "happenings.h"
 #include "invariants.h"
+#include "nodefit/plan/node_state.h"
 #include "reconcile/forecast.h"
 #include "simulation.h"
 
@@ -37,6 +38,7 @@ class History : public Simulation {
  private:
   void haveTrouble() {
     happen(model, dice);
+    if (dice.oneIn(4)) checkStatus();
     if (dice.oneIn(25)) restoreAndEdit();
     if (dice.oneIn(model.clusterIsOut ? 2 : 25)) setClusterOut(!model.clusterIsOut);
     for (auto rounds = dice.among<std::size_t>({0, 1, 3, 5}); rounds > 0; --rounds) {
@@ -46,18 +48,34 @@ class History : public Simulation {
     }
   }
 
+  /// `nodefit status --check`, whatever the operator is in the middle of.
+  void checkStatus() {
+    if (!model.apiServerAnswers() || model.clusterIsOut) return;
+    Bystander command(model);
+    ApiClient client(model, command.calls, [](const std::string& /*name*/) {});
+    const controller::Environment environment{kClusterId, client, client, command.engine};
+    for (const auto& [name, desired] :
+         plan::decide(controller::observeFleet(environment, client.profiles())).bindings) {
+      if (!desired.node || !desired.existing) continue;
+      const auto container = command.engine.containerOf(desired.node->name);
+      const auto seen = controller::observeForReport(*desired.node, *container, desired.existing.get());
+      const plan::NodeState state = plan::stateOf(&desired, seen, model.wallTime());
+      if (state.ready && !state.needsAttention) checkStatusTick(model, model.machines.at(desired.node->name));
+    }
+  }
+
   /// The way out of a size that was too small, as a user with no operator takes it.
   void restoreAndEdit() {
     process.reset();
     Machine& machine = model.machines.begin()->second;
-    const bool wasSized = !machine.copyOfOriginals.empty();
+    const bool wasSized = !machine.record.empty();
     restoreByHand(model, machine);
     if (!model.apiServerAnswers()) return;
     api::ProfileSpec spec = randomSpec(dice);
     spec.shrinkPolicy = api::ShrinkPolicy::Safe;
     model.tell("with no operator, profile p gets " + spec.text());
     model.storeProfile("p", spec);
-    machine.excuses.restoredByHand = wasSized && machine.copyOfOriginals.empty();
+    machine.restoredByHand = wasSized && machine.record.empty();
   }
 
   void checkIsQuiet() {
@@ -74,19 +92,22 @@ class History : public Simulation {
     api::ProfileSpec spec = randomSpec(dice);
     spec.shrinkPolicy = api::ShrinkPolicy::Safe;
     model.tell("-- profile z is planned and applied, with " + spec.text());
-    for (auto& [name, machine] : model.machines) machine.excuses.restoredByHand = false;
+    for (auto& [name, machine] : model.machines) machine.restoredByHand = false;
     const controller::Environment& environment = process->environment();
     plan::Snapshot<api::Profile> profiles = environment.store.profiles();
     profiles.push_back(std::make_shared<const api::Profile>(api::Meta{"z"}, spec));
     std::map<std::string, api::Condition> foretold;
-    controller::Histories foreseen;
+    controller::Memories foreseen;
+    std::map<std::string, std::pair<api::Limits, int>> untouched;
     for (const auto& [name, desired] : plan::decide(controller::observeFleet(environment, profiles)).bindings) {
+      const Machine& machine = model.machines.at(desired.assignment.nodeName);
+      const bool isLeftAlone = api::isReady(desired.condition().reason);
+      if (isLeftAlone) untouched[machine.name] = {machine.limits, machine.restarts};
       const bool isPlain = desired.assignment.profile == "z" && desired.node && !desired.release && !desired.finalSize;
       if (!isPlain || desired.assignment.refusal) continue;
-      const controller::Forecast forecast = controller::forecast(environment, desired, model.now);
-      foreseen[name] = forecast.history;
-      // A starved node cannot be looked into beforehand.
-      if (!model.machines.at(desired.assignment.nodeName).isStarved()) foretold[name] = forecast.condition;
+      const controller::Forecast forecast = controller::forecast(environment, desired, *process);
+      foreseen[name] = forecast.memory;
+      foretold[name] = forecast.condition;
     }
     model.storeProfile("z", spec);
     if (dice.oneIn(2)) {
@@ -97,36 +118,32 @@ class History : public Simulation {
     settle();
     checkAtRest(model);
     for (const auto& [name, condition] : foretold) checkCameTrue(*model.bindings.find(name), condition);
+    for (const auto& [name, before] : untouched) {
+      const Machine& machine = model.machines.at(name);
+      model.reached.emplace("check: what plan does not name is left alone");
+      require(before == std::pair(machine.limits, machine.restarts), "{} has changed, and plan did not say so", name);
+    }
   }
 
   void checkCameTrue(const api::Binding& binding, const api::Condition& foretold) const {
     const Machine& machine = model.machines.at(binding.assignment.nodeName);
     const api::Condition came = binding.currentCondition();
     // Only trying tells these.
-    const bool isUnforeseeable = came.reason == api::Reason::NodeStarved ||
-                                 came.reason == api::Reason::KubeletSyncFailed ||
-                                 starves(binding.status.applied.value_or(api::Size{}).limits);
-    // A change that takes several passes checks every figure again, also one that the pods exceeded before it.
-    const bool wasOverfull = came.reason == api::Reason::ShrinkBlocked && exceedsItsSize(machine, binding);
-    require(came.reason == foretold.reason || isUnforeseeable || wasOverfull, "plan said {} of {}, and apply {}: {}",
+    const bool isUnforeseeable =
+        came.reason == api::Reason::NodeStarved || came.reason == api::Reason::KubeletSyncFailed;
+    model.reached.emplace("check: plan foretells apply");
+    require(came.reason == foretold.reason || isUnforeseeable, "plan said {} of {}, and apply {}: {}",
             api::nameOf(foretold.reason), machine.name, api::nameOf(came.reason), came.message);
-  }
-
-  /// With no policy, the Node may show the host's figures for the moment.
-  [[nodiscard]] bool exceedsItsSize(const Machine& machine, const api::Binding& binding) const {
-    const api::ResourceList size = binding.status.applied.value_or(api::Size{}).advertisedCapacity();
-    const auto isExceeded = [&machine](const auto& has) {
-      return api::amountOf(machine.requests(), has.first) > has.second;
-    };
-    return !model.podsFit(machine) || std::ranges::any_of(size, isExceeded);
   }
 
   void mendEverything() {
     for (auto& [name, machine] : model.machines) {
       std::erase_if(machine.pods, [](const api::Pod& pod) { return pod.kind != api::Pod::Kind::Static; });
-      machine.readOnly = machine.kubeletBreaks = false;
+      machine.readOnly = machine.kubeletBreaks = machine.kubeletIsDead = machine.isHidden = false;
       if (!machine.running) model.startContainer(machine);
       if (!model.nodes.find(name)) model.registerNode(machine, "a");
+      api::Node node = *model.nodes.find(name);
+      if (std::exchange(node.state.mark, "") == kForeignMark) model.writeStatus(node);
     }
     for (const auto& [name, profile] : std::map(model.profiles.objects)) {
       api::ProfileSpec spec = profile->spec;
@@ -136,8 +153,11 @@ class History : public Simulation {
 
   [[nodiscard]] Model freshApply() const {
     Simulation fresh(0);
-    fresh.model = {
-        .servesPolicy = model.servesPolicy, .cgroupVersion = model.cgroupVersion, .machines = model.machines};
+    fresh.model = {.now = model.now,
+                   .servesPolicy = model.servesPolicy,
+                   .cgroupVersion = model.cgroupVersion,
+                   .kubeletMinor = model.kubeletMinor,
+                   .machines = model.machines};
     for (auto& [name, machine] : fresh.model.machines) {
       fresh.model.createContainer(machine);
       fresh.model.registerNode(machine, model.nodes.find(name)->state.labels.at("tier"));
@@ -155,9 +175,9 @@ HistoryResult playHistory(std::uint64_t seed) {
   try {
     history.play();
   } catch (const Violation& violation) {
-    return {violation.what(), std::move(history.model.story)};
+    return {violation.what(), std::move(history.model.story), std::move(history.model.reached)};
   }
-  return {std::nullopt, std::move(history.model.story)};
+  return {std::nullopt, std::move(history.model.story), std::move(history.model.reached)};
 }
 
 }  // namespace nodefit::sim

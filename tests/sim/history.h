@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,6 +11,7 @@ namespace nodefit::sim {
 struct HistoryResult {
   std::optional<std::string> violation;
   std::vector<std::string> story;
+  std::set<std::string> reached;
 };
 
 /// Plays the history that a seed makes: a time of trouble, and then the checks that it all settles and can be undone.

@@ -2,10 +2,46 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/oom_score.h"
+
 namespace nodefit::sim {
 namespace {
 
-bool isDisturbed(const Model& model, const Machine& machine) { return model.now < machine.excuses.disturbedUntil; }
+void reach(const Model& model, std::string_view check) { model.reached.insert(fmt::format("check: {}", check)); }
+
+bool requestsFit(const Machine& machine, const api::Size& size) {
+  return std::ranges::all_of(machine.requests(), [&size](const auto& request) {
+    const auto& [resource, requested] = request;
+    const api::ResourceList capacity = size.advertisedCapacity();
+    if (!capacity.contains(resource)) return !api::isExtendedResource(resource);
+    const api::Bytes eviction =
+        resource == api::kMemory ? size.kubelet.evictionMemory.value_or(api::Bytes{}) : api::Bytes{};
+    return requested + api::amountOf(size.reserved, resource) + eviction.quantity() <= capacity.at(resource);
+  });
+}
+
+/// With a tenth to spare, and clear of what the size keeps from pods.
+bool useFits(const Machine& machine, const api::Limits& limits, api::Bytes kept = {}) {
+  const std::int64_t used = machine.memoryInUse().value + machine.swapInUse().value;
+  return !limits.memory || used <= (limits.memory->value - kept.value) / 10 * 9;
+}
+
+/// The kubelet of k3s keeps the figures that it started with, and without the policy the Node has those.
+bool canHold(const Model& model, const Machine& machine, const api::Size& size) {
+  const bool kubeletHasIt =
+      machine.restart == api::Restart::Alone || machine.kubelet.forKubelet() == machine.files.forKubelet();
+  return model.servesPolicy || (size.kubelet.sync && machine.syncable && kubeletHasIt);
+}
+
+/// A new container's score, as the kubelet gives it and the agent corrects it.
+bool scoresForItsSize(const Machine& machine) {
+  const api::Bytes request = api::mebibytes(300);
+  const api::Bytes then = machine.kubelet.memory.value_or(kHostMemory);
+  const api::Bytes now = machine.files.memory.value_or(then);
+  int score = plan::burstableScore(request, then);
+  if (plan::scoresAreStale(machine.files, machine.kubelet)) score = plan::rescore(score, {request}, then, now);
+  return score == 1000 - (1000 * request.value / now.value);
+}
 
 /// Pools that are shared whole have three CPUs or more here.
 bool isSlice(const std::optional<api::CpuSet>& cpus) { return cpus && !cpus->empty() && cpus->size() <= 2; }
@@ -24,9 +60,11 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
     require(holds, "{} is {}, but {} not that of {}", machine.name, because, what, size.text());
   };
   check(api::unmetLimits(size.limits, machine.limits).empty(), "its limits are");
+  reach(model, "a node has its size");
   const api::Limits others = machine.limits.notIn(size.limits);
   check(!others.cpu || others.cpu == machine.created.cpu || others.cpu == kOutsideCpu, "its CPU limit is");
   check(!others.memory || others.memory == machine.created.memory || others.memory == kOutsideMemory, "its memory is");
+  check(others.memory != machine.created.memory || others.swap == machine.created.swap, "its swap is");
   check(!others.pids || others.pids == machine.created.pids, "its pids are");
   check(!isSlice(others.cpus), "its CPUs are");
 
@@ -39,6 +77,9 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
         "its kubelet has not restarted, and so is");
   check(machine.shown.memory == (synced ? size.limits.memory : std::nullopt), "its kubelet's memory is");
   check(machine.shown.allocatableCpu.has_value() == (synced && size.limits.usableCpu()), "its kubelet's CPU is");
+  check(scoresForItsSize(machine), "its OOM scores are");
+  const bool keepsMetric = model.kubeletMinor < 35 || machine.restart != api::Restart::Alone;
+  check(keepsMetric || machine.kubelet.memory == machine.files.memory, "its kubelet's metrics are");
   check(machine.shown.podView == size.podsSeeNode, "its pods' view is");
   check(machine.shown.podViewCpu == (size.podsSeeNode ? size.limits.cpu : std::nullopt), "its pods' CPUs are");
   for (const auto& [resource, capacity] : size.advertisedCapacity()) {
@@ -46,38 +87,53 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
     if (resource == api::kMemory) {
       allocatable = allocatable - size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity();
     }
-    check(node->shown(api::Figure::allocatable(resource)) == allocatable, "its allocatable " + resource + " is");
+    check(node->shown(api::NodeResource::allocatable(resource)) == allocatable, "its allocatable " + resource + " is");
   }
-  check(node->shown(api::Figure::capacity(kGpu)).has_value() == size.capacity.contains(kGpu), "its GPUs are");
+  check(node->shown(api::NodeResource::capacity(kGpu)).has_value() == size.capacity.contains(kGpu), "its GPUs are");
+}
+
+/// A refused size leaves the previous one whole, unless pods have outgrown that or the node cannot be changed.
+void checkKeepsPrevious(const Model& model, const Machine& machine, const api::Binding& binding, api::Reason reason) {
+  const api::Size previous = binding.status.applied.value_or(api::Size{});
+  const api::Size goal = binding.meta.deletedAt ? api::Size{} : binding.assignment.size;
+  const bool rollsBack =
+      api::meaningOf(reason).rollBack == api::RollBack::AtOnce && reason != api::Reason::CapacityNotHeld;
+  if (!rollsBack || goal == previous || binding.originals.empty() || !canHold(model, machine, previous)) return;
+  const bool isOutgrown = !requestsFit(machine, previous) || !useFits(machine, previous.limits, api::mebibytes(356));
+  if (isOutgrown || machine.readOnly || machine.kubeletBreaks || machine.kubeletIsDead) return;
+  reach(model, "a refused node has its previous size");
+  checkHasSize(model, machine, previous, api::nameOf(reason));
 }
 
 void checkMachineAtRest(const Model& model, const Machine& machine, const api::Binding& binding) {
   const auto [reason, message] = binding.currentCondition();
   require(!api::isInProgress(reason), "{} never comes to rest: {}", machine.name, message);
-  if (api::isPaused(reason) || !machine.running) return;
-  const api::Size previous = binding.status.applied.value_or(api::Size{});
-  const bool isUnwatched = !previous.kubelet.sync || !machine.syncable || !machine.files.text().contains('=');
-  // A size that passed its trial by luck has no earlier one to go back to.
-  const bool isTold = starves(previous.limits) && message.contains("nodefit restore");
-  require(!machine.isStarved() || isTold || (isUnwatched && !machine.controlPlane), "{} is left starved", machine.name);
-  if (api::isReady(reason)) checkHasSize(model, machine, binding.assignment.size, "Ready");
-  const bool keepsPrevious =
-      api::meaningOf(reason).rollBack == api::RollBack::AtOnce && reason != api::Reason::CapacityNotHeld;
-  const bool saysOtherwise = message.contains("could not be put back") || binding.meta.deletedAt;
-  const api::Size goal = binding.meta.deletedAt ? api::Size{} : binding.assignment.size;
-  const bool isHeld = model.servesPolicy || (previous.kubelet.sync && machine.syncable && !machine.awaitsNextStart());
-  if (keepsPrevious && !saysOtherwise && goal != previous && isHeld && !binding.originals.empty()) {
-    checkHasSize(model, machine, previous, api::nameOf(reason));
+  if (api::isPaused(reason) || !machine.running || machine.isHidden) return;
+  require(!machine.isStarved(), "{} is left starved", machine.name);
+  if (api::isReady(reason)) {
+    checkHasSize(model, machine, binding.assignment.size, "Ready");
+    require(!machine.kubeletIsDead, "{} is Ready, and its kubelet is dead", machine.name);
   }
-  // A rollback that was cut short may have lowered the Node under a pod that had just landed. It said so then.
-  const bool rollBackFailed = std::ranges::any_of(model.story, [&binding](const std::string& line) {
-    return line.contains(binding.meta.name) && line.contains("could not be put back");
-  });
-  const bool mayNotFit = machine.excuses.overcommitted || rollBackFailed;
-  require(model.podsFit(machine) || mayNotFit, "the pods of {} no longer fit", machine.name);
+  checkKeepsPrevious(model, machine, binding, reason);
+  if (machine.overcommitted) return;
+  reach(model, "pods fit at rest");
+  require(model.podsFit(machine), "the pods of {} no longer fit", machine.name);
 }
 
 }  // namespace
+
+void catchUp(Model& model) {
+  model.seenUpTo = model.serial;
+  for (auto& [name, machine] : model.machines) {
+    if (!machine.overcommitted && !machine.overridesCpu) continue;
+    const controller::BindingPointer binding = model.bindingOf(machine);
+    const bool isSettled = binding && binding->assignment.shrinkPolicy == api::ShrinkPolicy::Safe &&
+                           api::isReady(binding->currentCondition().reason) && !binding->meta.deletedAt;
+    if (isSettled) machine.overridesCpu = binding->assignment.size.capacity.contains(api::kCpu);
+    if (isSettled && model.podsFit(machine) && requestsFit(machine, binding->assignment.size))
+      machine.overcommitted = false;
+  }
+}
 
 bool AdvertisingCheck::holds() const {
   const controller::NodePointer node = model_.nodes.find(machine_.name);
@@ -86,35 +142,47 @@ bool AdvertisingCheck::holds() const {
   if (ours.cpus == api::CpuSet()) ours.cpus.reset();
   if (ours.cpu == kOutsideCpu) ours.cpu.reset();
   if (ours.memory == kOutsideMemory) ours.memory.reset();
-  return !node || std::ranges::all_of(api::Size{ours}.advertisedCapacity(), [&node](const auto& has) {
-    return node->shown(api::Figure::allocatable(has.first)) <= has.second;
+  api::ResourceList has = api::Size{ours}.advertisedCapacity();
+  if (machine_.overridesCpu) has.erase("cpu");
+  return !node || std::ranges::all_of(has, [&node](const auto& one) {
+    return node->shown(api::NodeResource::allocatable(one.first)) <= one.second;
   });
 }
 
 void AdvertisingCheck::verify() const {
-  const bool isExcused = !heldBefore_ || model_.overrides || isDisturbed(model_, machine_);
-  require(isExcused || holds(), "{} advertises more than its {}", machine_.name, machine_.limits.text());
+  if (!heldBefore_ || model_.isJustDisturbed(machine_)) return;
+  reach(model_, "no more is advertised than there is");
+  require(holds(), "{} advertises more than its {}", machine_.name, machine_.limits.text());
 }
 
 void checkResize(const Model& model, Machine& machine, const api::Limits& changes, bool holdsLease) {
   const api::Limits lowered = api::limitsBelow(changes, machine.limits);
   const bool onlyRises = lowered.empty() && !changes.cpus;
   const bool isFromOutside = machine.limits.cpu == kOutsideCpu || machine.limits.memory == kOutsideMemory;
-  const bool racedAnOutsider = isFromOutside && isDisturbed(model, machine);
+  const bool racedAnOutsider = isFromOutside && model.isJustDisturbed(machine);
   require(holdsLease || onlyRises || racedAnOutsider, "{} is given less with no Lease", machine.name);
 
   const controller::BindingPointer binding = model.bindingOf(machine);
-  api::Limits stored = machine.copyOfOriginals.limits;
-  for (const api::Originals& originals : binding ? binding->originals : std::vector<api::Originals>()) {
-    if (originals.containerId == machine.containerId) stored = stored.orElse(originals.limits);
-  }
+  const api::Originals* listed = binding ? binding->originalsOf(machine.containerId) : nullptr;
+  const api::Limits stored = machine.record.originals.limits.orElse(listed != nullptr ? listed->limits : api::Limits{});
+  reach(model, "originals are stored first");
   require(changes.notIn(stored).empty() || !binding, "{} is resized before its originals are stored", machine.name);
 
-  const bool leavesRoom = !lowered.memory || lowered.memory >= machine.memoryInUse() || !machine.running;
-  require(leavesRoom || machine.excuses.overcommitted || isDisturbed(model, machine),
-          "{} is given less memory than it uses", machine.name);
+  const api::Limits after = changes.orElse(machine.limits);
+  if (starves(lowered) && !machine.isStarved()) {
+    reach(model, "a trial is recorded first");
+    require(machine.record.trial || model.isJustDisturbed(machine), "{} is starved with no trial on record",
+            machine.name);
+  }
+  if ((lowered.memory || lowered.swap) && machine.running && !machine.overcommitted &&
+      !model.isJustDisturbed(machine)) {
+    reach(model, "a safe shrink leaves room");
+    require(after.memory == api::Bytes::unlimited() ||
+                after.memory->value + after.swap->value >= machine.memoryInUse().value + machine.swapInUse().value,
+            "{} is given less memory than it uses", machine.name);
+  }
 
-  if (!lowered.cpu || !std::exchange(machine.excuses.restoredByHand, false)) return;
+  if (!lowered.cpu || !std::exchange(machine.restoredByHand, false)) return;
   const auto mayWantIt = [&](const auto& entry) {
     const api::ProfileSpec& spec = entry.second->spec;
     return spec.size.limits.cpu == lowered.cpu || spec.total.cpu || spec.pinning || spec.suspend;
@@ -132,21 +200,36 @@ void checkRestart(const Model& model, const Machine& machine, const api::Kubelet
           "{} is restarted unasked", machine.name);
   const api::KubeletSettings& started = machine.kubelet;
   const bool isTrial = machine.limits.cpu < api::MilliCpu{100};
-  const bool couldBeLive = model.servesPolicy && started.memory && started.allocatableCpu && settings.memory &&
-                           settings.allocatableCpu && !isTrial && !settings.cpus &&
+  const bool isForMetric = model.kubeletMinor >= 35 && started.memory != settings.memory;
+  reach(model, "a restart is needed and allowed");
+  const bool couldBeLive = model.servesPolicy && !isForMetric && !machine.config.staticCpuManager && started.memory &&
+                           started.allocatableCpu && settings.memory && settings.allocatableCpu && !isTrial &&
+                           !settings.cpus &&
                            withoutLiveFields(started.forKubelet()) == withoutLiveFields(settings.forKubelet());
   const bool isRepinned = machine.limits.cpus != api::CpuSet();
   require(!couldBeLive || isRepinned, "the kubelet of {} is restarted for nothing", machine.name);
   require(holdsLease, "the kubelet of {} is restarted with no Lease", machine.name);
   const bool nodeIsOutOfReach = model.clusterIsOut;
-  require(model.podsFit(machine) || machine.excuses.overcommitted || nodeIsOutOfReach, "a restart fails pods of {}",
+  require(model.podsFit(machine) || machine.overcommitted || nodeIsOutOfReach, "a restart fails pods of {}",
           machine.name);
 }
 
 void checkReportedReady(const Model& model, const api::Binding& binding) {
   const Machine& machine = model.machines.at(binding.assignment.nodeName);
-  if (!api::isReady(binding.currentCondition().reason) || isDisturbed(model, machine)) return;
+  if (!api::isReady(binding.currentCondition().reason) || model.isJustDisturbed(machine)) return;
   checkHasSize(model, machine, binding.assignment.size, "reported Ready");
+}
+
+void checkStatusTick(const Model& model, const Machine& machine) {
+  reach(model, "a tick of status is true");
+  checkHasSize(model, machine, model.bindingOf(machine)->assignment.size, "ticked by status");
+  require(model.kubeletRuns(machine) || machine.files.empty(), "status ticks {}, whose kubelet is down", machine.name);
+}
+
+void checkRestoredTick(const Model& model, const Machine& machine, const std::string& fault) {
+  if (!fault.empty() || !machine.running || !machine.syncable) return;
+  reach(model, "a tick of restored is true");
+  require(model.kubeletRuns(machine) && machine.kubelet.forKubelet().empty(), "{} is called restored", machine.name);
 }
 
 void checkSlices(const Model& model) {
@@ -160,6 +243,7 @@ void checkSlices(const Model& model) {
   for (const auto& [name, machine] : model.machines) {
     const api::CpuSet slice = machine.limits.cpus.value_or(api::CpuSet());
     if (!isSlice(slice)) continue;
+    reach(model, "slices are disjoint");
     require((std::exchange(enforced, enforced | slice) & slice).empty(), "{} shares its slice with a cgroup", name);
   }
 }
@@ -197,11 +281,10 @@ void checkSameAs(const Model& model, const Model& fresh) {
     require(!wanted || found, "{} has no binding", name);
     require(wanted || !found || found->assignment.profile.empty(), "{} has a binding that no profile wants", name);
     if (!wanted || !found || !api::isReady(wanted->currentCondition().reason)) continue;
-    // A node that is never synced can be starved unnoticed, but not while our files are taken out of it.
-    if (fresh.machines.at(name).isStarved()) continue;
     // Who gets the last slice, and whether a share can grow, depends on the nodes that are stuck.
     const api::ProfileSpec& spec = fresh.profiles.find(wanted->assignment.profile)->spec;
     if ((spec.pinning || !spec.total.empty()) && (isContested(model) || isContested(fresh))) continue;
+    reach(model, "the end is that of a fresh apply");
     require(api::isReady(found->currentCondition().reason), "a fresh apply sizes {}, but here: {}", name,
             found->currentCondition().message);
     require(found->assignment.size.advertisedCapacity() == wanted->assignment.size.advertisedCapacity(),
@@ -215,11 +298,13 @@ void checkNothingIsLeft(const Model& model) {
   for (const auto& [name, machine] : model.machines) {
     checkHasSize(model, machine, {}, "deleted");
     require(machine.files.empty(), "{} keeps a file of ours", name);
-    require(machine.copyOfOriginals.empty(), "{} keeps the copy of its originals", name);
+    require(machine.record.empty(), "{} keeps its record", name);
     const controller::NodePointer node = model.nodes.find(name);
     require(node->state.mark.empty(), "{} keeps its mark", name);
-    const bool showsHost = node->shown(api::Figure::allocatable("memory")) == kHostMemory.quantity();
-    require(showsHost || machine.awaitsNextStart(), "{} shows less than the host", name);
+    const bool showsHost = node->shown(api::NodeResource::allocatable("memory")) == kHostMemory.quantity();
+    require(showsHost || machine.restart == api::Restart::WithNode, "{} shows less than the host", name);
+    require(machine.limits.cpus == api::CpuSet() || machine.limits.cpus == api::CpuSet::firstN(kHostCpus),
+            "{} is left pinned", name);
   }
 }
 

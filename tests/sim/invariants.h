@@ -5,6 +5,9 @@
 /// Each check throws a Violation. They are written against the model, and use none of the planner's rules.
 namespace nodefit::sim {
 
+/// The operator has all that has happened so far, so none of it excuses anything from here on.
+void catchUp(Model& model);
+
 /// No change of ours makes a Node advertise more than its container has. Made before a change, and verified after it.
 class AdvertisingCheck {
  public:
@@ -29,6 +32,10 @@ void checkRestart(const Model& model, const Machine& machine, const api::Kubelet
 
 /// Ready is true only of what is so.
 void checkReportedReady(const Model& model, const api::Binding& binding);
+
+/// Invariant 13, for `status --check` and for the word "restored". `fault` is what the command says against that word.
+void checkStatusTick(const Model& model, const Machine& machine);
+void checkRestoredTick(const Model& model, const Machine& machine, const std::string& fault);
 
 /// No CPU is in two exclusive slices, in the bindings or in the cgroups.
 void checkSlices(const Model& model);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <mutex>
 #include <span>
 
@@ -24,29 +25,34 @@ void print(const Failure& failure, std::size_t mostLines) {
              failure.result.violation.value_or("no violation"));
 }
 
-/// Histories that never get as far as these would check little.
-std::vector<std::string> casesNotReached(const std::map<std::string, std::int64_t>& reached) {
-  std::vector<std::string> missing;
-  for (const auto& [words, count] : reached) {
-    if (count == 0) missing.push_back(words);
+/// Every reason, action, fault and check, none of them met yet. Histories that never met one would check little.
+std::map<std::string, std::int64_t> thingsToReach() {
+  std::map<std::string, std::int64_t> things;
+  const auto add = [&things](std::string_view kind, std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) things[fmt::format("{}: {}", kind, name)] = 0;
+  };
+  for (int reason = 0; reason <= std::to_underlying(api::Reason::Waiting); ++reason) {
+    add("reason", {api::nameOf(static_cast<api::Reason>(reason))});
   }
-  return missing;
+  add("action", {"abandon a trial", "create a binding", "leave a Node marked", "record a trial", "remove the taint", "resize",
+                 "resize a kubelet live", "restart a kubelet", "update an object", "write a Node", "write the record"});
+  add("fault", {"a write is ignored", "reconciles overlap", "the process dies"});
+  add("check", {"a node has its size", "a refused node has its previous size", "a restart is needed and allowed",
+                "a safe shrink leaves room", "a tick of restored is true", "a tick of status is true",
+                "a trial is recorded first", "no more is advertised than there is", "originals are stored first",
+                "plan foretells apply", "pods fit at rest", "slices are disjoint", "the end is that of a fresh apply",
+                "what plan does not name is left alone"});
+  return things;
 }
 
 int simulate(std::int64_t count, std::int64_t firstSeed) {
   std::mutex mutex;
   std::vector<Failure> failures;
-  std::map<std::string, std::int64_t> reached;
-  for (const char* words :
-       {": Sized", ": ShrinkBlocked", ": NodeStarved", ": TooSmall", ": KubeletSyncFailed", ": CPUPoolExhausted",
-        "could not be put back", "is left marked", "for its turn", "operator dies"}) {
-    reached[words] = 0;
-  }
+  std::map<std::string, std::int64_t> reached = thingsToReach();
   controller::forEachInParallel(count, static_cast<int>(std::thread::hardware_concurrency()), [&](std::size_t i) {
     Failure played{firstSeed + i, playHistory(firstSeed + i)};
-    const std::string story = join(played.result.story, "\n");
     const std::scoped_lock lock(mutex);
-    for (auto& [words, histories] : reached) histories += story.contains(words) ? 1 : 0;
+    for (const std::string& thing : played.result.reached) ++reached[thing];
     if (count == 1) print(played, SIZE_MAX);
     if (played.result.violation) failures.push_back(std::move(played));
   });
@@ -56,8 +62,12 @@ int simulate(std::int64_t count, std::int64_t firstSeed) {
     fmt::print("Seed {}: {}\n", failure.seed, failure.result.violation.value_or(""));
   }
   if (!failures.empty() && count > 1) print(failures.front(), 40);
+  std::vector<std::string> missing;
+  for (const auto& [thing, histories] : reached) {
+    if (count >= 100'000) fmt::print("{:>9} {}\n", histories, thing);
+    if (count >= 2000 && histories == 0) missing.push_back(thing);
+  }
   fmt::print("simulation: {} passed, {} failed\n", count - std::ssize(failures), failures.size());
-  const std::vector<std::string> missing = count >= 1000 ? casesNotReached(reached) : std::vector<std::string>();
   if (!missing.empty()) fmt::print("No history reached: {}\n", join(missing, "; "));
   return failures.empty() && missing.empty() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

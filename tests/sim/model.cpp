@@ -2,24 +2,39 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/kubelet_start.h"
+
 namespace nodefit::sim {
 namespace {
 
 void show(api::Node& node, const std::string& resource, const api::Quantity& capacity,
           const api::Quantity& allocatable) {
-  node.state.figures[api::Figure::capacity(resource)] = capacity;
-  node.state.figures[api::Figure::allocatable(resource)] = allocatable;
+  node.state.figures[api::NodeResource::capacity(resource)] = capacity;
+  node.state.figures[api::NodeResource::allocatable(resource)] = allocatable;
 }
 
-/// The kubelet computes these three from what it saw at its start, and leaves other resources alone.
-void showKubeletsFigures(api::Node& node, const api::KubeletSettings& kubelet) {
-  const api::MilliCpu cpus = api::wholeCpus(kubelet.cpus ? kubelet.cpus->size() : kHostCpus);
-  show(node, "cpu", cpus.quantity(), kubelet.allocatableCpu.value_or(cpus).quantity());
-  const api::Bytes memory = kubelet.memory.value_or(kHostMemory);
-  const api::Bytes kept{kubelet.reservedMemory.value + kubelet.evictionMemory.value};
-  show(node, "memory", memory.quantity(), memory.quantity() - kept.quantity());
+/// The kubelet computes these three from what it saw and was told at its start, and leaves other resources alone.
+api::NodeResources figuresOfKubelet(const api::KubeletSettings& kubelet) {
+  api::Node node;
+  const std::size_t cpuCount = kubelet.cpus ? kubelet.cpus->size() : kHostCpus;
+  plan::KubeletStart told = plan::kubeletStartFor(kubelet, {cpuCount}, {});
+  const auto amount = [](const std::string& text) { return api::Quantity::parse(text).value_or(api::Quantity()); };
+  const api::Quantity cpus = api::wholeCpus(cpuCount).quantity();
+  show(node, "cpu", cpus, cpus - amount(told.reserved["cpu"]));
+  const api::Quantity memory = kubelet.memory.value_or(kHostMemory).quantity();
+  show(node, "memory", memory,
+       memory - amount(told.reserved["memory"]) - amount(told.hardThresholds["memory.available"]));
   const api::Quantity pods = api::Quantity::ofUnits(kubelet.maxPods.value_or(110));
   show(node, "pods", pods, pods);
+  return node.state.figures;
+}
+
+void showKubeletsFigures(api::Node& node, const api::KubeletSettings& kubelet) {
+  // There are few different settings, and each is met in many histories.
+  thread_local std::map<std::string, api::NodeResources> known;
+  const auto [entry, isNew] = known.try_emplace(kubelet.text());
+  if (isNew) entry->second = figuresOfKubelet(kubelet);
+  for (const auto& [figure, amount] : entry->second) node.state.figures[figure] = amount;
 }
 
 }  // namespace
@@ -31,20 +46,26 @@ bool starves(const api::Limits& limits) {
 
 void Machine::startKubelet() { shown = kubelet = restart == api::Restart::Never ? api::KubeletSettings{} : files; }
 
-bool Machine::awaitsNextStart() const {
-  return restart != api::Restart::Alone && kubelet.forKubelet() != files.forKubelet();
-}
-
 bool Machine::isStarved() const { return starves(limits); }
 
 api::Bytes Machine::memoryInUse() const {
-  return {api::mebibytes(100).value + api::amountOf(requests(), api::kMemory).units()};
+  return {api::mebibytes(100).value + api::amountOf(requests(), api::kMemory).units() - swapInUse().value};
+}
+
+/// Where there is swap, half of what pods hold is cold.
+api::Bytes Machine::swapInUse() const {
+  const api::Bytes cold{api::amountOf(requests(), api::kMemory).units() / 2};
+  return limits.memory == api::Bytes::unlimited() ? api::Bytes{} : std::min(cold, limits.swap.value_or(api::Bytes{}));
 }
 
 api::ResourceList Machine::requests() const {
   api::ResourceList sum;
   for (const api::Pod& pod : pods) api::addTo(sum, pod.requests);
   return sum;
+}
+
+WallTime Model::wallTime() const {
+  return WallTime(std::chrono::duration_cast<WallTime::duration>(now.time_since_epoch()));
 }
 
 api::Host Model::host() const {
@@ -62,38 +83,39 @@ controller::BindingPointer Model::bindingOf(const Machine& machine) const {
   return bindings.find(api::bindingName(kClusterId, machine.name));
 }
 
-bool Model::isListed(const Machine& machine) const {
-  const controller::BindingPointer binding = bindingOf(machine);
-  return binding && binding->lists(machine.containerId);
+bool Model::kubeletRuns(const Machine& machine) const {
+  return machine.running && !machine.isStarved() && !machine.kubeletIsDead && now >= machine.kubeletUpAt;
 }
 
 bool Model::podsFit(const Machine& machine) const {
   const controller::NodePointer node = nodes.find(machine.name);
   return !node || std::ranges::all_of(machine.requests(), [&node](const auto& request) {
-    return request.second <= node->shown(api::Figure::allocatable(request.first));
+    return request.second <= node->shown(api::NodeResource::allocatable(request.first));
   });
 }
 
 void Model::createContainer(Machine& machine) {
   machine.containerId = fmt::format("container-{}", ++serial);
   machine.limits = machine.created;
-  machine.copyOfOriginals = {};
+  machine.record = {};
   machine.files = {};
   machine.readOnly = false;
-  machine.excuses.restoredByHand = false;
+  machine.restoredByHand = false;
   startContainer(machine);
 }
 
 void Model::startContainer(Machine& machine) {
   machine.running = true;
-  machine.startedAt = WallTime() + std::chrono::seconds(++serial);
+  machine.startedAt = wallTime() + std::chrono::microseconds(++serial);
   machine.startKubelet();
   engineEvents.push_back(machine.name);
 }
 
 void Model::registerNode(Machine& machine, const std::string& tier) {
-  api::Node node{.name = machine.name, .state = {.uid = fmt::format("node-{}", ++serial), .kubeletMinor = 34}};
+  api::Node node{.name = machine.name,
+                 .state = {.uid = fmt::format("node-{}", ++serial), .kubeletMinor = kubeletMinor}};
   node.state.labels = {{"tier", tier}};
+  node.state.unsizedTaint = serial % 4 == 0;
   if (machine.controlPlane) node.state.labels.emplace(api::kControlPlaneLabel, "");
   // Only a kubelet that starts registers.
   if (machine.restart == api::Restart::Alone || !machine.running) {
@@ -107,17 +129,20 @@ void Model::registerNode(Machine& machine, const std::string& tier) {
 
 void Model::reportStatus(Machine& machine) {
   const controller::NodePointer before = nodes.find(machine.name);
-  if (!before || !machine.running || machine.isStarved() || !apiServerAnswers()) return;
+  if (!before || !apiServerAnswers()) return;
   api::Node node = *before;
-  showKubeletsFigures(node, machine.kubelet);
-  if (node.state == before->state || writeStatus(std::move(node))->state == before->state) return;
+  if (kubeletRuns(machine)) showKubeletsFigures(node, machine.kubelet);
+  // For a kubelet that is silent, the control plane writes this.
+  node.state.notReadySince =
+      kubeletRuns(machine) ? std::nullopt : std::optional(node.state.notReadySince.value_or(wallTime()));
+  if (node.state == before->state || writeStatus(std::move(node))->state.figures == before->state.figures) return;
   disturb(machine);
-  machine.excuses.overcommitted |= machine.restart != api::Restart::Alone && !podsFit(machine);
+  machine.overcommitted |= machine.restart != api::Restart::Alone && !podsFit(machine);
   tell(fmt::format("the kubelet of {} resets its Node", machine.name));
 }
 
 controller::NodePointer Model::writeStatus(api::Node node) {
-  for (const auto& [figure, amount] : servesPolicy ? api::figuresOfMark(node.state.mark) : api::Figures{}) {
+  for (const auto& [figure, amount] : servesPolicy ? api::figuresOfMark(node.state.mark) : api::NodeResources{}) {
     if (amount) node.state.figures[figure] = amount;
   }
   std::erase_if(node.state.figures, [](const auto& entry) { return !entry.second; });
@@ -129,7 +154,6 @@ controller::NodePointer Model::writeStatus(api::Node node) {
 void Model::storeProfile(const std::string& name, api::ProfileSpec spec) {
   const controller::ProfilePointer stored = profiles.find(name);
   api::Profile profile = stored ? *stored : api::Profile{.meta = {name, fmt::format("profile-{}", ++serial)}};
-  overrides |= spec.size.capacity.contains(api::kCpu);
   profile.spec = std::move(spec);
   ++profile.meta.generation;
   save(profiles, std::move(profile));

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <random>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ namespace nodefit::sim {
 inline constexpr const char* kClusterId = "model";
 inline constexpr const char* kEngineId = "engine";
 inline constexpr const char* kGpu = "example.com/gpu";
+inline constexpr const char* kForeignMark = "v1 owner=another";
 inline constexpr int kHostCpus = 4;
 inline constexpr api::Bytes kHostMemory = api::mebibytes(16 << 10);
 /// What outsiders set, and no profile does.
@@ -107,28 +109,29 @@ struct Machine {
   bool running = true;
   WallTime startedAt;
   api::Limits limits;
-  api::Originals copyOfOriginals;
+  api::Record record;
   api::KubeletSettings files;
   api::KubeletSettings kubelet;  ///< What the running one started with.
   api::KubeletSettings shown;    ///< What its stats, its pods' cgroup and its pods' view follow.
   int restarts = 0;              ///< By nodefit.
   bool readOnly = false;
   bool kubeletBreaks = false;  ///< At any new size.
+  bool kubeletIsDead = false;  ///< Of the user's own configuration.
+  Time kubeletUpAt;            ///< It may be slow to start.
+  bool isHidden = false;       ///< The engine has two containers that could be it.
+  api::KubeletConfig config;
   api::Pods pods;
 
-  /// What the invariants must make allowance for.
-  struct Excuses {
-    Time disturbedUntil;         ///< Something else changed it, and we may not have seen that yet.
-    bool overcommitted = false;  ///< Force, or pods that landed while its size was not held.
-    bool restoredByHand = false;
-    bool stranded = false;  ///< Its Node went out of sight while no binding listed the container.
-  } excuses;
+  int disturbedAt = 0;  ///< The model's serial when something else last changed it.
+  /// Its pods need not fit: Force was used on it, or they landed while its size was not held.
+  bool overcommitted = false;
+  bool overridesCpu = false;  ///< Its Node is to show more CPUs than it has, or is on its way back from that.
+  bool restoredByHand = false;
 
   void startKubelet();
-  /// Whether its kubelet reports figures of an earlier size, which only a start of the node can change.
-  [[nodiscard]] bool awaitsNextStart() const;
   [[nodiscard]] bool isStarved() const;
   [[nodiscard]] api::Bytes memoryInUse() const;
+  [[nodiscard]] api::Bytes swapInUse() const;
   [[nodiscard]] api::ResourceList requests() const;
 };
 
@@ -136,6 +139,7 @@ struct Model {
   Time now = Time() + std::chrono::hours(1);
   bool servesPolicy = true;
   int cgroupVersion = 2;
+  int kubeletMinor = 34;
   bool clusterIsOut = false;  ///< Of nodefit's reach. Its kubelets and its scheduler go on.
   Table<api::Profile> profiles;
   Table<api::Binding> bindings;
@@ -144,21 +148,23 @@ struct Model {
   std::vector<std::string> engineEvents;  ///< The names of machines.
   std::vector<std::string> story;
   int serial = 0;
-  int writes = 0;          ///< By nodefit.
-  bool forced = false;     ///< Whether a profile has ever had shrinkPolicy: Force.
-  bool overrides = false;  ///< Whether a profile has ever advertised more than a limit on purpose.
+  int seenUpTo = 0;  ///< The serial when a reconcile last began with nothing held back from its caches.
+  int writes = 0;    ///< By nodefit.
+  mutable std::set<std::string> reached;  ///< The reasons, actions and checks that this history has met.
 
+  [[nodiscard]] WallTime wallTime() const;
   [[nodiscard]] api::Host host() const;
   /// A control plane with too little CPU stops serving, though its pods' requests fit.
   [[nodiscard]] bool apiServerAnswers() const;
   [[nodiscard]] controller::BindingPointer bindingOf(const Machine& machine) const;
-  [[nodiscard]] bool isListed(const Machine& machine) const;
+  [[nodiscard]] bool kubeletRuns(const Machine& machine) const;
   /// Whether the node's pods request no more than its Node has allocatable.
   [[nodiscard]] bool podsFit(const Machine& machine) const;
 
   void tell(std::string line) { story.push_back(std::move(line)); }
-  void disturb(Machine& machine) const { machine.excuses.disturbedUntil = now + std::chrono::minutes(6); }
-  void loseSightOfNode(Machine& machine) const { machine.excuses.stranded = !isListed(machine); }
+  void disturb(Machine& machine) { machine.disturbedAt = ++serial; }
+  /// Whether something else has changed it too lately for the running reconcile to know.
+  [[nodiscard]] bool isJustDisturbed(const Machine& machine) const { return machine.disturbedAt > seenUpTo; }
   void createContainer(Machine& machine);
   void startContainer(Machine& machine);
   void registerNode(Machine& machine, const std::string& tier);

@@ -1,5 +1,9 @@
 #include "operator_process.h"
 
+#include <algorithm>
+
+#include "invariants.h"
+
 namespace nodefit::sim {
 
 OperatorProcess::OperatorProcess(Model& model, Calls& calls, Dice& dice)
@@ -28,12 +32,12 @@ void OperatorProcess::concluded(const api::Binding& binding, const plan::Report&
                                 const plan::Conclusion& conclusion) {
   if (!conclusion.restored) return;
   Machine& machine = model_.machines.at(binding.assignment.nodeName);
-  machine.excuses.stranded &= !binding.lists(machine.containerId);
   if (!report.leftMarked) return;
   require(model_.now - clusterOutSince_.value_or(model_.now) >= std::chrono::seconds(30),
           "{} is left marked before its cluster has been out for 30 s", binding.meta.name);
+  model_.reached.emplace("action: leave a Node marked");
   model_.tell(fmt::format("  {} is left marked", binding.meta.name));
-  machine.excuses.overcommitted = true;
+  machine.overcommitted = true;
   model_.disturb(machine);
 }
 
@@ -47,11 +51,24 @@ bool OperatorProcess::step(bool deliverEverything) {
   }
   // An outage has ended for the operator only once it has had the chance to notice.
   if (ready_.empty() && !client_.clusterIsOut) clusterOutSince_.reset();
-  if (ready_.empty()) return false;
-  const auto chosen = std::next(ready_.begin(), static_cast<std::ptrdiff_t>(dice_.below(ready_.size())));
-  const std::string key = ready_.extract(chosen).value();
+  if (client_.isUpToDate()) catchUp(model_);
+  return reconcileAny();
+}
+
+void OperatorProcess::overlap() {
+  if (running_.size() == 1 && reconcileAny()) model_.reached.emplace("fault: reconciles overlap");
+}
+
+bool OperatorProcess::reconcileAny() {
+  std::vector<std::string> free;
+  std::ranges::set_difference(ready_, running_, std::back_inserter(free));
+  if (free.empty()) return false;
+  const std::string key = free[dice_.below(free.size())];
+  ready_.erase(key);
   timers_.erase(key);
+  running_.insert(key);
   const Result<Requeue> result = key.empty() ? profiles_.reconcile() : bindings_.reconcile(key);
+  running_.erase(key);
   if (result) backoffs_.erase(key);
   const Requeue again =
       result ? *result : backoffs_.try_emplace(key, Duration(5), std::chrono::seconds(15)).first->second.next();

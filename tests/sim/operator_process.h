@@ -15,15 +15,23 @@ class ModelProcess : public controller::Process {
   explicit ModelProcess(Model& model) : model_(model) {}
 
   [[nodiscard]] Time now() const override { return model_.now; }
-  [[nodiscard]] WallTime wallTime() const override { return WallTime() + std::chrono::hours(1); }
-  bool sleep(Duration duration) override {
-    model_.now += duration;
-    return true;
-  }
+  [[nodiscard]] WallTime wallTime() const override { return model_.wallTime(); }
   [[nodiscard]] bool holdsLease() const override { return true; }
 
  protected:
   Model& model_;
+};
+
+/// A command that runs beside the operator, and meets no fault.
+struct Bystander {
+  explicit Bystander(Model& model) : calls(model, dice), engine(model, calls, nullptr), process(model) {
+    calls.afterWrite = [] {};
+  }
+
+  Dice dice{0};
+  Calls calls;
+  EngineClient engine;
+  ModelProcess process;
 };
 
 /// One run of the operator, from its start to its crash: the real reconcilers, and a queue that the dice work through.
@@ -33,8 +41,10 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
 
   /// Delivers some or all of what the watches hold back, and does one reconcile. False if none was due.
   bool step(bool deliverEverything);
+  /// Does a reconcile of another key in the middle of the running one, as another worker would.
+  void overlap();
   void setClusterOut(bool out);
-  void adopt(controller::Histories foreseen) { bindings_.adopt(std::move(foreseen)); }
+  void adopt(controller::Memories foreseen) { bindings_.adopt(std::move(foreseen)); }
   [[nodiscard]] const controller::Environment& environment() const { return environment_; }
   /// The Lease lapses ten seconds into an outage of the API server.
   [[nodiscard]] bool holdsLease() const override;
@@ -43,6 +53,7 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
 
  private:
   void wake(const std::string& bindingName);
+  bool reconcileAny();
   void event(const api::Profile& /*profile*/, const plan::Event& /*event*/) override {}
   void concluded(const api::Binding& binding, const plan::Report& report, const plan::Conclusion& conclusion) override;
   void waiting(const std::string& /*nodeName*/, std::string_view /*what*/) override {}
@@ -50,6 +61,7 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
 
   Dice& dice_;
   std::set<std::string> ready_;  ///< "" is the profiles' key.
+  std::set<std::string> running_;
   std::map<std::string, Time> timers_;
   std::map<std::string, Backoff> backoffs_;
   std::optional<Time> clusterOutSince_;

@@ -6,25 +6,29 @@
 namespace nodefit::sim {
 
 Simulation::Simulation(std::uint64_t seed) : dice(seed) {
-  calls.meanwhile = [this] { happenMeanwhile(model, dice); };
-  calls.afterWrite = [this] {
-    checkSlices(model);
-    for (auto& [name, machine] : model.machines) {
-      if (machine.excuses.stranded) machine.excuses.stranded = !model.isListed(machine);
+  calls.meanwhile = [this] {
+    if (process && dice.oneIn(3)) {
+      process->overlap();
+    } else {
+      happenMeanwhile(model, dice);
     }
   };
+  calls.afterWrite = [this] { checkSlices(model); };
 }
 
 int Simulation::work(int most, bool deliverEverything) {
   int done = 0;
   try {
     if (process && process->hasGivenUp()) throw Crash();
+    // As a command or the operator does when it cannot connect.
+    if (!process && !model.apiServerAnswers()) abandonTrials(model);
     if (!process && !model.apiServerAnswers()) return 0;
     if (!process) process = std::make_unique<OperatorProcess>(model, calls, dice);
     process->setClusterOut(model.clusterIsOut);
     while (done < most && process->step(deliverEverything)) ++done;
   } catch (const Crash&) {
     model.tell("the operator dies");
+    model.reached.emplace("fault: the process dies");
     process.reset();
   }
   return done;
@@ -39,12 +43,10 @@ void Simulation::settle() {
 }
 
 void Simulation::runUntilQuiet() {
-  for (int round = 0, quiet = 0; quiet < 2 && round < 30; ++round) {
+  for (int round = 0, quiet = 0; quiet < 3 && round < 40; ++round) {
     const int writes = model.writes;
-    // With no operator alive, a starved API server is the user's to mend.
-    if (!process && !model.apiServerAnswers()) restoreByHand(model, model.machines.begin()->second);
     workUntilIdle();
-    if (round == 0) reportStatuses();
+    if (round % 4 == 0) reportStatuses();
     quiet = model.writes == writes && process ? quiet + 1 : 0;
     model.now += std::chrono::seconds(16);
   }
@@ -67,9 +69,6 @@ void Simulation::reportStatuses() {
 void Simulation::setClusterOut(bool out) {
   if (std::exchange(model.clusterIsOut, out) != out) {
     model.tell(out ? "the cluster is out of reach" : "the cluster is back");
-    for (auto& [name, machine] : model.machines) {
-      if (out) model.loseSightOfNode(machine);
-    }
   }
   if (process) process->setClusterOut(out);
 }
@@ -85,9 +84,6 @@ void Simulation::deleteEverything() {
   settle();
   for (const auto& [name, binding] : std::map(model.bindings.objects)) markDeleted(model.bindings, *binding);
   settle();
-  for (auto& [name, machine] : model.machines) {
-    if (machine.excuses.stranded && !machine.copyOfOriginals.empty()) restoreByHand(model, machine);
-  }
   reportStatuses();
 }
 

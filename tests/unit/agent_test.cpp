@@ -195,9 +195,9 @@ TEST_F(Agent, AVisitorStaysOnlyInANodeThatIsSized) {
   node.put(visitor, "agent");
   ask(api::ProbeKubelet{launcher}, visitor);
   EXPECT_THAT(node.filesOfNodefit(), IsEmpty());
-  for (const char* file : {visitor.c_str(), api::kOriginalsPath, "/var/lib/nodefit-agent-0"}) node.put(file, "text");
+  for (const char* file : {visitor.c_str(), api::kRecordPath, "/var/lib/nodefit-agent-0"}) node.put(file, "text");
   ask(api::DescribeMachine{}, visitor);
-  EXPECT_THAT(node.filesOfNodefit(), testing::UnorderedElementsAre(kResident, api::kOriginalsPath));
+  EXPECT_THAT(node.filesOfNodefit(), testing::UnorderedElementsAre(kResident, api::kRecordPath));
   ask(api::Leave{});
   EXPECT_THAT(node.filesOfNodefit(), IsEmpty());
 }

@@ -37,15 +37,6 @@ TEST_F(Scenario, NodesThatShareAProbedWorkloadTakeTurnsAndOthersDoNot) {
   EXPECT_EQ(reason("p"), "Sized");
 }
 
-TEST_F(Scenario, ARestartWaitsBrieflyForAContainerThatIsStarting) {
-  node.pods = {{.uid = "new", .starting = true}};
-  store("p", "limits: {cpu: 1}");
-  pass(15s);
-  EXPECT_FALSE(node.kubelet.allocatableCpu);
-  pass(10s);
-  EXPECT_EQ(reason("p"), "Sized");
-}
-
 TEST_F(Scenario, AKubeletAtASizeThatWasCutShortIsNotPromisedMoreBeforeItRestarts) {
   model.servesPolicy = false;
   calls.afterWrite = [this] {

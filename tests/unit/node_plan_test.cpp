@@ -1,5 +1,7 @@
 #include "nodefit/plan/node_plan.h"
 
+#include <nlohmann/json.hpp>
+
 #include "nodefit/plan/decision.h"
 #include "nodefit/plan/restart.h"
 #include "samples.h"
@@ -27,11 +29,11 @@ plan::Observation untouchedNode() {
 void carryOut(const plan::NodePlan& plan, plan::Observation& seen) {
   api::Node node = seen.node.value_or(api::Node{});
   plan::ObservedContainer container = seen.container.value_or(plan::ObservedContainer{});
-  const auto write = [&](const plan::NodeTarget& target) {
+  const auto write = [&](const plan::NodeUpdate& target) {
     node.state.mark = target.mark;
     for (const auto& [figure, amount] : target.figures) node.state.figures[figure] = amount;
     for (const auto& [resource, has] : api::Size{container.limits}.advertisedCapacity()) {
-      RC_ASSERT(node.shown(api::Figure::capacity(resource)) <= has);
+      RC_ASSERT(node.shown(api::NodeResource::capacity(resource)) <= has);
     }
   };
   if (plan.lowerNode) write(*plan.lowerNode);
@@ -80,7 +82,7 @@ RC_GTEST_PROP(NodePlan, AnySizesInTurnNeverOverAdvertiseSettleAtOnceAndAreUndone
   RC_ASSERT(seen.originals.empty() && seen.kubelet.settings.empty());
   RC_ASSERT(seen.container.value_or(plan::ObservedContainer{}).limits.text() ==
             "cpu unlimited, pinned to 0-7, memory unlimited, pids unlimited");
-  RC_ASSERT((plan::NodeTarget{"", nodeNamed("a").state.figures}.isShownBy(seen.node.value_or(api::Node{}))));
+  RC_ASSERT((plan::NodeUpdate{"", nodeNamed("a").state.figures}.isShownBy(seen.node.value_or(api::Node{}))));
 }
 
 TEST(NodePlan, AllocatableLosesReservationsEvictionAndHugePages) {
@@ -102,7 +104,7 @@ TEST(NodePlan, TheGuardStillAppliesAfterACrashThatLeftTheNodeLowered) {
   const api::Size size = sizeOf("limits: {memory: 1Gi}");
   seen.originals = plan::planNode({.size = size}, seen)->originalsBefore;
   api::Node node = nodeNamed("a");
-  node.state.figures[api::Figure::allocatable("memory")] = quantity("960Mi");
+  node.state.figures[api::NodeResource::allocatable("memory")] = quantity("960Mi");
   seen.node = node;
   EXPECT_TRUE(plan::planNode({.size = size}, seen)->guard.allocatable.contains("memory"));
   EXPECT_FALSE(plan::planNode({.size = size, .shrinkPolicy = api::ShrinkPolicy::Force}, seen)->guard.needsUsage());
@@ -112,13 +114,32 @@ TEST(NodePlan, AFigureThatOnlyALeftoverMarkExplainsStillNeedsHolding) {
   for (const char* spec : {"capacity: {pods: 2}", "capacity: {ephemeral-storage: 2Gi}"}) {
     plan::Observation seen = untouchedNode();
     seen.kubelet.disk = api::mebibytes(100 << 10);
-    const plan::NodeTarget left = plan::planNode({.size = sizeOf(spec)}, seen)->finishNode;
+    const plan::NodeUpdate left = plan::planNode({.size = sizeOf(spec)}, seen)->finishNode;
     api::Node node = nodeNamed("a");
     node.state.mark = left.mark;
     node.state.figures = left.figures;
     seen.node = node;
     EXPECT_TRUE(plan::planNode({.size = sizeOf(spec)}, seen)->hold.needed) << spec;
   }
+}
+
+TEST(NodePlan, AContainerThatWasNotPinnedIsRestoredToTheCpusThatItsHostHasByThen) {
+  plan::Observation seen = untouchedNode();
+  carryOut(plan::planNode({.size = {.limits = {.cpus = cpus("1")}}}, seen).value(), seen);
+  seen.machine.cpus = cpus("0-15");
+  EXPECT_EQ(plan::planNode({}, seen)->resize.cpus, cpus("0-15"));
+}
+
+TEST(Record, OneOfTheFirstTwoReleasesOpensAndANewOneComesBackWhole) {
+  const api::Record old = api::decodeRecord(yaml(R"({format: 1, containerID: abc, engineID: e, kubeletSynced: true,
+      limits: {cpu: unlimited, cpus: 0-3}, node: {"capacity:cpu": "4", "capacity:a.io/gpu": ""}})")).value();
+  EXPECT_EQ(std::tuple(old.originals.limits.text(), old.originals.figures.size(), old.originals.kubeletSynced),
+            std::tuple("cpu unlimited, pinned to 0-3", 2, true));
+  const api::Goal goal{sizeOf("limits: {pids: 40}"), api::ShrinkPolicy::Force};
+  const api::Record whole{old.originals, "a.b", api::Trial{goal, {.pids = api::Processes::unlimited()}, true},
+                          api::Failure{goal, {api::Reason::NodeStarved, "why"}}};
+  EXPECT_EQ(api::decodeRecord(Value(api::encodeRecord(whole))), whole);
+  EXPECT_FALSE(api::decodeRecord(yaml("{format: 3}")));
 }
 
 TEST(NodePlan, APidsLimitAloneRestartsNoKubelet) {
@@ -189,14 +210,16 @@ TEST(Decision, ANodeThatSharesAWholePoolClaimsNoCpu) {
   EXPECT_EQ(plan::decide(fleet).bindings.at("a.c2").assignment.size.limits.cpus, cpus("2"));
 }
 
-TEST(RetryBackoff, HoldsOffOnlyTheGoalThatFailed) {
+TEST(Retry, HoldsOffOnlyTheGoalThatFailedFromWhenThatWasReported) {
   const Time start;
-  const plan::RetryBackoff::Goal failed{sizeOf("limits: {cpu: 1}")};
-  plan::RetryBackoff backoff;
-  backoff.note(failed, {api::Reason::KubeletSyncFailed, ""}, start);
-  EXPECT_FALSE(backoff.checkDue(failed, start + std::chrono::minutes(9)));
-  EXPECT_TRUE(backoff.checkDue(failed, start + std::chrono::minutes(11)));
-  EXPECT_TRUE(backoff.checkDue({sizeOf("limits: {cpu: 2}")}, start));
+  const api::Goal failed{sizeOf("limits: {cpu: 1}")};
+  plan::Retry retry;
+  retry.noteFailure({failed, {api::Reason::KubeletSyncFailed, ""}});
+  EXPECT_TRUE(retry.standingFailure(failed, start + std::chrono::minutes(11)));
+  retry.noteReported(start);
+  EXPECT_TRUE(retry.standingFailure(failed, start + std::chrono::minutes(9)));
+  EXPECT_FALSE(retry.standingFailure(failed, start + std::chrono::minutes(11)));
+  EXPECT_FALSE(retry.standingFailure({sizeOf("limits: {cpu: 2}")}, start));
 }
 
 TEST(ResetStreak, NeedsThreeResetsInARowAndThenFades) {

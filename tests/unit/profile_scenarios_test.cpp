@@ -13,7 +13,7 @@ TEST_F(Scenario, AShareOfATotalGrowsOnlyAfterTheOthersHaveShrunk) {
   sim::Machine& second = sim::addMachine(model, {.name = "n1"}, "b");
   apply("big", "priority: 1, limits: {cpu: 3}, nodeSelector: {matchLabels: {tier: b}}");
   apply("total", "total: {cpu: 500m, memory: 50%}");
-  EXPECT_EQ(node.limits.text(), "cpu 500m, pinned to , memory 8Gi, pids unlimited");
+  EXPECT_EQ(node.limits.text(), "cpu 500m, memory 8Gi, pids unlimited");
   second.pods = {{.name = "wide", .requests = {{"cpu", quantity("2500m")}}}};
   store("total", "total: {cpu: 2001m}");
   remove("big");

@@ -17,22 +17,13 @@ TEST_F(Scenario, ANodeWhoseRestoreWaitsKeepsItsSizeUnderANewProfile) {
   }
 }
 
-TEST_F(Scenario, AnInheritedContainerIsRestoredAfterItsNodeIsGone) {
-  apply("gpus", kGpus);
-  node.pods = {gpuPod};
-  remove("gpus");
-  calls.afterWrite = [this] {
-    const controller::BindingPointer successor = model.bindingOf(node);
-    if (!successor || successor->assignment.profile != "next") return;
-    markDeleted(model.profiles, *model.profiles.find("next"));
-    markDeleted(model.bindings, *successor);
-  };
-  apply("next", "limits: {memory: 4Gi}");
-  ASSERT_EQ(reason("next"), "ShrinkBlocked");
-  model.nodes.erase("n0");
+TEST_F(Scenario, AContainerIsRestoredThoughItsNodeVanishesBeforeItsBindingListsIt) {
+  apply("p", "limits: {memory: 2Gi}");
+  process.reset();
+  model.bindings.erase(model.bindingOf(node)->meta.name);
+  calls.afterWrite = [this] { model.nodes.erase("n0"); };
   settle();
-  EXPECT_EQ(node.limits.memory, api::Bytes::unlimited());
-  EXPECT_TRUE(node.files.empty());
+  EXPECT_EQ(std::tuple(node.limits.memory, node.files.empty(), node.record.empty()), std::tuple(api::Bytes::unlimited(), true, true));
 }
 
 TEST_F(Scenario, AKubeletThatRegistersDuringARestoreIsRestarted) {

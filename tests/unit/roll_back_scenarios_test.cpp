@@ -13,7 +13,7 @@ TEST_F(Scenario, APodKeepsItsGpuWhenThereIsNoSizeToRollBackTo) {
     if (!shown(sim::kGpu)) node.pods = {gpuPod};  // It was scheduled just before.
   };
   remove("gpus");
-  ASSERT_EQ(shown(sim::kGpu), quantity("2"));
+  ASSERT_EQ(shown(sim::kGpu), quantity("1"));
   EXPECT_EQ(reason("gpus"), "ShrinkBlocked");
 }
 
@@ -29,7 +29,7 @@ TEST_F(Scenario, ARollBackThatIsBlockedLeavesRoomForThePodThatBlockedIt) {
   };
   apply("p", "limits: {cpu: 900}");
   EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back"));
-  EXPECT_EQ(shown("memory"), quantity("4Gi"));
+  EXPECT_EQ(shown("memory"), quantity("2Gi"));
 }
 
 TEST_F(Scenario, AKubeletThatCannotBeChangedLeavesThePreviousSizeWhole) {
@@ -46,8 +46,8 @@ TEST_F(Scenario, ARollBackThatFailsSaysSo) {
   model.servesPolicy = false;
   apply("p", "limits: {memory: 1Gi}");
   node.kubeletBreaks = true;
-  node.excuses.overcommitted = true;  // The pod is bound by hand, past the scheduler.
   calls.afterWrite = [this] {
+    node.overcommitted = true;  // The pod is bound by hand, past the scheduler.
     const bool hasGrown = node.limits.memory == api::mebibytes(4096);
     if (hasGrown) node.pods = {{.name = "bound", .requests = {{"memory", quantity("3Gi")}}}};
   };
@@ -58,10 +58,10 @@ TEST_F(Scenario, ARollBackThatFailsSaysSo) {
 TEST_F(Scenario, AWorkerThatStopsAnsweringGetsItsSizeBackEvenUnderForce) {
   apply("p", "limits: {cpu: 1, pids: 4096}");
   for (const char* starving : {"limits: {cpu: 10m}", "limits: {pids: 20}, shrinkPolicy: Force"}) {
-    node.excuses.overcommitted = true;
+    node.overcommitted = true;
     apply("p", starving);
     EXPECT_EQ(reason("p"), "NodeStarved");
-    EXPECT_EQ(node.limits.text(), "cpu 1, pinned to , memory unlimited, pids 4096");
+    EXPECT_EQ(node.limits.text(), "cpu 1, memory unlimited, pids 4096");
   }
   process.reset();
   const int writes = model.writes;
@@ -78,9 +78,61 @@ TEST_F(Scenario, AStarvedApiServerIsBroughtBackAfterTheLeaseHasLapsed) {
   EXPECT_EQ(std::pair(controlPlane.limits.cpu, process.get() == first),
             std::pair(std::optional(api::wholeCpus(1)), true));
   EXPECT_EQ(when("nodefit restore"), SIZE_MAX);
-  node.excuses.overcommitted = true;
+  node.overcommitted = true;
   apply("p", "limits: {cpu: 200m}, shrinkPolicy: Force");
   EXPECT_EQ(reason("p"), "TooSmall");
+}
+
+TEST_F(Scenario, ANodeThatIsNeverSyncedIsWatchedToo) {
+  apply("p", "limits: {cpu: 10m}, kubelet: {sync: Never}");
+  EXPECT_EQ(std::pair(reason("p"), node.isStarved()), std::pair(std::string("NodeStarved"), false));
+}
+
+TEST_F(Scenario, AControlPlaneThatWasLeftOnTrialIsTakenBackByTheNextProcess) {
+  sim::Machine& controlPlane = sim::addMachine(model, {.name = "a-control-plane", .controlPlane = true}, "b");
+  apply("p", "limits: {cpu: 1}");
+  calls.afterWrite = [this] {
+    if (model.apiServerAnswers()) return;
+    calls.afterWrite = [] {};
+    throw sim::Crash();
+  };
+  apply("p", "limits: {cpu: 300m}");
+  EXPECT_NE(when("has taken back the trial"), SIZE_MAX);
+  EXPECT_EQ(std::pair(reason("p"), controlPlane.limits.cpu), std::pair(std::string("NodeStarved"), std::optional(api::wholeCpus(1))));
+}
+
+TEST_F(Scenario, ANodeThatIsSilentWellWithinItsSizeIsSizedOnceItAnswers) {
+  calls.afterWrite = [this] { node.kubeletIsDead = node.limits.memory == api::mebibytes(4096); };
+  store("p", "limits: {memory: 4Gi}, shrinkPolicy: Force");
+  pass(40s);
+  EXPECT_THAT(condition("p").message, HasSubstr("the host may be overloaded"));
+  calls.afterWrite = [] {};
+  node.kubeletIsDead = false;
+  settle();
+  EXPECT_EQ(reason("p"), "Sized");
+}
+
+TEST_F(Scenario, AnAdvertisedCpuDoesNotHideThatAControlPlaneIsTooSmall) {
+  sim::addMachine(model, {.name = "a-control-plane", .controlPlane = true}, "b");
+  apply("p", "limits: {cpu: 200m}, capacity: {cpu: 2}");
+  EXPECT_EQ(std::pair(reason("p"), when("a-control-plane is resized")), std::pair(std::string("TooSmall"), SIZE_MAX));
+}
+
+TEST_F(Scenario, PagesInSwapCountAsMemoryWhenTheSwapGoes) {
+  apply("p", "limits: {memory: 2Gi, swap: 1Gi}, kubelet: {sync: Never}");
+  node.pods = {{.name = "cold", .requests = {{"memory", quantity("1900Mi")}}}};
+  apply("p", "limits: {memory: 2Gi}, kubelet: {sync: Never}");
+  EXPECT_EQ(std::pair(reason("p"), node.limits.swap), std::pair(std::string("ShrinkBlocked"), std::optional(api::mebibytes(1024))));
+}
+
+TEST_F(Scenario, ASizedNodeThatGoesNotReadySaysSo) {
+  apply("p", "limits: {cpu: 1}, kubelet: {sync: Never}");
+  node.kubeletIsDead = true;
+  settle();
+  EXPECT_EQ(reason("p"), "NodeNotReady");
+  node.kubeletIsDead = false;
+  settle();
+  EXPECT_EQ(reason("p"), "Sized");
 }
 
 TEST_F(Scenario, ANodeThatWasLeftStarvedCanGrowAndBeDeleted) {
@@ -95,9 +147,10 @@ TEST_F(Scenario, ANodeThatWasLeftStarvedCanGrowAndBeDeleted) {
 }
 
 TEST_F(Scenario, WhatWasRaisedStaysRaisedWhileTheNodeDoesNotAnswer) {
-  apply("p", "limits: {cpu: 10m, memory: 1Gi}, kubelet: {sync: Never}");
+  apply("p", "limits: {memory: 1Gi}, kubelet: {sync: Never}");
+  node.limits.cpu = api::MilliCpu{10};
   const std::size_t start = model.story.size();
-  apply("p", "limits: {cpu: 10m, memory: 4Gi}");
+  apply("p", "limits: {memory: 4Gi}");
   EXPECT_THAT(condition("p").message, HasSubstr("the node does not answer"));
   EXPECT_EQ(node.limits.memory, api::mebibytes(4096));
   EXPECT_EQ(when("resized to memory 1Gi", start), SIZE_MAX);

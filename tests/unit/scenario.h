@@ -17,7 +17,6 @@ class Scenario : public testing::Test, protected sim::Simulation {
   void store(const std::string& name, const std::string& spec) {
     const api::Profile read = profile(name, spec);
     ASSERT_TRUE(read.problems.empty());
-    model.forced |= read.spec.shrinkPolicy == api::ShrinkPolicy::Force;
     model.storeProfile(name, read.spec);
   }
   void apply(const std::string& name, const std::string& spec) {
@@ -45,7 +44,7 @@ class Scenario : public testing::Test, protected sim::Simulation {
     return std::string(api::nameOf(condition(name).reason));
   }
   [[nodiscard]] std::optional<api::Quantity> shown(std::string_view resource) const {
-    return model.nodes.find("n0")->shown(api::Figure::allocatable(resource));
+    return model.nodes.find("n0")->shown(api::NodeResource::allocatable(resource));
   }
   /// The position of the first line of the story, from `start` on, that holds these words.
   [[nodiscard]] std::size_t when(std::string_view words, std::size_t start = 0) const {

@@ -13,8 +13,8 @@
 /// What nodefit asks of its agent in a node, and what the agent replies. Both ends are always of one build.
 namespace nodefit::api {
 
-/// The container's copy of its original limits. A node that has it is sized, and keeps the agent.
-inline constexpr const char* kOriginalsPath = "/var/lib/nodefit-originals.json";
+/// The container's record, with its original limits. A node that has it is sized, and keeps the agent.
+inline constexpr const char* kRecordPath = "/var/lib/nodefit-originals.json";
 /// The agent that answers requests is at this path, followed by a digest of the program.
 inline constexpr std::string_view kAgentPathPrefix = "/var/lib/nodefit-agent-";
 /// Stands between that path and a random word, in the name under which an agent is sent into a node.
@@ -65,7 +65,7 @@ struct MoveCpusets {
   CpuSet cpus;
 };
 
-/// Removes the copy of the originals, and the agent with it.
+/// Removes the record, and the agent with it.
 struct Leave {
   using Reply = Done;
 };

@@ -15,7 +15,7 @@ struct Originals {
   std::string containerId;
   std::string engineId;
   Limits limits;
-  Figures figures;
+  NodeResources figures;
   bool kubeletSynced = false;
 
   [[nodiscard]] bool empty() const { return limits.empty() && figures.empty() && !kubeletSynced; }
@@ -70,6 +70,9 @@ Binding decodeBinding(const Value& object);
 Json encodeAssignment(const Assignment& assignment);
 Json encodeStatus(const BindingStatus& status);
 Json encodeLimits(const Limits& limits);
+Result<Limits> decodeLimits(const Value& value);
+Json encodeSize(const Size& size);
+Result<Size> decodeSize(const Value& value);
 Json encodeOriginals(const Originals& originals);
 Result<Originals> decodeOriginals(const Value& value);
 

@@ -17,23 +17,23 @@ inline constexpr std::string_view kControlPlaneLabel = "node-role.kubernetes.io/
 inline constexpr std::string_view kUnsizedTaint = "nodefit.dev/unsized";
 
 /// Names one number in a Node's status.
-struct Figure {
+struct NodeResource {
   enum class List : std::uint8_t { Capacity, Allocatable, Swap };
   List list = List::Capacity;
   std::string resource;
 
-  static Figure capacity(std::string_view resource) { return {List::Capacity, std::string(resource)}; }
-  static Figure allocatable(std::string_view resource) { return {List::Allocatable, std::string(resource)}; }
-  static Figure swap() { return {List::Swap, ""}; }
+  static NodeResource capacity(std::string_view resource) { return {List::Capacity, std::string(resource)}; }
+  static NodeResource allocatable(std::string_view resource) { return {List::Allocatable, std::string(resource)}; }
+  static NodeResource swap() { return {List::Swap, ""}; }
   /// Reads what `text` writes: "capacity:cpu", "allocatable:memory" or "swap".
-  static std::optional<Figure> parse(std::string_view text);
+  static std::optional<NodeResource> parse(std::string_view text);
 
   [[nodiscard]] std::string text() const;
-  auto operator<=>(const Figure&) const = default;
+  auto operator<=>(const NodeResource&) const = default;
 };
 
 /// An empty value says that the Node does not show that figure.
-using Figures = std::map<Figure, std::optional<Quantity>>;
+using NodeResources = std::map<NodeResource, std::optional<Quantity>>;
 
 /// The part of a Node that sizing depends on.
 struct Node {
@@ -46,9 +46,10 @@ struct Node {
     std::string podCidr;
     int kubeletMinor = 0;  ///< 34 for v1.34.3.
     std::string runtime;   ///< "containerd" for containerd://2.1.1.
-    Figures figures;
+    NodeResources figures;
     std::string mark;
     bool unsizedTaint = false;
+    std::optional<WallTime> notReadySince;
 
     bool operator==(const State&) const = default;
   };
@@ -57,7 +58,7 @@ struct Node {
   std::string resourceVersion;
   State state;  ///< A heartbeat leaves this equal.
 
-  [[nodiscard]] std::optional<Quantity> shown(const Figure& figure) const;
+  [[nodiscard]] std::optional<Quantity> shown(const NodeResource& figure) const;
   [[nodiscard]] bool isControlPlane() const;
   [[nodiscard]] Quantity hugePages() const;
 };
@@ -67,9 +68,9 @@ Node decodeNode(const Value& object);
 ResourceList decodeResources(const Value& list);
 
 /// The annotation from which the admission policy restores a Node's figures: "v1 owner=UID capacity:cpu=2 …".
-std::string encodeMark(std::string_view owner, const Figures& figures);
+std::string encodeMark(std::string_view owner, const NodeResources& figures);
 /// The figures that a mark lists. What cannot be read is passed over.
-Figures figuresOfMark(std::string_view mark);
+NodeResources figuresOfMark(std::string_view mark);
 /// The management cluster that a mark of any version names, or "".
 std::string ownerOfMark(std::string_view mark);
 

@@ -23,7 +23,6 @@ struct Pod {
   ResourceList requests;  ///< Summed as the scheduler does. Includes the pod itself, as one of `pods`.
   MilliCpu cpuLimit;
   std::chrono::seconds probePeriod{};  ///< The longest that its probes take to run once. Zero if it has none.
-  bool starting = false;               ///< Whether a container of it is being created.
   bool ready = false;
 };
 

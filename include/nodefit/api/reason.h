@@ -21,7 +21,9 @@ enum class Reason : std::uint8_t {
   KubeletConflict,
   KubeletSyncFailed,
   ManagedElsewhere,
+  NodeNotReady,
   NodeStarved,
+  NodeUnresponsive,
   NoMatchingNodes,
   Progressing,
   RestartRequired,
@@ -104,7 +106,7 @@ bool refusedAs(const Checked<T>& checked, Reason reason) {
 }
 
 /// Gives an error a reason. A conflict or a cancellation is nobody's fault, and becomes Progressing. A command that
-/// cannot run in its node becomes NodeStarved, with who is silent for its message.
+/// cannot run in its node becomes NodeUnresponsive, with who is silent for its message.
 template <class T>
 Checked<T> withReason(Reason reason, Result<T> result) {
   if (result) {
@@ -115,7 +117,7 @@ Checked<T> withReason(Reason reason, Result<T> result) {
     }
   }
   if (failedWith(result, ErrorKind::Conflict) || failedWith(result, ErrorKind::Cancelled)) reason = Reason::Progressing;
-  if (failedWith(result, ErrorKind::Stuck)) return refuse(Reason::NodeStarved, "the node");
+  if (failedWith(result, ErrorKind::Stuck)) return refuse(Reason::NodeUnresponsive, "the node");
   return refuse(reason, "{}", result.error().message);
 }
 

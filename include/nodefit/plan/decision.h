@@ -49,9 +49,8 @@ struct DesiredBinding {
   /// Set when `assignment` is only a step on the way, until other nodes have given up CPUs or a share of the total.
   std::optional<api::Size> finalSize;
   bool release = false;  ///< It is to be deleted, which restores the node.
-  /// Its restore is blocked, and a profile wants the node again. It is to go with no restore; the next binding finds
-  /// the originals in the container.
-  bool reclaim = false;
+  /// It is assigned the empty size first, because pods may hold that up. Unlike a deletion, that can be called off.
+  bool empties = false;
   std::string awaitedBy;  ///< The profile that gets the node once it is released.
   /// Otherwise the assignment is only kept, and its profile may want another by now.
   bool clusterWasSeen = true;

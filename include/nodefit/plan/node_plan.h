@@ -4,16 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "nodefit/plan/course.h"
 #include "nodefit/plan/shrink_guard.h"
+#include "nodefit/plan/target.h"
 
-/// The second of the three decisions about a node: the steps of a course, and their order.
+/// The second of the three decisions about a node: the steps of a target, and their order.
 namespace nodefit::plan {
 
 /// A mark and figures for a Node, which are written together. An empty mark removes it.
-struct NodeTarget {
+struct NodeUpdate {
   std::string mark;
-  api::Figures figures;
+  api::NodeResources figures;
 
   [[nodiscard]] bool isShownBy(const api::Node& node) const;
 };
@@ -28,19 +28,18 @@ struct Hold {
   [[nodiscard]] std::string text() const;
 };
 
-/// The steps that bring one node to a size, in the order in which they must be taken. Figures fall before the
+/// The steps that bring one node to a size, in the order in which they must be taken. NodeResources fall before the
 /// container changes and rise after it, so the Node never advertises more than the container has. A kubelet that
 /// restarts admits its pods anew, so until then the Node shows all that the old kubelet offers, and no more.
 struct NodePlan {
   api::Originals originalsBefore;  ///< Stored before any change.
   ShrinkGuard guard;               ///< Checked before `lowerNode`, and again after it.
-  std::optional<NodeTarget> lowerNode;
-  std::optional<NodeTarget> offerAgain;            ///< Undoes `lowerNode`, if the second check fails.
+  std::optional<NodeUpdate> lowerNode;
   std::optional<api::KubeletChange> lowerPodView;  ///< cgroup v1 allows no CPU limit below that of a container within.
   api::Limits resize;                              ///< Only the limits that must change.
-  NodeTarget beforeKubelet;                        ///< Written only before a restart.
+  NodeUpdate beforeKubelet;                        ///< Written only before a restart.
   std::optional<api::KubeletChange> kubelet;
-  NodeTarget finishNode;          ///< Written unless the Node shows it by then.
+  NodeUpdate finishNode;          ///< Written unless the Node shows it by then.
   api::Originals originalsAfter;  ///< Stored last: what has been put back is no longer listed.
   Hold hold;
   std::vector<std::string> notes;
@@ -58,6 +57,13 @@ bool needsKubelet(const api::Size& size, const Observation& seen);
 /// The limits that a container is to have: the size's, and the originals of those that it does not name.
 api::Limits wantedLimits(const api::Size& size, const Observation& seen, const ObservedContainer& container);
 
-api::Checked<NodePlan> planNode(const Course& course, const Observation& seen);
+/// The container's record with these originals. A size that starved the node stays in it while it is the way back.
+api::Record recordFor(const Target& target, const api::Originals& originals, const std::string& bindingName);
+
+/// For a change that is blocked: a Node that shows less than its pods request gets that much back, as far as its
+/// container has it.
+std::optional<NodeUpdate> roomForPods(const Observation& seen, const api::Pods& pods);
+
+api::Checked<NodePlan> planNode(const Target& target, const Observation& seen);
 
 }  // namespace nodefit::plan

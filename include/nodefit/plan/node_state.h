@@ -17,8 +17,8 @@ struct NodeState {
   std::set<std::string, std::less<>> drifted;  ///< Limits and resources that are not as they were last left.
 };
 
-/// `desired` is null for a node that has no binding and is to have none, and `node` for one that is out of sight.
-NodeState stateOf(const DesiredBinding* desired, const api::Node* node,
-                  const api::Checked<ObservedContainer>& container);
+/// `desired` is null for a node that has no binding and is to have none. `seen` is the look at it, or why there is
+/// none.
+NodeState stateOf(const DesiredBinding* desired, const api::Checked<Observation>& seen, WallTime now);
 
 }  // namespace nodefit::plan

@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "nodefit/api/binding.h"
 #include "nodefit/api/kubelet.h"
 #include "nodefit/api/machine.h"
 #include "nodefit/api/pod.h"
+#include "nodefit/api/record.h"
 
 namespace nodefit::plan {
 
@@ -30,17 +30,18 @@ struct Observation {
   bool nodeIsDeleted = false;
   std::optional<ObservedContainer> container;  ///< Absent when it is gone.
   api::Host host;
-  api::Originals originals;
-  api::Originals copy;  ///< What the container holds of them. Taken to be all, unless there was cause to look.
-  bool policy = false;  ///< Whether the admission policy is at work in the Node's cluster.
+  api::Record record;        ///< The container's.
+  api::Originals originals;  ///< The record's and the binding's together.
+  bool policy = false;       ///< Whether the admission policy is at work in the Node's cluster.
   // These two take a command in the node, and are filled only for a size that needs them.
   api::Machine machine;
   api::KubeletState kubelet;
 
   /// When the container started, or zero if it does not run.
   [[nodiscard]] WallTime run() const { return container && container->running ? container->startedAt : WallTime(); }
-  /// As after `nodefit restore`.
-  [[nodiscard]] bool copyIsMissing() const { return copy.empty() && !originals.empty(); }
+  [[nodiscard]] bool isControlPlane() const { return node && node->isControlPlane(); }
+  /// Whether the binding lists originals that the container has no record of, as after `nodefit restore`.
+  [[nodiscard]] bool recordIsMissing() const { return record.originals.empty() && !originals.empty(); }
 };
 
 /// What runs on a node right now. Each part is read only if a guard needs it.

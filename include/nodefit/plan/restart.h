@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "nodefit/plan/history.h"
+#include "nodefit/plan/node_memory.h"
 #include "nodefit/plan/observation.h"
 
 /// When a kubelet may restart, and when its node is itself again. Each refusal here is a Waiting.
@@ -17,7 +17,7 @@ std::set<std::string> disturbedByRestart(const std::string& clusterId, const api
                                          bool restartsNode);
 
 /// Refuses a change that was planned for the kubelet of a container that has started or stopped since.
-api::Checked<> checkSameRun(const Observation& seen, const NodeHistory& history);
+api::Checked<> checkSameRun(const Observation& seen, const NodeMemory& memory);
 
 /// Lets nodes that share nothing restart side by side, and the others in turn.
 class RestartTurns {
@@ -35,19 +35,13 @@ class RestartTurns {
   std::map<std::string, std::set<std::string>> taken_;
 };
 
-/// A container that is being created when its kubelet stops ends in StartError, so a restart waits briefly for it.
-api::Checked<> checkNoneStarting(const api::Pods& pods, NodeHistory& history, Time now);
-
 Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode);
 
 /// Takes up the recovery from a restart by a process that has died since, if the look at the kubelet shows one.
-void resumeRecovery(NodeHistory& history, Time now);
+std::optional<Recovery> resumeRecovery(const api::KubeletState& kubelet, Time now);
 
 /// Waits until the kubelet serves its pods, and those that were ready are ready for good.
 api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
                               std::optional<bool> hasReadPods, Time now);
-
-/// Waits until a control plane has answered for a while at its smaller size, unless that is roomy.
-api::Checked<> checkTrialIsOver(const NodeHistory& history, const api::Limits& limits, Time now);
 
 }  // namespace nodefit::plan

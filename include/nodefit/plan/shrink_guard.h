@@ -14,7 +14,8 @@ struct ShrinkGuard {
   api::ResourceList allocatable;
   api::Limits node;
   api::Limits pods;
-  bool forced = false;                    ///< Waives those three. The rest hold even so.
+  std::optional<api::Bytes> swap;         ///< What is swapped out beyond this counts as memory in use.
+  bool forced = false;                    ///< Waives those. The rest hold even so.
   std::optional<api::MilliCpu> cpuQuota;  ///< Only on cgroup v1, where no pod's limit may exceed it.
   bool controlPlane = false;              ///< Its static pods must fit `node` and `pods` by themselves,
   api::ResourceList staticAllocatable;    ///< and request no more than this.

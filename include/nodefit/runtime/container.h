@@ -38,6 +38,8 @@ struct Container {
   std::int64_t cpuQuota = 0;
   std::int64_t cpuPeriod = 0;
   std::int64_t cpuShares = 0;
+  std::int64_t blockIoWeight = 0;
+  bool hasBlockIoPerDevice = false;  ///< A weight or a throttle.
 
   /// Whether its name, hostname or ID is the Node's, or the Node's provider ID names it, and no address disagrees.
   [[nodiscard]] bool couldBe(const api::Node& node) const;

@@ -5,12 +5,12 @@
 namespace nodefit::plan {
 
 /// The figures that a size gives a Node. Where the kubelet alone holds them, they are the ones that it will compute.
-api::Figures figuresFor(const api::Size& size, const api::Node& node, const Hold& hold);
+api::NodeResources figuresFor(const api::Size& size, const api::Node& node, const Hold& hold);
 
 /// Adds the writes to the Node, and the originals of what they change.
-void planFigures(const Course& course, const Observation& seen, const api::Node& node, NodePlan& plan);
+void planFigures(const Target& target, const Observation& seen, const api::Node& node, NodePlan& plan);
 
 /// What must fit before the rest of this plan is carried out.
-ShrinkGuard guardFor(const Course& course, const Observation& seen, const NodePlan& plan);
+ShrinkGuard guardFor(const Target& target, const Observation& seen, const NodePlan& plan);
 
 }  // namespace nodefit::plan

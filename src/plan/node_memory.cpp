@@ -1,4 +1,4 @@
-#include "nodefit/plan/history.h"
+#include "nodefit/plan/node_memory.h"
 
 namespace nodefit::plan {
 namespace {
@@ -7,12 +7,16 @@ constexpr Duration kResetWindow = std::chrono::seconds(25);
 
 }  // namespace
 
-void RetryBackoff::note(const Goal& goal, const api::Condition& failure, Time now) {
-  if (goal != goal_) *this = {};
-  goal_ = goal;
+void Retry::noteFailure(const api::Failure& failure) {
+  if (!lastFailure(failure.goal)) *this = {};
   failure_ = failure;
   ++failures_;
-  switch (api::meaningOf(failure.reason).holdOff) {
+  dueAt_.reset();
+}
+
+void Retry::noteReported(Time now) {
+  if (!failure_ || dueAt_) return;
+  switch (api::meaningOf(failure_->cause.reason).holdOff) {
     case api::HoldOff::None: dueAt_ = now; break;
     case api::HoldOff::Seconds: dueAt_ = now + backoff_.next(); break;
     case api::HoldOff::Minutes: dueAt_ = now + std::chrono::minutes(10); break;
@@ -20,13 +24,12 @@ void RetryBackoff::note(const Goal& goal, const api::Condition& failure, Time no
   }
 }
 
-std::optional<api::Condition> RetryBackoff::lastFailure(const Goal& goal) const {
-  return failures_ > 0 && goal == goal_ ? std::optional(failure_) : std::nullopt;
+std::optional<api::Condition> Retry::lastFailure(const api::Goal& goal) const {
+  return failure_ && failure_->goal == goal ? std::optional(failure_->cause) : std::nullopt;
 }
 
-api::Checked<> RetryBackoff::checkDue(const Goal& goal, Time now) const {
-  if (now < dueAt_ && goal == goal_) return std::unexpected(failure_);
-  return {};
+std::optional<api::Condition> Retry::standingFailure(const api::Goal& goal, Time now) const {
+  return now < dueAt_.value_or(Time::max()) ? lastFailure(goal) : std::nullopt;
 }
 
 void ResetStreak::note(const std::string& nodeVersion, Time now) {

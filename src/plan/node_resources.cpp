@@ -1,4 +1,4 @@
-#include "figures.h"
+#include "node_resources.h"
 
 #include <algorithm>
 
@@ -13,7 +13,8 @@ constexpr int kUsualMaxPods = 110;
 
 /// A figure that our mark lists is ours, even when its original has been lost with the binding and the container's
 /// copy. An extended resource was then absent. For the rest the kubelet has the last word, once the mark is gone.
-std::optional<api::Quantity> guessOriginal(const api::Figure& figure, const Observation& seen, const api::Node& node) {
+std::optional<api::Quantity> guessOriginal(const api::NodeResource& figure, const Observation& seen,
+                                           const api::Node& node) {
   if (api::isExtendedResource(figure.resource)) return std::nullopt;
   if (figure.resource == api::kCpu && seen.container) return api::wholeCpus(seen.host.cpuCount).quantity();
   if (figure.resource == api::kMemory && seen.container) return seen.host.memory.quantity();
@@ -23,12 +24,12 @@ std::optional<api::Quantity> guessOriginal(const api::Figure& figure, const Obse
 }
 
 /// The figures of the previous size, but no more than the kubelet has: a change that was cut short may have reached it.
-api::Figures offeredByKubelet(const Course& course, const api::KubeletSettings& kubelet, const api::Node& node,
-                              const NodePlan& plan) {
-  api::Figures offered = figuresFor(course.previous, node, plan.hold);
+api::NodeResources offeredByKubelet(const Target& target, const api::KubeletSettings& kubelet, const api::Node& node,
+                                    const NodePlan& plan) {
+  api::NodeResources offered = figuresFor(target.previous, node, plan.hold);
   offered.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
   const auto bound = [&offered](std::string_view resource, const api::Quantity& most) {
-    std::optional<api::Quantity>& amount = offered[api::Figure::allocatable(resource)];
+    std::optional<api::Quantity>& amount = offered[api::NodeResource::allocatable(resource)];
     amount = std::min(amount, std::optional(most));
   };
   if (kubelet.allocatableCpu) bound(api::kCpu, kubelet.allocatableCpu->quantity());
@@ -38,11 +39,11 @@ api::Figures offeredByKubelet(const Course& course, const api::KubeletSettings& 
 }
 
 /// A pod that lands on room which only the next kubelet knows of would be failed, by this kubelet or by that one.
-NodeTarget targetBeforeKubelet(const Course& course, const Observation& seen, const api::Node& node,
+NodeUpdate updateBeforeKubelet(const Target& target, const Observation& seen, const api::Node& node,
                                const NodePlan& plan) {
   if (!plan.restartsKubelet() || seen.kubelet.settings.forKubelet().empty()) return plan.finishNode;
-  api::Figures offered = offeredByKubelet(course, seen.kubelet.settings, node, plan);
-  api::Figures figures = plan.finishNode.figures;
+  api::NodeResources offered = offeredByKubelet(target, seen.kubelet.settings, node, plan);
+  api::NodeResources figures = plan.finishNode.figures;
   for (auto& [figure, amount] : figures) {
     if (api::isExtendedResource(figure.resource)) continue;
     amount = std::min(amount, std::max(offered[figure], node.shown(figure)));
@@ -51,69 +52,73 @@ NodeTarget targetBeforeKubelet(const Course& course, const Observation& seen, co
   return {api::encodeMark(seen.owner, figures), figures};
 }
 
-/// What the Node shows now, as far as its container has it. A rollback would do the same, but a rollback that is
-/// blocked has no other behind it, and neither has a first size that was cut short.
-std::optional<NodeTarget> targetToOfferAgain(const Observation& seen, const api::Node& node,
-                                             const api::Figures& lowered) {
-  const api::Limits limits = seen.container ? seen.container->limits : api::Limits{};
-  const api::ResourceList has = api::Size{limits}.advertisedCapacity();
-  api::Figures figures = lowered;
-  for (auto& [figure, amount] : figures) {
-    const bool isThere = !has.contains(figure.resource) || node.shown(figure) <= has.at(figure.resource);
-    if (isThere) amount = std::max(amount, node.shown(figure));
-  }
-  if (figures == lowered) return std::nullopt;
-  return NodeTarget{api::encodeMark(seen.owner, figures), figures};
-}
-
 }  // namespace
 
-api::Figures figuresFor(const api::Size& size, const api::Node& node, const Hold& hold) {
+api::NodeResources figuresFor(const api::Size& size, const api::Node& node, const Hold& hold) {
   const bool kubeletDecides = hold.byKubelet && !hold.byPolicy;
   const auto reported = [kubeletDecides](api::Bytes bytes) {
     return (kubeletDecides ? api::inWholeKibibytes(bytes) : bytes).quantity();
   };
-  api::Figures figures;
+  api::NodeResources figures;
   for (auto [resource, capacity] : size.advertisedCapacity()) {
     api::Quantity kept = api::amountOf(size.reserved, resource);
     if (resource == api::kMemory) {
       capacity = reported(api::Bytes::of(capacity));
       kept = kept + size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity() + node.hugePages();
     }
-    figures[api::Figure::allocatable(resource)] = std::max(capacity - kept, api::Quantity());
+    figures[api::NodeResource::allocatable(resource)] = std::max(capacity - kept, api::Quantity());
     // The kubelet counts real CPUs and disks, and reserves the difference. That capacity is not ours to fight over.
     const bool measured = resource == api::kCpu || resource == api::kStorage;
-    if (!kubeletDecides || !measured) figures[api::Figure::capacity(resource)] = capacity;
+    if (!kubeletDecides || !measured) figures[api::NodeResource::capacity(resource)] = capacity;
   }
   if (size.limits.swap && node.state.kubeletMinor >= kFirstMinorWithSwapStatus) {
     const api::Quantity swap = reported(*size.limits.swap);
-    figures[api::Figure::swap()] = swap > api::Quantity() ? std::optional(swap) : std::nullopt;
+    figures[api::NodeResource::swap()] = swap > api::Quantity() ? std::optional(swap) : std::nullopt;
   }
   return figures;
 }
 
-void planFigures(const Course& course, const Observation& seen, const api::Node& node, NodePlan& plan) {
-  api::Figures& originals = plan.originalsBefore.figures;
+void planFigures(const Target& target, const Observation& seen, const api::Node& node, NodePlan& plan) {
+  api::NodeResources& originals = plan.originalsBefore.figures;
   for (const auto& [figure, amount] : api::figuresOfMark(node.state.mark)) {
     if (!originals.contains(figure)) originals[figure] = guessOriginal(figure, seen, node);
   }
-  const api::Figures ours = figuresFor(course.size, node, plan.hold);
+  const api::NodeResources ours = figuresFor(target.size, node, plan.hold);
   for (const auto& [figure, amount] : ours) {
     const auto& original = originals.try_emplace(figure, node.shown(figure)).first->second;
     plan.originalsAfter.figures[figure] = original;
     plan.hold.needed |= !api::isExtendedResource(figure.resource) && amount != original;
   }
-  const bool sized = !ours.empty() || !course.size.limits.empty() || plan.hold.byKubelet;
+  const bool sized = !ours.empty() || !target.size.limits.empty() || plan.hold.byKubelet;
   plan.finishNode = {.mark = sized ? api::encodeMark(seen.owner, ours) : "", .figures = ours};
   plan.finishNode.figures.insert(originals.begin(), originals.end());
-  plan.beforeKubelet = targetBeforeKubelet(course, seen, node, plan);
+  plan.beforeKubelet = updateBeforeKubelet(target, seen, node, plan);
 
-  api::Figures lowest;
+  api::NodeResources lowest;
   for (const auto& [figure, amount] : plan.finishNode.figures) lowest[figure] = std::min(amount, node.shown(figure));
-  if (NodeTarget{node.state.mark, lowest}.isShownBy(node)) return;
+  if (NodeUpdate{node.state.mark, lowest}.isShownBy(node)) return;
   const bool oneWriteWillDo = lowest == plan.finishNode.figures || (plan.resize.empty() && !plan.kubelet);
-  plan.lowerNode = oneWriteWillDo ? plan.beforeKubelet : NodeTarget{api::encodeMark(seen.owner, lowest), lowest};
-  plan.offerAgain = targetToOfferAgain(seen, node, plan.lowerNode->figures);
+  plan.lowerNode = oneWriteWillDo ? plan.beforeKubelet : NodeUpdate{api::encodeMark(seen.owner, lowest), lowest};
+}
+
+std::optional<NodeUpdate> roomForPods(const Observation& seen, const api::Pods& pods) {
+  if (!seen.node || !seen.container) return std::nullopt;
+  const api::ResourceList has = api::Size{seen.container->limits}.advertisedCapacity();
+  api::ResourceList requests;
+  for (const api::Pod& pod : pods) api::addTo(requests, pod.requests);
+  const api::NodeResources marked = api::figuresOfMark(seen.node->state.mark);
+  api::NodeResources figures = marked;
+  for (const auto& [resource, requested] : requests) {
+    const api::NodeResource allocatable = api::NodeResource::allocatable(resource);
+    const api::NodeResource capacity = api::NodeResource::capacity(resource);
+    const bool wasLoweredByUs =
+        seen.originals.figures.contains(allocatable) && seen.node->shown(allocatable) < requested;
+    if (!wasLoweredByUs || (has.contains(resource) && has.at(resource) < requested)) continue;
+    figures[allocatable] = requested;
+    if (seen.node->shown(capacity) < requested) figures[capacity] = requested;
+  }
+  if (figures == marked) return std::nullopt;
+  return NodeUpdate{api::encodeMark(seen.owner, figures), figures};
 }
 
 }  // namespace nodefit::plan

@@ -4,10 +4,14 @@
 
 #include "reconcile/environment.h"
 
+/// The two ways out, which go by the record in a container. They need no cluster and no Lease.
 namespace nodefit::controller {
 
-/// Restores a container from the copy of the originals in it, with no cluster and no Lease. Returns those originals.
+/// Returns the originals that it has put back.
 api::Checked<api::Originals> restoreThroughEngine(std::shared_ptr<NodeContainer> container, bool force,
                                                   Process& process, std::function<void(std::string_view)> sayWaiting);
+
+/// Ends a trial that nobody will see to its end. Returns the limits that the node has got back, if any.
+api::Checked<api::Limits> abandonTrial(std::shared_ptr<NodeContainer> container);
 
 }  // namespace nodefit::controller

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "nodefit/api/record.h"
+#include "nodefit/runtime/inventory.h"
+
+namespace nodefit::runtime {
+
+/// A container with no record, or with one that came on another container's volume, has an empty one.
+Result<api::Record> loadRecord(const Located& node);
+/// An empty record removes the file, and the agent with it.
+Result<> storeRecord(const Located& node, const api::Record& record);
+
+}  // namespace nodefit::runtime
