@@ -1,6 +1,7 @@
 #include "command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <span>
@@ -48,6 +49,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(34);
     addSet();
+    addMirror();
     addProfileCommands();
     addRemovingCommands();
     addNodeCommands();
@@ -148,7 +150,7 @@ class CommandLine {
       for (const std::string& typed : values) {
         const Result<commands::SizeEdits> edits = commands::readSizeFlag(flag, typed);
         if (!edits) throw CLI::ValidationError(flag.name, edits.error().message);
-        options_.edits.insert(options_.edits.end(), edits->begin(), edits->end());
+        options_.set.edits.insert(options_.set.edits.end(), edits->begin(), edits->end());
       }
     };
     command->add_option_function<std::vector<std::string>>(flag.name, read, flag.help)
@@ -157,34 +159,99 @@ class CommandLine {
         ->group("Size (a field that is not given keeps its value; none removes it)");
   }
 
+  static void require(const std::string& flag, const Result<>& read) {
+    if (!read) throw CLI::ValidationError(flag, read.error().message);
+  }
+
+  void addForce(CLI::App* command) {
+    command->add_flag("--force", options_.force, "Shrink even if pods do not fit, for this command alone");
+  }
+
+  void addDryRun(CLI::App* command) {
+    CLI::Option* dryRun = command->add_flag("--dry-run", options_.dryRun, "Show what would happen, and change nothing");
+    addChoice(command, "-o,--output", options_.output, {"table", "yaml", "json"}, "With --dry-run, print the profiles")
+        ->needs(dryRun);
+  }
+
+  void addMirror() {
+    CLI::App* mirror = add("mirror", commands::mirror, "Make the workers match the node pools of a real cluster",
+                           "kubectl --context prod get nodes -o yaml >prod.yaml\n"
+                           "  nodefit mirror prod.yaml --kind-config | kind create cluster --config -\n"
+                           "  nodefit mirror prod.yaml --total-memory 50%");
+    commands::MirrorRequest& request = options_.mirror;
+    mirror->add_option("file", request.file, "Its Nodes, in YAML or JSON; - for standard input")
+        ->required()
+        ->type_name("FILE");
+    for (const std::string flag : {"--total-cpus", "--total-memory"}) {
+      const auto read = [&request, flag](const std::string& typed) {
+        require(flag, commands::readTotalFlag(flag, typed, request.total));
+      };
+      mirror
+          ->add_option_function<std::string>(flag, read,
+                                             "What the workers may really use together; or such as 50% of the host")
+          ->type_name("VALUE");
+    }
+    mirror->add_option("--per-zone", request.perZone, "Workers for each zone of a pool; default 1")
+        ->check(CLI::Range(1, 50).description(""))
+        ->type_name("N");
+    mirror->add_option("--zones", request.mostZones, "At most this many zones for each pool")
+        ->check(CLI::Range(1, 1000).description(""))
+        ->type_name("N");
+    CLI::Option* kindConfig = mirror->add_flag("--kind-config", request.kindConfig,
+                                               "Print the config of a kind cluster for these pools; needs no cluster");
+    const auto readVersion = [&request](const std::string& typed) {
+      request.kubernetesMinor = static_cast<int>(toInteger(cut(cut(typed, '.').second, '.').first).value_or(0));
+      if (request.kubernetesMinor == 0)
+        throw CLI::ValidationError("--kubernetes-version", quote(typed) + " is not such as 1.36");
+    };
+    mirror
+        ->add_option_function<std::string>("--kubernetes-version", readVersion,
+                                           "Of kind's node image; the default config suits 1.34 to 1.36")
+        ->type_name("VERSION")
+        ->needs(kindConfig);
+    addForce(mirror);
+    addDryRun(mirror);
+    addTimeout(mirror);
+    addReconcileFlags(mirror);
+  }
+
   void addSet() {
     CLI::App* set =
         add("set", commands::set, "Size nodes from flags alone",
             "nodefit set --cpus 2 --memory 4g\n  nodefit set --role worker --total-cpus 4 --total-memory 50%");
-    CLI::Option* nodes = set->add_option("node", options_.names, "Default: every node")->type_name("NAME");
+    commands::SetRequest& request = options_.set;
+    CLI::Option* nodes = set->add_option("node", request.nodeNames, "Default: every node")->type_name("NAME");
     CLI::Option* role =
-        addChoice(set, "--role", options_.role, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
-    set->add_option("-l,--selector", options_.selector, "Only the nodes with these labels")
-        ->check([](const std::string& text) {
-          const Result<Value> parsed = commands::parseSelector(text);
-          return parsed ? "" : parsed.error().message;
-        })
+        addChoice(set, "--role", role_, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
+    const auto readSelector = [&request](const std::string& text) {
+      require("--selector", commands::selectByLabels(request, text));
+    };
+    set->add_option_function<std::string>("-l,--selector", readSelector, "Only the nodes with these labels")
         ->type_name("SELECTOR")
         ->excludes(nodes)
         ->excludes(role);
-    set->add_option("--like", options_.like, "Copy the size of this Node, in YAML or JSON; - for standard input")
-        ->type_name("FILE");
+    CLI::Option* like =
+        set->add_option("--like", request.like, "Copy the size of a Node, in YAML or JSON; - for standard input")
+            ->type_name("FILE");
+    set->add_option("--like-node", request.likeNode, "The Node to copy, where that file has several")
+        ->type_name("NAME")
+        ->needs(like);
     for (const commands::SizeFlag& flag : commands::sizeFlags()) addSizeFlag(set, flag);
-    set->add_flag("--force", options_.force, "Shrink even if pods do not fit");
-    CLI::Option* dryRun = set->add_flag("--dry-run", options_.dryRun, "Show what would happen, and change nothing");
-    addChoice(set, "-o,--output", options_.output, {"table", "yaml", "json"}, "With --dry-run, print the profiles")
-        ->needs(dryRun);
-    set->final_callback([this, set] {
-      if (options_.edits.empty() && options_.like.empty()) {
+    const auto allowRestart = [&request] {
+      request.edits.push_back({"kubelet", "sync", Value(Json("AllowNodeRestart"))});
+    };
+    set->add_flag_callback("--allow-restart", allowRestart, "Short for --kubelet-sync allow-node-restart")
+        ->excludes("--kubelet-sync");
+    addForce(set);
+    addDryRun(set);
+    set->final_callback([this, set, &request] {
+      if (!role_.empty()) require("--role", commands::selectRole(request, role_));
+      if (request.edits.empty() && request.like.empty()) {
         throw CLI::RequiredError("A size, such as --cpus 2 --memory 4g,");
       }
       for (const std::string resource : {"cpus", "memory"}) {
         if (set->count("--" + resource) == 0 || set->count("--total-" + resource) == 0) continue;
+        if (set->get_option("--total-" + resource)->results().back() == "none") continue;
         throw CLI::ExcludesError("--" + resource, "--total-" + resource);
       }
     });
@@ -215,11 +282,9 @@ class CommandLine {
   }
 
   void addRemovingCommands() {
-    CLI::App* undo = add("undo", commands::undo, "Give profiles the spec that they had before the last set or apply",
-                         "nodefit undo set-all");
-    undo->add_option("name", options_.names, "The profiles; one that was new is deleted")
-        ->required()
-        ->type_name("NAME");
+    CLI::App* undo = add("undo", commands::undo, "Take back the last command", "nodefit undo");
+    undo->add_option("name", options_.names, "Only the last change to these profiles")->type_name("NAME");
+    addForce(undo);
     addTimeout(undo);
     addReconcileFlags(undo);
 
@@ -282,6 +347,7 @@ class CommandLine {
   std::string logLevel_;
   std::string logFormat_;
   std::string shell_;
+  std::string role_;
 };
 
 }  // namespace

@@ -27,16 +27,23 @@ std::stop_token stopOnSignal() {
   return source.get_token();
 }
 
+/// A report that did not reach its reader is a failure.
+int statusAfterOutput(int status) {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+  std::fputs("error: cannot write to standard output\n", stderr);
+  return EXIT_FAILURE;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace nodefit;
   const auto invocation = parseCommandLine(argc, argv);
-  if (!invocation) return invocation.error();
+  if (!invocation) return statusAfterOutput(invocation.error());
   log::configure(invocation->logLevel, invocation->logFormat);
   const std::stop_token stop = stopOnSignal();
   const Result<> outcome = invocation->command(invocation->options, stop);
-  if (outcome) return EXIT_SUCCESS;
+  if (outcome) return statusAfterOutput(EXIT_SUCCESS);
   const bool wasCutOff = stop.stop_requested() && outcome.error().kind == ErrorKind::Cancelled;
   std::string message = wasCutOff ? invocation->ifInterrupted : outcome.error().message;
   if (invocation->needsCluster && outcome.error().retryable() && !stop.stop_requested()) {

@@ -4,7 +4,7 @@ metadata:
   name: noderesourcebindings.nodefit.dev
   annotations:
     # Raise this with every change: nodefit replaces only a CRD of a lower revision.
-    nodefit.dev/revision: "2"
+    nodefit.dev/revision: "3"
 spec:
   group: nodefit.dev
   scope: Cluster
@@ -75,6 +75,12 @@ spec:
                       additionalProperties: {type: string}
                     reserved: {type: object, additionalProperties: {type: string}, description: Kept from pods.}
                     capacity: {type: object, additionalProperties: {type: string}, description: Advertised with no limit.}
+                    allocatable: {type: object, additionalProperties: {type: string}, description: As in the profile.}
+                    labels: {type: object, additionalProperties: {type: string}, description: As in the profile.}
+                    taints:
+                      description: As in the profile.
+                      type: array
+                      items: {type: object, additionalProperties: {type: string}}
                     podView: {type: string, enum: [Host, Node], description: As in the profile.}
                     kubelet:
                       description: As in the profile.
@@ -127,6 +133,12 @@ spec:
                       additionalProperties: {type: string}
                     reserved: {type: object, additionalProperties: {type: string}, description: Kept from pods.}
                     capacity: {type: object, additionalProperties: {type: string}, description: Advertised with no limit.}
+                    allocatable: {type: object, additionalProperties: {type: string}, description: As in the profile.}
+                    labels: {type: object, additionalProperties: {type: string}, description: As in the profile.}
+                    taints:
+                      description: As in the profile.
+                      type: array
+                      items: {type: object, additionalProperties: {type: string}}
                     podView: {type: string, enum: [Host, Node], description: As in the profile.}
                     kubelet:
                       description: As in the profile.

@@ -2,87 +2,19 @@
 
 #include <nlohmann/json.hpp>
 
-#include "commands/rollout.h"
-#include "commands/teardown.h"
 #include "operator/resources.h"
+#include "reconcile/observer.h"
 
 namespace nodefit::commands {
 namespace {
 
-/// The write that replaces a stored profile's spec with a file's.
-class ProfileWrite {
- public:
-  static Result<ProfileWrite> prepare(kube::Client& client, const ProfileFile& file) {
-    ProfileWrite write(file);
-    const Result<Value> stored = client.get(controller::kProfiles.item(write.name_));
-    if (!failedWith(stored, ErrorKind::NotFound)) write.replace(TRY(stored), file.profile.spec);
-    return write;
-  }
-
-  Result<Value> send(kube::Client& client, bool dryRun) const {
-    const std::string query = dryRun ? "?fieldValidation=Strict&dryRun=All" : "?fieldValidation=Strict";
-    return within("profile " + name_, exists_ ? client.patch(controller::kProfiles.item(name_) + query, object_)
-                                              : client.create(controller::kProfiles, object_, query));
-  }
-
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] bool changesSpec() const { return changesSpec_; }
-  [[nodiscard]] bool hasPrevious() const { return hasPrevious_; }
-
- private:
-  explicit ProfileWrite(const ProfileFile& file) : name_(file.profile.meta.name) {
-    const Value meta = file.object["metadata"];
-    object_ = {{"apiVersion", api::kApiVersion},
-               {"kind", api::kProfileKind},
-               {"metadata", {{"name", name_}}},
-               {"spec", file.object["spec"].json()}};
-    if (meta["labels"]) object_["metadata"]["labels"] = meta["labels"].json();
-    // This one lets a later `kubectl apply` remove fields too.
-    constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
-    for (const auto& [key, text] : meta["annotations"].textMap()) {
-      if (key != kLastApplied && key != kPreviousSpec) object_["metadata"]["annotations"][key] = text;
-    }
-    const std::string applied = serialize(object_) + "\n";
-    object_["metadata"]["annotations"][kLastApplied] = applied;
-  }
-
-  void replace(const Value& stored, const api::ProfileSpec& spec) {
-    const api::Profile before = api::decodeProfile(stored);
-    exists_ = true;
-    changesSpec_ = before.spec != spec;
-    // A spec that was refused is no size to go back to.
-    const bool wasRefused = api::meaningOf(before.conditions.ready.reason).rollBack == api::RollBack::AtOnce;
-    const bool keepsPrevious = changesSpec_ && !wasRefused;
-    if (keepsPrevious) object_["metadata"]["annotations"][kPreviousSpec] = serialize(stored["spec"].json());
-    hasPrevious_ = keepsPrevious || stored["metadata"]["annotations"][kPreviousSpec];
-    object_["spec"] = mergePatchBetween(stored["spec"].json(), object_["spec"]);
-  }
-
-  std::string name_;
-  Json object_;
-  bool exists_ = false;
-  bool changesSpec_ = true;
-  bool hasPrevious_ = false;
-};
-
-void sayUndo(const std::vector<ProfileWrite>& writes, const controller::Target& target) {
-  std::vector<std::string> names;
-  bool onlyNew = true;
-  for (const ProfileWrite& write : writes) {
-    if (!write.changesSpec()) continue;
-    names.push_back(write.name());
-    onlyNew &= !write.hasPrevious();
-  }
-  if (!names.empty()) say("To undo: " + commandFor((onlyNew ? "delete " : "undo ") + join(names, " "), target));
+std::vector<Value> managersOfSpec(const Value& profile) {
+  std::vector<Value> entries = profile["metadata"]["managedFields"].items();
+  std::erase_if(entries, [](const Value& entry) { return !entry["fieldsV1"]["f:spec"]; });
+  return entries;
 }
 
-/// Another command may create the profile between our read and our write.
-Result<Value> store(kube::Client& client, const ProfileFile& file, ProfileWrite& write) {
-  Result<Value> reply = write.send(client, /*dryRun=*/false);
-  if (!failedWith(reply, ErrorKind::Conflict)) return reply;
-  write = TRY(ProfileWrite::prepare(client, file));
-  return write.send(client, /*dryRun=*/false);
-}
+bool isOurEntry(const Value& entry) { return entry["manager"].text() == kOwnManager; }
 
 }  // namespace
 
@@ -94,14 +26,40 @@ plan::Snapshot<api::Profile> Change::appliedTo(plan::Snapshot<api::Profile> prof
     profile = std::make_shared<const api::Profile>(std::move(going));
   }
   for (const ProfileFile& file : stored) {
-    std::erase_if(profiles, [&file](const auto& other) { return other->meta.name == file.profile.meta.name; });
-    profiles.push_back(std::make_shared<const api::Profile>(file.profile));
+    api::Profile next = file.profile;
+    if (force) next.spec.shrinkPolicy = api::ShrinkPolicy::Force;
+    std::erase_if(profiles, [&next](const auto& other) { return other->meta.name == next.meta.name; });
+    profiles.push_back(std::make_shared<const api::Profile>(std::move(next)));
   }
   return profiles;
 }
 
-Result<std::map<std::string, Value>> readStoredProfiles(kube::Client& client) {
-  std::map<std::string, Value> profiles;
+std::set<std::string> Change::names() const {
+  std::set<std::string> all = deleted;
+  for (const ProfileFile& file : stored) all.insert(file.profile.meta.name);
+  return all;
+}
+
+plan::Fleet fleetAfter(const Change& change, controller::Manager& manager, const std::stop_token& stop) {
+  plan::Fleet fleet = manager.settledFleet(change.appliedTo(manager.profiles.all()), stop);
+  for (const LabelEdit& edit : fleet.nodes.contains(manager.owner) ? change.nodeLabels : std::vector<LabelEdit>()) {
+    for (auto& node : fleet.nodes[manager.owner]) {
+      if (node->name != edit.node) continue;
+      api::Node edited = *node;
+      edited.state.labels[edit.key] = edit.after;
+      if (edit.after.empty()) edited.state.labels.erase(edit.key);
+      node = std::make_shared<const api::Node>(std::move(edited));
+    }
+  }
+  for (const auto& [name, wanted] :
+       change.nodeLabels.empty() ? std::map<std::string, plan::NodeToPlace>() : plan::nodesToPlace(fleet)) {
+    if (!fleet.placements.contains(name)) fleet.placements[name] = controller::placeNode(manager.engines, wanted);
+  }
+  return fleet;
+}
+
+Result<StoredProfiles> readStoredProfiles(kube::Client& client) {
+  StoredProfiles profiles;
   const Result<std::string> listed = client.list(controller::kProfiles, [&profiles](const Value& object) -> Result<> {
     profiles[object["metadata"]["name"].text()] = object;
     return {};
@@ -110,34 +68,28 @@ Result<std::map<std::string, Value>> readStoredProfiles(kube::Client& client) {
   return profiles;
 }
 
-Result<> commit(controller::Manager& manager, const Change& change, const Options& options,
-                const std::stop_token& stop) {
-  std::vector<ProfileWrite> writes;
-  for (const ProfileFile& file : change.stored) {
-    writes.push_back(TRY(ProfileWrite::prepare(manager.client, file)));
-    if (change.stored.size() > 1) TRY(writes.back().send(manager.client, /*dryRun=*/true));
-  }
-  Rollout rollout(manager);
-  for (std::size_t i = 0; i < writes.size(); ++i) {
-    rollout.add(TRY(manager.profiles.remember(store(manager.client, change.stored[i], writes[i]))));
-  }
-  Teardown teardown(manager, change.deleted);
-  TRY(teardown.start());
+bool isMadeBySet(const Value& profile) { return profile["metadata"]["labels"][kMadeBy].text() == "set"; }
 
-  const auto poll = [&] {
-    const bool tornDown = teardown.poll();
-    return rollout.poll() && tornDown;
+bool wasStoredByApply(const Value& profile) {
+  const std::vector<Value> managers = managersOfSpec(profile);
+  return !managers.empty() && std::ranges::all_of(managers, isOurEntry) && !profile["metadata"]["labels"][kMadeBy];
+}
+
+std::string lastWriterOf(const Value& profile) {
+  const std::vector<Value> managers = managersOfSpec(profile);
+  // Times are in whole seconds, and a tie is not ours.
+  const auto recency = [](const Value& entry) { return std::pair(entry["time"].text(), !isOurEntry(entry)); };
+  return managers.empty() ? "" : std::ranges::max(managers, {}, recency)["manager"].text();
+}
+
+Json lastingSpecOf(const Value& profile) {
+  const auto ownsPolicy = [](const Value& entry) {
+    return isOurEntry(entry) && entry["fieldsV1"]["f:spec"]["f:shrinkPolicy"];
   };
-  const Result<bool> finished = reconcileUntil(
-      manager, options, stop, {poll, [&rollout] { return rollout.bindingNames(); }, [&rollout] { rollout.sayRoom(); }});
-  std::vector<std::string> failures = teardown.conclude();
-  std::ranges::move(rollout.conclude(), std::back_inserter(failures));
-  sayUndo(writes, options.target);
-  const bool inTime = TRY(finished);
-  if (failures.empty() && inTime) return {};
-  if (failures.empty()) failures.emplace_back("the nodes have not been looked at anew; see `nodefit doctor`");
-  return fail(ErrorKind::Failed, "{}{}", inTime ? "" : fmt::format("gave up after {} s; ", options.timeoutSeconds),
-              join(failures, "\n"));
+  Json spec = profile["spec"].json();
+  if (profile["metadata"]["labels"][kMadeBy] && std::ranges::any_of(managersOfSpec(profile), ownsPolicy))
+    spec.erase("shrinkPolicy");
+  return spec;
 }
 
 }  // namespace nodefit::commands

@@ -4,11 +4,21 @@
 #include <string>
 #include <vector>
 
-#include "commands/size_flags.h"
+#include "commands/set_request.h"
 #include "operator/operator.h"
 
 /// Each command prints its own report. An error is printed by the caller, and makes the exit status 1.
 namespace nodefit::commands {
+
+/// What `nodefit mirror` was asked.
+struct MirrorRequest {
+  std::string file;
+  api::Total total;
+  std::size_t perZone = 1;
+  std::size_t mostZones = SIZE_MAX;
+  bool kindConfig = false;
+  int kubernetesMinor = 34;  ///< Of the cluster that kind is to make. The gate for 1.34 does no harm up to 1.36.
+};
 
 struct Options {
   controller::Target target;
@@ -26,14 +36,13 @@ struct Options {
   bool installCrds = false;
   std::string metricsAddress = ":8080";
   std::string probeAddress = ":8081";
-  std::string role;
-  std::string selector;
-  std::string like;
-  SizeEdits edits;
+  SetRequest set;
+  MirrorRequest mirror;
 };
 
 Result<> run(const Options& options, const std::stop_token& stop);
 Result<> set(const Options& options, const std::stop_token& stop);
+Result<> mirror(const Options& options, const std::stop_token& stop);
 Result<> apply(const Options& options, const std::stop_token& stop);
 Result<> undo(const Options& options, const std::stop_token& stop);
 Result<> remove(const Options& options, const std::stop_token& stop);

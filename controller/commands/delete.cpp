@@ -1,4 +1,4 @@
-#include "commands/change.h"
+#include "commands/commit.h"
 #include "operator/resources.h"
 
 namespace nodefit::commands {
@@ -14,7 +14,7 @@ std::set<std::string> everything(const controller::Manager& manager) {
 Result<std::set<std::string>> namesToDelete(const Options& options, const controller::Manager& manager) {
   std::set<std::string> names(options.names.begin(), options.names.end());
   if (!options.files.empty()) {
-    for (const ProfileFile& file : TRY(readProfileFiles(options.files, options.recursive))) {
+    for (const ProfileFile& file : TRY(readProfileFiles(options.files, {.recursive = options.recursive}))) {
       names.insert(file.profile.meta.name);
     }
   }
@@ -41,24 +41,34 @@ Result<> fillToDelete(controller::Manager& manager, bool all, const std::stop_to
 }  // namespace
 
 Result<> remove(const Options& options, const std::stop_token& stop) {
-  const auto manager = TRY(connectToWrite(options, stop));
-  TRY(fillToDelete(*manager, options.all, stop));
-  return commit(*manager, {.deleted = TRY(namesToDelete(options, *manager))}, options, stop);
+  const auto planner = [&](controller::Manager& manager,
+                           const Found& /*found*/) -> Result<std::optional<PlannedChange>> {
+    TRY(fillToDelete(manager, options.all, stop));
+    return PlannedChange{{.deleted = TRY(namesToDelete(options, manager))}};
+  };
+  return planAndCommit(options, planner, stop);
 }
 
 Result<> uninstall(const Options& options, const std::stop_token& stop) {
-  const auto manager = TRY(connectToWrite(options, stop));
-  TRY(fillToDelete(*manager, /*all=*/true, stop));
-  const plan::Fleet fleet = manager->settledFleet(manager->profiles.all(), stop);
-  const bool hadWorkloadClusters = fleet.nodes.size() > 1;
-  TRY(commit(*manager, {.deleted = everything(*manager)}, options, stop));
+  bool hadWorkloadClusters = false;
+  kube::Connection connection;
+  const auto planner = [&](controller::Manager& manager,
+                           const Found& /*found*/) -> Result<std::optional<PlannedChange>> {
+    TRY(fillToDelete(manager, /*all=*/true, stop));
+    hadWorkloadClusters = manager.settledFleet(manager.profiles.all(), stop).nodes.size() > 1;
+    connection = manager.connection;
+    return PlannedChange{.change = {.deleted = everything(manager)}, .canBeUndone = false};
+  };
+  TRY(planAndCommit(options, planner, stop));
 
-  kube::Client client(manager->connection);
+  kube::Client client(connection);
   const std::stop_callback cancel(stop, [&client] { client.close(); });
   const std::string holder = client.get(controller::kLeasePath).value_or(Value())["spec"]["holderIdentity"].text();
   TRY(capacity::removePolicy(client));
   TRY(controller::removeCrds(client, stop));
   TRY(client.removeIfPresent(controller::kLeasePath));
+  if (const Result<> removed = client.removeIfPresent(kJournalPath); !failedWith(removed, ErrorKind::Denied))
+    TRY(removed);
   say("Removed the CRDs, the admission policy and the Lease.");
   if (!holder.empty()) {
     sayStep(Tone::Waiting, fmt::format("the operator {} still runs; remove it with `helm uninstall` or `kubectl delete "

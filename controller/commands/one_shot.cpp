@@ -87,6 +87,13 @@ Result<std::unique_ptr<controller::Manager>> connectToWrite(const Options& optio
   return manager;
 }
 
+Result<> sayCluster(const controller::Target& target) {
+  const kube::Connection connection = TRY(kube::loadConnection(target.kubeconfig, target.context));
+  const std::string context = connection.context.empty() ? "of this pod" : connection.context;
+  say(fmt::format("Context {}, cluster {}.", context, connection.endpoint.url));
+  return {};
+}
+
 std::optional<std::string> versionOfFreeLease(kube::Client& client) {
   const Result<Value> lease = client.get(controller::kLeasePath);
   if (failedWith(lease, ErrorKind::NotFound)) return "";
@@ -121,14 +128,13 @@ void Progress::update(const api::Binding& binding) {
     if (std::exchange(what, message) != message) since = Clock::now();
     if (Clock::now() - since > kNoticeable) update(key, Tone::Waiting, fmt::format("{}: waiting {}", node, message));
   }
-  if (api::isInProgress(reason)) return;
-  const std::string prefix = api::isReady(reason) ? "" : fmt::format("{}: ", api::nameOf(reason));
-  update(key, toneOf(reason), fmt::format("{}: {}{}", node, prefix, message));
+  if (api::isInProgress(reason) || api::isReady(reason)) return;
+  update(key, toneOf(reason), fmt::format("{}: {}: {}", node, api::nameOf(reason), message));
 }
 
 Result<bool> reconcileUntil(controller::Manager& manager, const Options& options, const std::stop_token& stop,
                             const Goal& goal) {
-  controller::Operator reconciler(manager, options.reconcile);
+  controller::Operator reconciler(manager, options.reconcile, goal.earlierLook);
   std::promise<Result<>> promise;
   std::future<Result<>> ended = promise.get_future();
   std::jthread running([&](const std::stop_token& finished) { promise.set_value(reconciler.run(finished)); });

@@ -12,6 +12,9 @@ namespace nodefit::commands {
 /// Connects, and reads whatever the cluster has now. Every wait ends on a stop.
 Result<std::unique_ptr<controller::Manager>> connectToRead(const Options& options, const std::stop_token& stop);
 
+/// Names the context and the cluster that a command is about to change.
+Result<> sayCluster(const controller::Target& target);
+
 /// Connects for a change, and fills nothing yet. Fails if no engine answers and no operator holds the Lease either.
 Result<std::unique_ptr<controller::Manager>> connectToWrite(const Options& options, const std::stop_token& stop);
 
@@ -28,7 +31,7 @@ std::string commandFor(const std::string& words, const controller::Target& targe
 class Progress {
  public:
   void update(const std::string& key, Tone tone, const std::string& line);
-  /// "NODE: SIZE", or "NODE: REASON: MESSAGE". Silent on a node that is merely progressing, or waits only briefly.
+  /// "NODE: REASON: MESSAGE". Silent on a node that is ready, merely progressing, or waits only briefly.
   void update(const api::Binding& binding);
 
  private:
@@ -44,6 +47,7 @@ struct Goal {
   std::function<std::vector<std::string>()> bindings;
   /// Called when the waiting is over, while the clusters can still be asked.
   std::function<void()> finish;
+  std::optional<controller::EarlierLook> earlierLook;
 };
 
 /// Runs the operator until the goal is reached. While another process holds the Lease, the work is left to it; if that

@@ -17,6 +17,9 @@ rules:
 ---
 metadata: {namespace: kube-system}
 rules: [{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [delete]}]
+---
+metadata: {namespace: kube-system}
+rules: [{apiGroups: [""], resources: [configmaps], verbs: [get, create, patch]}]
 )";
 
 Result<bool> isAllowed(kube::Client& client, const Value& role, const Value& rule, const std::string& target,

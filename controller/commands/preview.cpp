@@ -8,8 +8,7 @@ namespace nodefit::commands {
 namespace {
 
 std::string quantityText(std::string_view resource, const std::optional<api::Quantity>& amount) {
-  if (!amount) return "-";
-  return resource == api::kMemory ? api::roughly(api::Bytes::of(*amount)) : amount->text();
+  return amount ? api::roughly(resource, *amount) : "-";
 }
 
 api::NodeResources figuresAfter(const controller::Forecast& forecast, const api::Node& node) {
@@ -40,17 +39,18 @@ std::string profileOf(const plan::DesiredBinding& desired) {
 }  // namespace
 
 Preview::Preview(controller::Manager& manager, const Change& change, Depth depth, const std::stop_token& stop) {
-  const plan::Fleet fleet = manager.settledFleet(change.appliedTo(manager.profiles.all()), stop);
+  const plan::Fleet fleet = fleetAfter(change, manager, stop);
   const plan::Decision decision = plan::decide(fleet);
-  std::set<std::string> changed = change.deleted;
-  for (const ProfileFile& file : change.stored) changed.insert(file.profile.meta.name);
+  const std::set<std::string> changed = change.names();
   for (const auto& [name, desired] : decision.bindings) {
-    if (desired.node) rows_.push_back({name, desired, changed.contains(desired.assignment.profile)});
+    const bool getsAnotherSize = desired.existing && sizeOf(desired) != desired.existing->assignment.size;
+    if (desired.node) rows_.push_back({name, desired, changed.contains(desired.assignment.profile) || getsAnotherSize});
   }
   const controller::LiveProcess clock(nullptr);
   controller::forEachInParallel(rows_.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
     Row& row = rows_[i];
     const api::Assignment& assignment = row.desired.assignment;
+    if (const auto container = manager.engines.locate(*row.desired.node)) row.host = (*container)->host();
     if (depth == Depth::WarningsOnly) {
       const bool mayKill = row.concerned && assignment.shrinkPolicy == api::ShrinkPolicy::Force;
       if (mayKill) {
@@ -82,7 +82,9 @@ void Preview::noteFindings(const Row& row) {
   const std::string& node = row.desired.assignment.nodeName;
   const auto [reason, message] = row.forecast.condition;
   if (api::isFault(reason)) {
-    (row.concerned ? refusals_ : warnings_)
+    const bool isSizedAllTheSame = reason == api::Reason::RestartRequired || reason == api::Reason::NodeNotReady;
+    std::vector<std::string>& findings = isSizedAllTheSame ? shortfalls_ : refusals_;
+    (row.concerned ? findings : warnings_)
         .push_back(fmt::format("node {}: {}: {}", node, api::nameOf(reason), message));
   }
   if (!row.concerned) return;
@@ -110,7 +112,7 @@ void Preview::sayNodes() const {
   if (!rows_.empty()) sayTable(table);
 }
 
-void Preview::sayTotals() const {
+std::vector<std::string> Preview::totals(bool onlyOverHost) const {
   struct Sum {
     api::Host host;
     api::MilliCpu cpu;
@@ -118,23 +120,26 @@ void Preview::sayTotals() const {
   };
   std::map<std::string, Sum> sums;
   for (const Row& row : rows_) {
-    if (!row.forecast.plan) continue;
+    if (!row.forecast.plan || !row.host) continue;
     const api::Limits limits = sizeOf(row.desired).limits;
-    Sum& sum = sums.try_emplace(row.forecast.seen.host.engineId, row.forecast.seen.host).first->second;
+    Sum& sum = sums.try_emplace(row.host->engineId, *row.host).first->second;
     sum.cpu.value += limits.usableCpu().value_or(api::MilliCpu{}).value;
     sum.memory.value += limits.memory.value_or(api::Bytes{}).value;
   }
+  std::vector<std::string> lines;
   for (const auto& [id, sum] : sums) {
     const bool over = sum.cpu > api::wholeCpus(sum.host.cpuCount) || sum.memory > sum.host.memory;
-    say(fmt::format("Limits total {} of {} CPUs and {} of {} memory on {}{}.", sum.cpu.text(), sum.host.cpuCount,
-                    roughly(sum.memory), roughly(sum.host.memory), sum.host.product,
-                    over ? ": together the nodes can still overload the host" : ""));
+    if (onlyOverHost && !over) continue;
+    lines.push_back(fmt::format("Limits total {} of {} CPUs and {} of {} memory on {}{}.", sum.cpu.text(),
+                                sum.host.cpuCount, roughly(sum.memory), roughly(sum.host.memory), sum.host.product,
+                                over ? ": together the nodes can still overload the host" : ""));
   }
+  return lines;
 }
 
 void Preview::sayAll() const {
   sayNodes();
-  sayTotals();
+  for (const std::string& line : totals(/*onlyOverHost=*/false)) say(line);
   std::map<std::string, api::Bytes> reservations;
   for (const Row& row : rows_) {
     if (!row.forecast.plan || !row.concerned) continue;
@@ -146,16 +151,18 @@ void Preview::sayAll() const {
     most = std::max(most, *row.reservation);
   }
   for (const auto& [profile, memory] : reservations) sayStep(Tone::Waiting, reservationAdvice(profile, memory));
-  sayWarnings();
+  for (const std::string& warning : warnings_) sayStep(Tone::Waiting, "warning: " + warning);
   sayRefusals();
 }
 
 void Preview::sayWarnings() const {
+  for (const std::string& line : totals(/*onlyOverHost=*/true)) sayStep(Tone::Waiting, "warning: " + line);
   for (const std::string& warning : warnings_) sayStep(Tone::Waiting, "warning: " + warning);
 }
 
 void Preview::sayRefusals() const {
   for (const std::string& refusal : refusals_) sayStep(Tone::Bad, refusal);
+  for (const std::string& shortfall : shortfalls_) sayStep(Tone::Bad, shortfall);
 }
 
 void Preview::sayJson() const {
@@ -180,7 +187,9 @@ void Preview::sayJson() const {
     for (const auto& [resource, amount] : row.room) node["left"][resource] = amount.text();
     nodes.push_back(std::move(node));
   }
-  say(serialize({{"nodes", nodes}, {"warnings", warnings_}, {"refusals", refusals_}}, 2));
+  std::vector<std::string> refusals = refusals_;
+  refusals.insert(refusals.end(), shortfalls_.begin(), shortfalls_.end());
+  say(serialize({{"nodes", nodes}, {"warnings", warnings_}, {"refusals", refusals}}, 2));
 }
 
 controller::Memories Preview::memories() const {
@@ -190,8 +199,26 @@ controller::Memories Preview::memories() const {
 }
 
 Result<> Preview::outcome() const {
+  const std::size_t count = refusals_.size() + shortfalls_.size();
+  if (count == 0) return {};
+  return fail(ErrorKind::Failed, "applying this would meet {}", counted(count, "refusal"));
+}
+
+Result<> Preview::requireNoRefusal(std::string (*reword)(std::string)) const {
   if (refusals_.empty()) return {};
-  return fail(ErrorKind::Failed, "applying this would meet {}", counted(refusals_.size(), "refusal"));
+  return fail(ErrorKind::Failed, "{}\nNothing was changed.", reword(join(refusals_, "\n")));
+}
+
+std::set<std::string> Preview::nodesThatTakeNoThreshold() const {
+  std::set<std::string> names;
+  for (const Row& row : rows_) {
+    const api::KubeletState& kubelet = row.forecast.seen.kubelet;
+    const bool hasItsOwn =
+        kubelet.config.hardMemory.of(sizeOf(row.desired).limits.memory.value_or(api::Bytes{})).value > 0;
+    const bool cannotBeTold = !kubelet.obstacle.empty() || kubelet.restart == api::Restart::Never;
+    if (hasItsOwn || cannotBeTold) names.insert(row.desired.assignment.nodeName);
+  }
+  return names;
 }
 
 api::ResourceList roomOn(controller::Cluster& cluster, const std::string& nodeName, const api::NodeResources& figures,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "commands/change.h"
+#include "commands/one_shot.h"
 #include "reconcile/forecast.h"
 
 namespace nodefit::commands {
@@ -23,14 +24,18 @@ class Preview {
   void sayJson() const;
   /// Fails if making the change would.
   [[nodiscard]] Result<> outcome() const;
-  [[nodiscard]] const std::vector<std::string>& refusals() const { return refusals_; }
+  /// Fails, with each refusal as `reword` puts it, if a node would not get its size at all.
+  [[nodiscard]] Result<> requireNoRefusal(std::string (*reword)(std::string)) const;
+  /// Those with a threshold of their own, or with a kubelet that cannot be given one.
+  [[nodiscard]] std::set<std::string> nodesThatTakeNoThreshold() const;
   [[nodiscard]] controller::Memories memories() const;
 
  private:
   struct Row {
     std::string bindingName;
     plan::DesiredBinding desired;
-    bool concerned = false;  ///< Whether its profile is among those that are changed.
+    bool concerned = false;  ///< Whether its profile is changed, or its size with that of another.
+    std::optional<api::Host> host;
     controller::Forecast forecast;
     api::ResourceList room;
     std::optional<api::Bytes> reservation;
@@ -38,11 +43,12 @@ class Preview {
 
   void noteFindings(const Row& row);
   void sayNodes() const;
-  void sayTotals() const;
+  [[nodiscard]] std::vector<std::string> totals(bool onlyOverHost) const;
 
   std::vector<Row> rows_;
   std::vector<std::string> warnings_;
   std::vector<std::string> refusals_;
+  std::vector<std::string> shortfalls_;  ///< Nodes that would get their size, and not be Ready even so.
 };
 
 /// The CPU and memory that are not yet requested on a node with these figures, of those two that the size names.

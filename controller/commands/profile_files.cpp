@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "commands/terminal.h"
 #include "nodefit/document/file.h"
@@ -13,9 +14,33 @@
 namespace nodefit::commands {
 namespace {
 
+struct Kustomization {
+  std::string file;
+  std::set<std::filesystem::path> resources;
+};
+
+/// The nearest one, in the file's folder or in one above it up to `top`.
+std::optional<Kustomization> kustomizationOver(const std::filesystem::path& file, const std::filesystem::path& top) {
+  for (auto folder = file.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+    for (const char* name : {"kustomization.yaml", "kustomization.yml"}) {
+      const Result<std::string> text = readFile(folder / name);
+      if (!text) continue;
+      Kustomization found{folder / name};
+      for (const YamlDocument& document : parseYaml(*text, name).value_or(std::vector<YamlDocument>())) {
+        for (const std::string& resource : document.root["resources"].textList()) {
+          found.resources.insert(std::filesystem::weakly_canonical(folder / resource));
+        }
+      }
+      return found;
+    }
+    if (std::filesystem::equivalent(folder, top)) break;
+  }
+  return std::nullopt;
+}
+
 class ProfileReader {
  public:
-  explicit ProfileReader(bool recursive) : recursive_(recursive) {}
+  explicit ProfileReader(ReadOptions options) : options_(options) {}
 
   void readPath(const std::string& path) {
     std::error_code error;
@@ -26,13 +51,22 @@ class ProfileReader {
     std::vector<std::string> files;
     std::filesystem::recursive_directory_iterator entry(path, error);
     for (; !error && entry != std::filesystem::end(entry); entry.increment(error)) {
-      if (!recursive_) entry.disable_recursion_pending();
+      if (!options_.recursive) entry.disable_recursion_pending();
       const auto extension = entry->path().extension();
       if (extension == ".yaml" || extension == ".yml" || extension == ".json") files.push_back(entry->path());
     }
     if (error) mistakes_.push_back(fmt::format("cannot read {}: {}", path, error.message()));
     std::ranges::sort(files);
-    for (const std::string& file : files) readOneFile(file);
+    for (const std::string& file : files) {
+      const std::optional<Kustomization> owner = kustomizationOver(file, path);
+      const bool isKustomization = owner && owner->file == file;
+      const bool isPatch =
+          owner && options_.asKubectl && !owner->resources.contains(std::filesystem::weakly_canonical(file));
+      // Two overlays may each define a profile of one name.
+      scope_ = owner && options_.asKubectl ? owner->file : "";
+      if (!isKustomization && !isPatch) readOneFile(file);
+    }
+    scope_.clear();
   }
 
   Result<std::vector<ProfileFile>> finish() && {
@@ -75,9 +109,9 @@ class ProfileReader {
       return;
     }
     const Value normal = api::normalizeProfile(object);
-    api::Profile profile = api::decodeProfile(normal);
+    api::Profile profile = api::decodeProfile(options_.asKubectl ? object : normal);
     const std::string& name = profile.meta.name;
-    if (const auto [first, isNew] = places_.emplace(name, place("metadata.name")); !isNew && !name.empty()) {
+    if (const auto [first, isNew] = places_.emplace(scope_ + name, place("metadata.name")); !isNew && !name.empty()) {
       profile.problems.push_back(
           {"metadata.name", fmt::format("{} is already defined at {}; rename one", quote(name), first->second)});
     }
@@ -91,9 +125,10 @@ class ProfileReader {
     profiles_.push_back({normal, std::move(profile)});
   }
 
-  bool recursive_;
+  ReadOptions options_;
   std::vector<ProfileFile> profiles_;
   std::vector<std::string> mistakes_;
+  std::string scope_;
   std::map<std::string, std::string> places_;
 };
 
@@ -112,8 +147,19 @@ Result<ProfileFile> profileFrom(const std::string& name, const Json& spec, const
   return fail(ErrorKind::Invalid, "profile {}: {}", name, join(mistakes, "\n"));
 }
 
-Result<std::vector<ProfileFile>> readProfileFiles(const std::vector<std::string>& paths, bool recursive) {
-  ProfileReader reader(recursive);
+void sayProfiles(const std::vector<ProfileFile>& files, const std::string& format) {
+  Json items = Json::array();
+  std::vector<std::string> documents;
+  for (const ProfileFile& file : files) {
+    items.push_back(file.object.json());
+    documents.emplace_back(trim(toYaml(file.object.json())));
+  }
+  const Json whole = items.size() == 1 ? items.front() : Json{{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}};
+  say(format == "json" ? serialize(whole, 2) : join(documents, "\n---\n"));
+}
+
+Result<std::vector<ProfileFile>> readProfileFiles(const std::vector<std::string>& paths, ReadOptions options) {
+  ProfileReader reader(options);
   for (const std::string& path : paths) reader.readPath(path);
   return std::move(reader).finish();
 }

@@ -14,6 +14,18 @@ bool apiServerIsSilent(const kube::Connection& connection, const std::stop_token
   return !answer && answer.error().retryable();
 }
 
+/// Whether the API server of this connection runs in this container, or for k3d in one of its cluster.
+bool serves(const runtime::Container& container, const kube::Connection& connection) {
+  const std::string& url = connection.endpoint.url;
+  const std::string_view address = cut(std::string_view(url).substr(url.find("//") + 2), '/').first;
+  const std::string_view host = address.substr(0, address.rfind(':'));
+  const std::string_view port = address.substr(std::min(host.size() + 1, address.size()));
+  const bool isLocal = host == "127.0.0.1" || host == "0.0.0.0" || host == "localhost" || host == "[::1]";
+  if (isLocal && std::ranges::count(container.publishedPorts, port) > 0) return true;
+  if (!container.k3dCluster.empty() && connection.context == "k3d-" + container.k3dCluster) return true;
+  return host == container.name || std::ranges::count(container.addresses, host) > 0;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<runtime::Inventory>> listContainers(const controller::Target& target, bool matchUnlabeled,
@@ -25,9 +37,9 @@ Result<std::unique_ptr<runtime::Inventory>> listContainers(const controller::Tar
   return inventory;
 }
 
-std::vector<std::string> sizedContainers(const runtime::Inventory& inventory) {
+std::vector<std::string> sizedContainers(const std::vector<runtime::Located>& containers) {
   std::vector<std::string> sized;
-  for (const runtime::Located& located : inventory.all()) {
+  for (const runtime::Located& located : containers) {
     const Result<api::Record> record = runtime::loadRecord(located);
     if (!record || !record->empty()) sized.push_back(located.container->name);
   }
@@ -63,12 +75,14 @@ std::string rescueAdvice(const controller::Target& target, const std::stop_token
   const auto inventory = listContainers(target, target.matchUnlabeled, stop);
   if (!inventory) return "";
   const std::stop_callback cancelEngine(stop, [&inventory] { (*inventory)->cancel(); });
-  const std::vector<std::string> sized = sizedContainers(**inventory);
+  std::vector<runtime::Located> servers = (*inventory)->all();
+  std::erase_if(servers, [&connection](const auto& located) { return !serves(*located.container, *connection); });
+  const std::vector<std::string> sized = sizedContainers(servers);
   if (sized.empty() || stop.stop_requested()) return "";
   return fmt::format(
       "The API server does not answer, and nodefit has sized {}. If a size was too small, this needs no cluster:\n  {}",
-      sized.size() <= 5 ? join(sized, ", ") : counted(sized.size(), "container"),
-      commandFor("restore --all",
+      join(sized, ", "),
+      commandFor("restore " + join(sized, " "),
                  {.runtimeEndpoints = target.runtimeEndpoints, .matchUnlabeled = target.matchUnlabeled}));
 }
 

@@ -33,7 +33,8 @@ Result<> restore(const Options& options, const std::stop_token& stop) {
   // A container that is named here needs no label: the originals inside it show that it is a node.
   const auto inventory = TRY(listContainers(options.target, !options.all || options.target.matchUnlabeled, stop));
   const std::stop_callback cancel(stop, [&inventory] { inventory->cancel(); });
-  const std::vector<std::string> containers = options.all ? sizedContainers(*inventory) : options.names;
+  const std::vector<std::string> containers = options.all ? sizedContainers(inventory->all()) : options.names;
+  for (const auto& [name, engine] : inventory->engines()) say(fmt::format("Engine {}, for any cluster on it.", name));
   std::size_t failures = 0;
   for (const std::string& name : containers) {
     const api::Checked<std::string> outcome = restoreContainer(*inventory, name, options.force);

@@ -12,6 +12,32 @@ api::Condition conditionOf(const api::Profile& profile) {
 
 }  // namespace
 
+void Rollout::add(controller::ProfilePointer stored) {
+  const auto earlier = std::ranges::find(stored_, stored->meta.name, [](const auto& one) { return one->meta.name; });
+  (earlier == stored_.end() ? stored_.emplace_back() : *earlier) = std::move(stored);
+}
+
+void Rollout::alsoFollow(const plan::Decision& decision, const std::set<std::string>& deleted) {
+  for (const auto& [name, desired] : decision.bindings) {
+    if (!desired.existing || desired.release || desired.empties) continue;
+    const api::Assignment& before = desired.existing->assignment;
+    const bool isHandedOver = deleted.contains(before.profile) && !desired.assignment.profile.empty();
+    if (isHandedOver) handedOver_.insert(name);
+    if (isHandedOver || desired.finalSize.value_or(desired.assignment.size) != before.size) others_[name] = before;
+  }
+}
+
+api::Condition Rollout::conditionOfOther(const std::string& name) const {
+  const controller::BindingPointer binding = manager_.bindings.find(name);
+  if (!binding) return {api::Reason::Sized, ""};
+  const controller::ProfilePointer profile = manager_.profiles.find(binding->assignment.profile);
+  const bool isAssigned = binding->assignment != others_.at(name);
+  // Its profile knows whether the node still waits for its share.
+  const bool isSettled = !profile || !api::isInProgress(conditionOf(*profile).reason);
+  const bool isHeldUp = profile && api::isFault(conditionOf(*profile).reason);
+  return (isAssigned && isSettled) || isHeldUp ? binding->currentCondition() : api::Condition{};
+}
+
 Result<controller::ProfilePointer> Rollout::current(const api::Profile& stored) const {
   controller::ProfilePointer profile = manager_.profiles.find(stored.meta.name);
   if (!profile || profile->meta.deletedAt) {
@@ -39,11 +65,8 @@ bool Rollout::isAtRest(const api::Profile& profile) {
     const api::Reason own = binding->currentCondition().reason;
     nodesAgree &= api::isReady(reason) ? api::isReady(own) : !api::isInProgress(own);
   }
-  if (api::isReady(reason) || api::isStalled(reason) || api::isPaused(reason)) return nodesAgree;
-  // A node may yet join, but nobody expects one in a cluster that was made with one.
-  const auto nodes = manager_.clusters.own().nodes();
-  const bool hasOneNode = !profile.spec.kubeConfig && nodes.size() == 1 && nodes.front()->isControlPlane();
-  if (reason == api::Reason::NoMatchingNodes && hasOneNode) return true;
+  const bool matchesNothing = reason == api::Reason::NoMatchingNodes;
+  if (api::isReady(reason) || api::isStalled(reason) || api::isPaused(reason) || matchesNothing) return nodesAgree;
   if (bindings.empty() && !api::isInProgress(reason)) {
     progress_.update(profile.meta.name, Tone::Waiting,
                      fmt::format("profile {}: {}: {}", profile.meta.name, api::nameOf(reason), message));
@@ -56,28 +79,41 @@ bool Rollout::poll() {
   for (const auto& stored : stored_) {
     if (const auto profile = current(*stored)) finished &= isAtRest(**profile);
   }
+  for (const auto& [name, before] : others_) {
+    if (const auto binding = manager_.bindings.find(name)) progress_.update(*binding);
+    finished &= !api::isInProgress(conditionOfOther(name).reason);
+  }
   return finished;
 }
 
 std::vector<std::string> Rollout::bindingNames() const {
-  std::vector<std::string> names;
+  std::set<std::string> names;
   for (const auto& stored : stored_) {
     if (!current(*stored)) continue;
-    for (const auto& binding : bindingsOf(*stored)) names.push_back(binding->meta.name);
+    for (const auto& binding : bindingsOf(*stored)) names.insert(binding->meta.name);
   }
-  return names;
+  for (const auto& [name, before] : others_) {
+    if (manager_.bindings.find(name)) names.insert(name);
+  }
+  return {names.begin(), names.end()};
 }
 
-void Rollout::sayRoom() const {
+void Rollout::sayNodes() const {
+  std::vector<std::string> rooms;
   for (const std::string& name : bindingNames()) {
     const auto binding = manager_.bindings.find(name);
     if (!binding || !api::isReady(binding->currentCondition().reason)) continue;
+    const std::string handed =
+        handedOver_.contains(name) ? fmt::format("handed to profile {}: ", binding->assignment.profile) : "";
+    sayStep(Tone::Good,
+            fmt::format("{}: {}{}", binding->assignment.nodeName, handed, binding->currentCondition().message));
     const auto cluster = manager_.clusters.resolve(binding->assignment);
     const auto node = cluster ? (*cluster)->node(binding->assignment.nodeName) : nullptr;
     if (!node) continue;
     const std::string room = roomText(roomOn(**cluster, node->name, node->state.figures, binding->assignment.size));
-    if (!room.empty()) say(fmt::format("Left for more pods on {}: {}.", node->name, room));
+    if (!room.empty()) rooms.push_back(fmt::format("Left for more pods on {}: {}.", node->name, room));
   }
+  for (const std::string& room : rooms) say(room);
 }
 
 std::vector<std::string> Rollout::conclude() const {
@@ -90,14 +126,20 @@ std::vector<std::string> Rollout::conclude() const {
       continue;
     }
     const auto [reason, message] = conditionOf(**profile);
-    if (reason == api::Reason::Superseded) {
-      say(fmt::format("Profile {} has no effect: {}. Delete that, raise this one's priority, or apply with --prune.",
-                      name, message));
+    if (reason == api::Reason::Superseded && (*profile)->spec.total.isCeiling) {
+      say(fmt::format("Profile {} keeps its total as a ceiling; each node has a size of its own.", name));
+    } else if (reason == api::Reason::Superseded) {
+      say(fmt::format("Profile {} has no effect: {}. Delete that, or raise this one's priority.", name, message));
     } else if (api::isReady(reason) || api::isPaused(reason)) {
       say(fmt::format("Profile {} is {}: {}.", name, api::isReady(reason) ? "ready" : "suspended", message));
     } else {
       failures.push_back(fmt::format("profile {} is not ready: {}: {}", name, api::nameOf(reason), message));
     }
+  }
+  for (const auto& [name, before] : failures.empty() ? others_ : std::map<std::string, api::Assignment>()) {
+    const auto [reason, message] = conditionOfOther(name);
+    if (!api::isReady(reason))
+      failures.push_back(fmt::format("node {} is not ready: {}: {}", before.nodeName, api::nameOf(reason), message));
   }
   return failures;
 }

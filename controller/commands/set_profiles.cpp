@@ -8,7 +8,6 @@
 namespace nodefit::commands {
 namespace {
 
-constexpr const char* kMadeBy = "nodefit.dev/made-by";
 constexpr const char* kHostnameLabel = "kubernetes.io/hostname";
 constexpr int kPriorityOfAll = 1000;
 constexpr int kPriorityOfSelector = 2000;
@@ -32,16 +31,24 @@ Json sizeIn(const Value& spec) {
       if (value && !isDefault) size[flag.section][field] = value.json();
     }
   }
+  for (const char* whole : {"labels", "taints", "allocatable"}) {
+    if (spec[whole]) size[whole] = spec[whole].json();
+  }
   if (spec["podView"].text() == "Node") size["podView"] = "Node";
   if (spec["cpuPinning"] && !size.contains("cpuPinning")) size["cpuPinning"] = {{"whenExhausted", "Refuse"}};
   return size;
 }
 
-Value shareOf(const api::Limits& limits, std::string_view resource, std::int64_t times = 1) {
-  if (resource == api::kCpu) {
-    return Value(Json(api::MilliCpu{limits.cpu.value_or(api::MilliCpu{}).value * times}.text()));
-  }
-  return Value(Json(api::Bytes{limits.memory.value_or(api::Bytes{}).value * times}.text()));
+Value shareOf(const api::Limits& limits, std::string_view resource) {
+  if (resource == api::kCpu) return Value(Json(limits.cpu.value_or(api::MilliCpu{}).text()));
+  return Value(Json(limits.memory.value_or(api::Bytes{}).text()));
+}
+
+/// Those of cpu and memory that a spec has a total for.
+std::vector<std::string> totalledIn(const Value& spec) {
+  std::vector<std::string> resources{"cpu", "memory"};
+  std::erase_if(resources, [&spec](const std::string& resource) { return !spec["total"][resource]; });
+  return resources;
 }
 
 class ProfileEditor {
@@ -54,17 +61,22 @@ class ProfileEditor {
     for (const auto& node : context_.nodes) wanted_[node->name] = sizeOf(*node);
     const std::map<std::string, Json> before = wanted_;
     const std::map<std::string, SizeEdits> edits = TRY(editsByNode());
-    for (const auto& node : targets_) edit(wanted_[node->name], edits.at(node->name));
+    for (const auto& node : targets_) edit(wanted_[node->name], edits.at(node->name), takesEviction(*node));
 
+    makeTotalsCeilings();
     editProfilesWithin(edits);
     if (request_.nodeNames.empty()) editGroup(before);
-    TRY(keepShares());
-    for (const auto& node : targets_) {
-      const bool isNamed = !request_.nodeNames.empty();
-      if (!isNamed && sizeOf(*node) == wanted_[node->name] && isOurs(holderOf(*node))) continue;
-      put("set-node-" + node->name, wanted_[node->name], selectorOf({node}), kPriorityOfNode);
+    // A node that gets a profile of its own changes the shares of the others.
+    std::set<std::string> alone;
+    for (std::size_t count = SIZE_MAX; std::exchange(count, alone.size()) != alone.size();) {
+      TRY(decideAnew());
+      for (const auto& node : targets_) {
+        const bool hasIt = request_.nodeNames.empty() && isOurs(holderOf(*node)) && hasWantedSize(*node);
+        if (hasIt || !alone.insert(node->name).second) continue;
+        put("set-node-" + node->name, wanted_[node->name], selectorOf({node}), kPriorityOfNode);
+      }
     }
-    TRY(keepShares());
+    TRY(checkStaysUnderTotals());
     TRY(checkNoneIsOutranked());
     return files();
   }
@@ -88,7 +100,7 @@ class ProfileEditor {
       return fail(ErrorKind::Invalid,
                   "no Node matches: the only node is a control plane; leave out --role and -l to size it");
     }
-    return fail(ErrorKind::Invalid, "no Node matches; see `kubectl get nodes --show-labels`");
+    return fail(ErrorKind::Invalid, "no Node matches; {}", plan::labelsText(selector, context_.nodes));
   }
 
   [[nodiscard]] Json groupSelector() const { return request_.selector ? request_.selector.json() : Json::object(); }
@@ -107,7 +119,9 @@ class ProfileEditor {
 
   [[nodiscard]] api::Assignment assignmentOf(const api::Node& node) const {
     const auto found = decision_.bindings.find(api::bindingName(context_.clusterId, node.name));
-    if (found == decision_.bindings.end() || found->second.release) return {};
+    if (found == decision_.bindings.end() || found->second.empties) return {};
+    // A node whose restore was interrupted is restored first, and then goes to the profile that awaits it.
+    if (found->second.release) return {.profile = found->second.awaitedBy};
     api::Assignment assignment = found->second.assignment;
     assignment.size = found->second.finalSize.value_or(assignment.size);
     return assignment;
@@ -122,7 +136,9 @@ class ProfileEditor {
 
   [[nodiscard]] Value specOf(const std::string& profile) const {
     if (edited_.contains(profile)) return Value(edited_.at(profile));
-    return context_.stored.contains(profile) ? context_.stored.at(profile)["spec"] : Value();
+    const bool isLive =
+        context_.stored.contains(profile) && !context_.stored.at(profile)["metadata"]["deletionTimestamp"];
+    return isLive ? Value(lastingSpecOf(context_.stored.at(profile))) : Value();
   }
 
   [[nodiscard]] bool isOurs(const std::string& profile) const {
@@ -142,11 +158,35 @@ class ProfileEditor {
       return size;
     }
     Json size = sizeIn(spec);
-    for (const auto& [resource, budget] : spec["total"].members()) {
+    for (const std::string& resource : totalledIn(spec)) {
       size["limits"][resource] = shareOf(assignment.size.limits, resource).json();
     }
     size.erase("total");
     return size;
+  }
+
+  /// Shares are rounded down, so what is left of a total can give a node a little more.
+  [[nodiscard]] bool hasWantedSize(const api::Node& node) {
+    Json size = sizeOf(node);
+    for (const std::string& resource : totalledIn(specOf(holderOf(node)))) {
+      const auto isLimit = [&resource](const SizeEdit& one) {
+        return one.section == "limits" && one.field == resource;
+      };
+      if (std::ranges::none_of(editsFor(true), isLimit))
+        size["limits"][resource] = wanted_[node.name]["limits"][resource];
+    }
+    return size == wanted_[node.name];
+  }
+
+  [[nodiscard]] bool takesEviction(const api::Node& node) const {
+    return !context_.withoutEviction.contains(node.name);
+  }
+
+  [[nodiscard]] SizeEdits editsFor(bool withEviction) const {
+    SizeEdits edits;
+    if (context_.likeness) edits = withEviction ? context_.likeness->edits : context_.likeness->editsWithoutEviction;
+    edits.insert(edits.end(), request_.edits.begin(), request_.edits.end());
+    return edits;
   }
 
   /// The request's edits as they come out for each node, with its share in place of a total.
@@ -164,9 +204,9 @@ class ProfileEditor {
       if (budget.contains("total") && assignment.refusal) {
         return fail(ErrorKind::Invalid, "{}", assignment.refusal->message);
       }
-      for (SizeEdit& one : byNode[node->name] = request_.edits) {
-        if (one.section == "total" && one.value) {
-          one = {"limits", one.field, shareOf(assignment.size.limits, one.field)};
+      for (SizeEdit& one : byNode[node->name] = editsFor(takesEviction(*node))) {
+        if (one.section == "total") {
+          one = {"limits", one.field, one.value ? shareOf(assignment.size.limits, one.field) : Value()};
         }
       }
     }
@@ -174,23 +214,63 @@ class ProfileEditor {
     return byNode;
   }
 
-  void edit(Json& size, SizeEdits edits) const {
+  static void edit(Json& size, SizeEdits edits, bool withEviction) {
+    // Nothing but its own flag changes a total. A limit beside it goes to each node, under that ceiling.
+    const auto removesTotal = [&edits](const std::string& field) {
+      return std::ranges::any_of(edits,
+                                 [&](const SizeEdit& one) { return one.section == "total" && one.field == field; });
+    };
+    std::set<std::string> kept;
+    for (const std::string& resource : totalledIn(Value(size))) {
+      if (!removesTotal(resource)) kept.insert(resource);
+    }
+    std::erase_if(edits, [&kept](const SizeEdit& one) { return one.section == "limits" && kept.contains(one.field); });
     const auto givesMemory = [](const SizeEdit& one) {
       return (one.section == "limits" || one.section == "total") && one.field == api::kMemory && one.value;
     };
     const bool namesEviction = std::ranges::count(edits, "evictionMemory", &SizeEdit::field) > 0;
     const bool lacksEviction = !namesEviction && !Value(size)["kubelet"]["evictionMemory"];
-    if (request_.impliesEviction && lacksEviction && std::ranges::any_of(edits, givesMemory)) {
+    if (withEviction && lacksEviction && std::ranges::any_of(edits, givesMemory)) {
       size["kubelet"]["evictionMemory"] = "100Mi";
     }
     applyEdits(size, edits);
   }
 
-  void put(const std::string& name, Json size, const Json& selector, std::int64_t priority) {
-    size["nodeSelector"] = selector;
-    size["priority"] = priority;
-    if (request_.force) size["shrinkPolicy"] = "Force";
-    edited_[name] = std::move(size);
+  /// What somebody has given a stored profile beside its size stays.
+  void put(const std::string& name, const Json& size, const Json& selector, std::int64_t priority) {
+    Json spec = size;
+    spec["nodeSelector"] = selector;
+    spec["priority"] = priority;
+    const Value stored = specOf(name);
+    for (const char* field : {"nodeSelector", "priority", "suspend", "shrinkPolicy", "deletionPolicy", "kubeConfig"}) {
+      const bool isDefault =
+          stored[field].json() == false || stored[field].text() == "Safe" || stored[field].text() == "Restore";
+      if (stored[field] && !isDefault) spec[field] = stored[field].json();
+    }
+    edited_[name] = std::move(spec);
+  }
+
+  /// The second release wrote totals with no scope, and took the share of a node that left out of them.
+  void makeTotalsCeilings() {
+    for (const auto& target : targets_) {
+      const std::string name = holderOf(*target);
+      const Value spec = specOf(name);
+      if (!isOurs(name) || !spec["total"] || spec["total"]["scope"]) continue;
+      Json ceiling = spec.json();
+      ceiling["total"]["scope"] = "Selected";
+      const api::Selector selector = api::decodeProfile(context_.stored.at(name)).spec.nodeSelector;
+      for (const std::string& resource : totalledIn(spec)) {
+        const Result<api::Quantity> own = api::Quantity::parse(spec["total"][resource].scalar());
+        if (!own) continue;
+        api::Quantity sum = *own;
+        for (const auto& node : context_.nodes) {
+          if (holderOf(*node) == name || !selector.matches(node->state.labels)) continue;
+          sum = sum + api::amountOf(api::Size{assignmentOf(*node).size.limits}.advertisedCapacity(), resource);
+        }
+        ceiling["total"][resource] = api::exactText(resource, sum);
+      }
+      edited_[name] = std::move(ceiling);
+    }
   }
 
   /// A profile of ours whose nodes are all meant is edited, so that it goes on covering those that join later.
@@ -200,8 +280,8 @@ class ProfileEditor {
       const bool allAreMeant = std::ranges::all_of(held, [&](const auto& node) { return edits.contains(node->name); });
       if (!isOurs(name) || held.empty() || !allAreMeant || !request_.nodeNames.empty()) continue;
       if (profile["spec"]["priority"].integer() < groupPriority() || name == request_.groupName) continue;
-      Json size = sizeIn(profile["spec"]);
-      edit(size, edits.at(held.front()->name));
+      Json size = sizeIn(specOf(name));
+      edit(size, edits.at(held.front()->name), takesEviction(*held.front()));
       put(name, size, profile["spec"]["nodeSelector"].json(), profile["spec"]["priority"].integer());
     }
   }
@@ -218,28 +298,28 @@ class ProfileEditor {
     };
     const Value stored = specOf(request_.groupName);
     Json size = stored ? sizeIn(stored) : before.at(std::ranges::max(targets_, {}, commonness)->name);
-    edit(size, request_.edits);
+    const bool withEviction = std::ranges::any_of(targets_, [this](const auto& node) { return takesEviction(*node); });
+    edit(size, editsFor(withEviction), withEviction);
     put(request_.groupName, size, groupSelector(), groupPriority());
   }
 
-  /// A node that leaves a total of ours takes its share along, so that the others keep theirs.
-  Result<> keepShares() {
-    TRY(decideAnew());
-    for (const auto& node : context_.nodes) {
-      const std::string name = holderOf(*node);
-      const Value spec = specOf(name);
-      for (const auto& [resource, budget] : isOurs(name) ? spec["total"].members() : Value().members()) {
-        const Value share = Value(wanted_[node->name])["limits"][resource];
-        const api::Quantity amount = api::Quantity::parse(share.scalar()).value_or(api::Quantity());
-        const api::Limits limits{api::MilliCpu::of(amount), api::Bytes::of(amount)};
-        const bool isKept =
-            shareOf(limits, resource).json() == shareOf(assignmentOf(*node).size.limits, resource).json();
-        if (isKept || !share || node != nodesOf(name).front()) continue;
-        edited_.try_emplace(name, spec.json()).first->second["total"][resource] =
-            shareOf(limits, resource, std::ssize(nodesOf(name))).json();
+  /// A node with no limit would make a ceiling mean nothing.
+  [[nodiscard]] Result<> checkStaysUnderTotals() const {
+    for (const auto& [name, stored] : context_.stored) {
+      if (!isOurs(name)) continue;
+      const api::Selector selector = api::decodeProfile(stored).spec.nodeSelector;
+      for (const std::string& resource : totalledIn(specOf(name))) {
+        for (const auto& node : targets_) {
+          const Value spec = specOf(holderOf(*node));
+          if (!selector.matches(node->state.labels) || spec["limits"][resource] || spec["total"][resource]) continue;
+          return fail(ErrorKind::Invalid,
+                      "node {} would have no {} limit under the total of profile {}; remove that total first, with "
+                      "--total-{} none",
+                      node->name, resource, name, resource == "cpu" ? "cpus" : resource);
+        }
       }
     }
-    return decideAnew();
+    return {};
   }
 
   [[nodiscard]] Result<> checkNoneIsOutranked() const {
@@ -261,8 +341,6 @@ class ProfileEditor {
 };
 
 }  // namespace
-
-bool isMadeBySet(const Value& profile) { return profile["metadata"]["labels"][kMadeBy].text() == "set"; }
 
 Result<std::vector<ProfileFile>> profilesFor(const SetRequest& request, const SetContext& context) {
   return ProfileEditor(request, context).run();

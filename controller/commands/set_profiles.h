@@ -5,35 +5,26 @@
 #include <string>
 #include <vector>
 
-#include "commands/profile_files.h"
-#include "commands/size_flags.h"
-#include "nodefit/plan/decision.h"
+#include "commands/change.h"
+#include "commands/like.h"
+#include "commands/set_request.h"
 
 namespace nodefit::commands {
-
-/// What `nodefit set` was asked: for named nodes, for a selector, or with neither for all.
-struct SetRequest {
-  std::vector<std::string> nodeNames;
-  std::string groupName = "set-all";
-  Value selector;
-  SizeEdits edits;
-  bool impliesEviction = true;  ///< Whether memory comes with a real machine's eviction threshold.
-  bool force = false;
-};
 
 /// The cluster as `set` finds it.
 struct SetContext {
   std::string clusterId;
   plan::Snapshot<api::Node> nodes;
-  std::map<std::string, Value> stored;  ///< Profiles, by name.
+  StoredProfiles stored;
   /// The decision that there would be with these profiles stored too.
   std::function<plan::Decision(const std::vector<ProfileFile>&)> decide;
+  std::optional<Likeness> likeness;
+  /// The nodes whose memory does not come with a real machine's eviction threshold.
+  std::set<std::string> withoutEviction;
 };
 
-bool isMadeBySet(const Value& profile);
-
-/// The profiles to store so that each node that is meant gets the edits and keeps the rest of its size, and no other
-/// node of `set`'s changes. Whatever would outrank the request is edited along with it.
+/// The profiles to store so that each node that is meant gets the edits and keeps the rest of its size, and every total
+/// that it does not name stays. Whatever would outrank the request is edited along with it.
 Result<std::vector<ProfileFile>> profilesFor(const SetRequest& request, const SetContext& context);
 
 }  // namespace nodefit::commands

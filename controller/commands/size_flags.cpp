@@ -26,6 +26,8 @@ constexpr auto kSizeFlags = std::to_array<SizeFlag>({
     {"--reserved-memory", "reserved", "memory", Bytes, "Memory to keep from pods"},
     {"--reserved-storage", "reserved", "ephemeral-storage", Bytes, "Disk to keep from pods"},
     {"--capacity", "capacity", "", Resources, "What to advertise, such as pods=30,nvidia.com/gpu=2; may repeat"},
+    {"--label", "labels", "", Labels, "Such as zone=a, or zone- to remove it; may repeat"},
+    {"--taint", "taints", "", Taints, "Such as dedicated=db:NoSchedule, with a - after it to remove it; may repeat"},
     {"--eviction-memory", "kubelet", "evictionMemory", Bytes, "Evict pods when less is free; default 100Mi"},
     {"--swap-behavior", "kubelet", "swapBehavior", Choice, "NoSwap|LimitedSwap"},
     {"--kubelet-sync", "kubelet", "sync", Choice, "WhenSupported|Never|AllowNodeRestart"},
@@ -54,7 +56,12 @@ Result<Json> readBytes(std::string_view typed) {
         lower.starts_with(lowerCase(prefix)) && (rest.empty() || rest == "b" || rest == "i" || rest == "ib");
     if (isSpelling) suffix = std::string(prefix) + (unit == prefix && prefix != "K" ? "" : "i");
   }
-  if (const auto amount = api::Quantity::parse(std::string(number) + suffix)) return api::Bytes::of(*amount).text();
+  const auto amount = api::Quantity::parse(std::string(number) + suffix);
+  if (amount && unit.empty() && *amount > api::Quantity() && *amount < api::mebibytes(1).quantity()) {
+    return fail(ErrorKind::Invalid, "{} is bytes; did you mean {}{}?", number, number,
+                lowerCase(api::likelyUnitOf(*amount)).front());
+  }
+  if (amount) return api::Bytes::of(*amount).text();
   return fail(ErrorKind::Invalid, "{} is not a size; write one such as 4g, 512m or 2Gi", quote(typed));
 }
 
@@ -86,19 +93,44 @@ SizeFlag::Kind kindOf(std::string_view resource) {
   return resource == api::kMemory || resource == api::kStorage ? Bytes : Count;
 }
 
-void matchResource(SizeEdits& edits, const std::string& resource, const api::Quantity& capacity, api::Quantity kept,
-                   const api::Host& host) {
-  const auto add = [&edits](const char* section, const std::string& field, const std::string& text) {
-    edits.push_back({section, field, Value(Json(text))});
-  };
-  const auto textOf = [&resource](const api::Quantity& amount) {
-    return kindOf(resource) == Bytes ? api::Bytes::of(amount).text() : amount.text();
-  };
-  const bool hostHasIt = (resource == api::kCpu && capacity <= api::wholeCpus(host.cpuCount).quantity()) ||
-                         (resource == api::kMemory && capacity <= host.memory.quantity());
-  const bool canReserve = kindOf(resource) != Count;
-  add(hostHasIt ? "limits" : "capacity", resource, textOf(canReserve ? capacity : capacity - kept));
-  if (canReserve && kept > api::Quantity()) add("reserved", resource, textOf(kept));
+/// "zone=a", or "zone-" to remove it.
+Result<SizeEdit> readLabel(std::string_view typed) {
+  const bool removes = typed.ends_with('-') && !typed.contains('=');
+  const auto [key, value] = cut(typed.substr(0, typed.size() - (removes ? 1 : 0)), '=');
+  if (!api::isQualifiedName(key) || !api::isLabelValue(value) || !(removes || typed.contains('='))) {
+    return fail(ErrorKind::Invalid, "{} is not a label; write such as zone=a, or zone- to remove it", quote(typed));
+  }
+  return SizeEdit{"labels", std::string(key), removes ? Value() : Value(Json(value))};
+}
+
+/// "dedicated=db:NoSchedule", or "dedicated:NoSchedule-" to remove it.
+Result<SizeEdit> readTaint(std::string_view typed) {
+  const bool removes = typed.ends_with('-');
+  const auto [label, effect] = cut(typed.substr(0, typed.size() - (removes ? 1 : 0)), ':');
+  const auto [key, value] = cut(label, '=');
+  const Result<Json> known = readChoice(effect, "NoSchedule|PreferNoSchedule|NoExecute");
+  if (!api::isQualifiedName(key) || !api::isLabelValue(value) || !known) {
+    return fail(ErrorKind::Invalid,
+                "{} is not a taint; write such as dedicated=db:NoSchedule, with a - after it to remove it",
+                quote(typed));
+  }
+  return SizeEdit{"taints", fmt::format("{}:{}", key, known->get<std::string>()),
+                  removes ? Value() : Value(Json(value))};
+}
+
+Result<SizeEdit> readResource(std::string_view typed) {
+  const auto [resource, amount] = cut(typed, '=');
+  if (amount.empty()) return fail(ErrorKind::Invalid, "{} has no amount; write such as nvidia.com/gpu=2", quote(typed));
+  return SizeEdit{"capacity", std::string(resource), Value(TRY(readValue({"", "", "", kindOf(resource), ""}, amount)))};
+}
+
+void editTaints(Json& spec, const SizeEdit& edit) {
+  api::Taints taints = api::decodeTaints(Value(spec)["taints"]);
+  std::erase_if(taints,
+                [&edit](const api::Taint& taint) { return edit.field.empty() || taint.identity() == edit.field; });
+  const auto [key, effect] = cut(edit.field, ':');
+  if (edit.value) taints.push_back({std::string(key), edit.value.text(), std::string(effect)});
+  spec["taints"] = api::encodeTaints(taints);
 }
 
 Result<Json> readRequirement(std::string_view term) {
@@ -131,7 +163,7 @@ Result<Json> readRequirement(std::string_view term) {
 }
 
 void eraseField(Json& spec, const std::string& section, const std::string& field) {
-  if (spec[section].is_object()) spec[section].erase(field);
+  if (spec.contains(section) && spec[section].is_object()) spec[section].erase(field);
 }
 
 /// Drops the fields that make no sense without one that has gone, unless they were asked for just now.
@@ -149,6 +181,8 @@ void dropLeftovers(Json& spec, const SizeEdits& edits) {
   };
   const bool isPinned = now["cpuPinning"]["cpus"] || now["cpuPinning"]["cpusPerNode"];
   const bool isUnsynced = now["kubelet"]["sync"].text() == "Never";
+  if (!now["total"]["cpu"] && !now["total"]["memory"]) spec.erase("total");
+  if (!now["capacity"]["cpu"] && !now["capacity"]["memory"]) spec.erase("allocatable");
   dropLeftover(!isPinned, "cpuPinning", "whenExhausted");
   dropLeftover(!isLimited(api::kMemory), "limits", "swap");
   dropLeftover(!isLimited(api::kMemory) || isUnsynced, "kubelet", "evictionMemory");
@@ -165,42 +199,59 @@ void dropLeftovers(Json& spec, const SizeEdits& edits) {
 std::span<const SizeFlag> sizeFlags() { return kSizeFlags; }
 
 Result<SizeEdits> readSizeFlag(const SizeFlag& flag, std::string_view typed) {
-  if (flag.kind != Resources) return SizeEdits{{flag.section, flag.field, Value(TRY(readValue(flag, typed)))}};
+  const bool isList = flag.kind == Resources || flag.kind == Labels || flag.kind == Taints;
+  if (!isList) return SizeEdits{{flag.section, flag.field, Value(TRY(readValue(flag, typed)))}};
+  if (typed == "none") return SizeEdits{{flag.section}};
+  const auto read = flag.kind == Labels ? readLabel : readTaint;
   SizeEdits edits;
-  for (const std::string_view item : split(typed, ',')) {
-    const auto [resource, amount] = cut(item, '=');
-    if (amount.empty()) {
-      return fail(ErrorKind::Invalid, "{} has no amount; write such as nvidia.com/gpu=2", quote(item));
-    }
-    edits.push_back(
-        {flag.section, std::string(resource), Value(TRY(readValue({"", "", "", kindOf(resource), ""}, amount)))});
-  }
+  for (const std::string_view item : split(typed, ','))
+    edits.push_back(TRY(flag.kind == Resources ? readResource(item) : read(item)));
   return edits;
 }
 
-Result<SizeEdits> editsToMatch(const Value& node, const api::Host& host) {
-  const api::ResourceList capacity = api::decodeResources(node["status"]["capacity"]);
-  const api::ResourceList allocatable = api::decodeResources(node["status"]["allocatable"]);
-  if (node["kind"].text() != "Node" || !capacity.contains(api::kCpu) || !capacity.contains(api::kMemory)) {
-    return fail(ErrorKind::Invalid, "it is not one Node with its status; take it from `kubectl get node NAME -o yaml`");
+Result<> readTotalFlag(std::string_view name, std::string_view typed, api::Total& total) {
+  const SizeFlag& flag = *std::ranges::find(kSizeFlags, name, &SizeFlag::name);
+  const Json spec{{"nodeSelector", Json::object()}, {"total", {{flag.field, TRY(readValue(flag, typed))}}}};
+  const api::Profile read = api::decodeProfile(Value(Json{{"spec", spec}}));
+  for (const api::Problem& problem : read.problems) {
+    if (problem.field.starts_with("spec.")) return fail(ErrorKind::Invalid, "{}", problem.message);
   }
-  // An empty field stands for the whole section.
-  SizeEdits edits{{"capacity"}, {"reserved"}, {"kubelet", "evictionMemory"}};
-  for (const char* section : {"limits", "total"}) edits.insert(edits.end(), {{section, "cpu"}, {section, "memory"}});
-  for (const auto& [resource, amount] : capacity) {
-    const bool isExtended = api::isExtendedResource(resource) && !resource.contains("kubernetes.io/");
-    const bool canBeGiven = kindOf(resource) != Count || resource == api::kPods || isExtended;
-    if (!canBeGiven || amount == api::Quantity()) continue;
-    matchResource(edits, resource, amount,
-                  amount - (allocatable.contains(resource) ? allocatable.at(resource) : amount), host);
+  if (flag.kind == Cpu) total.cpu = read.spec.total.cpu;
+  if (flag.kind == Bytes) total.memory = read.spec.total.memory;
+  return {};
+}
+
+std::string inTermsOfFlags(std::string message) {
+  std::vector<std::pair<std::string, std::string>> words{
+      {"set shrinkPolicy: Force", "add --force"},
+      {"set kubelet.sync: AllowNodeRestart (--allow-restart)", "add --allow-restart"},
+      {"kubelet.sync: Never", "--kubelet-sync never"},
+      {"podView: Node", "--pod-view node"},
+      {"use Host", "use --pod-view host"},
+      {"remove the field", "give it as none"},
+      {"capacity.", "--capacity "}};
+  for (const SizeFlag& flag : kSizeFlags) {
+    if (*flag.field != '\0') words.emplace_back(fmt::format("{}.{}", flag.section, flag.field), flag.name);
   }
-  return edits;
+  std::ranges::stable_sort(words, std::greater(), [](const auto& pair) { return pair.first.size(); });
+  for (const auto& [field, flag] : words) {
+    for (auto at = message.find(field); at != std::string::npos; at = message.find(field, at + flag.size())) {
+      message.replace(at, field.size(), flag);
+    }
+  }
+  return message;
 }
 
 void applyEdits(Json& spec, const SizeEdits& edits) {
   for (const auto& [section, field, value] : edits) {
+    if (section == "taints") {
+      editTaints(spec, {section, field, value});
+      continue;
+    }
     if (field.empty()) spec.erase(section);
-    if (section == "limits" || section == "total") eraseField(spec, section == "total" ? "limits" : "total", field);
+    if (section == "capacity") eraseField(spec, "allocatable", field);
+    if (section == "total" && value) eraseField(spec, "limits", field);
+    if (section == "total" && value) spec["total"]["scope"] = "Selected";
     eraseField(spec, section, field);
     if (value) (field.empty() ? spec[section] : spec[section][field]) = value.json();
   }
@@ -213,8 +264,10 @@ void applyEdits(Json& spec, const SizeEdits& edits) {
 std::string editsText(const SizeEdits& edits) {
   std::vector<std::string> parts;
   for (const auto& [section, field, value] : edits) {
-    parts.push_back(
-        fmt::format("{}{}{} {}", section, field.empty() ? "" : ".", field, value ? value.scalar() : "none"));
+    const auto amount = api::Quantity::parse(value.scalar());
+    const bool isSize = amount && section != "labels" && section != "taints" && api::isInBytes(field);
+    const std::string text = isSize ? api::roughly(field, *amount) : value.scalar();
+    parts.push_back(fmt::format("{}{}{} {}", section, field.empty() ? "" : ".", field, value ? text : "none"));
   }
   return join(parts, ", ");
 }

@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "nodefit/api/machine.h"
+#include "nodefit/api/profile.h"
+#include "nodefit/document/text.h"
 #include "nodefit/document/value.h"
 
 /// The flags of `nodefit set`, and what they do to a profile's spec.
 namespace nodefit::commands {
 
 struct SizeFlag {
-  enum class Kind : std::uint8_t { Cpu, Bytes, Count, Text, Choice, Resources };
+  enum class Kind : std::uint8_t { Cpu, Bytes, Count, Text, Choice, Resources, Labels, Taints };
 
   const char* name;
   const char* section;  ///< In the spec.
@@ -23,7 +24,7 @@ struct SizeFlag {
 
 std::span<const SizeFlag> sizeFlags();
 
-/// One field of a spec, and its new value. An absent value removes it.
+/// One field of a spec, and its new value. An absent value removes it. A taint's field is its identity.
 struct SizeEdit {
   std::string section;
   std::string field;
@@ -34,8 +35,11 @@ using SizeEdits = std::vector<SizeEdit>;
 /// Takes Docker's spellings as well as Kubernetes's, and "none".
 Result<SizeEdits> readSizeFlag(const SizeFlag& flag, std::string_view typed);
 
-/// Gives a Node's capacity, allocatable, pod count and extended resources. What the host lacks is only advertised.
-Result<SizeEdits> editsToMatch(const Value& node, const api::Host& host);
+/// For --total-cpus and --total-memory, outside `set`.
+Result<> readTotalFlag(std::string_view name, std::string_view typed, api::Total& total);
+
+/// A message about a profile's fields, with the flags of `set` in their place.
+std::string inTermsOfFlags(std::string message);
 
 /// Also drops what the edits replace, such as a limit for a total, and what has lost its meaning.
 void applyEdits(Json& spec, const SizeEdits& edits);

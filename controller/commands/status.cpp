@@ -88,6 +88,28 @@ void addRows(std::vector<std::vector<std::string>>& rows, const NodeReport& repo
   }
 }
 
+struct ProfileNote {
+  std::string name;
+  api::Condition condition;
+
+  [[nodiscard]] bool isFault() const { return !api::isReady(condition.reason); }
+};
+
+/// The profiles that have no node, which no node's row would tell of.
+std::vector<ProfileNote> profilesWithoutEffect(controller::Manager& manager, const std::stop_token& stop) {
+  const plan::Fleet fleet = manager.settledFleet(manager.profiles.all(), stop);
+  const plan::Decision decision = plan::decide(fleet);
+  std::vector<ProfileNote> notes;
+  for (const auto& profile : fleet.profiles) {
+    const plan::Summary summary = plan::summarize(*profile, fleet, decision);
+    const bool isInvalid = !profile->problems.empty();
+    const bool isIdle = summary.nodes.won == 0 && !api::isInProgress(summary.condition.reason) &&
+                        !api::isPaused(summary.condition.reason);
+    if (isInvalid || isIdle) notes.push_back({profile->meta.name, summary.condition});
+  }
+  return notes;
+}
+
 void printTable(const std::vector<NodeReport>& reports, const std::vector<api::Limits>& used) {
   std::vector<std::vector<std::string>> rows{
       {"NODE", "PROFILE", "STATE", "RESOURCE", "DECLARED", "ENFORCED", "ADVERTISED", "USED", "", ""}};
@@ -98,9 +120,14 @@ void printTable(const std::vector<NodeReport>& reports, const std::vector<api::L
   }
 }
 
-void printJson(const std::vector<NodeReport>& reports, const std::vector<api::Limits>& used) {
+void printJson(const std::vector<NodeReport>& reports, const std::vector<api::Limits>& used,
+               const std::vector<ProfileNote>& notes) {
   const auto orNull = [](std::optional<std::int64_t> amount) { return amount ? Json(*amount) : Json(); };
-  Json output{{"nodes", Json::array()}, {"unsizedNodes", Json::array()}};
+  Json output{{"nodes", Json::array()}, {"unsizedNodes", Json::array()}, {"profilesWithoutEffect", Json::array()}};
+  for (const auto& [name, condition] : notes) {
+    output["profilesWithoutEffect"].push_back(
+        {{"name", name}, {"reason", api::nameOf(condition.reason)}, {"message", condition.message}});
+  }
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const NodeReport& report = reports[i];
     const api::Binding binding = report.binding ? *report.binding : api::Binding{};
@@ -147,16 +174,24 @@ Result<> status(const Options& options, const std::stop_token& stop) {
   if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");
   const bool anySized =
       std::ranges::any_of(reports, [](const NodeReport& report) { return report.binding != nullptr; });
+  const std::vector<ProfileNote> notes =
+      options.names.empty() ? profilesWithoutEffect(*manager, stop) : std::vector<ProfileNote>();
   if (options.output == "json") {
-    printJson(reports, used);
+    printJson(reports, used, notes);
   } else {
     printTable(reports, used);
+    for (const ProfileNote& note : notes) {
+      sayStep(note.isFault() ? Tone::Bad : Tone::Waiting,
+              fmt::format("profile {}: {}: {}", note.name, api::nameOf(note.condition.reason), note.condition.message));
+    }
     if (!anySized && options.names.empty()) say("No node is sized. Start with `nodefit set --cpus 2 --memory 4g`.");
   }
   if (!options.check) return {};
   const auto troubled =
       std::ranges::count_if(reports, [](const NodeReport& report) { return report.state.needsAttention; });
   if (troubled > 0) return fail(ErrorKind::Invalid, "{} not as declared", counted(troubled, "node"));
+  const auto idle = std::ranges::count_if(notes, &ProfileNote::isFault);
+  if (idle > 0) return fail(ErrorKind::Invalid, "{} without effect", counted(idle, "profile"));
   if (!anySized) return fail(ErrorKind::Invalid, "no node is sized");
   return {};
 }

@@ -12,7 +12,7 @@ Result<> Teardown::start() {
     if (!profiles_.contains(profile->meta.name)) continue;
     const Result<Value> reply =
         manager_.client.remove(controller::kProfiles.item(profile->meta.name), profile->meta.uid);
-    ++deleted_;
+    deleted_.push_back(profile->meta.name);
     if (failedWith(reply, ErrorKind::NotFound)) continue;
     // The reconcilers must not begin from the profile as it was. One with no finalizer has gone already.
     if (TRY(reply)["kind"].text() == api::kProfileKind) TRY(manager_.profiles.remember(reply));
@@ -46,7 +46,9 @@ bool Teardown::poll() {
 
 std::vector<std::string> Teardown::conclude() const {
   if (finished_) {
-    if (!profiles_.empty()) say(fmt::format("Deleted {}.", counted(deleted_, "profile")));
+    if (!profiles_.empty())
+      say(fmt::format("Deleted {}{}{}.", counted(deleted_.size(), "profile"), deleted_.empty() ? "" : ": ",
+                      join(deleted_, ", ")));
     if (faults_ > 0) return {fmt::format("{} not yet as it was found; see above", counted(faults_, "node"))};
     return {};
   }
@@ -61,7 +63,7 @@ bool Teardown::isSettled(const api::Binding& before) {
     sayRestored(before);
     return true;
   }
-  const auto [reason, message] = now->currentCondition();
+  const api::Reason reason = now->currentCondition().reason;
   if (profiles_.contains(now->assignment.profile)) {
     const bool restores = now->meta.deletedAt || now->assignment.size == api::Size{};
     if (restores && !api::isReady(reason)) progress_.update(*now);
@@ -72,8 +74,7 @@ bool Teardown::isSettled(const api::Binding& before) {
     sayStep(Tone::Good, fmt::format("{}: left as it is (deletionPolicy: Orphan)", node));
     return true;
   }
-  if (api::isInProgress(reason)) return false;
-  sayStep(toneOf(reason), fmt::format("{}: handed to profile {}: {}", node, now->assignment.profile, message));
+  // The rollout follows a node that another profile has taken over.
   return true;
 }
 

@@ -28,7 +28,7 @@ class Teardown {
 
   controller::Manager& manager_;
   std::set<std::string> profiles_;
-  std::size_t deleted_ = 0;
+  std::vector<std::string> deleted_;
   std::size_t faults_ = 0;
   bool finished_ = false;
   std::map<std::string, std::string> caveats_;

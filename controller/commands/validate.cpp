@@ -5,7 +5,8 @@
 namespace nodefit::commands {
 
 Result<> validate(const Options& options, const std::stop_token& /*stop*/) {
-  for (const auto& [object, profile] : TRY(readProfileFiles(options.files, options.recursive))) {
+  for (const auto& [object, profile] :
+       TRY(readProfileFiles(options.files, {.recursive = options.recursive, .asKubectl = true}))) {
     sayStep(Tone::Good, fmt::format("{} is valid: {}", profile.meta.name, profile.spec.text()));
   }
   return {};

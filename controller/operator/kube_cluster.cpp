@@ -1,5 +1,7 @@
 #include "operator/kube_cluster.h"
 
+#include <nlohmann/json.hpp>
+
 #include "nodefit/capacity/node_status.h"
 
 namespace nodefit::controller {
@@ -33,6 +35,10 @@ Result<api::Pods> KubeCluster::pods(const std::string& nodeName) { return capaci
 
 Result<NodePointer> KubeCluster::write(const api::Node& node, const plan::NodeUpdate& target) {
   return cache.remember(capacity::writeFigures(client, node, target.mark, target.figures));
+}
+
+Result<NodePointer> KubeCluster::relabel(const api::Node& node, const api::Node::Labelling& labelling) {
+  return cache.remember(client.patch(capacity::nodeCollection().item(node.name), api::labellingPatch(node, labelling)));
 }
 
 Result<> KubeCluster::removeUnsizedTaint(const std::string& nodeName) {

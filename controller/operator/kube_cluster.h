@@ -26,6 +26,7 @@ class KubeCluster final : public Cluster {
   Result<> refresh(const std::string& nodeName) override;
   Result<api::Pods> pods(const std::string& nodeName) override;
   Result<NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) override;
+  Result<NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) override;
   Result<> removeUnsizedTaint(const std::string& nodeName) override;
   Result<bool> ensurePolicy(const std::string& nodeName) override { return policy_.ensure(nodeName); }
   Result<bool> expectPolicy() override;

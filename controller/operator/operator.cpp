@@ -11,9 +11,10 @@ constexpr metrics::Gauge kLeader{"leader_election_master_status", "1 if this rep
 
 }  // namespace
 
-Operator::Operator(Manager& manager, OperatorOptions options)
+Operator::Operator(Manager& manager, OperatorOptions options, std::optional<EarlierLook> earlierLook)
     : manager_(manager),
-      options_(std::move(options)),
+      options_(options),
+      earlierLook_(std::move(earlierLook)),
       identity_(kube::uniqueIdentity()),
       lease_(manager.connection, "kube-system", "nodefit", identity_),
       process_(options_.leaderElect ? &lease_ : nullptr),
@@ -27,7 +28,7 @@ Result<> Operator::run(const std::stop_token& stop) {
   kLeader.set({{"name", "nodefit"}}, 0);
   if (options_.leaderElect) TRY(awaitLease(stop));
   // Whoever has changed a node since that look has held the Lease, and so given it another version.
-  if (const auto& look = options_.earlierLook; look && lease_.takenAtVersion() == look->leaseVersion) {
+  if (const auto& look = earlierLook_; look && lease_.takenAtVersion() == look->leaseVersion) {
     bindings_.adopt(look->memories);
   }
   Result<> outcome = stop.stop_requested() ? Result<>() : lead(stop);

@@ -23,14 +23,13 @@ struct EarlierLook {
 struct OperatorOptions {
   bool leaderElect = true;
   int workers = 8;
-  std::optional<EarlierLook> earlierLook;
 };
 
 /// Runs the two reconcilers over a filled Manager, for as long as it holds the Lease. All but `run` is safe from any
 /// thread.
 class Operator {
  public:
-  Operator(Manager& manager, OperatorOptions options);
+  Operator(Manager& manager, OperatorOptions options, std::optional<EarlierLook> earlierLook = {});
 
   /// Returns after a stop, or with an error if the Lease is lost or cannot be had. If it has led, every call of the
   /// Manager's is cancelled from then on.
@@ -53,6 +52,7 @@ class Operator {
 
   Manager& manager_;
   const OperatorOptions options_;
+  const std::optional<EarlierLook> earlierLook_;
   const std::string identity_;
   kube::Lease lease_;
   LiveProcess process_;

@@ -143,6 +143,7 @@ class BindingReconciler::Pass {
 
   NodeSizer::Context sizerContext() {
     return {.name = binding_->meta.name,
+            .isReady = api::isReady(binding_->currentCondition().reason),
             .process = process_,
             .turns = reconciler_.turns_,
             .mayWrite = [this] { return mayWrite(); },

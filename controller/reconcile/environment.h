@@ -60,6 +60,8 @@ class Cluster {
   virtual Result<api::Pods> pods(const std::string& nodeName) = 0;
 
   virtual Result<NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) = 0;
+  /// Fails with Conflict if the Node has changed at all.
+  virtual Result<NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) = 0;
   virtual Result<> removeUnsizedTaint(const std::string& nodeName) = 0;
 
   /// Whether the admission policy is at work, after installing or mending it if need be.

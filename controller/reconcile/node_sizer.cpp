@@ -1,6 +1,7 @@
 #include "reconcile/node_sizer.h"
 
 #include "nodefit/plan/kubelet_rules.h"
+#include "nodefit/plan/labels.h"
 #include "nodefit/plan/trial.h"
 #include "reconcile/container_writes.h"
 
@@ -32,10 +33,16 @@ plan::Outcome NodeSizer::run() {
 
 Checked<plan::Arrival> NodeSizer::takeSteps() {
   TRY(raiseFirst());
-  const plan::NodePlan plan = TRY(makePlan());
+  const bool hadCachedKubelet = memory_.look && memory_.look->kubelet;
+  plan::NodePlan plan = TRY(makePlan());
+  // A Ready that is news must not rest on an old look. A change of the kubelet brings a new one back.
+  if (hadCachedKubelet && !plan.kubelet && !context_.isReady && memory_.look) {
+    memory_.look->kubelet.reset();
+    plan = TRY(makePlan());
+  }
   TRY(carryOut(plan));
   TRY(checkAnswers());
-  if (plan::isOnTrial(seen_)) TRY(plan::checkTrialIsOver(memory_.change, context_.process.now()));
+  TRY(checkTrialIsOver());
   TRY(recordArrival(plan));
   plan::Arrival arrival = plan::withHealth(plan::arrivalBy(plan, target_, seen_), seen_, context_.process.wallTime());
   if (const Checked<> recovered = checkRecovered(); !recovered) {
@@ -82,7 +89,24 @@ Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
     TRY(plan.kubelet->restart ? restartKubelet(plan, *plan.kubelet, pods) : changeKubelet(*plan.kubelet));
     TRY(plan::checkTookEffect(seen_));
   }
-  return writeNode(plan.finishNode);
+  // Our mark is on the Node for as long as a label or a taint of ours is.
+  if (plan.finishNode.mark.empty()) TRY(writeLabels(plan));
+  TRY(writeNode(plan.finishNode));
+  return writeLabels(plan);
+}
+
+Checked<> NodeSizer::writeLabels(const plan::NodePlan& plan) {
+  const NodePointer latest = seen_.node ? node_.cluster->node(seen_.node->name) : nullptr;
+  const auto labelling = latest ? plan::labellingFor(target_.size, *latest) : std::nullopt;
+  if (!labelling) return {};
+  if (!plan.guard.evictingTaints.empty()) TRY(checkFit(plan));
+  TRY(checkMayWrite());
+  const NodePointer written = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->relabel(*latest, *labelling)));
+  seen_.node = *written;
+  if (!plan::labellingFor(target_.size, *written)) return {};
+  return api::refuse(
+      Reason::CapacityNotHeld,
+      "the API server stored other labels or taints than those written; look for a policy or webhook on nodes");
 }
 
 Checked<> NodeSizer::checkFit(const plan::NodePlan& plan) {
@@ -198,6 +222,17 @@ Checked<> NodeSizer::checkAnswers() {
   return api::refuse(Reason::NodeUnresponsive, "the node");
 }
 
+/// An answer counts only if the node still had the limits on trial when it gave it.
+Checked<> NodeSizer::checkTrialIsOver() {
+  if (!seen_.record.trial || !node_.container) return {};
+  if (plan::isOnTrial(seen_)) TRY(plan::checkTrialIsOver(memory_.change, context_.process.now()));
+  const WallTime run = seen_.run();
+  TRY(inspectAgain(node_));
+  const bool isAsTried =
+      seen_.container && seen_.run() == run && api::limitsBelow(target_.size.limits, seen_.container->limits).empty();
+  return isAsTried ? Checked<>() : api::refuse(Reason::Progressing, "something else has changed the container");
+}
+
 api::Condition NodeSizer::judgeSilence(std::string_view who, Time since) {
   std::optional<Time>& silentSince = memory_.change.silentSince;
   const WallTime run = seen_.run();
@@ -225,7 +260,9 @@ Checked<> NodeSizer::checkRecovered() {
   const bool asks = !recovery->servedAt && !pods.empty();
   const api::KubeletPulse pulse =
       asks ? node_.container->pingKubelet().value_or(api::KubeletPulse{}) : api::KubeletPulse{};
-  return plan::checkRecovered(*recovery, *seen_.node, pods, pulse.hasReadPods, now);
+  TRY(plan::checkRecovered(*recovery, *seen_.node, pods, pulse.hasReadPods, now));
+  recovery.reset();
+  return {};
 }
 
 Checked<> NodeSizer::removeStartupTaint() {

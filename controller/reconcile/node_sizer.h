@@ -28,7 +28,8 @@ class SharedTurns {
 class NodeSizer {
  public:
   struct Context {
-    std::string name;  ///< Of the binding.
+    std::string name;      ///< Of the binding.
+    bool isReady = false;  ///< Whether it says so already.
     Process& process;
     SharedTurns& turns;
     std::function<bool()> mayWrite;
@@ -57,6 +58,8 @@ class NodeSizer {
   api::Checked<> changeKubelet(api::KubeletChange change);
   api::Checked<> restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change, const api::Pods& pods);
   api::Checked<> checkAnswers();
+  api::Checked<> checkTrialIsOver();
+  api::Checked<> writeLabels(const plan::NodePlan& plan);
   api::Condition judgeSilence(std::string_view who, Time since);
   api::Checked<> checkRecovered();
   api::Checked<> removeStartupTaint();

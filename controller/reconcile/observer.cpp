@@ -13,13 +13,6 @@ using api::withReason;
 
 namespace {
 
-Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wanted) {
-  const std::shared_ptr<NodeContainer> container = TRY(engines.locate(*wanted.node));
-  plan::Placement placement{.host = container->host(), .containerId = container->id()};
-  if (wanted.pinned) placement.machine = TRY(withReason(Reason::RuntimeUnavailable, container->machine()));
-  return placement;
-}
-
 Result<> observeRecord(ObservedNode& node, const api::Binding& binding, plan::NodeMemory& memory, Time now) {
   constexpr auto kFreshFor = std::chrono::minutes(4);
   plan::Observation& seen = node.seen;
@@ -42,6 +35,13 @@ Result<> observeRecord(ObservedNode& node, const api::Binding& binding, plan::No
 }
 
 }  // namespace
+
+Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wanted) {
+  const std::shared_ptr<NodeContainer> container = TRY(engines.locate(*wanted.node));
+  plan::Placement placement{.host = container->host(), .containerId = container->id()};
+  if (wanted.pinned) placement.machine = TRY(withReason(Reason::RuntimeUnavailable, container->machine()));
+  return placement;
+}
 
 plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Profile> profiles) {
   plan::Fleet fleet{.profiles = std::move(profiles), .bindings = environment.store.bindings()};

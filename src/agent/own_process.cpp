@@ -21,7 +21,7 @@ constexpr const char* kStartError = "/run/nodefit/start-error";
 /// A kubelet that finds its plugins' folder empty takes the node for new, and zeroes its extended resources.
 constexpr const char* kPluginsMarker = "/var/lib/kubelet/device-plugins/nodefit";
 
-bool isStartedByUs(const Words& command) { return !command.empty() && command.back() == kOwnFolderFlag; }
+bool isStartedByUs(const Words& command) { return std::ranges::count(command, kOwnFolderFlag) > 0; }
 
 bool startsContainer(const System& node, const std::string& bundles) {
   const auto isRunc = [&node](Pid process) { return shortNameOf(node.files, process).starts_with("runc"); };

@@ -34,6 +34,7 @@ Result<api::Done> handle(const System& node, const api::Leave& /*request*/) {
 }
 
 Result<api::KubeletPulse> handle(const System& node, const api::PingKubelet& request) {
+  TRY(node.kernel.tryFork());
   const std::unique_ptr<Launcher> launcher = makeLauncher(node, request.launcher);
   return launcher ? pingKubelet(node, *launcher) : api::KubeletPulse{};
 }

@@ -76,6 +76,9 @@ Result<Size> decodeSize(const Value& value) {
   size.limits = TRY(decodeLimits(value["limits"]));
   size.reserved = TRY(decodeResourceList(value["reserved"]));
   size.capacity = TRY(decodeResourceList(value["capacity"]));
+  size.allocatable = TRY(decodeResourceList(value["allocatable"]));
+  size.labels = value["labels"].textMap();
+  size.taints = decodeTaints(value["taints"]);
   size.kubelet.sync = value["kubelet"]["sync"].text() != "Never";
   size.kubelet.evictionMemory = TRY(decodeAmount<Bytes>(value["kubelet"]["evictionMemory"]));
   size.kubelet.swapBehavior = value["kubelet"]["swapBehavior"].text();
@@ -89,8 +92,11 @@ Json encodeSize(const Size& size) {
             {"kubelet", {{"sync", size.kubelet.sync ? "WhenSupported" : "Never"}}}};
   if (size.kubelet.mayRestartNode) json["kubelet"]["sync"] = "AllowNodeRestart";
   if (size.podsSeeNode) json["podView"] = "Node";
-  for (const auto& [name, amount] : size.reserved) json["reserved"][name] = amount.text();
-  for (const auto& [name, amount] : size.capacity) json["capacity"][name] = amount.text();
+  for (const auto& [name, amount] : size.reserved) json["reserved"][name] = exactText(name, amount);
+  for (const auto& [name, amount] : size.capacity) json["capacity"][name] = exactText(name, amount);
+  for (const auto& [name, amount] : size.allocatable) json["allocatable"][name] = exactText(name, amount);
+  if (!size.labels.empty()) json["labels"] = size.labels;
+  if (!size.taints.empty()) json["taints"] = encodeTaints(size.taints);
   if (size.kubelet.evictionMemory) json["kubelet"]["evictionMemory"] = size.kubelet.evictionMemory->text();
   if (!size.kubelet.swapBehavior.empty()) json["kubelet"]["swapBehavior"] = size.kubelet.swapBehavior;
   return json;

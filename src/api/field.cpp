@@ -1,5 +1,7 @@
 #include "field.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <cctype>
 #include <numeric>
@@ -181,13 +183,18 @@ std::optional<Bytes> Field::amount(Bytes least) const {
     reject(fmt::format("{} {}; {}", quote(*typed), fault, adviseOnBytes(*typed)));
     return std::nullopt;
   }
-  const auto checked = within(*parsed, least.quantity(), mebibytes(1 << 30).quantity(),
-                              unit.empty() ? fmt::format(" (a bare number is bytes: did you mean {}Mi?)", number) : "");
+  const auto checked = within(
+      *parsed, least.quantity(), mebibytes(1 << 30).quantity(),
+      unit.empty() ? fmt::format(" (a bare number is bytes: did you mean {}{}?)", number, likelyUnitOf(*parsed)) : "");
   return checked ? std::optional(Bytes::of(*checked)) : std::nullopt;
 }
 
 std::optional<Processes> Field::amount(Processes least) const {
-  const auto count = integer(least.value, 4'194'304);
+  const std::string typed = value_.text();
+  const bool isQuoted =
+      !typed.empty() && typed.find_first_not_of("0123456789") == std::string::npos && typed.size() <= 18;
+  const Field number = isQuoted ? Field(Value(Json(toInteger(typed).value_or(0))), path_, *problems_) : *this;
+  const auto count = number.integer(least.value, 4'194'304);
   return count ? std::optional(Processes{*count}) : std::nullopt;
 }
 

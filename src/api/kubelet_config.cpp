@@ -84,10 +84,10 @@ Bytes reservedMemoryOf(const KubeletSources& sources) {
 }
 
 /// A kubelet with no hard thresholds of its own, or one that is told to, fills them in.
-Threshold hardDiskThresholdOf(const KubeletSources& sources) {
-  Threshold own{sources.entry("eviction-hard", "evictionHard", "nodefs.available")};
+Threshold hardThresholdOf(const KubeletSources& sources, std::string_view signal, const char* byDefault) {
+  Threshold own{sources.entry("eviction-hard", "evictionHard", signal)};
   const bool usesDefaults = !sources.field("evictionHard") || sources.field("mergeDefaultEvictionSettings").isTrue();
-  if (own.text.empty() && usesDefaults && !sources.flagItems("eviction-hard")) return {"10%"};
+  if (own.text.empty() && usesDefaults && !sources.flagItems("eviction-hard")) return {byDefault};
   return own;
 }
 
@@ -115,11 +115,12 @@ KubeletConfig decodeKubeletConfig(std::span<const Value> files, std::span<const 
       .staticCpuManager = sources.scalar("cpu-manager-policy", "cpuManagerPolicy") == "static",
       .strictCpuReservation =
           sources.entry("cpu-manager-policy-options", "cpuManagerPolicyOptions", "strict-cpu-reservation") == "true",
+      .hardMemory = hardThresholdOf(sources, "memory.available", "100Mi"),
       .softMemory = {sources.entry("eviction-soft", "evictionSoft", "memory.available")},
       .memoryReclaim = {sources.entry("eviction-minimum-reclaim", "evictionMinimumReclaim", "memory.available")},
       .allocatableMemory = {{sources.entry("eviction-hard", "evictionHard", kOfPods)},
                             {sources.entry("eviction-soft", "evictionSoft", kOfPods)}},
-      .hardDisk = hardDiskThresholdOf(sources),
+      .hardDisk = hardThresholdOf(sources, "nodefs.available", "10%"),
       .enforced = enforcedBy(sources),
       .countsStorage = sources.scalar("local-storage-capacity-isolation", "localStorageCapacityIsolation") != "false",
       .swapGate = sources.gate("NodeSwap").value_or(true),

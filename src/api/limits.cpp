@@ -58,7 +58,7 @@ std::string Limits::text() const {
   if (swapGoesWithoutSaying) shown.swap.reset();
   std::vector<std::string> parts;
   forEachLimit([&](const auto& limit) {
-    if (const auto& amount = limit.in(shown)) parts.push_back(fmt::format("{} {}", limit.name, amount->text()));
+    if (const auto& amount = limit.in(shown)) parts.push_back(fmt::format("{} {}", limit.name, roughly(*amount)));
   });
   if (cpus && !cpus->empty()) parts.insert(parts.begin() + (cpu ? 1 : 0), "pinned to " + cpus->text());
   return join(parts, ", ");

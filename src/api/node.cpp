@@ -1,8 +1,43 @@
 #include "nodefit/api/node.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 namespace nodefit::api {
+namespace {
+
+Node::Labelling decodeLabelling(const Value& object) {
+  Node::Labelling labelling{object["metadata"]["labels"].textMap(), decodeTaints(object["spec"]["taints"])};
+  const Value replaced = Value::parse(object["metadata"]["annotations"][kReplacedAnnotation].text()).value_or(Value());
+  const auto orNone = [](const Value& value) { return value ? std::optional(value.text()) : std::nullopt; };
+  for (const auto& [key, value] : replaced["labels"].members()) labelling.replaced.labels[key] = orNone(value);
+  for (const auto& [key, value] : replaced["taints"].members()) labelling.replaced.taints[key] = orNone(value);
+  return labelling;
+}
+
+}  // namespace
+
+StringMap ownLabels(const Node::Labelling& labelling) {
+  StringMap labels = labelling.labels;
+  for (const auto& [key, original] : labelling.replaced.labels) {
+    labels.erase(key);
+    if (original) labels[key] = *original;
+  }
+  return labels;
+}
+
+Json labellingPatch(const Node& node, const Node::Labelling& next) {
+  Json replaced;
+  for (const auto& [key, value] : next.replaced.labels) replaced["labels"][key] = value ? Json(*value) : Json();
+  for (const auto& [key, value] : next.replaced.taints) replaced["taints"][key] = value ? Json(*value) : Json();
+  // The taints are written as one list, so the Node must be unchanged.
+  return {{"metadata",
+           {{"resourceVersion", node.resourceVersion},
+            {"labels", mergePatchBetween(node.state.labelling.labels, next.labels)},
+            {"annotations", {{kReplacedAnnotation, replaced.is_null() ? Json() : Json(serialize(replaced))}}}}},
+          {"spec", {{"taints", encodeTaints(next.taints)}}}};
+}
 
 ResourceList decodeResources(const Value& list) {
   ResourceList resources;
@@ -48,7 +83,8 @@ Node decodeNode(const Value& object) {
   Node node{.name = meta["name"].text(), .resourceVersion = meta["resourceVersion"].text()};
   Node::State& state = node.state;
   state.uid = meta["uid"].text();
-  state.labels = meta["labels"].textMap();
+  state.labelling = decodeLabelling(object);
+  state.labels = ownLabels(state.labelling);
   state.mark = meta["annotations"][kMarkAnnotation].text();
   state.providerId = object["spec"]["providerID"].text();
   state.podCidr = object["spec"]["podCIDR"].text();

@@ -83,7 +83,8 @@ Pod decodePod(const Value& object) {
           .workload = workloadOf(meta),
           .requests = podTotal(spec, status, "requests"),
           .cpuLimit = MilliCpu::of(amountOf(podTotal(spec, status, "limits"), kCpu)),
-          .probePeriod = probePeriodOf(spec)};
+          .probePeriod = probePeriodOf(spec),
+          .tolerations = decodeTolerations(spec["tolerations"])};
   pod.requests[std::string(kPods)] = Quantity::ofUnits(1);
   if (controllerOf(meta)["kind"].text() == "DaemonSet") pod.kind = Pod::Kind::Daemon;
   if (const Value source = meta["annotations"]["kubernetes.io/config.mirror"]) {

@@ -2,7 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include <array>
+
 #include "field.h"
+#include "nodefit/api/node.h"
 
 namespace nodefit::api {
 namespace {
@@ -68,8 +71,9 @@ std::optional<Budget<T>> readBudget(const Field& spec, std::string_view name, T 
 }
 
 Total readTotal(const Field& spec) {
-  if (!spec["total"].isObjectOf({kCpu, kMemory})) return {};
-  return {readBudget(spec, kCpu, kLeastCpu), readBudget(spec, kMemory, kLeastMemory)};
+  if (!spec["total"].isObjectOf({kCpu, kMemory, "scope"})) return {};
+  return {readBudget(spec, kCpu, kLeastCpu), readBudget(spec, kMemory, kLeastMemory),
+          spec["total"]["scope"].choice({"Won", "Selected"}) == 1};
 }
 
 std::optional<CpuPinning> readPinning(const Field& field) {
@@ -142,6 +146,49 @@ ResourceList readReserved(const Field& spec) {
   return reserved;
 }
 
+ResourceList readAllocatable(const Field& field, const ResourceList& capacity) {
+  ResourceList allocatable;
+  if (!field.isObjectOf({kCpu, kMemory})) return allocatable;
+  insertAmount(allocatable, kCpu, field[kCpu].amount(MilliCpu{}));
+  insertAmount(allocatable, kMemory, field[kMemory].amount(Bytes{}));
+  for (const auto& [name, amount] : allocatable) {
+    if (capacity.contains(name) && amount <= capacity.at(name)) continue;
+    field[name].reject(fmt::format("needs a capacity.{} that is at least as large; set that, or use reserved", name));
+  }
+  return allocatable;
+}
+
+StringMap readLabels(const Field& field) {
+  StringMap labels;
+  for (const auto& [key, value] : field.members(256)) {
+    if (!isQualifiedName(key)) value.reject(fmt::format("{} is not {}", quote(key), kLabelKeyRule));
+    if (key == "kubernetes.io/hostname") value.reject("it tells a node from the others; remove it");
+    labels[key] = value.text(isLabelValue, kLabelValueRule).value_or("");
+  }
+  return labels;
+}
+
+Taints readTaints(const Field& field) {
+  constexpr std::array kEffects{"NoSchedule", "PreferNoSchedule", "NoExecute"};
+  Taints taints;
+  for (const Field& item : field.items(32)) {
+    if (!item.isObjectOf({"key", "value", "effect"})) continue;
+    const auto effect = item["effect"]
+                            .required("use NoSchedule, PreferNoSchedule or NoExecute")
+                            .choice({kEffects[0], kEffects[1], kEffects[2]});
+    const Taint taint{item["key"].required("name the taint").text(isQualifiedName, kLabelKeyRule).value_or(""),
+                      item["value"].text(isLabelValue, kLabelValueRule).value_or(""), kEffects.at(effect.value_or(0))};
+    if (taint.key.starts_with("node.kubernetes.io/") || taint.key == kUnsizedTaint) {
+      item["key"].reject(
+          fmt::format("{} is put on and taken off by a controller; use a key of your own", quote(taint.key)));
+    }
+    if (std::ranges::count(taints, taint.identity(), &Taint::identity) > 0)
+      item.reject("this key and effect are given twice; keep one");
+    taints.push_back(taint);
+  }
+  return taints;
+}
+
 KubeletOptions readKubelet(const Field& spec) {
   const Field field = spec["kubelet"];
   if (!field.isObjectOf({"sync", "evictionMemory", "swapBehavior"})) return {};
@@ -186,8 +233,9 @@ std::optional<KubeConfigRef> readKubeConfig(const Field& field) {
 
 ProfileSpec readSpec(const Field& field) {
   ProfileSpec spec;
-  if (!field.isObjectOf({"nodeSelector", "priority", "limits", "total", "cpuPinning", "reserved", "capacity", "kubelet",
-                         "podView", "shrinkPolicy", "deletionPolicy", "suspend", "kubeConfig"})) {
+  if (!field.isObjectOf({"nodeSelector", "priority", "limits", "total", "cpuPinning", "reserved", "capacity",
+                         "allocatable", "labels", "taints", "kubelet", "podView", "shrinkPolicy", "deletionPolicy",
+                         "suspend", "kubeConfig"})) {
     return spec;
   }
   spec.nodeSelector = readSelector(field["nodeSelector"].required("write `nodeSelector: {}` to select every node"));
@@ -196,6 +244,9 @@ ProfileSpec readSpec(const Field& field) {
   spec.total = readTotal(field);
   spec.size.reserved = readReserved(field);
   spec.size.capacity = readCapacity(field["capacity"]);
+  spec.size.allocatable = readAllocatable(field["allocatable"], spec.size.capacity);
+  spec.size.labels = readLabels(field["labels"]);
+  spec.size.taints = readTaints(field["taints"]);
   spec.size.kubelet = readKubelet(field);
   spec.size.podsSeeNode = field["podView"].choice({"Host", "Node"}) == 1;
   if (spec.size.podsSeeNode && !spec.size.kubelet.sync) {
@@ -244,7 +295,7 @@ std::string ProfileSpec::text() const {
   std::vector<std::string> parts;
   if (total.cpu) parts.push_back("total cpu " + total.cpu->text());
   if (total.memory) parts.push_back("total memory " + total.memory->text());
-  if (parts.empty() || !size.limits.empty() || !size.capacity.empty() || size.podsSeeNode) parts.push_back(size.text());
+  if (parts.empty() || size.text() != Size{}.text()) parts.push_back(size.text());
   if (pinning) parts.emplace_back("pinned");
   return join(parts, ", ");
 }
@@ -259,7 +310,7 @@ std::vector<Problem> checkReservations(const Size& size) {
       if (kept == Quantity() || kept < total) continue;
       problems.push_back({size.reserved.contains(name) ? "spec.reserved." + name : "spec.kubelet.evictionMemory",
                           fmt::format("keeping {} of {} leaves no {} for pods; keep less, or raise the size",
-                                      kept.text(), total.text(), name)});
+                                      roughly(name, kept), roughly(name, total), name)});
     }
     if (!problems.empty()) break;
   }
@@ -269,13 +320,16 @@ std::vector<Problem> checkReservations(const Size& size) {
 Value normalizeProfile(const Value& object) {
   Json normal = object.json();
   const Value spec = object["spec"];
-  for (const char* section : {"limits", "total", "reserved", "capacity"}) {
+  for (const char* section : {"limits", "total", "reserved", "capacity", "allocatable"}) {
     for (const auto& [key, amount] : spec[section].members()) {
       if (amount.type() == Value::Type::Fraction && key != "pids") normal["spec"][section][key] = amount.scalar();
     }
   }
   for (const auto& [key, value] : spec["nodeSelector"]["matchLabels"].members()) {
     if (!value) normal["spec"]["nodeSelector"]["matchLabels"][key] = "";
+  }
+  for (const auto& [key, value] : spec["labels"].members()) {
+    if (!value) normal["spec"]["labels"][key] = "";
   }
   return Value(std::move(normal));
 }

@@ -4,6 +4,14 @@
 
 namespace nodefit::api {
 
+std::string exactText(std::string_view resource, const Quantity& amount) {
+  return isInBytes(resource) ? Bytes::of(amount).text() : amount.text();
+}
+
+std::string roughly(std::string_view resource, const Quantity& amount) {
+  return isInBytes(resource) ? roughly(Bytes::of(amount)) : amount.text();
+}
+
 ResourceList Size::advertisedCapacity() const {
   ResourceList advertised = capacity;
   if (const auto cpu = limits.usableCpu()) advertised.emplace(kCpu, cpu->quantity());
@@ -16,9 +24,13 @@ std::string Size::text() const {
   if (!limits.empty()) parts.push_back(limits.text());
   for (const auto& [resource, amount] : capacity) {
     const bool overrides = resource == kCpu || resource == kMemory;
-    parts.push_back(fmt::format("{}{} {}", overrides ? "advertised " : "", resource, amount.text()));
+    parts.push_back(fmt::format("{}{} {}", overrides ? "advertised " : "", resource, roughly(resource, amount)));
   }
   if (podsSeeNode) parts.emplace_back("podView Node");
+  if (labels.size() > 3) parts.push_back(fmt::format("{} labels", labels.size()));
+  for (const auto& [key, value] : labels.size() > 3 ? StringMap() : labels)
+    parts.push_back(fmt::format("label {}={}", key, value));
+  for (const Taint& taint : taints) parts.push_back("taint " + taint.text());
   return parts.empty() ? "no limits" : join(parts, ", ");
 }
 

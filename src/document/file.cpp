@@ -9,7 +9,7 @@
 
 namespace nodefit {
 
-Result<std::string> readFile(const std::string& path) {
+Result<std::string> readFile(const std::string& path, std::size_t mostBytes) {
   const auto unreadable = [&path](int code) {
     return fail(code == ENOENT ? ErrorKind::NotFound : ErrorKind::Invalid, "cannot read {}: {}", path,
                 std::generic_category().message(code));
@@ -20,8 +20,8 @@ Result<std::string> readFile(const std::string& path) {
   std::array<char, 4096> block{};
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
     text.append(block.data(), count);
-    if (text.size() > kMaxFileBytes) {
-      return fail(ErrorKind::Invalid, "{} is larger than the limit of {} MiB; split it", path, kMaxFileBytes >> 20);
+    if (text.size() > mostBytes) {
+      return fail(ErrorKind::Invalid, "{} is larger than the limit of {} MiB; split it", path, mostBytes >> 20);
     }
   }
   if (std::ferror(file.get()) != 0) return unreadable(errno);

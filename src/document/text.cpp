@@ -53,6 +53,12 @@ std::string lowerCase(std::string_view text) {
   return lower;
 }
 
+std::string asNamePart(std::string_view text) {
+  std::string spaced = lowerCase(text);
+  std::ranges::replace_if(spaced, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
+  return fmt::to_string(fmt::join(splitAtSpaces(spaced), "-"));
+}
+
 std::optional<std::int64_t> toInteger(std::string_view text) {
   std::int64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

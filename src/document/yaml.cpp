@@ -41,12 +41,33 @@ Json typePlainScalar(const std::string& text) {
   return fraction;
 }
 
+void visitUnlessList(Json tree, const std::function<void(const Value&)>& visit) {
+  if (tree.is_object() && !tree.contains("items")) visit(Value(std::move(tree)));
+}
+
+/// yaml-cpp would hold every token of a JSON text until its end.
+void visitJsonItems(const std::string& text, const std::function<void(const Value&)>& visit) {
+  bool inItems = false;
+  Json root = Json::parse(text, [&](int depth, Json::parse_event_t event, Json& value) {
+    if (event == Json::parse_event_t::key && depth == 1) inItems = value == "items";
+    if (depth > static_cast<int>(kMaxYamlDepth)) return false;
+    if (!inItems || depth != 2 || event != Json::parse_event_t::object_end) return true;
+    visit(Value(std::move(value)));
+    return false;
+  });
+  if (!root.is_array()) return visitUnlessList(std::move(root), visit);
+  for (Json& item : root) visitUnlessList(std::move(item), visit);
+}
+
 /// Builds JSON from the parser's events. Unlike YAML::Load it sees each alias before expanding it.
 class TreeBuilder final : public YAML::EventHandler {
  public:
   explicit TreeBuilder(RepeatedKeys repeatedKeys) : repeatedKeys_(repeatedKeys) {}
 
   std::vector<YamlDocument> documents;
+  /// If set, it gets each item of a list and each other document, and none of them is kept.
+  std::function<void(const Value&)> visit;
+  std::size_t valuesLeft = SIZE_MAX;  ///< For all of those together.
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // At a token that cannot begin a document, yaml-cpp reports an empty one and stays where it is.
@@ -104,7 +125,8 @@ class TreeBuilder final : public YAML::EventHandler {
   void charge(const YAML::Mark& mark, Weight weight, std::size_t height) {
     spent_.values += weight.values;
     spent_.bytes += weight.bytes;
-    if (spent_.values > kMaxYamlValues || spent_.bytes > kMaxYamlTextBytes) {
+    valuesLeft -= std::min(valuesLeft, weight.values);
+    if (valuesLeft == 0 || spent_.values > kMaxYamlValues || spent_.bytes > kMaxYamlTextBytes) {
       throw YAML::ParserException(mark, fmt::format("more than {} values or {} MiB of text once aliases are expanded",
                                                     kMaxYamlValues, kMaxYamlTextBytes >> 20));
     }
@@ -114,13 +136,14 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   [[nodiscard]] std::string nextPath() const {
-    if (stack_.empty()) return "";
+    if (stack_.empty() || visit) return "";
     const Frame& parent = stack_.back();
     if (parent.content.tree.is_array()) return fmt::format("{}[{}]", parent.path, parent.content.tree.size());
     return fmt::format("{}{}{}", parent.path, parent.path.empty() ? "" : ".", parent.key.value_or(""));
   }
 
   void noteLine(const YAML::Mark& mark) {
+    if (visit) return;
     std::string path = nextPath();
     charge(mark, {.values = 0, .bytes = path.size()}, 0);
     lines_.emplace(std::move(path), mark.line + 1);
@@ -155,6 +178,12 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void attach(const YAML::Mark& mark, YAML::anchor_t anchor, Subtree value, const std::string& asKey) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
+    const bool isItem = stack_.size() == 2 && stack_.front().key == "items" && stack_.back().content.tree.is_array();
+    if (visit && (isItem || stack_.empty())) {
+      visitUnlessList(std::move(value.tree), visit);
+      spent_ = {};
+      return;
+    }
     if (stack_.empty()) {
       noteLine(mark);
       if (!value.tree.is_null()) documents.push_back({Value(std::move(value.tree)), std::move(lines_)});
@@ -197,6 +226,19 @@ std::string_view likelyCause(std::string_view text) {
   return text.contains("\n\t") ? "; indent with spaces, not tabs" : "";
 }
 
+Result<> build(const std::string& text, std::string_view source, TreeBuilder& builder) {
+  std::istringstream stream(TRY(prepareForYamlCpp(text, source)));
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    return fail(ErrorKind::Invalid, "{}:{}: cannot be read as YAML: {}{}", source, error.mark.line + 1, error.msg,
+                likelyCause(stream.str()));
+  }
+  return {};
+}
+
 void emit(YAML::Emitter& out, const Json& tree) {
   if (tree.is_structured()) {
     if (tree.empty()) out << YAML::Flow;
@@ -234,18 +276,21 @@ int YamlDocument::lineOf(std::string path) const {
 
 Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source,
                                             RepeatedKeys repeatedKeys) {
-  const std::string lines = TRY(prepareForYamlCpp(text, source));
-  std::istringstream stream(lines);
   TreeBuilder builder(repeatedKeys);
-  try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(builder)) {
-    }
-  } catch (const YAML::Exception& error) {
-    return fail(ErrorKind::Invalid, "{}:{}: cannot be read as YAML: {}{}", source, error.mark.line + 1, error.msg,
-                likelyCause(lines));
-  }
+  TRY(build(text, source, builder));
   return std::move(builder.documents);
+}
+
+Result<> visitListItems(const std::string& text, std::string_view source,
+                        const std::function<void(const Value&)>& visit) {
+  if (Json::accept(text)) {
+    visitJsonItems(text, visit);
+    return {};
+  }
+  TreeBuilder builder(RepeatedKeys::LastWins);
+  builder.visit = visit;
+  builder.valuesLeft = kMaxYamlValues + text.size();
+  return build(text, source, builder);
 }
 
 }  // namespace nodefit

@@ -47,6 +47,7 @@ Result<> checkPunctuation(std::string_view text, std::string_view source) {
     line += c == '\n' ? 1 : 0;
     if (c == '[' || c == '{') ++depth;
     if ((c == ']' || c == '}') && depth > 0) --depth;
+    if (depth == 0) count = 0;
     count += depth > 0 && std::string_view("[{,:?&*!").contains(c) ? 1 : 0;
     if (count <= kMaxYamlValues) continue;
     const std::string cause = depth > kMaxYamlDepth ? fmt::format("nested more than {} levels deep", kMaxYamlDepth)

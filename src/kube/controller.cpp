@@ -39,6 +39,13 @@ void Controller::work(const std::stop_token& stop) {
   }
 }
 
+bool Controller::isNewError(const std::string& key, const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  const bool isNew = std::exchange(lastErrors_[key], message) != message;
+  if (message.empty()) lastErrors_.erase(key);
+  return isNew;
+}
+
 void Controller::process(const std::string& key) {
   const auto started = Clock::now();
   const Result<Requeue> result = reconcile_(key);
@@ -47,6 +54,7 @@ void Controller::process(const std::string& key) {
   if (result) {
     const Requeue& again = *result;
     queue_.forget(key);
+    isNewError(key, "");
     if (again) queue_.addAfter(key, *again);
     count(again ? "requeue_after" : "success");
     return;
@@ -55,7 +63,7 @@ void Controller::process(const std::string& key) {
   const bool routine = failedWith(result, ErrorKind::Conflict) || failedWith(result, ErrorKind::Cancelled);
   count(routine ? "requeue" : "error");
   if (!routine) kReconcileErrors.add({{"controller", name_}});
-  log::write(routine ? log::Level::Debug : log::Level::Warn, "will retry",
+  log::write(routine || !isNewError(key, result.error().message) ? log::Level::Debug : log::Level::Warn, "will retry",
              {{"controller", name_}, {"name", key}, {"error", result.error().message}});
 }
 

@@ -48,6 +48,8 @@ class MergedConfig {
     return {};
   }
 
+  [[nodiscard]] const std::string& currentContext() const { return currentContext_; }
+
   /// The cluster and the user of a context.
   [[nodiscard]] Result<std::pair<ConfigEntry, ConfigEntry>> select(const std::string& requested) const {
     const std::string& name = requested.empty() ? currentContext_ : requested;
@@ -148,7 +150,9 @@ Result<Connection> connectionOf(const ConfigEntry& cluster, const ConfigEntry& u
 
 Result<Connection> resolveContext(const MergedConfig& config, const std::string& context) {
   const auto [cluster, user] = TRY(config.select(context));
-  return connectionOf(cluster, user);
+  Connection connection = TRY(connectionOf(cluster, user));
+  connection.context = context.empty() ? config.currentContext() : context;
+  return connection;
 }
 
 Result<Connection> serviceAccountConnection() {

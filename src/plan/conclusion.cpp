@@ -131,7 +131,8 @@ void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeMe
   const bool awaitsKubelet = report.outcome && report.outcome->result && report.outcome->result->lookAgainIn;
   if (report.obstacle || awaitsKubelet || api::isFault(reason)) memory.look.reset();
   if (memory.look && memory.look->kubelet) memory.look->kubelet->restartedAgo.reset();
-  const bool rollBackGoesOn = report.outcome && report.outcome->target.failure && !report.outcome->result;
+  const bool rollBackGoesOn = report.outcome && report.outcome->target.failure && !report.outcome->result &&
+                              api::isTransient(report.outcome->result.error().reason);
   if (!api::isInProgress(reason) && !api::isTransient(reason) && !rollBackGoesOn) memory.change = {};
 }
 

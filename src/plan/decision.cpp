@@ -44,7 +44,7 @@ class Assigner {
       }
       desired.clusterWasSeen = fleet_.nodes.contains(desired.assignment.clusterId);
     }
-    assignShares(fleet_, won, awaited);
+    assignShares(fleet_, ranked_, won, awaited);
     assignCpus(fleet_, decision_, won);
     return std::move(decision_);
   }

@@ -1,5 +1,6 @@
 #include "node_resources.h"
 #include "nodefit/plan/kubelet_rules.h"
+#include "nodefit/plan/labels.h"
 
 namespace nodefit::plan {
 namespace {
@@ -60,6 +61,7 @@ class RequestBounds {
 api::ResourceList realAllocatable(const Target& target, const api::Node& node, const NodePlan& plan) {
   api::Size real = target.size;
   real.capacity.clear();
+  real.allocatable.clear();
   api::ResourceList allocatable;
   for (const auto& [figure, amount] : figuresFor(real, node, plan.hold)) {
     const bool isMasked =
@@ -93,6 +95,9 @@ void boundRequests(ShrinkGuard& guard, const Target& target, const Observation& 
 ShrinkGuard guardFor(const Target& target, const Observation& seen, const NodePlan& plan) {
   ShrinkGuard guard{.forced = target.shrinkPolicy == api::ShrinkPolicy::Force,
                     .controlPlane = seen.isControlPlane() && target.size != api::Size{}};
+  if (const auto labelling = seen.node ? labellingFor(target.size, *seen.node) : std::nullopt) {
+    guard.evictingTaints = evictingTaints(*labelling, *seen.node);
+  }
   if (!seen.container) return guard;
   if (seen.container->running) boundUse(guard, seen, *seen.container, plan);
   if (seen.node) boundRequests(guard, target, seen, *seen.node, plan);

@@ -51,6 +51,13 @@ Checked<> checkCpuManager(const api::KubeletSettings& settings, const Observatio
   return {};
 }
 
+Checked<> checkRoomForPods(const api::KubeletSettings& settings) {
+  if (!settings.memory || settings.reservedMemory.value + settings.evictionMemory.value < settings.memory->value)
+    return {};
+  return conflict("a memory.available threshold of {}, which leaves pods nothing of {}; set kubelet.evictionMemory",
+                  api::roughly(settings.evictionMemory), api::roughly(*settings.memory));
+}
+
 Checked<> checkMemoryManager(const api::KubeletSettings& settings, const api::KubeletConfig& config) {
   const api::Bytes kept{settings.reservedMemory.value + settings.evictionMemory.value};
   if (!settings.memory || config.staticMemoryReservation.value_or(kept) == kept) return {};
@@ -119,8 +126,11 @@ api::KubeletSettings kubeletSettingsFor(const api::Size& size, const api::Kubele
     settings.memory = api::inWholeKibibytes(*size.limits.memory);
     settings.swap = api::inWholeKibibytes(size.limits.swap.value_or(api::Bytes{}));
     settings.reservedMemory = api::Bytes::of(reserved(api::kMemory));
-    settings.evictionMemory = size.kubelet.evictionMemory.value_or(api::Bytes{});
     settings.dropsMemoryThresholds = crowdsOutPods(kubelet.config, *settings.memory);
+    // A size never turns eviction off.
+    const api::Bytes own = kubelet.config.hardMemory.of(*settings.memory);
+    const api::Bytes kept = own.value == 0 && settings.dropsMemoryThresholds ? api::mebibytes(100) : own;
+    settings.evictionMemory = size.kubelet.evictionMemory.value_or(kept);
   }
   if (size.capacity.contains(api::kStorage)) {
     settings.allocatableStorage = api::Bytes::of(api::amountOf(size.capacity, api::kStorage) - reserved(api::kStorage));
@@ -138,6 +148,7 @@ api::Checked<> checkKubeletConfig(const api::Size& size, const Observation& seen
   const api::KubeletSettings settings = kubeletSettingsFor(size, seen.kubelet);
   const api::KubeletConfig& config = seen.kubelet.config;
   TRY(checkCpuManager(settings, seen));
+  TRY(checkRoomForPods(settings));
   TRY(checkMemoryManager(settings, config));
   TRY(checkEnforcedReservations(settings, config));
   TRY(checkStorage(settings, seen));
@@ -186,7 +197,9 @@ std::vector<std::string> notesOn(const api::Size& size, const Observation& seen)
     notes.emplace_back("reserved.cpu takes the place of the kubelet's reservedSystemCPUs");
   }
   if (settings.dropsMemoryThresholds) {
-    notes.emplace_back("the kubelet's own memory thresholds are off, since they would take over a quarter of the node");
+    notes.emplace_back(
+        "the kubelet's other memory thresholds are off, since they would take over a quarter of the node; the hard one "
+        "evicts");
   }
   if (size.capacity.contains(api::kStorage)) {
     notes.emplace_back("ephemeral-storage is advertised but not enforced, since the kubelet measures the host's disk");

@@ -25,7 +25,7 @@ void Retry::noteReported(Time now) {
 }
 
 std::optional<api::Condition> Retry::lastFailure(const api::Goal& goal) const {
-  return failure_ && failure_->goal == goal ? std::optional(failure_->cause) : std::nullopt;
+  return failure_ && failure_->isOf(goal) ? std::optional(failure_->cause) : std::nullopt;
 }
 
 std::optional<api::Condition> Retry::standingFailure(const api::Goal& goal, Time now) const {

@@ -70,10 +70,11 @@ api::Checked<> planKubelet(const Target& target, const Observation& seen, NodePl
   const api::KubeletState& kubelet = seen.kubelet;
   const api::KubeletSettings settings = kubeletSettingsFor(target.size, kubelet);
   plan.originalsBefore.kubeletSynced |= !settings.empty();
-  plan.originalsAfter.kubeletSynced = !settings.empty();
   const std::string renewal = causeForRenewal(target, settings, seen, plan);
   planRestart(settings, target.size.limits, renewal, seen, plan);
   planPodView(seen, plan);
+  const bool keepsOldSize = !plan.awaitingRestart.empty() && target.purpose != Purpose::Restore;
+  plan.originalsAfter.kubeletSynced = !settings.empty() || keepsOldSize;
 
   const bool isOutdated = kubelet.outdated && target.purpose != Purpose::RollBack;
   const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed && !isOutdated;
@@ -84,6 +85,13 @@ api::Checked<> planKubelet(const Target& target, const Observation& seen, NodePl
   return api::refuse(api::Reason::KubeletSyncFailed,
                      "{} is read-only in the node, so its kubelet cannot be told of this size; make it writable",
                      kubelet.readOnly);
+}
+
+/// With the threshold that the kubelet has of its own, where the size names none.
+api::Size asKubeletHasIt(api::Size size, const api::KubeletState& kubelet) {
+  const api::Bytes threshold = kubeletSettingsFor(size, kubelet).evictionMemory;
+  if (threshold.value > 0) size.kubelet.evictionMemory = threshold;
+  return size;
 }
 
 }  // namespace
@@ -136,8 +144,11 @@ api::Checked<NodePlan> planNode(const Target& target, const Observation& seen) {
     planLimits(target.size, seen, *seen.container, plan);
     TRY(planKubelet(target, seen, plan));
   }
-  if (seen.node) planFigures(target, seen, *seen.node, plan);
-  plan.guard = guardFor(target, seen, plan);
+  Target resolved = target;
+  resolved.size = asKubeletHasIt(target.size, seen.kubelet);
+  resolved.previous = asKubeletHasIt(target.previous, seen.kubelet);
+  if (seen.node) planFigures(resolved, seen, *seen.node, plan);
+  plan.guard = guardFor(resolved, seen, plan);
   return plan;
 }
 

@@ -66,7 +66,9 @@ api::NodeResources figuresFor(const api::Size& size, const api::Node& node, cons
       capacity = reported(api::Bytes::of(capacity));
       kept = kept + size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity() + node.hugePages();
     }
-    figures[api::NodeResource::allocatable(resource)] = std::max(capacity - kept, api::Quantity());
+    figures[api::NodeResource::allocatable(resource)] = size.allocatable.contains(resource)
+                                                            ? size.allocatable.at(resource)
+                                                            : std::max(capacity - kept, api::Quantity());
     // The kubelet counts real CPUs and disks, and reserves the difference. That capacity is not ours to fight over.
     const bool measured = resource == api::kCpu || resource == api::kStorage;
     if (!kubeletDecides || !measured) figures[api::NodeResource::capacity(resource)] = capacity;
@@ -89,7 +91,8 @@ void planFigures(const Target& target, const Observation& seen, const api::Node&
     plan.originalsAfter.figures[figure] = original;
     plan.hold.needed |= !api::isExtendedResource(figure.resource) && amount != original;
   }
-  const bool sized = !ours.empty() || !target.size.limits.empty() || plan.hold.byKubelet;
+  const bool sized = !ours.empty() || !target.size.limits.empty() || plan.hold.byKubelet ||
+                     !target.size.labels.empty() || !target.size.taints.empty();
   plan.finishNode = {.mark = sized ? api::encodeMark(seen.owner, ours) : "", .figures = ours};
   plan.finishNode.figures.insert(originals.begin(), originals.end());
   plan.beforeKubelet = updateBeforeKubelet(target, seen, node, plan);

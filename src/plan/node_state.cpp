@@ -1,6 +1,7 @@
 #include "nodefit/plan/node_state.h"
 
 #include "nodefit/plan/health.h"
+#include "nodefit/plan/labels.h"
 
 namespace nodefit::plan {
 namespace {
@@ -22,6 +23,7 @@ std::set<std::string, std::less<>> driftOf(const api::Size& applied, const Obser
   if (seen.originals.kubeletSynced && seen.kubelet.healthy && kubeletHasDrifted(applied, seen)) {
     drifted.emplace("the size that the kubelet sees");
   }
+  if (labellingFor(applied, node)) drifted.emplace("its labels or taints");
   return drifted;
 }
 

@@ -27,7 +27,8 @@ void inheritResource(api::Size& size, const std::string& resource, const api::No
 
 api::Size inheritedSize(const Observation& seen, const ObservedContainer& container) {
   const api::KubeletSettings& settings = seen.kubelet.settings;
-  api::Size size{.limits = container.limits.alsoIn(api::unmetLimits(seen.originals.limits, container.limits)),
+  const api::Limits worked = seen.record.trial ? seen.record.trial->before.orElse(container.limits) : container.limits;
+  api::Size size{.limits = worked.alsoIn(api::unmetLimits(seen.originals.limits, worked)),
                  .kubelet = {.sync = seen.originals.kubeletSynced,
                              .swapBehavior = settings.swapBehavior,
                              .mayRestartNode = settings.mayRestartNode},

@@ -20,8 +20,8 @@ void addExcessRequests(Obstacles& obstacles, std::string_view whose, const api::
   for (const auto& [resource, bound] : allocatable) {
     const api::Quantity requested = api::amountOf(requests, resource);
     if (requested <= bound) continue;
-    obstacles.push_back(fmt::format("{} request {} of {}, and only {} would be allocatable", whose, requested.text(),
-                                    resource, bound.text()));
+    obstacles.push_back(fmt::format("{} request {} of {}, and only {} would be allocatable", whose,
+                                    api::roughly(resource, requested), resource, api::roughly(resource, bound)));
   }
 }
 
@@ -88,8 +88,33 @@ Obstacles excessUse(const ShrinkGuard& guard, const api::Usage& usage) {
   return obstacles;
 }
 
+std::string namesText(std::vector<std::string> names) {
+  constexpr std::size_t kMostNamed = 10;
+  const std::string more = names.size() > kMostNamed ? fmt::format(" and {} more", names.size() - kMostNamed) : "";
+  names.resize(std::min(names.size(), kMostNamed));
+  return join(names, ", ") + more;
+}
+
+Obstacles evictions(const ShrinkGuard& guard, const api::Pods& pods) {
+  Obstacles obstacles;
+  for (const api::Taint& taint : guard.evictingTaints) {
+    std::vector<std::string> names;
+    for (const api::Pod& pod : pods) {
+      const auto tolerates = [&taint](const api::Toleration& toleration) { return toleration.tolerates(taint); };
+      if (pod.kind != api::Pod::Kind::Static && std::ranges::none_of(pod.tolerations, tolerates))
+        names.push_back(pod.name);
+    }
+    if (!names.empty()) obstacles.push_back(fmt::format("the taint {} would evict {}", taint.text(), namesText(names)));
+  }
+  return obstacles;
+}
+
 api::Checked<> checkFit(const ShrinkGuard& guard, const Load& load) {
   using enum api::Pod::Kind;
+  if (const Obstacles evicted = evictions(guard, load.pods); !evicted.empty()) {
+    return api::refuse(api::Reason::ShrinkBlocked, "{}; move those pods, or set shrinkPolicy: Force",
+                       join(evicted, "; "));
+  }
   Obstacles obstacles;
   addExcessRequests(obstacles, "its static and DaemonSet pods alone", requestsOf(load.pods, {Static, Daemon}),
                     guard.allocatable);
@@ -107,7 +132,8 @@ api::Checked<> checkFit(const ShrinkGuard& guard, const Load& load) {
 }  // namespace
 
 bool ShrinkGuard::needsPods() const {
-  return cpuQuota || !staticAllocatable.empty() || needsUsage() || (!forced && !allocatable.empty());
+  return cpuQuota || !evictingTaints.empty() || !staticAllocatable.empty() || needsUsage() ||
+         (!forced && !allocatable.empty());
 }
 
 bool ShrinkGuard::needsUsage() const { return (!node.empty() || !pods.empty()) && (!forced || controlPlane); }
@@ -124,14 +150,11 @@ api::Checked<> ShrinkGuard::check(const Load& load) const {
 }
 
 std::vector<std::string> ShrinkGuard::casualties(const Load& load) const {
-  constexpr std::size_t kMostNamed = 10;
-  std::vector<std::string> warnings;
-  if (!forced) return warnings;
-  if (std::vector<std::string> names = podsLeftOut(load.pods, allocatable); !names.empty()) {
-    const std::string more = names.size() > kMostNamed ? fmt::format(" and {} more", names.size() - kMostNamed) : "";
-    names.resize(std::min(names.size(), kMostNamed));
-    warnings.push_back(fmt::format("Force leaves no room for {}{}, which the kubelet kills when it restarts",
-                                   join(names, ", "), more));
+  if (!forced) return {};
+  std::vector<std::string> warnings = evictions(*this, load.pods);
+  if (const std::vector<std::string> names = podsLeftOut(load.pods, allocatable); !names.empty()) {
+    warnings.push_back(
+        fmt::format("Force leaves no room for {}, which the kubelet kills when it restarts", namesText(names)));
   }
   for (const std::string& obstacle : excessUse(*this, load.usage)) {
     warnings.push_back(obstacle + ", so Force may get pods killed or stop the node");

@@ -11,6 +11,7 @@ struct Tally {
   api::Condition worst;
   std::vector<std::string> rivals;  ///< The profiles that win the nodes that it does not.
   bool missesTheOnlyNode = false;
+  std::string labelsOfNodes;
 
   void add(const DesiredBinding& desired) {
     const api::Condition condition = desired.condition();
@@ -51,9 +52,11 @@ api::Condition conditionOfProfile(const api::Profile& profile, const api::Checke
     return {NoMatchingNodes, tally.missesTheOnlyNode
                                  ? "its only node is a control plane, which nodeSelector leaves out; write "
                                    "`nodeSelector: {}`, or run `nodefit set --cpus 2 --memory 4g`"
-                                 : "no Node matches nodeSelector; see `kubectl get nodes --show-labels`"};
+                                 : "no Node matches nodeSelector; " + tally.labelsOfNodes};
   }
   if (tally.nodes.won == 0) {
+    std::erase(tally.rivals, "");
+    if (tally.rivals.empty()) return {Progressing, "its nodes are still being restored"};
     return {Superseded, fmt::format("every node that it selects goes to profile {}", join(tally.rivals, " or "))};
   }
   return {tally.nodes.ready < tally.nodes.won ? Progressing : Sized,
@@ -74,6 +77,25 @@ bool leavesOutTheOnlyNode(const api::Profile& profile, const Fleet& fleet) {
 }
 
 }  // namespace
+
+std::string labelsText(const api::Selector& selector, const Snapshot<api::Node>& nodes) {
+  constexpr std::size_t kMostNamed = 12;
+  std::set<std::string> ofItsKeys;
+  std::set<std::string> keys;
+  for (const auto& node : nodes) {
+    for (const auto& [key, value] : node->state.labels) {
+      if (std::ranges::count(selector.requirements, key, &api::Selector::Requirement::key) > 0)
+        ofItsKeys.insert(fmt::format("{}={}", key, value));
+      if (!key.starts_with("beta."))
+        keys.insert(key == "kubernetes.io/hostname" ? key : fmt::format("{}={}", key, value));
+    }
+  }
+  const std::set<std::string>& all = ofItsKeys.empty() ? keys : ofItsKeys;
+  if (all.empty()) return "the cluster has no Node with a label";
+  const std::vector<std::string> named(
+      all.begin(), std::next(all.begin(), static_cast<std::ptrdiff_t>(std::min(all.size(), kMostNamed))));
+  return fmt::format("the Nodes have {}{}", join(named, ", "), all.size() > kMostNamed ? " and more" : "");
+}
 
 std::optional<std::string> warningOnHandOver(const DesiredBinding& desired) {
   const api::Assignment& next = desired.assignment;
@@ -109,6 +131,9 @@ Summary summarize(const api::Profile& profile, const Fleet& fleet, const Decisio
   }
   addRivals(name, decision, tally);
   tally.missesTheOnlyNode = leavesOutTheOnlyNode(profile, fleet);
+  const auto nodes = fleet.nodes.find(fleet.clusterOfProfile.at(name).value_or(""));
+  if (tally.nodes.matched == 0 && nodes != fleet.nodes.end())
+    tally.labelsOfNodes = labelsText(profile.spec.nodeSelector, nodes->second);
   return {conditionOfProfile(profile, fleet.clusterOfProfile.at(name), tally), tally.nodes, hasBindings};
 }
 

@@ -13,8 +13,14 @@ std::optional<api::Condition> knownFailure(const api::Binding& binding, const Ta
   if (target.purpose != Purpose::Restore && binding.assignment.refusal) return binding.assignment.refusal;
   if (const auto standing = memory.attempt.standingFailure(target.goal(), now)) return standing;
   if (target.purpose != Purpose::Resize) return std::nullopt;
-  if (seen.record.failure && seen.record.failure->goal == target.goal()) return seen.record.failure->cause;
-  return std::nullopt;
+  if (seen.record.failure && seen.record.failure->isOf(target.goal())) return seen.record.failure->cause;
+  // The first two releases kept that failure in the binding's condition alone.
+  const api::Condition stored = binding.currentCondition();
+  const bool isOfEarlierRelease =
+      stored.reason == api::Reason::NodeStarved && seen.record.binding.empty() && !seen.record.empty();
+  return isOfEarlierRelease
+             ? std::optional(api::Condition{stored.reason, "it stopped answering at this size; raise the size"})
+             : std::nullopt;
 }
 
 bool rollsBack(const api::Binding& binding, const Target& failed, const api::Condition& failure,
@@ -25,7 +31,8 @@ bool rollsBack(const api::Binding& binding, const Target& failed, const api::Con
   // What a restore has lifted stays lifted, unless pods need the node as it was.
   if (failed.purpose == Purpose::Restore && failure.reason != api::Reason::ShrinkBlocked) return false;
   const bool wasTheWayBack = failed.size == failed.previous && failure != binding.assignment.refusal;
-  const bool isUntouched = failed.previous == api::Size{} && seen.originals.empty();
+  const bool isUntouched =
+      failed.previous == api::Size{} && seen.originals.empty() && (!seen.node || seen.node->state.mark.empty());
   return !wasTheWayBack && !isUntouched;
 }
 

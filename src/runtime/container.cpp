@@ -76,6 +76,7 @@ Result<Container> decodeContainer(const Value& inspected) {
       .tool = toolOf(labels),
       .launcher = launcherOf(inspected["Config"]),
       .kindCluster = labels[kKindClusterLabel].text(),
+      .k3dCluster = labels["k3d.cluster"].text(),
       .running = state["Running"].isTrue() && !state["Paused"].isTrue() && !state["Restarting"].isTrue(),
       .paused = state["Paused"].isTrue(),
       .restarting = state["Restarting"].isTrue(),
@@ -92,6 +93,9 @@ Result<Container> decodeContainer(const Value& inspected) {
         container.addresses.push_back(std::move(address));
       }
     }
+  }
+  for (const auto& [port, bindings] : inspected["NetworkSettings"]["Ports"].members()) {
+    for (const Value& binding : bindings.items()) container.publishedPorts.push_back(binding["HostPort"].text());
   }
   TRY(decodeHostConfig(inspected["HostConfig"], container));
   return container;

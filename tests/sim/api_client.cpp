@@ -176,6 +176,20 @@ Result<controller::NodePointer> ApiClient::write(const api::Node& node, const pl
   return written;
 }
 
+Result<controller::NodePointer> ApiClient::relabel(const api::Node& node, const api::Node::Labelling& labelling) {
+  auto written = TRY(
+      calls_.write(kApi, "action: label a Node", node.name + " is labelled", [&]() -> Result<controller::NodePointer> {
+        const controller::NodePointer stored = model_.nodes.find(node.name);
+        if (!stored || stored->resourceVersion != node.resourceVersion)
+          return fail(ErrorKind::Conflict, "it has changed");
+        api::Node next = *stored;
+        next.state.labelling = labelling;
+        return model_.writeStatus(std::move(next));
+      }));
+  nodes_.remember(node.name);
+  return written;
+}
+
 Result<> ApiClient::removeUnsizedTaint(const std::string& nodeName) {
   TRY(calls_.write(kApi, "action: remove the taint", nodeName + " loses its taint", [&]() -> Result<> {
     const controller::NodePointer stored = model_.nodes.find(nodeName);

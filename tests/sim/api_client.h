@@ -90,6 +90,7 @@ class ApiClient final : public controller::Store, public controller::Cluster, pu
   Result<> refresh(const std::string& nodeName) override;
   Result<api::Pods> pods(const std::string& nodeName) override;
   Result<controller::NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) override;
+  Result<controller::NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) override;
   Result<> removeUnsizedTaint(const std::string& nodeName) override;
   Result<bool> ensurePolicy(const std::string& /*nodeName*/) override { return model_.servesPolicy; }
   Result<bool> expectPolicy() override { return model_.servesPolicy; }

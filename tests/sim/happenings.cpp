@@ -28,6 +28,7 @@ void joinMachine(Model& model, Dice& dice, bool controlPlane) {
   Machine machine{
       .name = fmt::format("n{}", model.machines.size()), .controlPlane = controlPlane, .syncable = !dice.oneIn(6)};
   if (dice.oneIn(4)) machine.restart = dice.oneIn(4) ? api::Restart::Never : api::Restart::WithNode;
+  if (dice.oneIn(8)) machine.config.hardMemory = {"50Mi"};
   machine.config.staticCpuManager = dice.oneIn(20);
   if (dice.oneIn(6)) machine.created.cpu = api::MilliCpu{1200};
   addMachine(model, machine, anyTier(dice));
@@ -50,7 +51,8 @@ void landPod(Model& model, Dice& dice) {
   if (dice.oneIn(3)) pod.probePeriod = std::chrono::seconds(1);
   machine.pods.push_back(pod);
   const bool isKilled = machine.memoryInUse() > machine.limits.memory;
-  if (!model.nodes.find(machine.name) || !model.podsFit(machine) || !model.apiServerAnswers() || isKilled) {
+  if (!model.nodes.find(machine.name) || !model.podsFit(machine) || !model.apiServerAnswers() || isKilled ||
+      !model.nodes.find(machine.name)->state.labelling.taints.empty()) {
     machine.pods.pop_back();
     return;
   }
@@ -120,7 +122,8 @@ void changeNode(Model& model, Machine& machine, Dice& dice) {
     model.nodes.erase(machine.name);
   } else {
     api::Node relabelled = *node;
-    model.tell(fmt::format("{} gets the tier {}", machine.name, relabelled.state.labels["tier"] = anyTier(dice)));
+    model.tell(
+        fmt::format("{} gets the tier {}", machine.name, relabelled.state.labelling.labels["tier"] = anyTier(dice)));
     model.writeStatus(std::move(relabelled));
   }
 }
@@ -174,6 +177,7 @@ void damageMachine(Model& model, Dice& dice) {
   machine.readOnly = dice.oneIn(3);
   machine.kubeletBreaks = dice.oneIn(3);
   machine.kubeletIsDead = machine.restart == api::Restart::Alone && dice.oneIn(6);
+  machine.kubeletHasDied |= machine.kubeletIsDead;
   machine.isHidden = !machine.controlPlane && dice.oneIn(8);
   model.tell(fmt::format("{}: read-only {}, breaking kubelet {}, dead kubelet {}, hidden {}", machine.name,
                          machine.readOnly, machine.kubeletBreaks, machine.kubeletIsDead, machine.isHidden));
@@ -242,6 +246,9 @@ api::ProfileSpec randomSpec(Dice& dice) {
   if (size.limits.memory && size.kubelet.sync && dice.oneIn(5)) size.kubelet.evictionMemory = api::mebibytes(100);
   if (dice.oneIn(3)) size.capacity[kGpu] = api::Quantity::ofUnits(2);
   if (spec.total.cpu && dice.oneIn(10)) spec.total.cpu = {.amount = {15}};
+  spec.total.isCeiling = !spec.total.empty() && dice.oneIn(2);
+  if (dice.oneIn(8)) size.labels["tier"] = anyTier(dice);
+  if (dice.oneIn(10)) size.taints.push_back({"own", "x", dice.among({"NoSchedule", "NoExecute"})});
   if (dice.oneIn(10)) size.capacity["pods"] = api::Quantity::ofUnits(2);
   if (dice.oneIn(40)) size.capacity["cpu"] = api::Quantity::ofUnits(64);
   if (dice.oneIn(8)) spec.shrinkPolicy = api::ShrinkPolicy::Force;

@@ -28,6 +28,7 @@ class History : public Simulation {
     model.tell("-- the pods end, and the nodes are mended");
     mendEverything();
     settle();
+    restartWhereAsked();
     checkAtRest(model);
     checkSameAs(model, freshApply());
     model.tell("-- everything is deleted");
@@ -148,6 +149,17 @@ class History : public Simulation {
     for (const auto& [name, profile] : std::map(model.profiles.objects)) {
       api::ProfileSpec spec = profile->spec;
       if (std::exchange(spec.suspend, false)) model.storeProfile(name, spec);
+    }
+  }
+
+  void restartWhereAsked() {
+    for (auto& [name, machine] : model.machines) {
+      const controller::BindingPointer binding = model.bindingOf(machine);
+      if (!binding || binding->currentCondition().reason != api::Reason::RestartRequired) continue;
+      model.tell(name + " is restarted, as its reason asks");
+      model.startContainer(machine);
+      settle();
+      require(model.bindingOf(machine)->currentCondition().reason != api::Reason::RestartRequired, "that did not help");
     }
   }
 

@@ -10,12 +10,13 @@ namespace {
 void reach(const Model& model, std::string_view check) { model.reached.insert(fmt::format("check: {}", check)); }
 
 bool requestsFit(const Machine& machine, const api::Size& size) {
-  return std::ranges::all_of(machine.requests(), [&size](const auto& request) {
+  return std::ranges::all_of(machine.requests(), [&](const auto& request) {
     const auto& [resource, requested] = request;
     const api::ResourceList capacity = size.advertisedCapacity();
     if (!capacity.contains(resource)) return !api::isExtendedResource(resource);
-    const api::Bytes eviction =
-        resource == api::kMemory ? size.kubelet.evictionMemory.value_or(api::Bytes{}) : api::Bytes{};
+    const api::Bytes eviction = resource == api::kMemory
+                                    ? size.kubelet.evictionMemory.value_or(machine.config.hardMemory.of({}))
+                                    : api::Bytes{};
     return requested + api::amountOf(size.reserved, resource) + eviction.quantity() <= capacity.at(resource);
   });
 }
@@ -85,11 +86,17 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   for (const auto& [resource, capacity] : size.advertisedCapacity()) {
     api::Quantity allocatable = capacity - api::amountOf(size.reserved, resource);
     if (resource == api::kMemory) {
-      allocatable = allocatable - size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity();
+      allocatable =
+          allocatable -
+          size.kubelet.evictionMemory.value_or(synced ? machine.config.hardMemory.of({}) : api::Bytes{}).quantity();
     }
     check(node->shown(api::NodeResource::allocatable(resource)) == allocatable, "its allocatable " + resource + " is");
   }
   check(node->shown(api::NodeResource::capacity(kGpu)).has_value() == size.capacity.contains(kGpu), "its GPUs are");
+  const api::Node::Labelling& labelling = node->state.labelling;
+  check(labelling.taints == size.taints, "its taints are");
+  check(size.labels.empty() ? labelling.replaced.labels.empty() : labelling.labels.at("tier") == size.labels.at("tier"),
+        "its labels are");
 }
 
 /// A refused size leaves the previous one whole, unless pods have outgrown that or the node cannot be changed.
@@ -100,7 +107,8 @@ void checkKeepsPrevious(const Model& model, const Machine& machine, const api::B
       api::meaningOf(reason).rollBack == api::RollBack::AtOnce && reason != api::Reason::CapacityNotHeld;
   if (!rollsBack || goal == previous || binding.originals.empty() || !canHold(model, machine, previous)) return;
   const bool isOutgrown = !requestsFit(machine, previous) || !useFits(machine, previous.limits, api::mebibytes(356));
-  if (isOutgrown || machine.readOnly || machine.kubeletBreaks || machine.kubeletIsDead) return;
+  const bool wouldEvict = !previous.taints.empty() && !machine.pods.empty();
+  if (isOutgrown || wouldEvict || machine.readOnly || machine.kubeletBreaks || machine.kubeletIsDead) return;
   reach(model, "a refused node has its previous size");
   checkHasSize(model, machine, previous, api::nameOf(reason));
 }
@@ -281,6 +289,7 @@ void checkSameAs(const Model& model, const Model& fresh) {
     require(!wanted || found, "{} has no binding", name);
     require(wanted || !found || found->assignment.profile.empty(), "{} has a binding that no profile wants", name);
     if (!wanted || !found || !api::isReady(wanted->currentCondition().reason)) continue;
+    if (machine.kubeletHasDied && found->currentCondition().reason == api::Reason::NodeStarved) continue;
     // Who gets the last slice, and whether a share can grow, depends on the nodes that are stuck.
     const api::ProfileSpec& spec = fresh.profiles.find(wanted->assignment.profile)->spec;
     if ((spec.pinning || !spec.total.empty()) && (isContested(model) || isContested(fresh))) continue;

@@ -34,8 +34,9 @@ std::map<std::string, std::int64_t> thingsToReach() {
   for (int reason = 0; reason <= std::to_underlying(api::Reason::Waiting); ++reason) {
     add("reason", {api::nameOf(static_cast<api::Reason>(reason))});
   }
-  add("action", {"abandon a trial", "create a binding", "leave a Node marked", "record a trial", "remove the taint", "resize",
-                 "resize a kubelet live", "restart a kubelet", "update an object", "write a Node", "write the record"});
+  add("action", {"abandon a trial", "create a binding", "label a Node", "leave a Node marked", "record a trial",
+                 "remove the taint", "resize", "resize a kubelet live", "restart a kubelet", "update an object",
+                 "write a Node", "write the record"});
   add("fault", {"a write is ignored", "reconciles overlap", "the process dies"});
   add("check", {"a node has its size", "a refused node has its previous size", "a restart is needed and allowed",
                 "a safe shrink leaves room", "a tick of restored is true", "a tick of status is true",

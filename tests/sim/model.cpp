@@ -114,9 +114,9 @@ void Model::startContainer(Machine& machine) {
 void Model::registerNode(Machine& machine, const std::string& tier) {
   api::Node node{.name = machine.name,
                  .state = {.uid = fmt::format("node-{}", ++serial), .kubeletMinor = kubeletMinor}};
-  node.state.labels = {{"tier", tier}};
+  node.state.labelling.labels = {{"tier", tier}};
   node.state.unsizedTaint = serial % 4 == 0;
-  if (machine.controlPlane) node.state.labels.emplace(api::kControlPlaneLabel, "");
+  if (machine.controlPlane) node.state.labelling.labels.emplace(api::kControlPlaneLabel, "");
   // Only a kubelet that starts registers.
   if (machine.restart == api::Restart::Alone || !machine.running) {
     machine.startKubelet();
@@ -146,6 +146,7 @@ controller::NodePointer Model::writeStatus(api::Node node) {
     if (amount) node.state.figures[figure] = amount;
   }
   std::erase_if(node.state.figures, [](const auto& entry) { return !entry.second; });
+  node.state.labels = api::ownLabels(node.state.labelling);
   node.resourceVersion = nodes.nextVersion();
   const std::string name = node.name;
   return nodes.put(name, std::move(node));

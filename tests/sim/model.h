@@ -115,10 +115,11 @@ struct Machine {
   api::KubeletSettings shown;    ///< What its stats, its pods' cgroup and its pods' view follow.
   int restarts = 0;              ///< By nodefit.
   bool readOnly = false;
-  bool kubeletBreaks = false;  ///< At any new size.
-  bool kubeletIsDead = false;  ///< Of the user's own configuration.
-  Time kubeletUpAt;            ///< It may be slow to start.
-  bool isHidden = false;       ///< The engine has two containers that could be it.
+  bool kubeletBreaks = false;   ///< At any new size.
+  bool kubeletIsDead = false;   ///< Of the user's own configuration.
+  bool kubeletHasDied = false;  ///< Ever. During a trial, nothing tells that from starving.
+  Time kubeletUpAt;             ///< It may be slow to start.
+  bool isHidden = false;        ///< The engine has two containers that could be it.
   api::KubeletConfig config;
   api::Pods pods;
 

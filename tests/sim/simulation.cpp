@@ -43,10 +43,10 @@ void Simulation::settle() {
 }
 
 void Simulation::runUntilQuiet() {
-  for (int round = 0, quiet = 0; quiet < 3 && round < 40; ++round) {
+  for (int round = 0, quiet = 0; quiet < 3 && round < 30; ++round) {
     const int writes = model.writes;
     workUntilIdle();
-    if (round % 4 == 0) reportStatuses();
+    if (round % 4 == 0 && round < 24) reportStatuses();
     quiet = model.writes == writes && process ? quiet + 1 : 0;
     model.now += std::chrono::seconds(16);
   }

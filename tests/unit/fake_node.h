@@ -51,6 +51,7 @@ class FakeNode final : public agent::Root, public agent::Kernel {
   Result<> unmount(const std::string& target) override;
   Result<> keepMountsToSelf() override { return {}; }
   Result<std::string> run(const api::Words& command) override;
+  Result<> tryFork() override { return {}; }
   Result<> detach(const api::Words& command) override;
   void fallBackTo(const agent::Program& /*program*/) override {}
   bool signal(agent::Pid process, agent::Signal signal) override;

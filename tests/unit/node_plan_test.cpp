@@ -132,7 +132,8 @@ TEST(NodePlan, AContainerThatWasNotPinnedIsRestoredToTheCpusThatItsHostHasByThen
 
 TEST(Record, OneOfTheFirstTwoReleasesOpensAndANewOneComesBackWhole) {
   const api::Record old = api::decodeRecord(yaml(R"({format: 1, containerID: abc, engineID: e, kubeletSynced: true,
-      limits: {cpu: unlimited, cpus: 0-3}, node: {"capacity:cpu": "4", "capacity:a.io/gpu": ""}})")).value();
+      limits: {cpu: unlimited, cpus: 0-3}, node: {"capacity:cpu": "4", "capacity:a.io/gpu": ""}})"))
+                              .value();
   EXPECT_EQ(std::tuple(old.originals.limits.text(), old.originals.figures.size(), old.originals.kubeletSynced),
             std::tuple("cpu unlimited, pinned to 0-3", 2, true));
   const api::Goal goal{sizeOf("limits: {pids: 40}"), api::ShrinkPolicy::Force};

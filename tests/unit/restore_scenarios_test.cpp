@@ -23,7 +23,8 @@ TEST_F(Scenario, AContainerIsRestoredThoughItsNodeVanishesBeforeItsBindingListsI
   model.bindings.erase(model.bindingOf(node)->meta.name);
   calls.afterWrite = [this] { model.nodes.erase("n0"); };
   settle();
-  EXPECT_EQ(std::tuple(node.limits.memory, node.files.empty(), node.record.empty()), std::tuple(api::Bytes::unlimited(), true, true));
+  EXPECT_EQ(std::tuple(node.limits.memory, node.files.empty(), node.record.empty()),
+            std::tuple(api::Bytes::unlimited(), true, true));
 }
 
 TEST_F(Scenario, AKubeletThatRegistersDuringARestoreIsRestarted) {

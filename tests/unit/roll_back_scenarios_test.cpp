@@ -98,7 +98,8 @@ TEST_F(Scenario, AControlPlaneThatWasLeftOnTrialIsTakenBackByTheNextProcess) {
   };
   apply("p", "limits: {cpu: 300m}");
   EXPECT_NE(when("has taken back the trial"), SIZE_MAX);
-  EXPECT_EQ(std::pair(reason("p"), controlPlane.limits.cpu), std::pair(std::string("NodeStarved"), std::optional(api::wholeCpus(1))));
+  EXPECT_EQ(std::pair(reason("p"), controlPlane.limits.cpu),
+            std::pair(std::string("NodeStarved"), std::optional(api::wholeCpus(1))));
 }
 
 TEST_F(Scenario, ANodeThatIsSilentWellWithinItsSizeIsSizedOnceItAnswers) {
@@ -122,7 +123,8 @@ TEST_F(Scenario, PagesInSwapCountAsMemoryWhenTheSwapGoes) {
   apply("p", "limits: {memory: 2Gi, swap: 1Gi}, kubelet: {sync: Never}");
   node.pods = {{.name = "cold", .requests = {{"memory", quantity("1900Mi")}}}};
   apply("p", "limits: {memory: 2Gi}, kubelet: {sync: Never}");
-  EXPECT_EQ(std::pair(reason("p"), node.limits.swap), std::pair(std::string("ShrinkBlocked"), std::optional(api::mebibytes(1024))));
+  EXPECT_EQ(std::pair(reason("p"), node.limits.swap),
+            std::pair(std::string("ShrinkBlocked"), std::optional(api::mebibytes(1024))));
 }
 
 TEST_F(Scenario, ASizedNodeThatGoesNotReadySaysSo) {

@@ -32,7 +32,7 @@ class Scenario : public testing::Test, protected sim::Simulation {
   }
   void relabel(const std::string& tier) {
     api::Node relabelled = *model.nodes.find("n0");
-    relabelled.state.labels["tier"] = tier;
+    relabelled.state.labelling.labels["tier"] = tier;
     model.writeStatus(relabelled);
     settle();
   }

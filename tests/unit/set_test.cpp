@@ -25,7 +25,7 @@ class Set : public testing::Test {
 
   /// `words` are node names, `-l=SELECTOR` and `--flag=value`.
   void set(std::string_view words) {
-    commands::SetRequest request{.impliesEviction = false};
+    commands::SetRequest request;
     for (const std::string_view word : split(words, ' ')) {
       const auto [name, value] = cut(word, '=');
       if (name == "-l") {
@@ -99,10 +99,65 @@ TEST(SizeFlags, LikeLimitsWhatTheHostHasAndAdvertisesTheRest) {
       capacity: {cpu: 64, memory: 8388608Ki, pods: 58, nvidia.com/gpu: 4, hugepages-2Mi: 2Mi, attachable-volumes-x: 3},
       allocatable: {cpu: 63500m, memory: 7Gi, pods: 58, nvidia.com/gpu: 3}}})");
   Json spec = yaml("{limits: {cpu: 1, pids: 9}, capacity: {old.io/x: 1}}").json();
-  commands::applyEdits(spec, commands::editsToMatch(node, {.cpuCount = 8, .memory = api::mebibytes(16 << 10)}).value());
+  const api::Host host{.cpuCount = 8, .memory = api::mebibytes(16 << 10)};
+  const commands::Likeness likeness = commands::likenessOf(api::decodeModelNode(node).value(), host);
+  commands::applyEdits(spec, likeness.edits);
   EXPECT_EQ(spec, yaml("{limits: {memory: 8Gi, pids: 9}, capacity: {cpu: '64', pods: '58', nvidia.com/gpu: '3'}, "
-                       "reserved: {cpu: 500m, memory: 1Gi}}")
+                       "reserved: {cpu: 500m, memory: 924Mi}, kubelet: {evictionMemory: 100Mi}}")
                       .json());
+  EXPECT_THAT(likeness.notes,
+              testing::ElementsAre(HasSubstr("cannot give cpu 64"), HasSubstr("huge pages (2Mi) are not")));
+}
+
+TEST(SizeFlags, ABareNumberIsAnsweredWithTheUnitThatWasMeant) {
+  EXPECT_THAT(readFlag("--memory", "4").error().message, HasSubstr("4g"));
+  EXPECT_THAT(readFlag("--memory", "512").error().message, HasSubstr("512m"));
+}
+
+TEST_F(Set, LabelsAndTaintsAreAddedAndRemovedOneByOne) {
+  set("w1 --label=a=1,b=2 --taint=x=y:NoSchedule --taint=x:no-execute");
+  set("w1 --label=a- --taint=x:NoSchedule-");
+  EXPECT_EQ(sizes(), "w1: label b=2, taint x:NoExecute");
+}
+
+TEST_F(Set, WhatSomebodyGaveAProfileBesideItsSizeStays) {
+  set("--cpus=2");
+  Json edited = context_.stored["set-all"].json();
+  edited["spec"].update({{"deletionPolicy", "Orphan"}, {"priority", 7}});
+  context_.stored["set-all"] = Value(edited);
+  set("--pids=100");
+  const api::ProfileSpec spec = api::decodeProfile(context_.stored["set-all"]).spec;
+  EXPECT_EQ(std::pair(spec.deletionPolicy, spec.priority), std::pair(api::DeletionPolicy::Orphan, std::int64_t{7}));
+}
+
+TEST_F(Set, OnlyTheNodeThatTakesNoThresholdGoesWithoutOne) {
+  context_.withoutEviction = {"w2"};
+  set("--memory=2g");
+  EXPECT_EQ(context_.stored["set-all"]["spec"]["kubelet"]["evictionMemory"].text(), "100Mi");
+  EXPECT_FALSE(context_.stored.at("set-node-w2")["spec"]["kubelet"]);
+  EXPECT_EQ(context_.stored.size(), 2);
+}
+
+TEST_F(Set, ATotalIsACeilingBeforeDuringAndAfterAnOverride) {
+  set("--total-memory=6g");
+  set("w1 --memory=4g");
+  EXPECT_EQ(sizes(), "c: memory 1Gi; w1: memory 4Gi; w2: memory 1Gi");
+  EXPECT_EQ(context_.stored["set-all"]["spec"]["total"]["memory"].text(), "6Gi");
+  context_.stored.erase("set-node-w1");
+  EXPECT_EQ(sizes(), "c: memory 2Gi; w1: memory 2Gi; w2: memory 2Gi");
+  set("--total-memory=none --memory=3g");
+  EXPECT_EQ(std::pair(sizes(), context_.stored.size()),
+            std::pair(std::string("c: memory 3Gi; w1: memory 3Gi; w2: memory 3Gi"), std::size_t{1}));
+}
+
+TEST_F(Set, ATotalOfTheSecondReleaseBecomesTheCeilingThatItStoodFor) {
+  set("--total-memory=4g");
+  set("w2 --memory=2g");
+  Json old = context_.stored["set-all"].json();
+  old["spec"]["total"].erase("scope");
+  context_.stored["set-all"] = Value(old);
+  set("w1 --memory=3g");
+  EXPECT_EQ(sizes(), "c: memory 1Gi; w1: memory 3Gi; w2: memory 2Gi");
 }
 
 TEST_F(Set, AFieldThatIsNotGivenKeepsItsValue) {
@@ -121,7 +176,7 @@ TEST_F(Set, WhatWasSetLastIsWhatTheNodesGet) {
   EXPECT_EQ(sizes(), "c: cpu 4; w1: cpu 4, pids 100; w2: cpu 4");
 }
 
-TEST_F(Set, ANodeThatLeavesATotalTakesItsShareAlong) {
+TEST_F(Set, ANodeWithAProfileOfItsOwnKeepsItsShare) {
   set("--total-cpus=75% --total-memory=3g");
   set("w2 --capacity=a.io/gpu=2");
   EXPECT_EQ(sizes(), "c: cpu 2, memory 1Gi; w1: cpu 2, memory 1Gi; w2: cpu 2, memory 1Gi, a.io/gpu 2");

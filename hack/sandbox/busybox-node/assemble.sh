@@ -33,6 +33,8 @@ find /usr/lib -maxdepth 2 \( -name xtables -o -name cni -o -name 'libm.so.*' \) 
 
 # What k3s brings itself.
 for name in containerd containerd-shim-runc-v2 ctr runc; do copy "$(type -P $name)" bin/$name; done
+mv bin/kubelet /usr/bin
+copy /usr/bin/kubelet bin/kubelet
 ln -s k3s bin/kubectl
 echo root:x:0:0:root:/:/bin/sh >etc/passwd
 # k0s's image is Alpine, whose busybox has this too. Only a k0s node has the folder on its path.

@@ -39,6 +39,8 @@ class Kernel {
 
   /// Gives what a program printed. It fails unless the program exits 0.
   virtual Result<std::string> run(const Words& command) = 0;
+  /// Fails with Stuck in a node that has no process to spare. The engine puts the agent in even so.
+  virtual Result<> tryFork() = 0;
   /// Starts a program that outlives this one.
   virtual Result<> detach(const Words& command) = 0;
   /// If this process crashes or hangs from here on, it becomes that program. With no paths it exits 0.

@@ -56,6 +56,7 @@ struct KubeletConfig {
   bool staticCpuManager = false;
   bool strictCpuReservation = false;
   std::optional<Bytes> staticMemoryReservation;  ///< The sum of reservedMemory, under the Static memory manager.
+  Threshold hardMemory;
   Threshold softMemory;
   Threshold memoryReclaim;
   std::vector<Threshold> allocatableMemory;  ///< Hard and soft.

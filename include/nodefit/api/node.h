@@ -13,6 +13,8 @@
 namespace nodefit::api {
 
 inline constexpr std::string_view kMarkAnnotation = "nodefit.dev/mark";
+/// Lists our labels and taints with what they replaced, and is written together with them.
+inline constexpr std::string_view kReplacedAnnotation = "nodefit.dev/replaced";
 inline constexpr std::string_view kControlPlaneLabel = "node-role.kubernetes.io/control-plane";
 inline constexpr std::string_view kUnsizedTaint = "nodefit.dev/unsized";
 
@@ -37,9 +39,27 @@ using NodeResources = std::map<NodeResource, std::optional<Quantity>>;
 
 /// The part of a Node that sizing depends on.
 struct Node {
+  /// By a label's key, and by a taint's identity. An empty value says that the Node had none.
+  struct Replaced {
+    std::map<std::string, std::optional<std::string>> labels;
+    std::map<std::string, std::optional<std::string>> taints;
+
+    [[nodiscard]] bool empty() const { return labels.empty() && taints.empty(); }
+    bool operator==(const Replaced&) const = default;
+  };
+
+  struct Labelling {
+    StringMap labels;  ///< Ours too, and likewise the taints.
+    Taints taints;
+    Replaced replaced;
+
+    bool operator==(const Labelling&) const = default;
+  };
+
   struct State {
     std::string uid;
-    StringMap labels;
+    StringMap labels;  ///< As they would be without ours. Selectors see these.
+    Labelling labelling;
     std::string providerId;
     std::string machineId;
     std::vector<std::string> addresses;
@@ -64,6 +84,10 @@ struct Node {
 };
 
 Node decodeNode(const Value& object);
+/// The labels of a Node with this labelling, without ours.
+StringMap ownLabels(const Node::Labelling& labelling);
+/// The merge patch of a Node that gives it this labelling.
+Json labellingPatch(const Node& node, const Node::Labelling& next);
 /// Passes over what is not a quantity.
 ResourceList decodeResources(const Value& list);
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "nodefit/api/taint.h"
 #include "nodefit/api/units.h"
 #include "nodefit/document/text.h"
 #include "nodefit/document/value.h"
@@ -24,6 +25,7 @@ struct Pod {
   MilliCpu cpuLimit;
   std::chrono::seconds probePeriod{};  ///< The longest that its probes take to run once. Zero if it has none.
   bool ready = false;
+  std::vector<Toleration> tolerations;
 };
 
 using Pods = std::vector<Pod>;

@@ -49,6 +49,7 @@ struct Budget {
 struct Total {
   std::optional<Budget<MilliCpu>> cpu;
   std::optional<Budget<Bytes>> memory;
+  bool isCeiling = false;  ///< scope: Selected. The selected nodes that other profiles win count against it too.
 
   [[nodiscard]] bool empty() const { return !cpu && !memory; }
   [[nodiscard]] bool dependsOnHost() const { return (cpu && cpu->percent > 0) || (memory && memory->percent > 0); }

@@ -28,6 +28,10 @@ struct Failure {
   Goal goal;
   Condition cause;
 
+  /// A failure that is held off for long is of the size itself, with or without Force.
+  [[nodiscard]] bool isOf(const Goal& other) const {
+    return meaningOf(cause.reason).holdOff > HoldOff::Seconds ? goal.size == other.size : goal == other;
+  }
   bool operator==(const Failure&) const = default;
 };
 

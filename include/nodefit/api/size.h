@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "nodefit/api/limits.h"
+#include "nodefit/api/taint.h"
 
 namespace nodefit::api {
 
@@ -15,6 +16,11 @@ inline constexpr std::string_view kStorage = "ephemeral-storage";
 
 /// A resource that only we advertise, such as nvidia.com/gpu. The kubelet computes all the others.
 inline bool isExtendedResource(std::string_view resource) { return resource.contains('/'); }
+
+inline bool isInBytes(std::string_view resource) { return resource == kMemory || resource == kStorage; }
+/// An amount of a resource as a person would write it. The second rounds one that would be long.
+std::string exactText(std::string_view resource, const Quantity& amount);
+std::string roughly(std::string_view resource, const Quantity& amount);
 
 struct KubeletOptions {
   bool sync = true;
@@ -32,6 +38,9 @@ struct Size {
   ResourceList capacity;
   KubeletOptions kubelet;
   bool podsSeeNode = false;
+  ResourceList allocatable;  ///< In the place of what would follow from an overriding capacity.
+  StringMap labels;
+  Taints taints;
 
   /// The capacity that the Node is to show, for each resource that this size names.
   [[nodiscard]] ResourceList advertisedCapacity() const;

@@ -60,6 +60,9 @@ constexpr Bytes bytesOrUnlimited(std::int64_t bytes) {
   return bytes <= 0 || bytes >= (std::int64_t{1} << 60) ? Bytes::unlimited() : Bytes{bytes};
 }
 
+/// What somebody meant who gave a node this many bytes: nobody means 4Mi, or 512Gi.
+inline const char* likelyUnitOf(const Quantity& number) { return number.units() <= 64 ? "Gi" : "Mi"; }
+
 /// Exact where that is short, and otherwise such as "23.5Gi".
 std::string roughly(Bytes bytes);
 std::string roughly(const auto& amount) { return amount.text(); }

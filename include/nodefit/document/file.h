@@ -9,8 +9,8 @@ namespace nodefit {
 
 inline constexpr std::size_t kMaxFileBytes = std::size_t{4} << 20;
 
-/// Reads a file, pipe or device to its end. Stops, and refuses, past kMaxFileBytes.
-Result<std::string> readFile(const std::string& path);
+/// Reads a file, pipe or device to its end. Stops, and refuses, past the limit.
+Result<std::string> readFile(const std::string& path, std::size_t mostBytes = kMaxFileBytes);
 
 /// The value of an environment variable, or "" when it is unset.
 std::string environment(const char* name);

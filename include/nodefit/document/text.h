@@ -22,6 +22,8 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
 std::string_view trim(std::string_view text);
 /// ASCII letters only.
 std::string lowerCase(std::string_view text);
+/// Lower-case letters and digits, with one dash for each run of anything else between them.
+std::string asNamePart(std::string_view text);
 /// Empty unless the whole text is one decimal integer.
 std::optional<std::int64_t> toInteger(std::string_view text);
 /// Somebody else's text made fit for a message: in quotes, escaped to ASCII, and shortened if long.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -30,6 +31,11 @@ enum class RepeatedKeys : std::uint8_t { Refused, LastWins };
 /// Errors read "SOURCE:LINE: cause".
 Result<std::vector<YamlDocument>> parseYaml(const std::string& text, std::string_view source,
                                             RepeatedKeys repeatedKeys = RepeatedKeys::Refused);
+
+/// Visits the `items` of each list in a text, and each document that is no list. It holds one item at a time, so the
+/// limits on values and text are for each item.
+Result<> visitListItems(const std::string& text, std::string_view source,
+                        const std::function<void(const Value&)>& visit);
 
 /// One document in block style, which reads back as the same tree.
 std::string toYaml(const Json& tree);

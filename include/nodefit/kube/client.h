@@ -25,7 +25,7 @@ struct Collection {
 };
 
 /// A blocking client for one cluster. Safe from any thread. A reply that is not the object asked for is an error.
-/// It retries only what client-go does: an answer with Retry-After.
+/// It retries an answer with Retry-After, and briefly a 403.
 class Client {
  public:
   using Visitor = std::function<Result<>(const Value&)>;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <thread>
@@ -22,12 +23,15 @@ class Controller {
  private:
   void work(const std::stop_token& stop);
   void process(const std::string& key);
+  /// Remembers it, so that an error which repeats is logged once. An empty one says that the key is well again.
+  bool isNewError(const std::string& key, const std::string& message);
 
   const std::string name_;
   WorkQueue& queue_;
   const Reconcile reconcile_;
   std::mutex mutex_;
   int active_ = 0;
+  std::map<std::string, std::string> lastErrors_;
   std::vector<std::jthread> workers_;
 };
 

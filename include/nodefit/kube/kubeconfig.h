@@ -26,6 +26,7 @@ struct Connection {
   std::string tokenFile;  ///< Read again every minute. Outranks `token`.
   std::optional<ExecPlugin> exec;
   std::vector<std::string> headers;  ///< Basic authentication and impersonation.
+  std::string context;               ///< Its name, if it came from a kubeconfig.
 };
 
 /// Finds a cluster as kubectl does: in `path`, else in the files of $KUBECONFIG, else in ~/.kube/config, else from

@@ -76,6 +76,9 @@ std::optional<std::string> warningOnHandOver(const DesiredBinding& desired);
 std::vector<std::string> warningsOnRivals(const std::string& profile, const Decision& decision,
                                           const std::set<std::string>& expected);
 
+/// For a selector that matches nothing: the labels that the nodes do have, with its keys or else with any.
+std::string labelsText(const api::Selector& selector, const Snapshot<api::Node>& nodes);
+
 struct Summary {
   api::Condition condition;
   api::NodeCounts nodes;

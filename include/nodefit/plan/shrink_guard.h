@@ -14,6 +14,7 @@ struct ShrinkGuard {
   api::ResourceList allocatable;
   api::Limits node;
   api::Limits pods;
+  api::Taints evictingTaints;             ///< Every pod must tolerate these.
   std::optional<api::Bytes> swap;         ///< What is swapped out beyond this counts as memory in use.
   bool forced = false;                    ///< Waives those. The rest hold even so.
   std::optional<api::MilliCpu> cpuQuota;  ///< Only on cgroup v1, where no pod's limit may exceed it.

@@ -23,8 +23,10 @@ struct Container {
   NodeTool tool = NodeTool::Unlabeled;
   api::Launcher launcher = api::Launcher::Unknown;
   std::string kindCluster;
+  std::string k3dCluster;
   std::vector<std::string> addresses;
-  bool running = false;  ///< And not paused.
+  std::vector<std::string> publishedPorts;  ///< On the host.
+  bool running = false;                     ///< And not paused.
   bool paused = false;
   bool restarting = false;
   bool privileged = false;

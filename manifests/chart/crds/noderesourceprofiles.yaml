@@ -4,7 +4,7 @@ metadata:
   name: noderesourceprofiles.nodefit.dev
   annotations:
     # Raise this with every change: nodefit replaces only a CRD of a lower revision.
-    nodefit.dev/revision: "2"
+    nodefit.dev/revision: "3"
 spec:
   group: nodefit.dev
   scope: Cluster
@@ -22,8 +22,8 @@ spec:
       subresources:
         status: {}
       additionalPrinterColumns:
-        - {name: CPU, type: string, jsonPath: .spec.limits.cpu}
-        - {name: Memory, type: string, jsonPath: .spec.limits.memory}
+        - {name: CPU, type: string, jsonPath: ".spec['limits','total'].cpu"}
+        - {name: Memory, type: string, jsonPath: ".spec['limits','total'].memory"}
         - {name: Priority, type: integer, priority: 1, jsonPath: .spec.priority}
         - {name: Matched, type: integer, priority: 1, jsonPath: .status.matchedNodes}
         - {name: Nodes, type: integer, jsonPath: .status.wonNodes}
@@ -88,6 +88,18 @@ spec:
                     has(self.total) && has(self.total.memory)
                   fieldPath: .limits.swap
                   message: swap comes on top of memory; set limits.memory too
+                - rule: >-
+                    !has(self.allocatable) || !has(self.allocatable.cpu) || has(self.capacity) && 'cpu' in self.capacity &&
+                    (!isQuantity(string(self.allocatable.cpu)) || !isQuantity(string(self.capacity['cpu'])) ||
+                    !quantity(string(self.allocatable.cpu)).isGreaterThan(quantity(string(self.capacity['cpu']))))
+                  fieldPath: .allocatable.cpu
+                  message: needs a capacity.cpu that is at least as large; set that, or use reserved
+                - rule: >-
+                    !has(self.allocatable) || !has(self.allocatable.memory) || has(self.capacity) && 'memory' in self.capacity &&
+                    (!isQuantity(string(self.allocatable.memory)) || !isQuantity(string(self.capacity['memory'])) ||
+                    !quantity(string(self.allocatable.memory)).isGreaterThan(quantity(string(self.capacity['memory']))))
+                  fieldPath: .allocatable.memory
+                  message: needs a capacity.memory that is at least as large; set that, or use reserved
                 - rule: '!has(self.total) || !has(self.total.cpu) || !has(self.limits) || !has(self.limits.cpu)'
                   fieldPath: .total.cpu
                   message: limits.cpu is given too; keep one of the two
@@ -184,9 +196,11 @@ spec:
                           message: must be 0 to 1Pi; a bare number is bytes, so write a size such as 512Mi or 2Gi
                     pids:
                       description: Processes and threads.
-                      type: integer
-                      minimum: 1
-                      maximum: 4194304
+                      x-kubernetes-int-or-string: true
+                      maxLength: 18
+                      x-kubernetes-validations:
+                        - rule: string(self).matches('^[0-9]+$') && int(self) >= 1 && int(self) <= 4194304
+                          message: must be a whole number from 1 to 4194304
                 total:
                   description: Shared equally by the nodes that this profile wins, in place of that limit.
                   type: object
@@ -212,6 +226,10 @@ spec:
                             string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?$') &&
                             !quantity(string(self)).isLessThan(quantity('64Mi')) && !quantity(string(self)).isGreaterThan(quantity('1Pi'))
                           message: must be 64Mi to 1Pi, such as 512Mi or 2Gi; or a whole number from 1% to 100%
+                    scope:
+                      description: With Selected it is a ceiling, and the selected nodes that other profiles win count against it too. The default is Won.
+                      type: string
+                      enum: [Won, Selected]
                 cpuPinning:
                   description: Confines the nodes to certain CPUs of the engine's host.
                   type: object
@@ -308,6 +326,51 @@ spec:
                         !('pods' in self) || isQuantity(string(self['pods'])) && quantity(string(self['pods'])).isInteger() &&
                         quantity(string(self['pods'])).asInteger() >= 1 && quantity(string(self['pods'])).asInteger() <= 100000
                       message: pods must be a whole number from 1 to 100000
+                allocatable:
+                  description: What the Node advertises as allocatable, for a cpu or memory that capacity overrides. Pods are not held to it.
+                  type: object
+                  nullable: true
+                  properties:
+                    cpu:
+                      description: Such as 15890m.
+                      x-kubernetes-int-or-string: true
+                      maxLength: 32
+                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)m?$
+                    memory:
+                      description: Such as 60Gi.
+                      x-kubernetes-int-or-string: true
+                      maxLength: 32
+                      pattern: ^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?$
+                labels:
+                  description: Put on each Node, beside its own. Selectors see the Node without them.
+                  type: object
+                  nullable: true
+                  maxProperties: 256
+                  additionalProperties: {type: string, default: "", pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'}
+                  x-kubernetes-validations:
+                    - rule: "!('kubernetes.io/hostname' in self)"
+                      message: kubernetes.io/hostname tells a node from the others; remove it
+                taints:
+                  description: Put on each Node, beside its own. Under Safe, a NoExecute taint waits until it would evict no pod.
+                  type: array
+                  nullable: true
+                  maxItems: 32
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [key, effect]
+                  items:
+                    type: object
+                    required: [key, effect]
+                    properties:
+                      key:
+                        description: The taint's key.
+                        type: string
+                        maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        x-kubernetes-validations:
+                          - rule: "!self.startsWith('node.kubernetes.io/') && self != 'nodefit.dev/unsized'"
+                            message: is put on and taken off by a controller; use a key of your own
+                      value: {type: string, pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$', description: The taint's value.}
+                      effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute], description: What it does to pods that do not tolerate it.}
                 kubelet:
                   description: How the node's kubelet is told of its size.
                   type: object
@@ -324,7 +387,7 @@ spec:
                       enum: [WhenSupported, Never, AllowNodeRestart]
                       default: WhenSupported
                     evictionMemory:
-                      description: Pods are evicted when less memory than this is free. It comes off allocatable.
+                      description: Pods are evicted when less memory than this is free. It comes off allocatable. The default is the kubelet's own.
                       x-kubernetes-int-or-string: true
                       maxLength: 32
                       x-kubernetes-validations:

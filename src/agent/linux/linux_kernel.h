@@ -14,6 +14,7 @@ class LinuxKernel final : public Kernel {
   Result<> keepMountsToSelf() override;
 
   Result<std::string> run(const Words& command) override;
+  Result<> tryFork() override;
   Result<> detach(const Words& command) override;
   void fallBackTo(const Program& program) override;
   bool signal(Pid process, Signal signal) override;

@@ -85,6 +85,14 @@ Result<std::string> LinuxKernel::run(const Words& command) {
   return fail(ErrorKind::Unavailable, "{} {} failed: {}", command[0], command[1], trim(output).substr(0, 300));
 }
 
+Result<> LinuxKernel::tryFork() {
+  const pid_t child = fork();
+  if (child < 0) return systemError("start", "a process");
+  if (child == 0) _exit(0);
+  waitpid(child, nullptr, 0);
+  return {};
+}
+
 Result<> LinuxKernel::detach(const Words& command) {
   // Through a child that ends at once, so that the program which we may become does not inherit it.
   const pid_t child = fork();
