@@ -318,6 +318,11 @@ class CommandLine {
         ->required()
         ->check(CLI::IsMember({"nodes", "profiles"}));
     addChoice(status, "-o,--output", options_.output, {"table", "json"}, "Default: table");
+    CLI::App* top = add("top", commands::top, "Show how near each node is to its limits, and what they have cost it",
+                        "nodefit top --watch");
+    top->add_option("node", options_.names, "Default: every node")->type_name("NAME");
+    top->add_flag("-w,--watch", options_.watch, "Look again every two seconds");
+    addChoice(top, "-o,--output", options_.output, {"table", "json"}, "Default: table");
     add("doctor", commands::doctor, "Check the cluster, the engine and each node",
         "nodefit doctor --context kind-kind");
     CLI::App* restore = add("restore", commands::restore, "Restore containers through the engine alone",

@@ -31,6 +31,7 @@ struct Options {
   bool prune = false;
   bool check = false;
   bool dryRun = false;
+  bool watch = false;
   int timeoutSeconds = 180;
   std::string output = "table";
   bool installCrds = false;
@@ -51,6 +52,7 @@ Result<> restore(const Options& options, const std::stop_token& stop);
 Result<> preview(const Options& options, const std::stop_token& stop);
 Result<> validate(const Options& options, const std::stop_token& stop);
 Result<> status(const Options& options, const std::stop_token& stop);
+Result<> top(const Options& options, const std::stop_token& stop);
 Result<> doctor(const Options& options, const std::stop_token& stop);
 /// For completion: prints the names of the "nodes" or "profiles" that `options.names` asks for.
 Result<> names(const Options& options, const std::stop_token& stop);

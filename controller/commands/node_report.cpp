@@ -15,39 +15,59 @@ std::shared_ptr<controller::NodeContainer> recordedContainer(controller::Engines
 }
 
 api::Checked<plan::Observation> lookAt(controller::Manager& manager, NodeReport& report, Identify identify) {
+  TRY(locate(manager, report, identify));
+  return controller::observeForReport(*report.node, *report.container, report.binding.get());
+}
+
+}  // namespace
+
+api::Checked<> locate(controller::Manager& manager, NodeReport& report, Identify identify) {
   if (report.binding) report.node = TRY(manager.clusters.resolve(report.binding->assignment))->node(report.name);
   if (!report.node) return api::refuse(api::Reason::Progressing, "the Node has been deleted");
   if (report.binding && identify == Identify::Unrecorded) {
     report.container = recordedContainer(manager.engines, *report.node, *report.binding);
   }
   if (!report.container) report.container = TRY(manager.engines.locate(*report.node));
-  return controller::observeForReport(*report.node, *report.container, report.binding.get());
+  return {};
 }
 
-}  // namespace
+std::vector<NodeReport> listNodes(controller::Manager& manager, const plan::Fleet& fleet) {
+  std::vector<NodeReport> reports;
+  std::set<std::string> bound;
+  for (const controller::BindingPointer& binding : fleet.bindings) {
+    reports.push_back({binding->assignment.nodeName, binding->assignment.clusterId, binding});
+    bound.insert(binding->meta.name);
+  }
+  auto clusters = fleet.nodes;
+  clusters.try_emplace(manager.owner, manager.clusters.own().nodes());
+  for (const auto& [clusterId, nodes] : clusters) {
+    for (const auto& node : nodes) {
+      if (!bound.contains(api::bindingName(clusterId, node->name)))
+        reports.push_back({node->name, clusterId, nullptr, node});
+    }
+  }
+  return reports;
+}
+
+Result<> keepOnly(std::vector<NodeReport>& reports, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (std::ranges::count(reports, name, &NodeReport::name) == 0) {
+      return fail(ErrorKind::NotFound, "there is no Node {}; see `kubectl get nodes`", quote(name));
+    }
+  }
+  const auto isLeftOut = [&names](const NodeReport& report) { return std::ranges::count(names, report.name) == 0; };
+  if (!names.empty()) std::erase_if(reports, isLeftOut);
+  return {};
+}
 
 std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify identify, const std::stop_token& stop) {
-  plan::Fleet fleet = manager.settledFleet(manager.profiles.all(), stop);
+  const plan::Fleet fleet = manager.settledFleet(manager.profiles.all(), stop);
   const plan::Decision decision = plan::decide(fleet);
-  fleet.nodes.try_emplace(manager.owner, manager.clusters.own().nodes());
-  std::vector<NodeReport> reports;
-  for (const auto& [name, desired] : decision.bindings) {
-    if (desired.existing) {
-      reports.push_back({desired.assignment.nodeName, desired.assignment.clusterId, desired.existing});
-    }
-  }
-  for (const auto& [clusterId, nodes] : fleet.nodes) {
-    for (const auto& node : nodes) {
-      const auto desired = decision.bindings.find(api::bindingName(clusterId, node->name));
-      if (desired == decision.bindings.end() || !desired->second.existing) {
-        reports.push_back({node->name, clusterId, nullptr, node});
-      }
-    }
-  }
+  std::vector<NodeReport> reports = listNodes(manager, fleet);
   controller::forEachInParallel(reports.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
     NodeReport& report = reports[i];
     const api::Checked<plan::Observation> seen = lookAt(manager, report, identify);
-    if (seen) report.observed = seen->container;
+    if (seen) report.observed = seen->wholeContainer();
     if (!seen) report.error = seen.error().message;
     const auto desired = decision.bindings.find(api::bindingName(report.clusterId, report.name));
     const bool isWanted = desired != decision.bindings.end();

@@ -28,7 +28,14 @@ enum class Identify : std::uint8_t {
   Unrecorded,  ///< Not a container that the node's binding lists: it was compared before it was sized.
 };
 
-/// Every binding, and then every other Node of the clusters in reach.
+/// Every binding, and then every other Node of the clusters in reach. Nothing has been looked at yet.
+std::vector<NodeReport> listNodes(controller::Manager& manager, const plan::Fleet& fleet);
+/// Fills in the Node and the container.
+api::Checked<> locate(controller::Manager& manager, NodeReport& report, Identify identify);
+/// With no names, all are kept.
+Result<> keepOnly(std::vector<NodeReport>& reports, const std::vector<std::string>& names);
+
+/// Those of `listNodes`, each with its state.
 std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify identify, const std::stop_token& stop);
 
 }  // namespace nodefit::commands

@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "commands/node_load.h"
 #include "commands/one_shot.h"
 #include "commands/rescue.h"
 #include "nodefit/telemetry/log.h"
@@ -12,9 +13,22 @@ namespace {
 
 constexpr metrics::Gauge kBuildInfo{"nodefit_build_info", "Always 1; the label gives the version."};
 
-Result<std::vector<std::unique_ptr<telemetry::Server>>> serve(const Options& options, const std::atomic<bool>& ready) {
+/// It runs the agent in each sized node, and so is a page of its own: an operator that nobody asks stays idle.
+Result<std::string> usagePage(controller::Manager& manager) {
+  std::vector<NodeReport> nodes = listNodes(manager, {.bindings = manager.store.bindings()});
+  std::erase_if(nodes, [](const NodeReport& node) { return !node.binding; });
+  return renderLoads(measureLoads(manager, std::move(nodes)));
+}
+
+/// `manager` is read only once `ready` is set.
+Result<std::vector<std::unique_ptr<telemetry::Server>>> serve(const Options& options, const std::atomic<bool>& ready,
+                                                              const std::unique_ptr<controller::Manager>& manager) {
   std::map<std::string, telemetry::Server::Pages> pages;
   pages[options.metricsAddress]["/metrics"] = metrics::render;
+  pages[options.metricsAddress]["/metrics/usage"] = [&]() -> Result<std::string> {
+    if (ready) return usagePage(*manager);
+    return fail(ErrorKind::Unavailable, "the operator is still starting");
+  };
   pages[options.probeAddress]["/healthz"] = [] { return "ok\n"; };
   pages[options.probeAddress]["/readyz"] = [&ready]() -> Result<std::string> {
     if (ready) return "ok\n";
@@ -46,7 +60,8 @@ Result<> run(const Options& options, const std::stop_token& stop) {
   log::info("starting", {{"version", NODEFIT_VERSION}});
   kBuildInfo.set({{"version", NODEFIT_VERSION}}, 1);
   std::atomic<bool> ready = false;
-  const auto servers = TRY(serve(options, ready));
+  std::unique_ptr<controller::Manager> started;
+  const auto servers = TRY(serve(options, ready, started));
 
   auto manager = startManager(options, stop);
   for (Backoff backoff(Duration(200), std::chrono::seconds(10));
@@ -57,7 +72,7 @@ Result<> run(const Options& options, const std::stop_token& stop) {
     if (sleepFor(backoff.next(), stop)) manager = startManager(options, stop);
   }
   if (stop.stop_requested()) return {};
-  const auto started = TRY(std::move(manager));
+  started = TRY(std::move(manager));
   // A pod that cannot open its socket runs on, to say so in each profile's status, but is not ready.
   const std::jthread readiness([&](const std::stop_token& ended) {
     while (!requireAnEngine(*started->inventory) && sleepFor(Duration(200), ended)) {

@@ -17,6 +17,8 @@ constexpr auto kSizeFlags = std::to_array<SizeFlag>({
     {"--memory", "limits", "memory", Bytes, "Memory for each node, such as 4g or 512Mi"},
     {"--swap", "limits", "swap", Bytes, "Swap on top of memory"},
     {"--pids", "limits", "pids", Count, "Processes and threads"},
+    {"--disk", "limits", "disk", Bytes, "A disk of its own for images, emptyDirs and logs; needs --allow-restart"},
+    {"--bandwidth", "limits", "bandwidth", Rate, "Bits a second in each direction, such as 50M"},
     {"--total-cpus", "total", "cpu", Cpu, "CPU time that the nodes share equally; or such as 50% of the host"},
     {"--total-memory", "total", "memory", Bytes, "Memory that the nodes share equally; or such as 50% of the host"},
     {"--cpuset-cpus", "cpuPinning", "cpus", Text, "Pin the nodes to these CPUs, such as 4-7"},
@@ -29,6 +31,7 @@ constexpr auto kSizeFlags = std::to_array<SizeFlag>({
     {"--label", "labels", "", Labels, "Such as zone=a, or zone- to remove it; may repeat"},
     {"--taint", "taints", "", Taints, "Such as dedicated=db:NoSchedule, with a - after it to remove it; may repeat"},
     {"--eviction-memory", "kubelet", "evictionMemory", Bytes, "Evict pods when less is free; default 100Mi"},
+    {"--eviction-disk", "kubelet", "evictionDisk", Bytes, "Evict pods when less of --disk is free; default 10%"},
     {"--swap-behavior", "kubelet", "swapBehavior", Choice, "NoSwap|LimitedSwap"},
     {"--kubelet-sync", "kubelet", "sync", Choice, "WhenSupported|Never|AllowNodeRestart"},
     {"--pod-view", "podView", "", Choice, "Host|Node"},
@@ -65,6 +68,24 @@ Result<Json> readBytes(std::string_view typed) {
   return fail(ErrorKind::Invalid, "{} is not a size; write one such as 4g, 512m or 2Gi", quote(typed));
 }
 
+/// As links are sold: 50M, 50m, 50Mbit and 50Mbps are the same.
+Result<Json> readRate(std::string_view typed) {
+  const std::string number(typed.substr(0, typed.find_first_not_of("0123456789.")));
+  const std::string_view unit = trim(typed.substr(number.size()));
+  if (unit.empty() && toInteger(number) < 1'000'000 && toInteger(number) > 0) {
+    return fail(ErrorKind::Invalid, "{} is bits a second; did you mean {}M?", number, number);
+  }
+  for (const std::string prefix : {"", "k", "M", "G"}) {
+    for (const char* suffix : {"", "bit", "bit/s", "bps"}) {
+      const auto amount = api::Quantity::parse(number + prefix);
+      // A capital B is bytes.
+      if (amount && !unit.contains('B') && lowerCase(unit) == lowerCase(prefix) + suffix)
+        return api::BitRate::of(*amount).text();
+    }
+  }
+  return fail(ErrorKind::Invalid, "{} is not a rate; write bits a second, such as 50M or 1G", quote(typed));
+}
+
 Result<Json> readChoice(std::string_view typed, std::string_view choices) {
   std::string plain = lowerCase(typed);
   std::erase(plain, '-');
@@ -76,10 +97,12 @@ Result<Json> readChoice(std::string_view typed, std::string_view choices) {
 
 Result<Json> readValue(const SizeFlag& flag, std::string_view typed) {
   if (typed == "none") return Json();
-  if (typed.ends_with('%') && std::string_view(flag.section) == "total") return typed;
+  const bool takesShare = std::string_view(flag.section) == "total" || std::string_view(flag.field) == "evictionDisk";
+  if (typed.ends_with('%') && takesShare) return typed;
   switch (flag.kind) {
     case Cpu: return readCpu(typed);
     case Bytes: return readBytes(typed);
+    case Rate: return readRate(typed);
     case Choice: return readChoice(typed, flag.help);
     case Count:
       if (const auto count = toInteger(typed)) return *count;
@@ -177,7 +200,7 @@ void dropLeftovers(Json& spec, const SizeEdits& edits) {
     if (isLeftover && !isEdited(section, field)) eraseField(spec, section, field);
   };
   const auto isLimited = [&now](std::string_view resource) {
-    return now["limits"][resource] || now["total"][resource];
+    return now["limits"][resource == api::kStorage ? "disk" : resource] || now["total"][resource];
   };
   const bool isPinned = now["cpuPinning"]["cpus"] || now["cpuPinning"]["cpusPerNode"];
   const bool isUnsynced = now["kubelet"]["sync"].text() == "Never";
@@ -186,6 +209,7 @@ void dropLeftovers(Json& spec, const SizeEdits& edits) {
   dropLeftover(!isPinned, "cpuPinning", "whenExhausted");
   dropLeftover(!isLimited(api::kMemory), "limits", "swap");
   dropLeftover(!isLimited(api::kMemory) || isUnsynced, "kubelet", "evictionMemory");
+  dropLeftover(!isLimited(api::kStorage), "kubelet", "evictionDisk");
   dropLeftover(isUnsynced, "kubelet", "swapBehavior");
   if (now["podView"].text() == "Host" || (isUnsynced && !isEdited("podView", ""))) spec.erase("podView");
   for (const auto& [resource, amount] : now["reserved"].members()) {

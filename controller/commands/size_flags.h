@@ -13,7 +13,7 @@
 namespace nodefit::commands {
 
 struct SizeFlag {
-  enum class Kind : std::uint8_t { Cpu, Bytes, Count, Text, Choice, Resources, Labels, Taints };
+  enum class Kind : std::uint8_t { Cpu, Bytes, Rate, Count, Text, Choice, Resources, Labels, Taints };
 
   const char* name;
   const char* section;  ///< In the spec.

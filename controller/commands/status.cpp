@@ -47,8 +47,9 @@ std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& use
       if (!amount) return std::nullopt;
       return reading.resource == api::kCpu ? amount->milli() : amount->units();
     };
-    reading.advertised = shown(api::NodeResource::allocatable(reading.resource));
-    reading.capacity = shown(api::NodeResource::capacity(reading.resource));
+    const std::string_view onNode = reading.resource == "disk" ? api::kStorage : reading.resource;
+    reading.advertised = shown(api::NodeResource::allocatable(onNode));
+    reading.capacity = shown(api::NodeResource::capacity(onNode));
     reading.drift = report.state.drifted.contains(reading.resource);
   }
   return readings;
@@ -57,17 +58,9 @@ std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& use
 std::string amountText(std::string_view resource, std::optional<std::int64_t> amount) {
   if (!amount) return "-";
   if (resource == api::kCpu) return api::MilliCpu{*amount}.text();
-  const bool inBytes = resource == api::kMemory || resource == "swap" || resource == api::kStorage;
+  if (resource == "bandwidth") return api::roughly(api::BitRate{*amount});
+  const bool inBytes = api::isInBytes(resource) || resource == "swap" || resource == "disk";
   return inBytes ? api::roughly(api::Bytes{*amount}) : std::to_string(*amount);
-}
-
-std::string usageBar(const Reading& reading) {
-  constexpr std::int64_t kCells = 10;
-  if (!outputIsTerminal() || !reading.used || !reading.enforced || *reading.enforced <= 0) return "";
-  const std::int64_t percent = *reading.used * 100 / *reading.enforced;
-  std::string cells;
-  for (std::int64_t i = 0; i < kCells; ++i) cells += i * 100 / kCells < percent ? "█" : "░";
-  return fmt::format("{} {:>3}%", paint(percent < 90 ? Tone::Good : Tone::Bad, cells), percent);
 }
 
 void addRows(std::vector<std::vector<std::string>>& rows, const NodeReport& report, const api::Limits& used) {
@@ -83,7 +76,7 @@ void addRows(std::vector<std::vector<std::string>>& rows, const NodeReport& repo
     for (const auto& amount : {reading.declared, reading.enforced, reading.advertised, reading.used}) {
       row.push_back(amountText(reading.resource, amount));
     }
-    row.insert(row.end(), {usageBar(reading), reading.drift ? paint(Tone::Bad, "drift") : ""});
+    row.insert(row.end(), {usageBar(reading.used, reading.enforced), reading.drift ? paint(Tone::Bad, "drift") : ""});
     rows.push_back(std::move(row));
   }
 }
@@ -151,17 +144,6 @@ void printJson(const std::vector<NodeReport>& reports, const std::vector<api::Li
     output[report.binding ? "nodes" : "unsizedNodes"].push_back(std::move(node));
   }
   say(serialize(output, 2));
-}
-
-Result<> keepOnly(std::vector<NodeReport>& reports, const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    if (std::ranges::count(reports, name, &NodeReport::name) == 0) {
-      return fail(ErrorKind::NotFound, "there is no Node {}; see `kubectl get nodes`", quote(name));
-    }
-  }
-  const auto isLeftOut = [&names](const NodeReport& report) { return std::ranges::count(names, report.name) == 0; };
-  if (!names.empty()) std::erase_if(reports, isLeftOut);
-  return {};
 }
 
 }  // namespace

@@ -61,6 +61,15 @@ void sayTable(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
+std::string usageBar(std::optional<std::int64_t> used, std::optional<std::int64_t> limit) {
+  constexpr std::int64_t kCells = 10;
+  if (!outputIsTerminal() || !used || !limit || *limit <= 0) return "";
+  const std::int64_t percent = *used * 100 / *limit;
+  std::string cells;
+  for (std::int64_t i = 0; i < kCells; ++i) cells += i * 100 / kCells < percent ? "█" : "░";
+  return fmt::format("{} {:>3}%", paint(percent < 90 ? Tone::Good : Tone::Bad, cells), percent);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ void say(std::string_view line);
 void sayStep(Tone tone, std::string_view text);
 /// The first row is the heading.
 void sayTable(const std::vector<std::vector<std::string>>& rows);
+
+/// Empty unless there is a terminal, a use and a limit.
+std::string usageBar(std::optional<std::int64_t> used, std::optional<std::int64_t> limit);
 
 /// "1 node", "2 nodes".
 std::string counted(std::size_t count, std::string_view noun);

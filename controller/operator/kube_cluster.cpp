@@ -31,7 +31,13 @@ Result<> KubeCluster::refresh(const std::string& nodeName) {
   return {};
 }
 
-Result<api::Pods> KubeCluster::pods(const std::string& nodeName) { return capacity::readPods(client, nodeName); }
+Result<api::Pods> KubeCluster::pods(const std::string& nodeName) {
+  return capacity::readPods(client, nodeName, capacity::Phases::Unfinished);
+}
+
+Result<api::Pods> KubeCluster::allPods(const std::string& nodeName) {
+  return capacity::readPods(client, nodeName, capacity::Phases::All);
+}
 
 Result<NodePointer> KubeCluster::write(const api::Node& node, const plan::NodeUpdate& target) {
   return cache.remember(capacity::writeFigures(client, node, target.mark, target.figures));

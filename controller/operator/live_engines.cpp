@@ -1,6 +1,7 @@
 #include "operator/live_engines.h"
 
 #include "nodefit/capacity/kubelet_sync.h"
+#include "nodefit/runtime/agent_client.h"
 #include "nodefit/runtime/record_file.h"
 #include "nodefit/telemetry/log.h"
 
@@ -53,6 +54,11 @@ class LiveContainer final : public NodeContainer {
     return capacity::probeKubelet(located_, kubeletMinor);
   }
   Result<api::KubeletPulse> pingKubelet() override { return capacity::pingKubelet(located_); }
+  Result<api::Survey> survey(const api::SurveyNode& wanted) override {
+    // It looks at every file of every image.
+    return runtime::askAgent(engine(), container(), wanted, std::chrono::minutes(3));
+  }
+  Result<api::Sample> sample() override { return runtime::askAgent(engine(), container(), api::TakeSample{id_}); }
   api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {
     return capacity::changeKubelet(located_, change);
   }

@@ -3,10 +3,11 @@
 namespace nodefit::controller {
 namespace {
 
-constexpr metrics::Gauge kDeclared{"nodefit_node_declared",
-                                   "The limit that the node's profile declares, in cores, bytes or processes."};
+constexpr metrics::Gauge kDeclared{
+    "nodefit_node_declared",
+    "The limit that the node's profile declares, in cores, bytes, processes or bits a second."};
 constexpr metrics::Gauge kEnforced{"nodefit_node_enforced",
-                                   "The limit on the node's container, in cores, bytes or processes."};
+                                   "The limit on the node's container, in cores, bytes, processes or bits a second."};
 constexpr metrics::Gauge kAdvertised{"nodefit_node_advertised",
                                      "What the Node shows as allocatable, in cores or bytes."};
 constexpr metrics::Gauge kNodeReady{"nodefit_node_ready", "1 if the node is limited, reported and held, or suspended."};

@@ -51,7 +51,7 @@ class BindingReconciler::Pass {
     if (!node.unread) TRY(storePreviousSize(node.seen));
     const plan::Target target = plan::chooseTarget(*binding_, node.seen, memory_, process_.now());
     report_.outcome = NodeSizer(node, target, memory_, sizerContext()).run();
-    report_.container = node.seen.container;
+    report_.container = node.seen.wholeContainer();
     report_.node = node.seen.node;
     return {};
   }

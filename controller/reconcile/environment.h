@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "nodefit/api/agent.h"
 #include "nodefit/plan/conclusion.h"
 #include "nodefit/plan/decision.h"
 
@@ -58,6 +59,8 @@ class Cluster {
   virtual Result<> refresh(const std::string& nodeName) = 0;
   /// The node's unfinished pods, from the API server itself: a cache could miss one that was just scheduled.
   virtual Result<api::Pods> pods(const std::string& nodeName) = 0;
+  /// The finished ones too.
+  virtual Result<api::Pods> allPods(const std::string& nodeName) = 0;
 
   virtual Result<NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) = 0;
   /// Fails with Conflict if the Node has changed at all.
@@ -110,6 +113,8 @@ class NodeContainer {
   /// `kubeletMinor` is 0 when the Node is out of sight.
   virtual Result<api::KubeletState> probeKubelet(int kubeletMinor) = 0;
   virtual Result<api::KubeletPulse> pingKubelet() = 0;
+  virtual Result<api::Survey> survey(const api::SurveyNode& wanted) = 0;
+  virtual Result<api::Sample> sample() = 0;
   /// Returns the kubelet as it then is. One that does not recover gets its previous files, as KubeletSyncFailed.
   virtual api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) = 0;
 };

@@ -161,6 +161,10 @@ Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuar
     load.pods = TRY(withReason(Reason::ClusterUnreachable, node.cluster->pods(node.seen.node->name)));
   }
   if (guard.needsUsage()) load.usage = TRY(withReason(Reason::RuntimeUnavailable, node.container->usage(load.pods)));
+  if (guard.disk || guard.takesLink) {
+    load.survey =
+        TRY(withReason(Reason::RuntimeUnavailable, node.container->survey({guard.disk.has_value(), guard.takesLink})));
+  }
   return load;
 }
 

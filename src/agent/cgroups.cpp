@@ -65,6 +65,11 @@ plan::MemoryUse memoryUse(const Root& files) {
           .swap = bytesIn("/sys/fs/cgroup/memory.swap.current")};
 }
 
+api::Processes runningPids(const Root& files) {
+  const char* file = isCgroupV2(files) ? "/sys/fs/cgroup/pids.current" : "/sys/fs/cgroup/pids/pids.current";
+  return {toInteger(files.readWord(file)).value_or(0)};
+}
+
 api::CpuSet ownCpus(const Root& files) {
   for (const char* file :
        {"/sys/fs/cgroup/cpuset.cpus.effective", "/sys/fs/cgroup/cpuset/cpuset.effective_cpus", path::kOnlineCpus}) {

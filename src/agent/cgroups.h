@@ -23,6 +23,7 @@ std::optional<std::string> findPodsCgroup(const Root& files, std::string_view fi
 Words cgroupsBelow(const Root& files, const std::string& cgroup);
 
 plan::MemoryUse memoryUse(const Root& files);
+api::Processes runningPids(const Root& files);
 /// The CPUs that the node may run on.
 api::CpuSet ownCpus(const Root& files);
 

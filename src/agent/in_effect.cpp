@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "disk_hooks.h"
+#include "images.h"
+#include "link.h"
 #include "nodefit/agent/agent.h"
 #include "paths.h"
+#include "pids.h"
 #include "pod_view.h"
 #include "pods_cgroup.h"
 #include "processes.h"
@@ -20,7 +24,7 @@ std::optional<Pid> followerPid(const System& node) {
 }
 
 bool wantsFollower(const Launcher& launcher, const api::KubeletSettings& settings) {
-  return settings.podView || launcher.needsFollower(settings);
+  return settings.podView || settings.pids || settings.disk || launcher.needsFollower(settings);
 }
 
 Result<> updateFollower(const System& node, Launcher& launcher, const api::KubeletSettings& settings) {
@@ -40,6 +44,7 @@ Result<> stopFollower(const System& node) {
 
 Result<> resizeLive(const System& node, Launcher& launcher, const api::KubeletSettings& settings) {
   TRY(launcher.showSizeLive(settings));
+  if (settings.pids) TRY(followPids(node.files, *settings.pids));
   return sizePodsCgroup(node, settings);
 }
 
@@ -50,13 +55,15 @@ Result<> serveContainers(const System& node, Launcher& launcher, const api::Kube
   if (!wrapsRunc) TRY(unwrap(node, runtime.runc));
   TRY(updatePodView(node.files, settings));
   if (wrapsRunc) TRY(wrap(node, runtime.runc));
-  return updateFollower(node, launcher, settings);
+  TRY(updateFollower(node, launcher, settings));
+  return shapeLink(node, settings.bandwidth);
 }
 
 bool isInEffect(const System& node, Launcher& launcher, const api::KubeletSettings& settings,
                 const api::KubeletSettings& started) {
   const RuntimePaths runtime = launcher.runtime();
   if (wantsFollower(launcher, settings) && !followerPid(node)) return false;
+  if (settings.disk && !hasDiskHooks(node.files)) return false;
   if (needsRunc(node.files, runtime, settings, started) && !isWrapped(node.files, runtime.runc)) return false;
   return !settings.memory || launcher.showsMemory(*settings.memory);
 }
@@ -64,7 +71,9 @@ bool isInEffect(const System& node, Launcher& launcher, const api::KubeletSettin
 Result<> followOnce(const System& node, api::Launcher launcher) {
   const auto turn = TRY(node.kernel.takeTurn(std::chrono::minutes(5)));
   const api::KubeletSettings settings = settingsIn(node.files, path::kSettings);
+  if (settings.pids) TRY(followPids(node.files, *settings.pids));
   if (settings.podView) TRY(updatePodView(node.files, settings));
+  if (settings.disk) TRY(pinNewImages(node));
   const std::unique_ptr<Launcher> ofNode = makeLauncher(node, launcher);
   return ofNode && ofNode->needsFollower(settings) ? resizeLive(node, *ofNode, settings) : Result<>();
 }

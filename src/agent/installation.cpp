@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "disk_hooks.h"
 #include "hosts_file.h"
 #include "in_effect.h"
 #include "migration.h"
@@ -39,7 +40,7 @@ Result<> install(const System& node, Launcher& launcher, const api::KubeletSetti
   if (hooksChanged) TRY(launcher.hooksChanged());
   TRY(removeScripts(node, launcher.runtime()));
   TRY(putFile(node.files, settingsFile));
-  return {};
+  return tendDisk(node, settings);
 }
 
 bool isOutdated(const Root& files, Launcher& launcher, const api::KubeletSettings& settings) {

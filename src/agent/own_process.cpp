@@ -7,6 +7,7 @@
 #include "machine.h"
 #include "nodefit/plan/meminfo.h"
 #include "paths.h"
+#include "pids.h"
 #include "pods_cgroup.h"
 #include "processes.h"
 
@@ -78,6 +79,7 @@ Result<Words> OwnProcess::showSize(const Words& ownCommand) {
   TRY(node_.kernel.keepMountsToSelf());
   if (settings.memory) TRY(showMemory(node_, settings));
   if (settings.allocatableCpu) TRY(showCpus(node_));
+  if (settings.pids) TRY(showPids(node_, *settings.pids));
   Words flags = TRY(writeOwnFolder(node_.files, settings, ownCommand));
   TRY(node_.files.write(path::kStarted, settings.text()));
   return flags;

@@ -1,8 +1,11 @@
 #include "probe.h"
 
+#include "disk.h"
+#include "disk_hooks.h"
 #include "in_effect.h"
 #include "installation.h"
 #include "kubelet_config.h"
+#include "link.h"
 #include "migration.h"
 #include "paths.h"
 #include "pods_cgroup.h"
@@ -66,6 +69,11 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   state.interrupted = files.exists(path::kUnfinished) || isOfFirstRelease(files);
   state.outdated = isOutdated(files, launcher, state.settings);
   state.lapsed = launcher.kubeletRuns() && !isInEffect(node, launcher, state.settings, state.started);
+  state.ownDisk = mountedDisk(files, state.settings);
+  state.movesDisk = hasDiskHooks(files) && isBeforeContainerd(files);
+  state.diskError = lastDiskError(files);
+  state.bandwidth = shapedRate(node, state.settings.bandwidth);
+  state.lapsed |= launcher.kubeletRuns() && state.bandwidth != state.settings.bandwidth;
   state.healthy = isHealthy(node, launcher);
   if (!state.healthy) state.lastWords = launcher.lastWords(node.kernel.now() - std::chrono::minutes(1));
   if (const std::optional<WallTime> restarted = files.modified(path::kRestarted)) {

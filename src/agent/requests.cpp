@@ -1,9 +1,12 @@
 #include "cgroups.h"
 #include "change.h"
+#include "disk.h"
+#include "link.h"
 #include "machine.h"
 #include "nodefit/agent/agent.h"
 #include "probe.h"
 #include "residence.h"
+#include "sample.h"
 
 namespace nodefit::agent {
 namespace {
@@ -54,6 +57,16 @@ Result<api::ChangeReport> handle(const System& node, const api::ChangeKubelet& r
   const std::string obstacle = TRY(launcher->obstacle());
   if (!obstacle.empty() && !request.settings.empty()) return fail(ErrorKind::Unavailable, "{}", obstacle);
   return changeKubelet(node, *launcher, request);
+}
+
+Result<api::Survey> handle(const System& node, const api::SurveyNode& request) {
+  api::Survey survey = request.forDisk ? surveyDisk(node) : api::Survey{};
+  if (request.forLink && survey.obstacle.empty()) survey.obstacle = linkObstacle(node);
+  return survey;
+}
+
+Result<api::Sample> handle(const System& node, const api::TakeSample& request) {
+  return takeSample(node, request.containerId);
 }
 
 }  // namespace

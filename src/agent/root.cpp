@@ -98,6 +98,28 @@ std::optional<api::Bytes> Root::diskSize(std::string_view path) const {
   return api::Bytes{static_cast<std::int64_t>(disk.f_blocks * disk.f_frsize)};
 }
 
+api::Bytes Root::freeSpace(std::string_view path) const {
+  struct statvfs disk{};
+  if (statvfs(pathOf(path).c_str(), &disk) != 0) return {};
+  return {static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize)};
+}
+
+api::Bytes Root::spaceTaken(std::string_view path) const {
+  const auto top = statusOf(pathOf(path));
+  api::Bytes total;
+  for (std::vector<std::string> waiting{std::string(path)}; top && !waiting.empty();) {
+    const std::string entry = std::move(waiting.back());
+    waiting.pop_back();
+    struct stat status{};
+    if (lstat(pathOf(entry).c_str(), &status) != 0 || status.st_dev != top->st_dev) continue;
+    const bool hasEntries = S_ISDIR(status.st_mode);
+    const auto names = static_cast<std::int64_t>(hasEntries ? 1 : std::max<nlink_t>(status.st_nlink, 1));
+    total.value += status.st_blocks * 512 / names;
+    if (hasEntries) std::ranges::move(list(entry), std::back_inserter(waiting));
+  }
+  return total;
+}
+
 Result<> Root::replace(std::string_view path, std::string_view text, unsigned mode) {
   TRY(makeFolder(folderOf(path)));
   const std::string draft = pathOf(path) + ".new";

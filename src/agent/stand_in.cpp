@@ -1,3 +1,5 @@
+#include "disk.h"
+#include "disk_hooks.h"
 #include "k0s.h"
 #include "k3s.h"
 #include "nodefit/agent/agent.h"
@@ -34,10 +36,18 @@ Program startUnderSystemd(const System& node, const Words& command) {
   }
 }
 
+void tendDiskInTurn(const System& node) {
+  const auto turn = node.kernel.takeTurn(std::chrono::seconds(30));
+  if (turn) std::ignore = tendDisk(node, settingsIn(node.files, path::kSettings));
+}
+
 /// The jobs of the installed agent, which our own hooks ask for by name.
 Program doJob(const System& node, const Words& arguments) {
   const std::string job = arguments.size() > 1 ? arguments[1] : "";
   if (job == "await-k0s") std::ignore = K0s(node).wrapOnceUnpacked();
+  if (job == "arrange-disk" && isBeforeContainerd(node.files))
+    std::ignore = arrangeDisk(node, settingsIn(node.files, path::kSettings));
+  if (job == "tend-disk") tendDiskInTurn(node);
   if (job == "follow") follow(node, api::launcherNamed(arguments.back()));
   if (job == "kubelet" && arguments.size() > 2)
     return startUnderSystemd(node, {arguments.begin() + 2, arguments.end()});

@@ -9,6 +9,9 @@
 namespace nodefit::api {
 namespace {
 
+template <class T, class... Others>
+constexpr bool kIsOneOf = (std::is_same_v<T, Others> || ...);
+
 /// A struct travels as the list of its members. A structured binding stops compiling when a member is added.
 template <class T>
 auto membersOf(T& value) {
@@ -17,16 +20,24 @@ auto membersOf(T& value) {
     return std::tie();
   } else if constexpr (std::is_same_v<Plain, KubeletState>) {
     auto& [obstacle, readOnly, restart, settings, started, lapsed, mountError, lastWords, runcObstacle, interrupted,
-           outdated, healthy, restartedAgo, disk, config, podMemoryLimit, podCpuWeight] = value;
+           outdated, healthy, restartedAgo, disk, config, podMemoryLimit, podCpuWeight, ownDisk, bandwidth, movesDisk,
+           diskError] = value;
     return std::tie(obstacle, readOnly, restart, settings, started, lapsed, mountError, lastWords, runcObstacle,
-                    interrupted, outdated, healthy, restartedAgo, disk, podMemoryLimit, podCpuWeight);
-  } else if constexpr (std::is_same_v<Plain, Machine> || std::is_same_v<Plain, KubeletReport>) {
+                    interrupted, outdated, healthy, restartedAgo, disk, podMemoryLimit, podCpuWeight, ownDisk,
+                    bandwidth, movesDisk, diskError);
+  } else if constexpr (std::is_same_v<Plain, Limits>) {
+    auto& [cpu, memory, swap, pids, cpus, disk, bandwidth] = value;
+    return std::tie(cpu, memory, swap, pids, cpus, disk, bandwidth);
+  } else if constexpr (std::is_same_v<Plain, Sample>) {
+    auto& [used, limits, throttling, stalls, kills] = value;
+    return std::tie(used, limits, throttling, stalls, kills);
+  } else if constexpr (kIsOneOf<Plain, OomKill, Machine, KubeletReport>) {
     auto& [first, second, third, fourth] = value;
     return std::tie(first, second, third, fourth);
-  } else if constexpr (std::is_same_v<Plain, ChangeKubelet> || std::is_same_v<Plain, ChangeReport>) {
+  } else if constexpr (kIsOneOf<Plain, ChangeKubelet, ChangeReport, Survey, Throttling>) {
     auto& [first, second, third] = value;
     return std::tie(first, second, third);
-  } else if constexpr (std::is_same_v<Plain, KubeletPulse> || std::is_same_v<Plain, Error>) {
+  } else if constexpr (kIsOneOf<Plain, KubeletPulse, Error, SurveyNode>) {
     auto& [first, second] = value;
     return std::tie(first, second);
   } else {
@@ -36,8 +47,9 @@ auto membersOf(T& value) {
 }
 
 template <class T>
-constexpr bool kIsPlainJson = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, std::string> ||
-                              std::is_same_v<T, StringMap> || std::is_same_v<T, std::vector<std::string>>;
+constexpr bool kIsPlainJson =
+    std::is_arithmetic_v<T> || std::is_enum_v<T> ||
+    kIsOneOf<T, std::string, StringMap, std::vector<std::string>, std::map<std::string, double>>;
 
 template <class T>
 constexpr bool kTravelsAsText = std::is_same_v<T, CpuSet> || std::is_same_v<T, KubeletSettings>;

@@ -81,6 +81,7 @@ Result<Size> decodeSize(const Value& value) {
   size.taints = decodeTaints(value["taints"]);
   size.kubelet.sync = value["kubelet"]["sync"].text() != "Never";
   size.kubelet.evictionMemory = TRY(decodeAmount<Bytes>(value["kubelet"]["evictionMemory"]));
+  size.kubelet.evictionDisk = value["kubelet"]["evictionDisk"].text();
   size.kubelet.swapBehavior = value["kubelet"]["swapBehavior"].text();
   size.kubelet.mayRestartNode = value["kubelet"]["sync"].text() == "AllowNodeRestart";
   size.podsSeeNode = value["podView"].text() == "Node";
@@ -98,6 +99,7 @@ Json encodeSize(const Size& size) {
   if (!size.labels.empty()) json["labels"] = size.labels;
   if (!size.taints.empty()) json["taints"] = encodeTaints(size.taints);
   if (size.kubelet.evictionMemory) json["kubelet"]["evictionMemory"] = size.kubelet.evictionMemory->text();
+  if (!size.kubelet.evictionDisk.empty()) json["kubelet"]["evictionDisk"] = size.kubelet.evictionDisk;
   if (!size.kubelet.swapBehavior.empty()) json["kubelet"]["swapBehavior"] = size.kubelet.swapBehavior;
   return json;
 }

@@ -189,6 +189,20 @@ std::optional<Bytes> Field::amount(Bytes least) const {
   return checked ? std::optional(Bytes::of(*checked)) : std::nullopt;
 }
 
+std::optional<BitRate> Field::amount(BitRate least) const {
+  const auto typed = quantityText();
+  if (!typed) return std::nullopt;
+  const auto [number, unit] = numberAndUnit(*typed);
+  const auto parsed = Quantity::parse(*typed);
+  if (!parsed || !(unit.empty() || unit == "k" || unit == "M" || unit == "G")) {
+    reject(fmt::format("{} is not a rate; write bits a second, such as 50M or 1G", quote(*typed)));
+    return std::nullopt;
+  }
+  const auto checked = within(*parsed, least.quantity(), BitRate{100'000'000'000}.quantity(),
+                              unit.empty() ? fmt::format(" (a bare number is bits: did you mean {}M?)", number) : "");
+  return checked ? std::optional(BitRate::of(*checked)) : std::nullopt;
+}
+
 std::optional<Processes> Field::amount(Processes least) const {
   const std::string typed = value_.text();
   const bool isQuoted =

@@ -40,6 +40,7 @@ class Field {
   [[nodiscard]] std::optional<MilliCpu> amount(MilliCpu least) const;
   [[nodiscard]] std::optional<Bytes> amount(Bytes least) const;
   [[nodiscard]] std::optional<Processes> amount(Processes least) const;
+  [[nodiscard]] std::optional<BitRate> amount(BitRate least) const;
   [[nodiscard]] bool isPercentage() const { return value_.text().ends_with('%'); }
   [[nodiscard]] std::int64_t percentage() const;
   /// A whole number of things, which may be written as a quantity.

@@ -71,6 +71,21 @@ std::string workloadOf(const Value& meta) {
   return meta["namespace"].text() + "/" + owner;
 }
 
+void readMishaps(const Value& status, Pod& pod) {
+  for (const Value& container : status["containerStatuses"].items()) {
+    for (const Value& ending : {container["state"]["terminated"], container["lastState"]["terminated"]}) {
+      if (ending["reason"].text() != "OOMKilled") continue;
+      pod.oomKilledAt = std::max(pod.oomKilledAt, parseTime(ending["finishedAt"].text()));
+    }
+  }
+  if (status["reason"].text() != "Evicted") return;
+  pod.evictionMessage = status["message"].text();
+  pod.evictedAt = pod.createdAt;
+  for (const Value& condition : status["conditions"].items()) {
+    pod.evictedAt = std::max(pod.evictedAt, parseTime(condition["lastTransitionTime"].text()));
+  }
+}
+
 }  // namespace
 
 Pod decodePod(const Value& object) {
@@ -94,6 +109,7 @@ Pod decodePod(const Value& object) {
   for (const Value& condition : status["conditions"].items()) {
     if (condition["type"].text() == "Ready") pod.ready = condition["status"].text() == "True";
   }
+  readMishaps(status, pod);
   return pod;
 }
 

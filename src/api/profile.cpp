@@ -136,8 +136,8 @@ ResourceList readReserved(const Field& spec) {
   insertAmount(reserved, kMemory, field[kMemory].amount(Bytes{}));
   insertAmount(reserved, kStorage, field[kStorage].amount(Bytes{}));
   for (const std::string_view name : {kCpu, kMemory, kStorage}) {
-    const bool sized =
-        spec["limits"][name] || spec["total"][name] || spec["capacity"][name] || (name == kCpu && spec["cpuPinning"]);
+    const bool sized = spec["limits"][name] || spec["total"][name] || spec["capacity"][name] ||
+                       (name == kCpu && spec["cpuPinning"]) || (name == kStorage && spec["limits"]["disk"]);
     if (field[name] && !sized) {
       field[name].reject(fmt::format("the profile does not size {0}; set {1}.{0}, or remove this", name,
                                      name == kStorage ? "capacity" : "limits"));
@@ -191,7 +191,7 @@ Taints readTaints(const Field& field) {
 
 KubeletOptions readKubelet(const Field& spec) {
   const Field field = spec["kubelet"];
-  if (!field.isObjectOf({"sync", "evictionMemory", "swapBehavior"})) return {};
+  if (!field.isObjectOf({"sync", "evictionMemory", "evictionDisk", "swapBehavior"})) return {};
   const auto sync = field["sync"].choice({"WhenSupported", "Never", "AllowNodeRestart"});
   KubeletOptions options{
       .sync = sync != 1, .evictionMemory = field["evictionMemory"].amount(Bytes{}), .mayRestartNode = sync == 2};
@@ -200,6 +200,17 @@ KubeletOptions readKubelet(const Field& spec) {
   }
   if (!options.sync && (field["evictionMemory"] || field["swapBehavior"])) {
     field["sync"].reject("evictionMemory and swapBehavior need kubelet sync; remove them, or use WhenSupported");
+  }
+  if (const Field threshold = field["evictionDisk"]; threshold.isPercentage()) {
+    options.evictionDisk = fmt::format("{}%", threshold.percentage());
+  } else if (const std::optional<Bytes> bytes = threshold.amount(Bytes{})) {
+    options.evictionDisk = bytes->text();
+  }
+  if (field["evictionDisk"] && !spec["limits"]["disk"]) {
+    field["evictionDisk"].reject("there is no size to measure it from; set limits.disk too");
+  }
+  if (!options.sync && (spec["limits"]["disk"] || spec["limits"]["bandwidth"])) {
+    field["sync"].reject("limits.disk and limits.bandwidth need kubelet sync; remove them, or use AllowNodeRestart");
   }
   if (field["evictionMemory"] && !spec["limits"]["memory"] && !spec["total"]["memory"]) {
     field["evictionMemory"].reject("there is no size to measure it from; set limits.memory too");
@@ -305,10 +316,10 @@ std::vector<Problem> checkReservations(const Size& size) {
   // An override must not hide that the real limit is used up.
   for (const ResourceList& sizes : {size.advertisedCapacity(), Size{.limits = size.limits}.advertisedCapacity()}) {
     for (const auto& [name, total] : sizes) {
-      const Quantity eviction = name == kMemory ? size.kubelet.evictionMemory.value_or(Bytes{}).quantity() : Quantity();
-      const Quantity kept = amountOf(size.reserved, name) + eviction;
+      const Quantity kept = amountOf(size.reserved, name) + size.thresholdOf(name).quantity();
+      const char* threshold = name == kMemory ? "spec.kubelet.evictionMemory" : "spec.kubelet.evictionDisk";
       if (kept == Quantity() || kept < total) continue;
-      problems.push_back({size.reserved.contains(name) ? "spec.reserved." + name : "spec.kubelet.evictionMemory",
+      problems.push_back({size.reserved.contains(name) ? "spec.reserved." + name : threshold,
                           fmt::format("keeping {} of {} leaves no {} for pods; keep less, or raise the size",
                                       roughly(name, kept), roughly(name, total), name)});
     }

@@ -1,5 +1,6 @@
 #include "nodefit/api/size.h"
 
+#include "nodefit/api/kubelet.h"
 #include "nodefit/document/text.h"
 
 namespace nodefit::api {
@@ -16,7 +17,16 @@ ResourceList Size::advertisedCapacity() const {
   ResourceList advertised = capacity;
   if (const auto cpu = limits.usableCpu()) advertised.emplace(kCpu, cpu->quantity());
   if (limits.memory) advertised.emplace(kMemory, limits.memory->quantity());
+  if (limits.disk) advertised.emplace(kStorage, limits.disk->quantity());
   return advertised;
+}
+
+Bytes Size::thresholdOf(std::string_view resource) const {
+  if (resource == kMemory) return kubelet.evictionMemory.value_or(Bytes{});
+  if (resource != kStorage || !limits.disk) return {};
+  if (kubelet.evictionDisk == "100%") return *limits.disk;  // To a kubelet that would mean none.
+  const Bytes exact = Threshold{kubelet.evictionDisk.empty() ? "10%" : kubelet.evictionDisk}.of(*limits.disk);
+  return mebibytes(exact.value >> 20);
 }
 
 std::string Size::text() const {

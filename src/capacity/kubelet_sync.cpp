@@ -49,7 +49,7 @@ Result<std::optional<api::KubeletState>> restartNode(runtime::Located& node, con
   const runtime::EngineApi& engine = node.engine->api();
   const std::string previousStart = node.container->startedAt;
   TRY(engine.restart(node.container->id));
-  for (const Time deadline = Clock::now() + kLongestNodeStart; Clock::now() < deadline;) {
+  for (Time deadline = Clock::now() + kLongestNodeStart; Clock::now() < deadline;) {
     std::this_thread::sleep_for(Duration(300));
     node.container = std::make_shared<const runtime::Container>(TRY(engine.inspect(node.container->id)));
     if (!node.container->running && !node.container->restarting) break;
@@ -57,6 +57,7 @@ Result<std::optional<api::KubeletState>> restartNode(runtime::Located& node, con
       return fail(ErrorKind::Unavailable, "the engine accepted a restart of the node, but did not carry it out");
     }
     const Result<api::KubeletState> state = probeKubelet(node, 0);
+    if (state && state->movesDisk) deadline = Clock::now() + kLongestNodeStart;
     if (state && state->healthy && state->started.forKubelet() == settings.forKubelet()) return *state;
   }
   return std::nullopt;
@@ -118,7 +119,8 @@ Result<api::KubeletSettings> readKubeletSettings(const runtime::Located& node) {
 api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, const api::KubeletChange& change) {
   using api::Reason;
   if (!node.container->running) return api::withReason(Reason::RuntimeUnavailable, disarmStoppedNode(node));
-  const api::ChangeKubelet request{node.container->launcher, change.settings, change.restart};
+  const bool restartsForDisk = change.restartsNode && node.container->launcher == api::Launcher::Systemd;
+  const api::ChangeKubelet request{node.container->launcher, change.settings, change.restart && !restartsForDisk};
   const Duration timeout = change.onTrial ? kChangeTimeoutOnTrial : kChangeTimeout;
   const Result<api::ChangeReport> answer = runtime::askAgent(*node.engine, *node.container, request, timeout);
   if (change.onTrial && failedWith(answer, ErrorKind::Stuck))
@@ -137,7 +139,7 @@ api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, cons
       return api::refuse(Reason::KubeletSyncFailed, "the kubelet's files cannot be changed in the node: {}", cause);
   }
   const api::KubeletState state = stateOf(report.kubelet);
-  if (change.restart && state.restart == api::Restart::WithNode) return restartNodeOrGoBack(node, state);
+  if (change.restart && change.restartsNode) return restartNodeOrGoBack(node, state);
   return state;
 }
 

@@ -34,11 +34,11 @@ Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeNa
                              {"spec", {{"taints", kept}}}});
 }
 
-Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName) {
-  const kube::Collection unfinished{"/api/v1/pods",
-                                    "spec.nodeName=" + nodeName + ",status.phase!=Succeeded,status.phase!=Failed"};
+Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName, Phases phases) {
+  const char* ofPhase = phases == Phases::All ? "" : ",status.phase!=Succeeded,status.phase!=Failed";
+  const kube::Collection onNode{"/api/v1/pods", "spec.nodeName=" + nodeName + ofPhase};
   api::Pods pods;
-  TRY(client.list(unfinished, [&pods](const Value& pod) -> Result<> {
+  TRY(client.list(onNode, [&pods](const Value& pod) -> Result<> {
     pods.push_back(api::decodePod(pod));
     return {};
   }));

@@ -16,6 +16,9 @@ void boundUse(ShrinkGuard& guard, const Observation& seen, const ObservedContain
   guard.swap = after.swap;
   if (after.swap < container.limits.swap && after.memory != api::Bytes::unlimited()) guard.node.memory = after.memory;
   if (!plan.kubelet) return;
+  const api::KubeletSettings& settings = plan.kubelet->settings;
+  guard.disk = diskMoveFor(settings, seen);
+  guard.takesLink = settings.bandwidth && !seen.kubelet.bandwidth;
   const MemoryBounds before = memoryBoundsOf(seen.kubelet.settings, seen.kubelet.config);
   const MemoryBounds next = memoryBoundsOf(plan.kubelet->settings, seen.kubelet.config);
   if (next.node < before.node) guard.node.memory = next.node;

@@ -8,7 +8,8 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
   constexpr auto kGrace = std::chrono::minutes(1);
   const api::KubeletState& kubelet = seen.kubelet;
   if (seen.run() != WallTime() && !kubelet.settings.empty() && !kubelet.healthy) {
-    if (now - seen.run() < kGrace) return api::Condition{api::Reason::Waiting, "for its kubelet to come up"};
+    if (now - seen.run() < kGrace || kubelet.movesDisk)
+      return api::Condition{api::Reason::Waiting, "for its kubelet to come up"};
     return api::Condition{api::Reason::NodeNotReady,
                           "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords};
   }

@@ -81,9 +81,9 @@ Checked<> checkEnforcedReservations(const api::KubeletSettings& settings, const 
 Checked<> checkStorage(const api::KubeletSettings& settings, const Observation& seen) {
   if (!settings.allocatableStorage) return {};
   if (!seen.kubelet.config.countsStorage) {
-    return conflict("localStorageCapacityIsolation: false; remove that, or capacity.ephemeral-storage");
+    return conflict("localStorageCapacityIsolation: false; remove that, or size no disk or ephemeral-storage");
   }
-  const api::Bytes most{seen.kubelet.disk.value - settings.diskThreshold.value};
+  const api::Bytes most{settings.disk.value_or(seen.kubelet.disk).value - settings.diskThreshold.value};
   if (seen.policy || *settings.allocatableStorage <= most) return {};
   return conflict("a nodefs.available threshold of {}, which leaves {} of the disk; lower capacity.ephemeral-storage",
                   quote(seen.kubelet.config.hardDisk.text), api::roughly(most));
@@ -98,6 +98,17 @@ Checked<> checkUserNamespaces(const api::KubeletSettings& settings, const Observ
   if (!config.userNamespaceGate.value_or(onByDefault) || settings.maxPods.value_or(0) <= most) return {};
   return conflict("user namespaces with {} IDs for each pod, which is enough for {} pods; lower capacity.pods",
                   config.idsPerPod, most);
+}
+
+void addStorage(api::KubeletSettings& settings, const api::Size& size, const api::KubeletState& kubelet) {
+  const api::ResourceList capacity = size.advertisedCapacity();
+  if (!capacity.contains(api::kStorage)) return;
+  settings.disk = size.limits.disk;
+  settings.diskThreshold = size.thresholdOf(api::kStorage);
+  settings.allocatableStorage =
+      api::Bytes::of(api::amountOf(capacity, api::kStorage) - api::amountOf(size.reserved, api::kStorage) -
+                     settings.diskThreshold.quantity());
+  if (!settings.disk && !kubelet.disk.isUnlimited()) settings.diskThreshold = kubelet.config.hardDisk.of(kubelet.disk);
 }
 
 std::optional<std::int64_t> podAddressesOf(const api::Node& node) {
@@ -132,10 +143,10 @@ api::KubeletSettings kubeletSettingsFor(const api::Size& size, const api::Kubele
     const api::Bytes kept = own.value == 0 && settings.dropsMemoryThresholds ? api::mebibytes(100) : own;
     settings.evictionMemory = size.kubelet.evictionMemory.value_or(kept);
   }
-  if (size.capacity.contains(api::kStorage)) {
-    settings.allocatableStorage = api::Bytes::of(api::amountOf(size.capacity, api::kStorage) - reserved(api::kStorage));
-    if (!kubelet.disk.isUnlimited()) settings.diskThreshold = kubelet.config.hardDisk.of(kubelet.disk);
-  }
+  // k3s would share the files that show a kubelet its pids with every process of the node.
+  if (kubelet.restart == api::Restart::Alone) settings.pids = size.limits.pids;
+  settings.bandwidth = size.limits.bandwidth;
+  addStorage(settings, size, kubelet);
   if (size.capacity.contains(api::kPods)) settings.maxPods = api::amountOf(size.capacity, api::kPods).units();
   if (actsAtStart(settings)) {
     std::ranges::copy_if(kubelet.config.configuredFlags, std::back_inserter(settings.configuredFlags), bearsOnSize);
@@ -176,9 +187,14 @@ api::Checked<> checkEnforcement(const Observation& seen) {
 }
 
 api::Checked<> checkTookEffect(const Observation& seen) {
+  if (seen.run() != WallTime() && !seen.nodeIsDeleted && seen.kubelet.ownDisk != seen.kubelet.settings.disk) {
+    return api::refuse(
+        Reason::KubeletSyncFailed, "its files could not be moved, and are all where they were: {}",
+        seen.kubelet.diskError.empty() ? "see `journalctl -u nodefit-disk` in the node" : seen.kubelet.diskError);
+  }
   if (!seen.kubelet.lapsed) return checkEnforcement(seen);
   return api::refuse(Reason::KubeletSyncFailed,
-                     "the node could not be shown its size; let it mount, or set kubelet.sync: Never. It said: {}",
+                     "the size did not take effect in the node; mend that, or set kubelet.sync: Never. It said: {}",
                      seen.kubelet.mountError.empty() ? "nothing" : seen.kubelet.mountError);
 }
 
@@ -201,8 +217,8 @@ std::vector<std::string> notesOn(const api::Size& size, const Observation& seen)
         "the kubelet's other memory thresholds are off, since they would take over a quarter of the node; the hard one "
         "evicts");
   }
-  if (size.capacity.contains(api::kStorage)) {
-    notes.emplace_back("ephemeral-storage is advertised but not enforced, since the kubelet measures the host's disk");
+  if (size.capacity.contains(api::kStorage) && !size.limits.disk) {
+    notes.emplace_back("ephemeral-storage is advertised but not enforced; limits.disk enforces it");
   }
   const auto addresses = seen.node ? podAddressesOf(*seen.node) : std::nullopt;
   if (addresses && api::amountOf(size.capacity, api::kPods).units() > *addresses) {

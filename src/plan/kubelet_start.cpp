@@ -32,7 +32,10 @@ class StartBuilder {
 
   void setHardThreshold(const std::string& signal, api::Bytes threshold) {
     // The kubelet refuses a threshold of 0, and ignores one of 0%.
-    const std::string text = threshold.value == 0 ? "0%" : std::to_string(threshold.value);
+    setHardThreshold(signal, threshold.value == 0 ? "0%" : std::to_string(threshold.value));
+  }
+
+  void setHardThreshold(const std::string& signal, const std::string& text) {
     start_.hardThresholds[signal] = text;
     config_["evictionHard"][signal] = text;
     repeat("eviction-hard", signal + "<" + text);
@@ -53,7 +56,7 @@ void configureMemory(const api::KubeletSettings& settings, StartBuilder& start) 
   start.reserve("memory", std::to_string(settings.reservedMemory.value));
   start.setHardThreshold("memory.available", settings.evictionMemory);
   if (!settings.dropsMemoryThresholds) return;
-  start.setHardThreshold("allocatableMemory.available", {});
+  start.setHardThreshold("allocatableMemory.available", api::Bytes{});
   start.set("evictionSoft", {{"memory.available", "0%"}, {"allocatableMemory.available", "0%"}});
   start.repeat("eviction-soft", "memory.available<0%,allocatableMemory.available<0%");
   start.set("evictionMinimumReclaim", {{"memory.available", "0"}});
@@ -90,6 +93,8 @@ KubeletStart kubeletStartFor(const api::KubeletSettings& settings, const Kubelet
   if (settings.memory) configureMemory(settings, start);
   if (settings.allocatableCpu) configureCpu(*settings.allocatableCpu, view, start);
   if (settings.allocatableStorage) configureStorage(*settings.allocatableStorage, settings.diskThreshold, view, start);
+  if (settings.disk) start.setHardThreshold("imagefs.available", settings.diskThreshold);
+  if (settings.pids) start.setHardThreshold("pid.available", "15%");
   if (settings.maxPods) configurePods(*settings.maxPods, start);
   if (!settings.swapBehavior.empty()) start.set("memorySwap", {{"swapBehavior", settings.swapBehavior}});
   return start.finish();
@@ -103,7 +108,22 @@ bool bearsOnSize(std::string_view flag) {
   return std::ranges::count(kFlags, cut(flag, '=').first) > 0 && !flag.contains('\n');
 }
 
-bool actsAtStart(const api::KubeletSettings& settings) { return !settings.forKubelet().empty() || settings.podView; }
+bool actsAtStart(const api::KubeletSettings& settings) {
+  return !settings.forKubelet().empty() || settings.podView || settings.bandwidth;
+}
+
+api::Processes pidsForPods(api::Processes limit, api::Processes ofDaemons) {
+  return {std::max<std::int64_t>(limit.value - (limit.value / 10) - ofDaemons.value, 1)};
+}
+
+api::Bytes fileSystemFor(api::Bytes disk) {
+  constexpr std::int64_t kBlock = 4096;
+  constexpr std::int64_t kGroup = api::mebibytes(128).value;
+  constexpr std::int64_t kLeastGroup = api::mebibytes(16).value;
+  const std::int64_t inLastGroup = disk.value % kGroup;
+  if (inLastGroup > 0 && inLastGroup < kLeastGroup) return {disk.value - inLastGroup + kLeastGroup};
+  return {(disk.value + kBlock - 1) / kBlock * kBlock};
+}
 
 PodsCgroup podsCgroupFor(const api::KubeletSettings& settings, int cgroupVersion) {
   PodsCgroup pods;

@@ -71,7 +71,13 @@ api::Checked<> planKubelet(const Target& target, const Observation& seen, NodePl
   const api::KubeletSettings settings = kubeletSettingsFor(target.size, kubelet);
   plan.originalsBefore.kubeletSynced |= !settings.empty();
   const std::string renewal = causeForRenewal(target, settings, seen, plan);
+  if (kubelet.movesDisk) return api::refuse(api::Reason::Waiting, "for its files to be moved to its disk");
   planRestart(settings, target.size.limits, renewal, seen, plan);
+  if (const std::optional<DiskMove> move = diskMoveFor(settings, seen)) {
+    TRY(checkMayMove(*move, settings, seen));
+    plan.restartFor = {"limits.disk"};
+    plan.restartsNode = true;
+  }
   planPodView(seen, plan);
   const bool keepsOldSize = !plan.awaitingRestart.empty() && target.purpose != Purpose::Restore;
   plan.originalsAfter.kubeletSynced = !settings.empty() || keepsOldSize;
@@ -79,7 +85,7 @@ api::Checked<> planKubelet(const Target& target, const Observation& seen, NodePl
   const bool isOutdated = kubelet.outdated && target.purpose != Purpose::RollBack;
   const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed && !isOutdated;
   if (isInEffect && plan.restartFor.empty() && !plan.lowerPodView) return {};
-  plan.kubelet = {settings, !plan.restartFor.empty()};
+  plan.kubelet = {.settings = settings, .restart = !plan.restartFor.empty(), .restartsNode = plan.restartsNode};
   // A restore lifts the limits all the same, and only then fails.
   if (kubelet.readOnly.empty() || target.purpose == Purpose::Restore) return {};
   return api::refuse(api::Reason::KubeletSyncFailed,

@@ -61,10 +61,10 @@ api::NodeResources figuresFor(const api::Size& size, const api::Node& node, cons
   };
   api::NodeResources figures;
   for (auto [resource, capacity] : size.advertisedCapacity()) {
-    api::Quantity kept = api::amountOf(size.reserved, resource);
+    api::Quantity kept = api::amountOf(size.reserved, resource) + size.thresholdOf(resource).quantity();
     if (resource == api::kMemory) {
       capacity = reported(api::Bytes::of(capacity));
-      kept = kept + size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity() + node.hugePages();
+      kept = kept + node.hugePages();
     }
     figures[api::NodeResource::allocatable(resource)] = size.allocatable.contains(resource)
                                                             ? size.allocatable.at(resource)

@@ -69,7 +69,7 @@ NodeState stateOf(const DesiredBinding* desired, const api::Checked<Observation>
   NodeState state = stateOfBinding(*desired, seen, now);
   const std::optional<api::Size>& applied = desired->existing->status.applied;
   if (!applied || !seen || !seen->node || !seen->container || !seen->container->running) return state;
-  auto drifted = driftOf(*applied, *seen, *seen->node, seen->container->limits);
+  auto drifted = driftOf(*applied, *seen, *seen->node, seen->wholeContainer().value_or(ObservedContainer{}).limits);
   if (state.ready && !drifted.empty()) {
     const std::vector<std::string> names(drifted.begin(), drifted.end());
     state = needingAttention("Drifted",

@@ -12,16 +12,16 @@ void inheritResource(api::Size& size, const std::string& resource, const api::No
   const auto allocatable = listed(api::NodeResource::allocatable(resource));
   const auto capacity = listed(api::NodeResource::capacity(resource));
   if (!allocatable) return;
-  const bool wasLimited = api::Size{seen.originals.limits}.advertisedCapacity().contains(resource);
+  const bool wasLimited = api::Size{seen.originals.limits}.advertisedCapacity().contains(resource) ||
+                          (resource == api::kStorage && size.limits.disk);
   const api::ResourceList limited = size.advertisedCapacity();
   const bool overrides = limited.contains(resource) && capacity > limited.at(resource);
   if (!wasLimited || overrides) size.capacity[resource] = capacity.value_or(*allocatable);
   if (wasLimited && !limited.contains(resource)) return;
 
   api::Quantity kept = capacity.value_or(api::amountOf(size.advertisedCapacity(), resource)) - *allocatable;
-  if (resource == api::kMemory && seen.node) {
-    kept = kept - size.kubelet.evictionMemory.value_or(api::Bytes{}).quantity() - seen.node->hugePages();
-  }
+  kept = kept - size.thresholdOf(resource).quantity();
+  if (resource == api::kMemory && seen.node) kept = kept - seen.node->hugePages();
   if (kept > api::Quantity()) size.reserved[resource] = kept;
 }
 
@@ -41,6 +41,10 @@ api::Size inheritedSize(const Observation& seen, const ObservedContainer& contai
   size.limits.swap = size.limits.memory ? std::optional(size.limits.swap.value_or(api::Bytes{})) : std::nullopt;
   if (size.limits.cpus == api::CpuSet()) size.limits.cpus.reset();
   if (size.limits.memory && settings.evictionMemory.value > 0) size.kubelet.evictionMemory = settings.evictionMemory;
+  size.limits.bandwidth = settings.bandwidth;
+  size.limits.disk = settings.disk;
+  if (settings.disk && settings.diskThreshold != size.thresholdOf(api::kStorage))
+    size.kubelet.evictionDisk = settings.diskThreshold.text();
   const api::NodeResources marked = seen.node ? api::figuresOfMark(seen.node->state.mark) : api::NodeResources{};
   for (const auto& [figure, amount] : marked) {
     if (figure.list == api::NodeResource::List::Allocatable) inheritResource(size, figure.resource, marked, seen);

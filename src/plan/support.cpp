@@ -40,6 +40,8 @@ Checked<> checkKubelet(const api::Size& size, const Observation& seen) {
   const bool cgroupV1 = seen.host.cgroupVersion == 1;
   TRY(requireSync(size.kubelet.evictionMemory.has_value(), "kubelet.evictionMemory"));
   TRY(requireSync(!size.kubelet.swapBehavior.empty(), "kubelet.swapBehavior"));
+  TRY(requireSync(size.limits.disk.has_value(), "limits.disk"));
+  TRY(requireSync(size.limits.bandwidth.has_value(), "limits.bandwidth"));
   // An unsynced kubelet asks for CPUs outside the cpuset at its next start, which cgroup v1 refuses.
   TRY(requireSync(cgroupV1 && size.limits.cpus, "on cgroup v1, cpuPinning"));
   if (const auto storage = api::Bytes::of(api::amountOf(size.capacity, api::kStorage));

@@ -60,7 +60,7 @@ api::Limits limitsToRaiseFirst(const Target& target, const Observation& seen) {
 Observation assumingAllIsWell(const Target& target, Observation seen) {
   seen.policy = true;
   const api::KubeletSettings settings = kubeletSettingsFor(target.previous, {});
-  seen.kubelet = {.settings = settings, .started = settings};
+  seen.kubelet = {.settings = settings, .started = settings, .ownDisk = settings.disk, .bandwidth = settings.bandwidth};
   return seen;
 }
 
@@ -69,6 +69,8 @@ api::Checked<ShrinkGuard> guardBeforeRaising(const Target& target, const Observa
   ShrinkGuard guard = TRY(planNode(target, assumingAllIsWell(target, seen))).guard;
   guard.node = {};
   guard.pods = {};
+  guard.disk.reset();
+  guard.takesLink = false;
   return guard;
 }
 

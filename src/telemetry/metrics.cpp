@@ -60,6 +60,18 @@ void DurationHistogram::observe(const Labels& labels, std::chrono::duration<doub
   family(prometheus::BuildHistogram(), *this).Add(labels, kBuckets).Observe(duration.count());
 }
 
+Page::Page() : registry_(std::make_shared<prometheus::Registry>()) {}
+
+void Page::add(const Gauge& gauge, const Labels& labels, double amount) {
+  prometheus::BuildGauge().Name(gauge.name).Help(gauge.help).Register(*registry_).Add(labels).Increment(amount);
+}
+
+void Page::add(const Counter& counter, const Labels& labels, double amount) {
+  prometheus::BuildCounter().Name(counter.name).Help(counter.help).Register(*registry_).Add(labels).Increment(amount);
+}
+
+std::string Page::render() const { return prometheus::TextSerializer().Serialize(registry_->Collect()); }
+
 std::string render() { return prometheus::TextSerializer().Serialize(store().registry.Collect()); }
 
 }  // namespace nodefit::metrics

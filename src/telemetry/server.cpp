@@ -37,7 +37,7 @@ Result<std::unique_ptr<Server>> Server::listen(const std::string& address, Pages
   // To civetweb "+PORT" is both IP families, which fails where the kernel has only one.
   for (const std::string& port :
        address.starts_with(':') ? std::vector{"+" + address.substr(1), address.substr(1)} : std::vector{address}) {
-    std::array<const char*, 7> options{"listening_ports",    port.c_str(), "num_threads", "2",
+    std::array<const char*, 7> options{"listening_ports",    port.c_str(), "num_threads", "3",
                                        "request_timeout_ms", "3000",       nullptr};
     if (!server->context_) server->context_.reset(mg_start(&callbacks, &server->pages_, options.data()));
   }

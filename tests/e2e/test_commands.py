@@ -13,6 +13,8 @@ from harness.sandbox import GI, NODEFIT, equals, run, sandbox
 COMMANDS = [
     "run",
     "set",
+    "mirror",
+    "top",
     "apply",
     "undo",
     "delete",
@@ -81,7 +83,7 @@ def test_apply_and_kubectl_can_each_remove_what_the_other_set(main, light, with_
 
 def test_apply_never_downgrades_a_crd(main, light):
     crd = f"{CRDS}/noderesourceprofiles.nodefit.dev"
-    for stored, after in ("99", "99"), ("0", "2"):
+    for stored, after in ("99", "99"), ("0", "3"):
         main.patch(crd, {"metadata": {"annotations": {"nodefit.dev/revision": stored}}})
         with_profile(main, "apply", profile("small", [light], limits={"pids": 100}))
         assert main.get(crd)["metadata"]["annotations"]["nodefit.dev/revision"] == after

@@ -299,16 +299,17 @@ def test_a_pod_that_lands_during_a_shrink_rolls_it_back(main, worker, proxy, pro
     assert (worker.limits(), worker.shown()) == SIZES["large"][1:]
 
 
-def test_a_pod_that_lands_just_before_a_restart_may_start_first(main, worker, proxy, proxied_operator):
+def test_a_pod_that_lands_just_before_a_restart_starts_once(main, worker, proxy, proxied_operator):
     def rule(exchange):
-        if exchange.path.endswith("/exec") and json.loads(exchange.call.body)["Cmd"][-1] == "restart":
+        if exchange.path.endswith("/exec") and json.loads(exchange.call.body)["Cmd"][-1].endswith(",true]]"):
             proxy.rule = lambda exchange: None
             main.create_pod("late", worker)
             eventually(lambda: main.pod("late")["startTime"], period=0.02)
 
     proxy.rule = rule
     main.size("small", [worker], limits={"memory": "2Gi"})
-    assert worker.sh("find /var/log/pods/*_late_*/main/0.log ! -newer /run/nodefit/restarted")
+    equals(lambda: main.pod("late")["phase"], "Running")
+    assert main.pod("late")["containerStatuses"][0]["restartCount"] == 0
 
 
 def test_an_update_that_is_accepted_and_ignored_is_not_a_success(main, light, proxy, proxied_operator):

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import os
 import socket
 import ssl
 import subprocess
@@ -62,6 +63,12 @@ class Cluster(Rest):
     def nodefit(self, *arguments: Any, **options: Any) -> "subprocess.CompletedProcess[str]":
         options["env"] = {"KUBECONFIG": str(self.kubeconfig)} | options.get("env", {})
         return run(NODEFIT, *arguments, **options)
+
+    def start_nodefit(self, *arguments: str) -> "subprocess.Popen[str]":
+        environment = os.environ | {"KUBECONFIG": str(self.kubeconfig)}
+        return subprocess.Popen(
+            [NODEFIT, *arguments], env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
 
     def install_crds(self) -> None:
         if self.find(BINDINGS) is None:

@@ -47,15 +47,15 @@ def test_only_the_kubelet_sees_our_mounts_and_pods_get_the_nodes_pids(kind):
     equals(lambda: node.sh("grep -c kubernetes.io~projected /proc/mounts"), "2")  # Those of the system pods.
 
 
-def test_a_pids_limit_alone_restarts_nothing_and_leaves_no_cap(kind):
+def test_a_pids_limit_alone_leaves_no_cap(kind):
     node = kind.workers[1]
-    cap, kubelet = node.sh("systemctl show --value --property DefaultTasksMax"), node.kubelet_pid()
+    cap = node.sh("systemctl show --value --property DefaultTasksMax")
     kind.nodefit("set", node.name, "--pids=4096")
     kind.run_pod("forks", node, FORK)
     assert kind.in_pod("forks", "cat /tmp/done") == "forked"
     kind.nodefit("delete", "--all")
     assert node.sh("systemctl show --value --property DefaultTasksMax") == cap
-    assert (node.kubelet_pid(), node.files_of_nodefit()) == (kubelet, "")
+    assert node.files_of_nodefit() == ""
 
 
 @contextlib.contextmanager

@@ -92,6 +92,14 @@ class ModelContainer final : public controller::NodeContainer {
     return api::KubeletPulse{.healthy = machine_.syncable && model_.kubeletRuns(machine_), .hasReadPods = true};
   }
 
+  Result<api::Survey> survey(const api::SurveyNode& /*wanted*/) override {
+    TRY(read());
+    TRY(runCommand());
+    return api::Survey{.diskInUse = kFilesOfANode, .freeOnHost = api::mebibytes(50 << 10)};
+  }
+
+  Result<api::Sample> sample() override { return fail(ErrorKind::NotFound, "no reconciler asks for one"); }
+
   api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {
     api::Checked<> outcome;
     std::string settings = change.settings.text();
@@ -112,7 +120,7 @@ class ModelContainer final : public controller::NodeContainer {
   api::Checked<> tryChange(const api::KubeletChange& change) {
     if (machine_.readOnly) return api::refuse(api::Reason::KubeletSyncFailed, "read-only file system");
     const bool restarts = change.restart && wasRunning_;
-    if (restarts && process_ != nullptr) checkRestart(model_, machine_, change.settings, process_->holdsLease());
+    if (restarts && process_ != nullptr) checkRestart(model_, machine_, change, process_->holdsLease());
     if (restarts && (machine_.kubeletBreaks || machine_.kubeletIsDead) && !change.settings.empty()) {
       return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
     }
@@ -124,7 +132,7 @@ class ModelContainer final : public controller::NodeContainer {
     if (!restarts) return {};
     ++machine_.restarts;
     machine_.kubeletUpAt = model_.now + calls_.kubeletDelay();
-    if (machine_.restart == api::Restart::Alone) {
+    if (!change.restartsNode) {
       machine_.startKubelet();
     } else {
       model_.startContainer(machine_);
@@ -142,7 +150,9 @@ class ModelContainer final : public controller::NodeContainer {
             .healthy = model_.kubeletRuns(machine_),
             .config = machine_.config,
             .podMemoryLimit = pods.memory,
-            .podCpuWeight = pods.cpuWeight};
+            .podCpuWeight = pods.cpuWeight,
+            .ownDisk = machine_.disk,
+            .bandwidth = machine_.shown.bandwidth};
   }
 
   Result<> runCommand() {

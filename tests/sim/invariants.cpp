@@ -47,7 +47,13 @@ bool scoresForItsSize(const Machine& machine) {
 /// Pools that are shared whole have three CPUs or more here.
 bool isSlice(const std::optional<api::CpuSet>& cpus) { return cpus && !cpus->empty() && cpus->size() <= 2; }
 
+api::KubeletSettings withoutPidCount(api::KubeletSettings settings) {
+  if (settings.pids) settings.pids = api::Processes{};
+  return settings;
+}
+
 api::KubeletSettings withoutLiveFields(api::KubeletSettings settings) {
+  settings = withoutPidCount(settings);
   settings.allocatableCpu.reset();
   settings.memory.reset();
   settings.reservedMemory = {};
@@ -72,12 +78,14 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   const bool synced = size.kubelet.sync && machine.syncable;
   const bool nodeIsRestarted = size.kubelet.mayRestartNode && !machine.files.empty();
   const bool mayLag = machine.restart != api::Restart::Alone && !nodeIsRestarted;
-  const auto fixedAtStart = model.servesPolicy ? withoutLiveFields : [](api::KubeletSettings all) { return all; };
+  const auto fixedAtStart = model.servesPolicy ? withoutLiveFields : withoutPidCount;
   check(mayLag || machine.restart == api::Restart::Never ||
             fixedAtStart(machine.kubelet.forKubelet()) == fixedAtStart(machine.files.forKubelet()),
         "its kubelet has not restarted, and so is");
   check(machine.shown.memory == (synced ? size.limits.memory : std::nullopt), "its kubelet's memory is");
   check(machine.shown.allocatableCpu.has_value() == (synced && size.limits.usableCpu()), "its kubelet's CPU is");
+  check(machine.disk == size.limits.disk, "its disk is");
+  check(machine.shown.bandwidth == size.limits.bandwidth, "its link is");
   check(scoresForItsSize(machine), "its OOM scores are");
   const bool keepsMetric = model.kubeletMinor < 35 || machine.restart != api::Restart::Alone;
   check(keepsMetric || machine.kubelet.memory == machine.files.memory, "its kubelet's metrics are");
@@ -90,6 +98,7 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
           allocatable -
           size.kubelet.evictionMemory.value_or(synced ? machine.config.hardMemory.of({}) : api::Bytes{}).quantity();
     }
+    if (resource == api::kStorage) allocatable = allocatable - api::mebibytes((capacity.units() / 10) >> 20).quantity();
     check(node->shown(api::NodeResource::allocatable(resource)) == allocatable, "its allocatable " + resource + " is");
   }
   check(node->shown(api::NodeResource::capacity(kGpu)).has_value() == size.capacity.contains(kGpu), "its GPUs are");
@@ -201,7 +210,16 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
           "{} was restored by hand, and gets a size that no profile has", machine.name);
 }
 
-void checkRestart(const Model& model, const Machine& machine, const api::KubeletSettings& settings, bool holdsLease) {
+void checkRestart(const Model& model, const Machine& machine, const api::KubeletChange& change, bool holdsLease) {
+  const api::KubeletSettings& settings = change.settings;
+  const bool movesDisk = settings.disk != machine.disk;
+  require(change.restartsNode == (movesDisk || machine.restart != api::Restart::Alone),
+          "the wrong part of {} is restarted", machine.name);
+  if (movesDisk && settings.disk) {
+    reach(model, "a disk is allowed and has room");
+    require(settings.mayRestartNode && settings.disk > kFilesOfANode,
+            "the files of {} are moved unasked, or to too small a disk", machine.name);
+  }
   const bool isAllowed =
       settings.empty() ? machine.files.mayRestartNode || machine.kubelet.mayRestartNode : settings.mayRestartNode;
   require(machine.restart == api::Restart::Alone || (machine.restart == api::Restart::WithNode && isAllowed),
@@ -215,7 +233,7 @@ void checkRestart(const Model& model, const Machine& machine, const api::Kubelet
                            !settings.cpus &&
                            withoutLiveFields(started.forKubelet()) == withoutLiveFields(settings.forKubelet());
   const bool isRepinned = machine.limits.cpus != api::CpuSet();
-  require(!couldBeLive || isRepinned, "the kubelet of {} is restarted for nothing", machine.name);
+  require(!couldBeLive || isRepinned || movesDisk, "the kubelet of {} is restarted for nothing", machine.name);
   require(holdsLease, "the kubelet of {} is restarted with no Lease", machine.name);
   const bool nodeIsOutOfReach = model.clusterIsOut;
   require(model.podsFit(machine) || machine.overcommitted || nodeIsOutOfReach, "a restart fails pods of {}",

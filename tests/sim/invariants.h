@@ -28,7 +28,7 @@ class AdvertisingCheck {
 void checkResize(const Model& model, Machine& machine, const api::Limits& changes, bool holdsLease);
 
 /// A restart fails no pod of a safely sized node.
-void checkRestart(const Model& model, const Machine& machine, const api::KubeletSettings& settings, bool holdsLease);
+void checkRestart(const Model& model, const Machine& machine, const api::KubeletChange& change, bool holdsLease);
 
 /// Ready is true only of what is so.
 void checkReportedReady(const Model& model, const api::Binding& binding);

@@ -13,17 +13,20 @@ void show(api::Node& node, const std::string& resource, const api::Quantity& cap
   node.state.figures[api::NodeResource::allocatable(resource)] = allocatable;
 }
 
-/// The kubelet computes these three from what it saw and was told at its start, and leaves other resources alone.
+/// The kubelet computes these four from what it saw and was told at its start, and leaves other resources alone.
 api::NodeResources figuresOfKubelet(const api::KubeletSettings& kubelet) {
   api::Node node;
   const std::size_t cpuCount = kubelet.cpus ? kubelet.cpus->size() : kHostCpus;
-  plan::KubeletStart told = plan::kubeletStartFor(kubelet, {cpuCount}, {});
+  const api::Bytes disk = kubelet.disk.value_or(api::mebibytes(100 << 10));
+  plan::KubeletStart told = plan::kubeletStartFor(kubelet, {cpuCount, disk}, {});
   const auto amount = [](const std::string& text) { return api::Quantity::parse(text).value_or(api::Quantity()); };
   const api::Quantity cpus = api::wholeCpus(cpuCount).quantity();
   show(node, "cpu", cpus, cpus - amount(told.reserved["cpu"]));
   const api::Quantity memory = kubelet.memory.value_or(kHostMemory).quantity();
   show(node, "memory", memory,
        memory - amount(told.reserved["memory"]) - amount(told.hardThresholds["memory.available"]));
+  show(node, "ephemeral-storage", disk.quantity(),
+       disk.quantity() - amount(told.reserved["ephemeral-storage"]) - amount(told.hardThresholds["nodefs.available"]));
   const api::Quantity pods = api::Quantity::ofUnits(kubelet.maxPods.value_or(110));
   show(node, "pods", pods, pods);
   return node.state.figures;
@@ -107,6 +110,7 @@ void Model::createContainer(Machine& machine) {
 void Model::startContainer(Machine& machine) {
   machine.running = true;
   machine.startedAt = wallTime() + std::chrono::microseconds(++serial);
+  machine.disk = machine.files.disk;
   machine.startKubelet();
   engineEvents.push_back(machine.name);
 }

@@ -19,6 +19,7 @@ inline constexpr const char* kGpu = "example.com/gpu";
 inline constexpr const char* kForeignMark = "v1 owner=another";
 inline constexpr int kHostCpus = 4;
 inline constexpr api::Bytes kHostMemory = api::mebibytes(16 << 10);
+inline constexpr api::Bytes kFilesOfANode = api::mebibytes(700);
 /// What outsiders set, and no profile does.
 inline constexpr api::MilliCpu kOutsideCpu{1700};
 inline constexpr api::Bytes kOutsideMemory = api::mebibytes(5 << 10);
@@ -111,9 +112,10 @@ struct Machine {
   api::Limits limits;
   api::Record record;
   api::KubeletSettings files;
-  api::KubeletSettings kubelet;  ///< What the running one started with.
-  api::KubeletSettings shown;    ///< What its stats, its pods' cgroup and its pods' view follow.
-  int restarts = 0;              ///< By nodefit.
+  api::KubeletSettings kubelet;    ///< What the running one started with.
+  api::KubeletSettings shown;      ///< What its stats, its pods' cgroup and its pods' view follow.
+  std::optional<api::Bytes> disk;  ///< The one that its files are on.
+  int restarts = 0;                ///< By nodefit.
   bool readOnly = false;
   bool kubeletBreaks = false;   ///< At any new size.
   bool kubeletIsDead = false;   ///< Of the user's own configuration.

@@ -36,6 +36,7 @@ class FakeNode final : public agent::Root, public agent::Kernel {
   std::function<bool()> kubeletDies = [] { return false; };
   bool refusesMounts = false;
   api::Words kubeletCommand;
+  api::Words kernelRecords;
   std::string kubeletMeminfo;
   int kubeletStarts = 0;
   std::vector<std::pair<agent::Signal, WallTime>> signalsToKubelet;
@@ -48,6 +49,11 @@ class FakeNode final : public agent::Root, public agent::Kernel {
   Result<> bind(const std::string& source, const std::string& target) override;
   Result<> bindFolder(const std::string& source, const std::string& target) override;
   Result<> mountFresh(const std::string& type, const std::string& target) override;
+  Result<> mountImage(const std::string& /*image*/, const std::string& /*target*/) override {
+    return fail(ErrorKind::Failed, "no loop device");
+  }
+  Result<> flush(const std::string& /*path*/) override { return {}; }
+  api::Words kernelLog(std::string_view /*words*/) override { return kernelRecords; }
   Result<> unmount(const std::string& target) override;
   Result<> keepMountsToSelf() override { return {}; }
   Result<std::string> run(const api::Words& command) override;

@@ -52,7 +52,7 @@ TEST_F(Scenario, ARollBackThatFailsSaysSo) {
     if (hasGrown) node.pods = {{.name = "bound", .requests = {{"memory", quantity("3Gi")}}}};
   };
   apply("p", "limits: {memory: 4Gi}");
-  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back: the memory in use"));
+  EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back: its pods request 3Gi"));
 }
 
 TEST_F(Scenario, AWorkerThatStopsAnsweringGetsItsSizeBackEvenUnderForce) {
@@ -106,7 +106,7 @@ TEST_F(Scenario, ANodeThatIsSilentWellWithinItsSizeIsSizedOnceItAnswers) {
   calls.afterWrite = [this] { node.kubeletIsDead = node.limits.memory == api::mebibytes(4096); };
   store("p", "limits: {memory: 4Gi}, shrinkPolicy: Force");
   pass(40s);
-  EXPECT_THAT(condition("p").message, HasSubstr("the host may be overloaded"));
+  EXPECT_THAT(condition("p").message, HasSubstr("the host may be overloaded")) << join(model.story, "\n");
   calls.afterWrite = [] {};
   node.kubeletIsDead = false;
   settle();

@@ -32,6 +32,11 @@ class Kernel {
   virtual Result<> bindFolder(const std::string& source, const std::string& target) = 0;
   /// Mounts a new "proc" or "sysfs".
   virtual Result<> mountFresh(const std::string& type, const std::string& target) = 0;
+  /// Mounts the ext4 file system in a file, on a loop device that goes when the mount does. It waits until an earlier
+  /// device has let go of that file.
+  virtual Result<> mountImage(const std::string& image, const std::string& target) = 0;
+  /// Returns when all that was written to this file's file system is safe.
+  virtual Result<> flush(const std::string& path) = 0;
   /// Programs that have it open keep it.
   virtual Result<> unmount(const std::string& target) = 0;
   /// From here on, mounts in /proc and /sys are this process's alone. All others still reach the node.
@@ -48,6 +53,9 @@ class Kernel {
   /// Whether the process exists.
   virtual bool signal(Pid process, Signal signal) = 0;
   [[nodiscard]] virtual Pid ownPid() const = 0;
+
+  /// The records of the kernel's log that hold these words, as /dev/kmsg gives them. Empty where it cannot be read.
+  virtual Words kernelLog(std::string_view words) = 0;
 
   /// Whether the kubelet's health port answers 200.
   virtual bool answersHealthz() = 0;

@@ -36,6 +36,9 @@ class Root {
   /// Of a link itself, and not of what it points to.
   [[nodiscard]] std::optional<WallTime> modified(std::string_view path) const;
   [[nodiscard]] std::optional<api::Bytes> diskSize(std::string_view path) const;
+  [[nodiscard]] api::Bytes freeSpace(std::string_view path) const;
+  /// What a file or a folder takes up, short of any other file system in it.
+  [[nodiscard]] api::Bytes spaceTaken(std::string_view path) const;
 
   /// Puts a whole file in place at once, and makes its folder.
   virtual Result<> replace(std::string_view path, std::string_view text, unsigned mode);

@@ -9,6 +9,7 @@
 
 #include "nodefit/api/kubelet.h"
 #include "nodefit/api/machine.h"
+#include "nodefit/api/sample.h"
 
 /// What nodefit asks of its agent in a node, and what the agent replies. Both ends are always of one build.
 namespace nodefit::api {
@@ -88,9 +89,21 @@ struct ChangeKubelet {
   bool restart = false;
 };
 
-using AgentRequest =
-    std::variant<DescribeMachine, ReadCgroup, MoveCpusets, Leave, PingKubelet, ProbeKubelet, ChangeKubelet>;
-using AgentReply = std::variant<Done, Machine, StringMap, KubeletPulse, KubeletReport, ChangeReport>;
+/// Changes nothing.
+struct SurveyNode {
+  using Reply = Survey;
+  bool forDisk = false;
+  bool forLink = false;
+};
+
+struct TakeSample {
+  using Reply = Sample;
+  std::string containerId;  ///< The kernel's log tells of every container.
+};
+
+using AgentRequest = std::variant<DescribeMachine, ReadCgroup, MoveCpusets, Leave, PingKubelet, ProbeKubelet,
+                                  ChangeKubelet, SurveyNode, TakeSample>;
+using AgentReply = std::variant<Done, Machine, StringMap, KubeletPulse, KubeletReport, ChangeReport, Survey, Sample>;
 
 std::string encodeRequest(const AgentRequest& request);
 Result<AgentRequest> decodeRequest(std::string_view text);

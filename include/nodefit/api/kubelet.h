@@ -23,7 +23,10 @@ struct KubeletSettings {
   Bytes evictionMemory;
   bool dropsMemoryThresholds = false;  ///< The user's other memory thresholds, which would leave pods no room.
   std::optional<Bytes> allocatableStorage;
-  Bytes diskThreshold;  ///< The user's own nodefs.available, which is kept.
+  Bytes diskThreshold;  ///< With no disk of its own, this is the user's nodefs.available.
+  std::optional<Bytes> disk;
+  std::optional<Processes> pids;
+  std::optional<BitRate> bandwidth;
   std::optional<std::int64_t> maxPods;
   std::string swapBehavior;
   /// The flags that k3s's configuration gives its kubelet, as far as they bear on size. The agent reads no YAML.
@@ -103,6 +106,17 @@ struct KubeletState {
   KubeletConfig config;
   std::optional<Bytes> podMemoryLimit;  ///< What it enforces, read from its pods' cgroup.
   std::optional<std::int64_t> podCpuWeight;
+  std::optional<Bytes> ownDisk;      ///< The file system of ours that is mounted, as the kernel has it.
+  std::optional<BitRate> bandwidth;  ///< Of our queues, as the kernel has them. Absent unless both agree.
+  bool movesDisk = false;            ///< The node has just started, and its disk is not in place yet.
+  std::string diskError;             ///< Why it could not be moved then.
+};
+
+/// What is looked at only before a node gets another disk, or its first bandwidth.
+struct Survey {
+  std::string obstacle;  ///< With its fix.
+  Bytes diskInUse;
+  Bytes freeOnHost;
 };
 
 /// A quick look at a kubelet.
@@ -114,8 +128,9 @@ struct KubeletPulse {
 /// A change of our files in a node. Empty settings take them away.
 struct KubeletChange {
   KubeletSettings settings;
-  bool restart = true;   ///< Otherwise all that can take effect under the running kubelet does.
-  bool onTrial = false;  ///< The node has just been given less, so a change that drags on means that it starves.
+  bool restart = true;        ///< Otherwise all that can take effect under the running kubelet does.
+  bool onTrial = false;       ///< The node has just been given less, so a change that drags on means that it starves.
+  bool restartsNode = false;  ///< In the place of the kubelet alone.
 };
 
 }  // namespace nodefit::api

@@ -18,6 +18,9 @@ struct Limits {
   std::optional<Bytes> swap;  ///< On top of memory. As a limit, present whenever memory is.
   std::optional<Processes> pids;
   std::optional<CpuSet> cpus;  ///< Not an amount, and so not in the table: it is chosen, and never compared by size.
+  // The agent enforces these two, so an engine never speaks of them and they have no originals.
+  std::optional<Bytes> disk;
+  std::optional<BitRate> bandwidth;  ///< In each direction.
 
   [[nodiscard]] bool empty() const { return *this == Limits{}; }
   /// These limits, with the absent ones taken from `others`.
@@ -55,6 +58,8 @@ inline constexpr std::tuple kLimits{
   Limit<Bytes>    {"memory", &Limits::memory, mebibytes(64), true,  "the memory in use",     "use capacity.memory to advertise more"},
   Limit<Bytes>    {"swap",   &Limits::swap,   {0},           false, "",                      "add swap there"},
   Limit<Processes>{"pids",   &Limits::pids,   {1},           true,  "the running processes", ""},
+  Limit<Bytes>    {"disk",   &Limits::disk,   mebibytes(512), false, "",                     ""},
+  Limit<BitRate>  {"bandwidth", &Limits::bandwidth, {1'000'000}, false, "",                  ""},
 };
 // clang-format on
 

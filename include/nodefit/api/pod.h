@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@
 
 namespace nodefit::api {
 
-/// The part of an unfinished pod that sizing its node depends on.
+/// The part of a pod that sizing its node depends on, and what the node's limits have done to it.
 struct Pod {
   enum class Kind : std::uint8_t { Movable, Daemon, Static };
 
@@ -26,6 +27,9 @@ struct Pod {
   std::chrono::seconds probePeriod{};  ///< The longest that its probes take to run once. Zero if it has none.
   bool ready = false;
   std::vector<Toleration> tolerations;
+  std::optional<WallTime> oomKilledAt;  ///< The last time that one of its containers was.
+  std::optional<WallTime> evictedAt;    ///< By its kubelet.
+  std::string evictionMessage;
 };
 
 using Pods = std::vector<Pod>;

@@ -27,6 +27,7 @@ struct KubeletOptions {
   std::optional<Bytes> evictionMemory;
   std::string swapBehavior;  ///< Empty: left as it is.
   bool mayRestartNode = false;
+  std::string evictionDisk;  ///< A quantity or a percentage. Empty: 10%.
 
   bool operator==(const KubeletOptions&) const = default;
 };
@@ -44,6 +45,8 @@ struct Size {
 
   /// The capacity that the Node is to show, for each resource that this size names.
   [[nodiscard]] ResourceList advertisedCapacity() const;
+  /// The hard eviction threshold, which comes off allocatable.
+  [[nodiscard]] Bytes thresholdOf(std::string_view resource) const;
   [[nodiscard]] std::string text() const;
   bool operator==(const Size&) const = default;
 };

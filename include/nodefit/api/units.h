@@ -46,9 +46,16 @@ struct ProcessUnit {
   static std::string text(std::int64_t count) { return std::to_string(count); }
 };
 
+struct BitRateUnit {
+  static std::int64_t count(const Quantity& quantity) { return quantity.units(); }
+  static Quantity quantity(std::int64_t count) { return Quantity::ofUnits(count, Quantity::Notation::Decimal); }
+  static std::string text(std::int64_t count) { return quantity(count).text(); }
+};
+
 using MilliCpu = Amount<MilliCpuUnit>;
 using Bytes = Amount<ByteUnit>;
 using Processes = Amount<ProcessUnit>;
+using BitRate = Amount<BitRateUnit>;  ///< Bits a second.
 
 constexpr Bytes mebibytes(std::int64_t count) { return {count << 20}; }
 /// As /proc/meminfo counts.
@@ -65,6 +72,7 @@ inline const char* likelyUnitOf(const Quantity& number) { return number.units() 
 
 /// Exact where that is short, and otherwise such as "23.5Gi".
 std::string roughly(Bytes bytes);
+std::string roughly(BitRate rate);
 std::string roughly(const auto& amount) { return amount.text(); }
 
 }  // namespace nodefit::api

@@ -18,8 +18,8 @@ Result<Value> writeFigures(kube::Client& client, const api::Node& node, const st
 /// Removes the start-up taint, and returns the Node as stored.
 Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeName);
 
-/// The node's unfinished pods.
-Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName);
+enum class Phases : std::uint8_t { Unfinished, All };
+Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName, Phases phases);
 
 /// What the node's kubelet last measured, over some seconds, as `kubectl top` shows it.
 std::optional<api::MilliCpu> readCpuUse(kube::Client& client, const std::string& nodeName);

@@ -32,6 +32,12 @@ bool bearsOnSize(std::string_view flag);
 /// Whether anything must be done when the kubelet starts.
 bool actsAtStart(const api::KubeletSettings& settings);
 
+/// The most that pods may run together. It leaves a tenth of the node's pids free, and the kubelet evicts below 15%.
+api::Processes pidsForPods(api::Processes limit, api::Processes ofDaemons);
+
+/// The least that ext4 can make of this size. It has whole blocks, and drops a last group of them that is very small.
+api::Bytes fileSystemFor(api::Bytes disk);
+
 /// What a kubelet that started with these settings would give the cgroup that holds all pods.
 struct PodsCgroup {
   std::optional<api::Bytes> memory;

@@ -39,6 +39,13 @@ struct Observation {
 
   /// When the container started, or zero if it does not run.
   [[nodiscard]] WallTime run() const { return container && container->running ? container->startedAt : WallTime(); }
+  /// The container, with the limits that the agent enforces among its own.
+  [[nodiscard]] std::optional<ObservedContainer> wholeContainer() const {
+    std::optional<ObservedContainer> whole = container;
+    if (whole) whole->limits.disk = kubelet.ownDisk.value_or(api::Bytes::unlimited());
+    if (whole) whole->limits.bandwidth = kubelet.bandwidth.value_or(api::BitRate::unlimited());
+    return whole;
+  }
   [[nodiscard]] bool isControlPlane() const { return node && node->isControlPlane(); }
   /// Whether the binding lists originals that the container has no record of, as after `nodefit restore`.
   [[nodiscard]] bool recordIsMissing() const { return record.originals.empty() && !originals.empty(); }
@@ -48,6 +55,7 @@ struct Observation {
 struct Load {
   api::Pods pods;
   api::Usage usage;
+  api::Survey survey;
 };
 
 }  // namespace nodefit::plan

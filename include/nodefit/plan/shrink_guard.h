@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "nodefit/plan/disk.h"
 #include "nodefit/plan/observation.h"
 
 namespace nodefit::plan {
@@ -20,6 +21,8 @@ struct ShrinkGuard {
   std::optional<api::MilliCpu> cpuQuota;  ///< Only on cgroup v1, where no pod's limit may exceed it.
   bool controlPlane = false;              ///< Its static pods must fit `node` and `pods` by themselves,
   api::ResourceList staticAllocatable;    ///< and request no more than this.
+  std::optional<DiskMove> disk;
+  bool takesLink = false;  ///< Our queues are new to the node, and must find none of anybody else's.
 
   [[nodiscard]] bool needsPods() const;
   [[nodiscard]] bool needsUsage() const;

@@ -2,7 +2,12 @@
 
 #include <chrono>
 #include <map>
+#include <memory>
 #include <string>
+
+namespace prometheus {
+class Registry;
+}
 
 /// The process's Prometheus metrics. A family is declared as a constant beside the code that feeds it, and appears
 /// when first used. Safe from any thread.
@@ -28,6 +33,18 @@ struct DurationHistogram {
   const char* name;
   const char* help;
   void observe(const Labels& labels, std::chrono::duration<double> duration) const;
+};
+
+/// Series that are measured for one scrape, and are no part of the process's own. Equal series add up.
+class Page {
+ public:
+  Page();
+  void add(const Gauge& gauge, const Labels& labels, double amount);
+  void add(const Counter& counter, const Labels& labels, double amount);
+  [[nodiscard]] std::string render() const;
+
+ private:
+  std::shared_ptr<prometheus::Registry> registry_;
 };
 
 /// Every metric, in the text exposition format.

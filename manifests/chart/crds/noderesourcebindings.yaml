@@ -88,6 +88,7 @@ spec:
                       properties:
                         sync: {type: string, enum: [WhenSupported, Never, AllowNodeRestart], description: Whether to sync the kubelet.}
                         evictionMemory: {type: string, description: The hard eviction threshold.}
+                        evictionDisk: {type: string, description: The same for the disk.}
                         swapBehavior: {type: string, enum: [NoSwap, LimitedSwap], description: Whether pods may swap.}
                 refusal:
                   description: Why the node could not be given CPUs. It keeps its previous size meanwhile.
@@ -146,6 +147,7 @@ spec:
                       properties:
                         sync: {type: string, enum: [WhenSupported, Never, AllowNodeRestart], description: Whether to sync the kubelet.}
                         evictionMemory: {type: string, description: The hard eviction threshold.}
+                        evictionDisk: {type: string, description: The same for the disk.}
                         swapBehavior: {type: string, enum: [NoSwap, LimitedSwap], description: Whether pods may swap.}
                 observedGeneration:
                   description: The generation that this status describes.

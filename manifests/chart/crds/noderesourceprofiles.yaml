@@ -63,7 +63,7 @@ spec:
                   message: the profile does not size memory; set limits.memory, or remove this
                 - rule: >-
                     !has(self.reserved) || !has(self.reserved.ephemeral__dash__storage) ||
-                    has(self.capacity) && 'ephemeral-storage' in self.capacity
+                    has(self.limits) && has(self.limits.disk) || has(self.capacity) && 'ephemeral-storage' in self.capacity
                   fieldPath: .reserved
                   message: the profile does not size ephemeral-storage; set capacity.ephemeral-storage, or remove its reservation
                 - rule: >-
@@ -83,6 +83,14 @@ spec:
                     has(self.limits) && has(self.limits.memory) || has(self.total) && has(self.total.memory)
                   fieldPath: .kubelet.evictionMemory
                   message: there is no size to measure it from; set limits.memory too
+                - rule: '!has(self.kubelet) || !has(self.kubelet.evictionDisk) || has(self.limits) && has(self.limits.disk)'
+                  fieldPath: .kubelet.evictionDisk
+                  message: there is no size to measure it from; set limits.disk too
+                - rule: >-
+                    !has(self.kubelet) || self.kubelet.sync != 'Never' ||
+                    !has(self.limits) || !has(self.limits.disk) && !has(self.limits.bandwidth)
+                  fieldPath: .kubelet.sync
+                  message: limits.disk and limits.bandwidth need kubelet sync; remove them, or use AllowNodeRestart
                 - rule: >-
                     !has(self.limits) || !has(self.limits.swap) || has(self.limits.memory) ||
                     has(self.total) && has(self.total.memory)
@@ -201,6 +209,24 @@ spec:
                       x-kubernetes-validations:
                         - rule: string(self).matches('^[0-9]+$') && int(self) >= 1 && int(self) <= 4194304
                           message: must be a whole number from 1 to 4194304
+                    disk:
+                      description: A file system of the node's own for images, layers, emptyDirs and pod logs. A change restarts the node.
+                      x-kubernetes-int-or-string: true
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: >-
+                            string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?$') &&
+                            !quantity(string(self)).isLessThan(quantity('512Mi')) && !quantity(string(self)).isGreaterThan(quantity('1Pi'))
+                          message: must be 512Mi to 1Pi; a bare number is bytes, so write a size such as 2Gi
+                    bandwidth:
+                      description: Bits a second in each direction, such as 50M.
+                      x-kubernetes-int-or-string: true
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: >-
+                            string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)[kMG]?$') &&
+                            !quantity(string(self)).isLessThan(quantity('1M')) && !quantity(string(self)).isGreaterThan(quantity('100G'))
+                          message: must be 1M to 100G; write bits a second, such as 50M or 1G
                 total:
                   description: Shared equally by the nodes that this profile wins, in place of that limit.
                   type: object
@@ -382,7 +408,7 @@ spec:
                     sync:
                       description: >-
                         WhenSupported shows the kubelet the size, and restarts it alone if need be, with pods left running.
-                        AllowNodeRestart also restarts a k3d node, and so its pods, where nothing less will do.
+                        AllowNodeRestart also restarts the node, and so its pods, where nothing less will do: for limits.disk, and on k3d.
                       type: string
                       enum: [WhenSupported, Never, AllowNodeRestart]
                       default: WhenSupported
@@ -401,6 +427,16 @@ spec:
                             !string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?$') ||
                             !quantity(string(self)).isLessThan(quantity('0')) && !quantity(string(self)).isGreaterThan(quantity('1Pi'))
                           message: must be 0 to 1Pi; a bare number is bytes, so write a size such as 512Mi or 2Gi
+                    evictionDisk:
+                      description: Pods are evicted when less of limits.disk than this is free. It comes off allocatable. The default is 10%.
+                      x-kubernetes-int-or-string: true
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: >-
+                            string(self).matches('^[1-9][0-9]?%$') ||
+                            string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?$') &&
+                            !quantity(string(self)).isGreaterThan(quantity('1Pi'))
+                          message: must be a size such as 500Mi, or a whole number from 1% to 99%
                     swapBehavior:
                       description: LimitedSwap gives Burstable pods a share of the node's swap (cgroup v2). Left as it is by default.
                       type: string

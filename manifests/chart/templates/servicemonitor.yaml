@@ -11,4 +11,5 @@ spec:
     matchLabels: {app.kubernetes.io/name: nodefit}
   endpoints:
     - port: metrics
+    - {port: metrics, path: /metrics/usage}
 {{- end }}

@@ -10,6 +10,8 @@ class LinuxKernel final : public Kernel {
   Result<> bind(const std::string& source, const std::string& target) override;
   Result<> bindFolder(const std::string& source, const std::string& target) override;
   Result<> mountFresh(const std::string& type, const std::string& target) override;
+  Result<> mountImage(const std::string& image, const std::string& target) override;
+  Result<> flush(const std::string& path) override;
   Result<> unmount(const std::string& target) override;
   Result<> keepMountsToSelf() override;
 
@@ -20,6 +22,7 @@ class LinuxKernel final : public Kernel {
   bool signal(Pid process, Signal signal) override;
   [[nodiscard]] Pid ownPid() const override;
 
+  Words kernelLog(std::string_view words) override;
   bool answersHealthz() override;
   Result<std::shared_ptr<void>> takeTurn(Duration patience) override;
   [[nodiscard]] WallTime now() const override { return std::chrono::system_clock::now(); }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nodefit/api/pod.h"
+#include "nodefit/api/sample.h"
+
+/// What a node's limits have done to its pods of late.
+namespace nodefit::plan {
+
+struct Mishap {
+  std::string kind;   ///< "OOMKill" or "Eviction".
+  std::string cause;  ///< "NodeSize", "PodLimit", "HostMemory" or "Unknown".
+  std::string pod;    ///< Its UID if it has gone, and empty for a process of the node's own.
+  WallTime at;
+  std::string message;  ///< With the command that would help, where one would.
+};
+
+/// Those of the last hour, oldest first. `pods` include the finished ones.
+std::vector<Mishap> mishapsOn(const std::string& node, const api::Limits& limits,
+                              const std::vector<api::OomKill>& kills, const api::Pods& pods, WallTime now);
+
+}  // namespace nodefit::plan

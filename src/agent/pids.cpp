@@ -1,0 +1,40 @@
+#include "pids.h"
+
+#include "cgroups.h"
+#include "nodefit/plan/kubelet_start.h"
+
+namespace nodefit::agent {
+namespace {
+
+constexpr const char* kShownPidLimit = "/run/nodefit/pid_max";
+constexpr const char* kShownLoad = "/run/nodefit/loadavg";
+
+/// Each is written in place, because it may be mounted, and at one length, so that no reader finds the end of another.
+Result<> writeShownPids(Root& files, api::Processes limit) {
+  const auto put = [&files](const char* file, const std::string& text) {
+    return files.exists(file) ? files.overwrite(file, text) : files.write(file, text);
+  };
+  const std::string load = files.read("/proc/loadavg");
+  if (files.readWord(kShownPidLimit) != limit.text()) TRY(put(kShownPidLimit, limit.text() + "\n"));
+  return put(kShownLoad,
+             fmt::format("{:<63}\n", fmt::format("{}/{} 1", cut(load, '/').first, runningPids(files).value)));
+}
+
+}  // namespace
+
+Result<> showPids(const System& node, api::Processes limit) {
+  TRY(writeShownPids(node.files, limit));
+  TRY(node.kernel.bind(kShownPidLimit, "/proc/sys/kernel/pid_max"));
+  return node.kernel.bind(kShownLoad, "/proc/loadavg");
+}
+
+Result<> followPids(Root& files, api::Processes limit) {
+  TRY(writeShownPids(files, limit));
+  const std::optional<std::string> pods = findPodsCgroup(files, "pids.max");
+  if (!pods) return {};
+  const std::int64_t ofPods = toInteger(files.readWord(*pods + "/pids.current")).value_or(0);
+  const api::Processes ofDaemons{std::max<std::int64_t>(runningPids(files).value - ofPods, 0)};
+  return files.overwrite(*pods + "/pids.max", plan::pidsForPods(limit, ofDaemons).text());
+}
+
+}  // namespace nodefit::agent

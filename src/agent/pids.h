@@ -1,0 +1,13 @@
+#pragma once
+
+#include "nodefit/agent/kernel.h"
+
+/// What makes a node run out of pids as a machine does.
+namespace nodefit::agent {
+
+/// Covers the two files from which a kubelet reads the limit and the count, for all who share this process's mounts.
+Result<> showPids(const System& node, api::Processes limit);
+/// Brings both up to date, and gives the pods what the node's daemons leave.
+Result<> followPids(Root& files, api::Processes limit);
+
+}  // namespace nodefit::agent

@@ -1,0 +1,88 @@
+"""The README's three lines, on the real kind."""
+
+import json
+
+import pytest
+
+from harness.cluster import PODS, PROFILES
+from harness.kind import KindCluster
+from harness.nodes import UNLIMITED
+from harness.sandbox import BUSYBOX, GI, NODEFIT, STATE, equals, eventually, run
+
+MODEL = "examples/nodes/production.yaml"
+POOL, ZONE = "eks.amazonaws.com/nodegroup", "topology.kubernetes.io/zone"
+
+
+@pytest.fixture(scope="module")
+def mirrored():
+    config = STATE / "mirror.yaml"
+    config.write_text(run(NODEFIT, "mirror", MODEL, "--kind-config").stdout)
+    cluster = KindCluster(f"--config={config}")
+    yield cluster
+    cluster.remove()
+
+
+def deploy(cluster, name, replicas, pool, requests, **more):
+    labels = {"app": name}
+    term = {"matchExpressions": [{"key": POOL, "operator": "In", "values": [pool]}]}
+    pod = more | {
+        "containers": [
+            {"name": "main", "image": BUSYBOX, "command": ["sleep", "inf"], "resources": {"limits": requests}}
+        ],
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}},
+        "topologySpreadConstraints": [
+            {
+                "maxSkew": 1,
+                "topologyKey": ZONE,
+                "whenUnsatisfiable": "DoNotSchedule",
+                "labelSelector": {"matchLabels": labels},
+            }
+        ],
+        "terminationGracePeriodSeconds": 0,
+    }
+    template = {"metadata": {"labels": labels}, "spec": pod}
+    spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
+    cluster.call("POST", "/apis/apps/v1/namespaces/default/deployments", {"metadata": {"name": name}, "spec": spec})
+
+
+def places(cluster, app):
+    """The pool and the zone of each running pod, and Unschedulable for each that the scheduler has turned down."""
+    labels = {node.name: node.object()["metadata"]["labels"] for node in cluster.workers}
+    found = []
+    for pod in cluster.get(f"{PODS}?labelSelector=app={app}")["items"]:
+        if pod["status"]["phase"] == "Running":
+            found.append("{} {}".format(*(labels[pod["spec"]["nodeName"]][key] for key in (POOL, ZONE))))
+        found += [c["reason"] for c in pod["status"].get("conditions", []) if c.get("reason") == "Unschedulable"]
+    return sorted(found)
+
+
+def test_pods_land_as_they_would_in_the_model_and_undo_takes_all_of_it_back(mirrored):
+    labels_before = [node.object()["metadata"]["labels"] for node in mirrored.workers]
+    assert (
+        "this needs 6 workers, and the cluster has 3"
+        in mirrored.nodefit("mirror", MODEL, "--per-zone=2", status=1).stderr
+    )
+    said = mirrored.nodefit("mirror", MODEL, "--total-memory=4g").stdout
+    assert "kubernetes.io/arch" in said
+    assert [node.limits()["memory"] for node in mirrored.workers] == [GI, GI, 2 * GI]
+    assert [node.shown("allocatable") for node in mirrored.workers] == [("3920m", "15000Mi")] * 2 + [("7910m", "30Gi")]
+
+    deploy(mirrored, "web", 4, "general", {"memory": "6Gi"})
+    gpu = {"nvidia.com/gpu": 1}
+    deploy(mirrored, "train", 2, "gpu", gpu, tolerations=[{"key": "nvidia.com/gpu", "operator": "Exists"}])
+    deploy(mirrored, "intruder", 1, "gpu", {"memory": "64Mi"})
+    deploy(mirrored, "large", 1, "general", {"memory": "15001Mi"})
+    equals(lambda: places(mirrored, "web"), ["general eu-west-1a"] * 2 + ["general eu-west-1b"] * 2)
+    equals(lambda: places(mirrored, "train"), ["Unschedulable", "gpu eu-west-1a"])
+    assert places(mirrored, "intruder") == places(mirrored, "large") == ["Unschedulable"]
+
+    stored = [item["metadata"]["generation"] for item in mirrored.get(PROFILES)["items"]]
+    mirrored.nodefit("mirror", MODEL, "--total-memory=4g")
+    assert [item["metadata"]["generation"] for item in mirrored.get(PROFILES)["items"]] == stored
+
+    mirrored.kubectl("delete", "deployments", "--all")
+    eventually(lambda: mirrored.get(PODS)["items"] == [])
+    mirrored.nodefit("undo")
+    assert [node.object()["metadata"]["labels"] for node in mirrored.workers] == labels_before
+    assert "nvidia" not in json.dumps(mirrored.workers[2].object()["spec"])
+    assert ([node.limits() for node in mirrored.workers], mirrored.get(PROFILES)["items"]) == ([UNLIMITED] * 3, [])

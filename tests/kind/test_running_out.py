@@ -1,0 +1,175 @@
+"""A node of the real kind runs out of disk, pids, bandwidth and memory as a machine does, and says so."""
+
+import pytest
+
+from harness.running_out import FILL, FORK, expect_eviction, has_condition, megabits_a_second, run_with_empty_dir, top
+from harness.sandbox import BUSYBOX, GI, MI, equals, eventually, run, stays
+
+KIND_FLAGS = ("--config=tests/kind/one_worker.yaml",)
+IMAGE = "/var/lib/nodefit-disk/disk.img"
+KEEP = "[ -e /data/kept ] || echo $RANDOM$RANDOM >/data/kept; echo started; exec sleep inf"
+
+
+def loop_devices():
+    return run("losetup", "--list", "--noheadings", "--output=BACK-FILE").stdout.count("nodefit-disk")
+
+
+def images(node):
+    return node.sh("ctr -n k8s.io images list --quiet").split()
+
+
+def space_taken(node):
+    return int(node.sh(f"du -B1 {IMAGE}").split()[0])
+
+
+def keep_a_file(kind, node):
+    run_with_empty_dir(kind, "keeper", node, KEEP)
+    return kind.in_pod("keeper", "cat /data/kept")
+
+
+def end_pressure(kind, node, condition):
+    """A kubelet holds a condition for five minutes, unless it starts anew."""
+    kind.delete_pods()
+    node.sh("systemctl restart kubelet")
+    eventually(lambda: not has_condition(node, condition) and not node.object()["spec"].get("taints"))
+
+
+@pytest.fixture
+def node(kind):
+    return kind.workers[0]
+
+
+def test_a_pod_that_fills_the_disk_is_evicted_and_nothing_else_is_lost(kind, node):
+    node.sh(f"ctr -n k8s.io images tag {BUSYBOX} nodefit.test/loaded:1")
+    kept, images_before, capacity = keep_a_file(kind, node), images(node), node.shown("capacity", "ephemeral-storage")
+    assert "--allow-restart" in kind.nodefit("set", node.name, "--disk=2g", status=1).stderr
+    small = kind.nodefit("set", node.name, "--disk=512m", "--allow-restart", "--force", status=1).stderr
+    assert "ShrinkBlocked" in small
+
+    kind.nodefit("set", node.name, "--disk=2g", "--allow-restart")
+    equals(lambda: node.shown("capacity", "ephemeral-storage"), ("2Gi",))
+    assert node.shown("allocatable", "ephemeral-storage") in [("1844Mi",), (str(1844 * MI),)]
+    assert kind.in_pod("keeper", "cat /data/kept") == kept
+    assert kind.kubectl("logs", "keeper", "--previous").stdout == "started\n"
+    assert kind.in_pod("keeper", "df -k /data /").count(str(2 * GI // 1024)) == 2
+    kind.nodefit("status", "--check")
+
+    before = space_taken(node)
+    run_with_empty_dir(kind, "filler", node, FILL, "Never")
+    expect_eviction(kind, "filler", node, "DiskPressure")
+    seen = top(kind, node)
+    assert seen["resources"]["disk"]["limit"] == 2 * GI
+    assert any(f"nodefit set {node.name} --disk 4Gi" in mishap["message"] for mishap in seen["mishaps"])
+    eventually(lambda: space_taken(node) < before + 200 * MI)
+    assert set(images_before) <= set(images(node))
+
+    end_pressure(kind, node, "DiskPressure")
+    kept = keep_a_file(kind, node)
+    kind.nodefit("delete", "--all")
+    assert kind.in_pod("keeper", "cat /data/kept") == kept
+    equals(
+        lambda: (node.files_of_nodefit(), loop_devices(), node.shown("capacity", "ephemeral-storage")),
+        ("", 0, capacity),
+    )
+    assert "nodefit.dev/pinned" not in node.sh("ctr -n k8s.io images list")
+    assert set(images_before) <= set(images(node))
+
+
+def test_a_pod_that_forks_without_end_is_evicted_and_the_node_keeps_answering(kind, node):
+    kind.nodefit("set", node.name, "--pids=600")
+    kubelet = node.kubelet_pid()
+    kind.nodefit("set", node.name, "--pids=500")
+    kind.run_pod("bystander", node)
+    kind.create_pod("forker", node, FORK)
+    eventually(lambda: node.of_pods_cgroup("pids.current") > 250)
+    assert node.sh("for i in $(seq 20); do sleep 1 & done; wait; echo forked") == "forked"
+    expect_eviction(kind, "forker", node, "PIDPressure")
+    assert (node.kubelet_pid(), kind.pod("bystander")["phase"]) == (kubelet, "Running")
+    end_pressure(kind, node, "PIDPressure")
+    kind.nodefit("delete", "--all")
+    equals(lambda: node.of_pods_cgroup("pids.max") > 10_000, True)
+
+
+def test_a_link_is_held_in_both_directions_live_and_after_a_restart(kind, node):
+    node.sh("tc qdisc add dev eth0 root handle 7: pfifo")
+    assert "of somebody else's" in kind.nodefit("set", node.name, "--bandwidth=50M", status=1).stderr
+    node.sh("tc qdisc del dev eth0 root handle 7:")
+    queues, kubelet = node.sh("tc qdisc show dev eth0"), node.kubelet_pid()
+    kind.run_container("peer", node)
+
+    kind.nodefit("set", node.name, "--bandwidth=50M")
+    for inwards in False, True:
+        assert 45 <= megabits_a_second(kind, "peer", node, inwards) <= 55
+    kind.nodefit("set", node.name, "--bandwidth=20Mbit")
+    assert node.kubelet_pid() == kubelet
+    node.restart()
+    assert top(kind, node)["resources"]["bandwidth"]["limit"] == 20_000_000
+
+    node.sh("tc qdisc del dev eth0 root")
+    assert "something else has changed bandwidth" in kind.nodefit("status", "--check", status=1).stdout
+    kind.nodefit("set", node.name, "--bandwidth=20M")
+    kind.nodefit("status", "--check")
+    kind.nodefit("delete", "--all")
+    assert (node.sh("tc qdisc show dev eth0"), node.sh("ls /sys/class/net").count("nodefit")) == (queues, 0)
+
+
+def test_top_tells_a_kill_by_the_nodes_size_from_one_by_the_pods_limit(kind, node):
+    kind.nodefit("set", node.name, "--memory=512m", "--cpus=0.5")
+    hog = "dd if=/dev/zero of=/dev/null bs={}M count=1"
+    kind.create_pod("own", node, hog.format(100), limits={"memory": "32Mi"})
+    equals(lambda: kind.pod("own")["phase"], "Failed")
+    kind.create_pod("large", node, hog.format(700))
+    equals(lambda: kind.pod("large")["phase"], "Failed")
+    kind.run_pod("busy", node, "timeout 20 sh -c 'while :; do :; done'; sleep inf")
+
+    seen = top(kind, node)
+    kills = {mishap["pod"]: mishap for mishap in seen["mishaps"] if mishap["kind"] == "OOMKill"}
+    assert (kills["default/own"]["cause"], kills["default/large"]["cause"]) == ("PodLimit", "NodeSize")
+    assert "nodefit set" not in kills["default/own"]["message"]
+    assert f"nodefit set {node.name} --memory 1Gi" in kills["default/large"]["message"]
+    assert seen["throttled"]["share"] > 0
+    assert seen["resources"]["cpu"]["limit"] == 500
+    assert "throttled" in kind.nodefit("top").stdout
+    assert kind.control_plane.files_of_nodefit() == ""
+
+
+@pytest.mark.long
+def test_a_flood_leaves_the_node_ready(kind, node):
+    kind.nodefit("set", node.name, "--bandwidth=1M")
+    gateway = next(iter(node.inspect()["NetworkSettings"]["Networks"].values()))["Gateway"]
+    flood = (
+        f"timeout 70 bash -c 'while :; do dd if=/dev/zero bs=1400 count=500 >/dev/udp/{gateway}/9; sleep 0.05; done'"
+    )
+    node.engine.cli("exec", "--detach", node.name, "sh", "-c", f"iptables -I INPUT -p icmp -j DROP; {flood}")
+    stays(lambda: has_condition(node, "Ready"), True, 65)
+    assert "dropped 0," not in node.sh("tc -s qdisc show dev eth0 root").splitlines()[1]
+
+
+@pytest.mark.long
+def test_a_kill_at_any_step_of_a_move_loses_nothing(kind, node):
+    kept, images_before = keep_a_file(kind, node), images(node)
+    for disk, moment in ("2g", "next.img"), ("2g", "disk.img"), ("3g", "next.img"), ("none", ""):
+        if moment == "disk.img":
+            kind.nodefit("delete", "--all")
+        started = node.inspect()["State"]["StartedAt"]
+        command = kind.start_nodefit("set", node.name, f"--disk={disk}", "--cpus=2", "--allow-restart")
+        eventually(lambda started=started: node.inspect()["State"]["StartedAt"] != started, period=0.02)
+        sign = f"test -e /var/lib/nodefit-disk/{moment}" if moment else "pidof cp"
+        eventually(lambda sign=sign: node.sh(f"timeout 20 sh -c 'until {sign}; do sleep 0.01; done'; echo seen"))
+        node.engine.cli("kill", node.name)
+        command.kill()
+        command.wait()
+        node.engine.cli("start", node.name)
+        kind.nodefit("set", node.name, f"--disk={disk}", "--cpus=2", "--allow-restart")
+        assert (kind.in_pod("keeper", "cat /data/kept"), images(node)) == (kept, images_before)
+        assert top(kind, node)["resources"]["disk"]["limit"] == {"2g": 2 * GI, "3g": 3 * GI, "none": None}[disk]
+
+
+@pytest.mark.long
+def test_a_control_plane_keeps_its_etcd_and_a_deleted_cluster_leaves_no_loop_device(fresh):
+    fresh.kubectl("create", "configmap", "kept", "--from-literal=a=b")
+    fresh.nodefit("set", "--role=control-plane", "--disk=3g", "--allow-restart", "--timeout=5m")
+    assert fresh.get("/api/v1/namespaces/default/configmaps/kept")["data"] == {"a": "b"}
+    assert (fresh.control_plane.shown("capacity", "ephemeral-storage"), loop_devices()) == (("3Gi",), 1)
+    run("kind", "delete", "cluster", env={"KUBECONFIG": str(fresh.kubeconfig)})
+    equals(loop_devices, 0)

@@ -1,0 +1,101 @@
+#include "fake_node.h"
+#include "nodefit/plan/disk.h"
+#include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/mishaps.h"
+#include "scenario.h"
+
+namespace nodefit::test {
+namespace {
+
+using api::mebibytes;
+using testing::ElementsAre;
+
+constexpr const char* kWithDisk = "limits: {disk: 2Gi}, kubelet: {sync: AllowNodeRestart}";
+
+TEST_F(Scenario, ADiskIsRefusedWithTheFlagToAddAndNothingIsTouched) {
+  apply("p", "limits: {disk: 2Gi, cpu: 1}");
+  EXPECT_THAT(condition("p").message, HasSubstr("--allow-restart"));
+  EXPECT_EQ(std::tuple(node.restarts, node.limits.cpu), std::tuple(0, node.created.cpu));
+}
+
+TEST_F(Scenario, ADiskComesWithOneRestartAndGoesWithAnother) {
+  apply("p", kWithDisk);
+  EXPECT_EQ(std::tuple(reason("p"), node.disk, node.restarts), std::tuple("Sized", mebibytes(2048), 1));
+  EXPECT_EQ(shown("ephemeral-storage"), quantity("1844Mi"));
+  apply("p", "limits: {disk: 2Gi, bandwidth: 50M}");
+  EXPECT_EQ(std::tuple(reason("p"), node.restarts), std::tuple("Sized", 1));
+  remove("p");
+  EXPECT_EQ(std::tuple(node.disk, node.shown.bandwidth, node.restarts), std::tuple(std::nullopt, std::nullopt, 2));
+}
+
+TEST_F(Scenario, ADiskBelowWhatIsInUseIsBlockedEvenUnderForce) {
+  apply("p", kWithDisk);
+  apply("p", "limits: {disk: 512Mi}, kubelet: {sync: AllowNodeRestart}, shrinkPolicy: Force");
+  EXPECT_EQ(std::tuple(reason("p"), node.disk, node.restarts), std::tuple("ShrinkBlocked", mebibytes(2048), 1));
+}
+
+TEST(Disk, TheHostNeedsRoomForTheDiskAndForTheCopy) {
+  const auto exceeds = [](std::optional<api::Bytes> to, std::int64_t freeMebibytes) {
+    const api::Survey survey{.diskInUse = mebibytes(1000), .freeOnHost = mebibytes(freeMebibytes)};
+    return api::refusedAs(plan::checkRoomToMove({to}, survey), api::Reason::ExceedsHost);
+  };
+  EXPECT_FALSE(exceeds(mebibytes(2048), 1100));
+  EXPECT_TRUE(exceeds(mebibytes(4096), 1100));
+  EXPECT_TRUE(exceeds(mebibytes(2048), 1099));
+  EXPECT_TRUE(exceeds(std::nullopt, 1099));
+}
+
+TEST(Disk, AFileSystemIsNeverSmallerThanWhatTheNodeShows) {
+  EXPECT_EQ(plan::fileSystemFor(mebibytes(2048)), mebibytes(2048));
+  EXPECT_EQ(plan::fileSystemFor(mebibytes(2049)), mebibytes(2064));
+  EXPECT_EQ(plan::fileSystemFor({2'000'000'000}).value, 2'000'003'072);
+}
+
+TEST(Pids, PodsLeaveATenthBesideTheDaemons) {
+  EXPECT_EQ(plan::pidsForPods({1000}, {120}).value, 780);
+  EXPECT_EQ(plan::pidsForPods({100}, {120}).value, 1);
+}
+
+TEST(Top, TheKernelsLogTellsWhoseLimitKilled) {
+  using enum api::OomKill::Cause;
+  const std::string pod = "/docker/abc/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-pod1_2.slice";
+  const auto record = [](const std::string& full, const std::string& victim) {
+    return fmt::format("6,9,70000000,-;oom-kill:constraint=C,{},task_memcg={}/c.scope,task=hog,pid=7,uid=0\n", full,
+                       victim);
+  };
+  FakeNode fake;
+  fake.put("/proc/uptime", "100.5 7.0\n");
+  fake.kernelRecords = {record("oom_memcg=/docker/abc", pod), record("oom_memcg=" + pod + "/c.scope", pod),
+                        record("oom_memcg=/docker/abc/kubepods", "/docker/abc/kubepods/burstable/pod3-4"),
+                        record("global_oom", "/docker/abc/system.slice"),
+                        record("oom_memcg=/docker/other", "/docker/other")};
+  const auto reply = api::decodeReply(api::encodeReply(agent::answer(fake.system(), "/agent", api::TakeSample{"abc"})));
+  EXPECT_THAT(std::get<api::Sample>(reply.value()).kills,
+              ElementsAre(api::OomKill{30s, "hog", "1-2", NodeSize}, api::OomKill{30s, "hog", "1-2", PodLimit},
+                          api::OomKill{30s, "hog", "3-4", NodeSize}, api::OomKill{30s, "hog", "", HostMemory}));
+}
+
+TEST(Top, OnlyAMishapOfTheNodesSizeNamesASet) {
+  using enum api::OomKill::Cause;
+  const WallTime now = WallTime() + 10h;
+  const api::Pods pods{{.name = "a/hog", .uid = "1"},
+                       {.name = "a/full",
+                        .evictedAt = now - 5s,
+                        .evictionMessage = "The node was low on resource: ephemeral-storage. Threshold 1"},
+                       {.name = "a/own",
+                        .evictedAt = now - 4s,
+                        .evictionMessage = "Usage of EmptyDir volume \"v\" exceeds the limit \"1Mi\". "},
+                       {.name = "a/unlogged", .uid = "2", .oomKilledAt = now - 3s}};
+  std::vector<std::string> lines;
+  for (const plan::Mishap& mishap :
+       plan::mishapsOn("n", {.memory = mebibytes(1024), .disk = mebibytes(2048)},
+                       {{2h, "old", "1", NodeSize}, {9s, "x", "1", NodeSize}, {8s, "x", "1", PodLimit}}, pods, now)) {
+    lines.push_back(fmt::format("{} {} {}", mishap.pod, mishap.cause, cut(mishap.message, '`').second));
+  }
+  EXPECT_THAT(lines,
+              ElementsAre("a/hog NodeSize nodefit set n --memory 2Gi`", "a/hog PodLimit ",
+                          "a/full NodeSize nodefit set n --disk 4Gi`", "a/own PodLimit ", "a/unlogged Unknown "));
+}
+
+}  // namespace
+}  // namespace nodefit::test
