@@ -22,7 +22,7 @@ plan::Outcome NodeSizer::run() {
   const Reason reason = result.error().reason;
   if (reason != Reason::Waiting && !target_.refusal) memory_.look.reset();
   // Whichever step failed, the cause may be that the node has too little to answer.
-  if (api::isTransient(reason) && reason != Reason::NodeUnresponsive) {
+  if (api::isTransient(reason) && reason != Reason::NodeUnresponsive && !target_.refusal) {
     const Checked<> answers = checkAnswers();
     if (api::refusedAs(answers, Reason::NodeUnresponsive)) result = std::unexpected(answers.error());
   }
@@ -35,8 +35,10 @@ Checked<plan::Arrival> NodeSizer::takeSteps() {
   TRY(raiseFirst());
   const bool hadCachedKubelet = memory_.look && memory_.look->kubelet;
   plan::NodePlan plan = TRY(makePlan());
+  const bool wasRecovering = memory_.change.recovery.has_value();
+  Checked<> recovered = wasRecovering ? checkRecovered() : Checked<>();
   // A Ready that is news must not rest on an old look. A change of the kubelet brings a new one back.
-  if (hadCachedKubelet && !plan.kubelet && !context_.isReady && memory_.look) {
+  if (recovered && hadCachedKubelet && !plan.kubelet && !context_.isReady && memory_.look) {
     memory_.look->kubelet.reset();
     plan = TRY(makePlan());
   }
@@ -45,7 +47,8 @@ Checked<plan::Arrival> NodeSizer::takeSteps() {
   TRY(checkTrialIsOver());
   TRY(recordArrival(plan));
   plan::Arrival arrival = plan::withHealth(plan::arrivalBy(plan, target_, seen_), seen_, context_.process.wallTime());
-  if (const Checked<> recovered = checkRecovered(); !recovered) {
+  if (!wasRecovering || plan.restartsKubelet()) recovered = checkRecovered();
+  if (!recovered) {
     arrival.shortfall = recovered.error();
   } else if (plan.hold.holds() && target_.isToAssignedSize()) {
     TRY(removeStartupTaint());

@@ -9,7 +9,7 @@ namespace {
 constexpr const char* kShownPidLimit = "/run/nodefit/pid_max";
 constexpr const char* kShownLoad = "/run/nodefit/loadavg";
 
-/// Each is written in place, because it may be mounted, and at one length, so that no reader finds the end of another.
+/// Each is written in place, because it may be mounted. The count keeps one length, so that it is never read half cut.
 Result<> writeShownPids(Root& files, api::Processes limit) {
   const auto put = [&files](const char* file, const std::string& text) {
     return files.exists(file) ? files.overwrite(file, text) : files.write(file, text);
@@ -35,6 +35,13 @@ Result<> followPids(Root& files, api::Processes limit) {
   const std::int64_t ofPods = toInteger(files.readWord(*pods + "/pids.current")).value_or(0);
   const api::Processes ofDaemons{std::max<std::int64_t>(runningPids(files).value - ofPods, 0)};
   return files.overwrite(*pods + "/pids.max", plan::pidsForPods(limit, ofDaemons).text());
+}
+
+bool isShortOfPids(const Root& files) {
+  const std::string load = files.read(kShownLoad);
+  const std::optional<std::int64_t> count = toInteger(cut(cut(load, '/').second, ' ').first);
+  const std::optional<std::int64_t> limit = toInteger(files.readWord(kShownPidLimit));
+  return count && limit && *count > *limit / 5 * 4;
 }
 
 }  // namespace nodefit::agent

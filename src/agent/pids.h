@@ -9,5 +9,7 @@ namespace nodefit::agent {
 Result<> showPids(const System& node, api::Processes limit);
 /// Brings both up to date, and gives the pods what the node's daemons leave.
 Result<> followPids(Root& files, api::Processes limit);
+/// Whether the kubelet was last shown that less than a fifth is free.
+bool isShortOfPids(const Root& files);
 
 }  // namespace nodefit::agent

@@ -4,6 +4,7 @@
 #include "k3s.h"
 #include "nodefit/agent/agent.h"
 #include "paths.h"
+#include "pids.h"
 #include "runc.h"
 #include "systemd.h"
 #include "wrapping.h"
@@ -31,7 +32,8 @@ Program startUnderSystemd(const System& node, const Words& command) {
 [[noreturn]] void follow(const System& node, api::Launcher launcher) {
   std::ignore = node.files.write(path::kFollower, std::to_string(node.kernel.ownPid()));
   while (true) {
-    node.kernel.sleep(std::chrono::seconds(2));
+    // A kubelet that has evicted one pod looks again within a second, and would evict the next for a count that is old.
+    node.kernel.sleep(isShortOfPids(node.files) ? Duration(100) : std::chrono::seconds(2));
     std::ignore = followOnce(node, launcher);
   }
 }

@@ -47,7 +47,8 @@ class RequestBounds {
     if (restarts_ && !rises) return true;
     // Putting back what a kubelet has reset harms no pod.
     if (keepsSize_ && marked_.contains(figure)) return false;
-    return amount < std::max(previous_[figure], node_.shown(figure));
+    const auto shownByUs = marked_.contains(figure) ? marked_.at(figure) : node_.shown(figure);
+    return amount < std::max(previous_[figure], shownByUs);
   }
 
  private:

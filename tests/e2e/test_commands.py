@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 
 import pytest
 
@@ -43,16 +44,17 @@ def test_plan_apply_status_and_delete_work_on_a_cluster_that_has_never_seen_node
     plan = main.nodefit("plan", *example, proxy.endpoint, f"--kubeconfig={proxy.kubeconfig}").stdout
     assert plan.count("→ 1400m") == plan.count("→ 1792Mi") == plan.count("restart") == 2
     assert f"Limits total 3 of {os.cpu_count()} CPUs and 4Gi of" in plan
-    assert [write for write in proxy.writes() if "/exec/" not in write] == []
+    assert [write for write in proxy.writes() if "/exec/" not in write and "/archive" not in write] == []
     assert (main.find(PROFILES), workers[0].limits(), workers[0].files_of_nodefit()) == (None, UNLIMITED, "")
 
     lines = main.nodefit("apply", *example, "--context=main").stdout.splitlines()
     lines = [line for line in lines if not line.startswith("…")]
-    assert sorted(lines[:2]) == sorted(f"✓ {node.name}: cpu 1500m, memory 2Gi, pids 4096" for node in workers)
-    assert lines[2:] == [
+    assert lines[0].startswith("Context main, cluster https://")
+    assert lines[1:] == [
+        *(f"✓ {node.name}: cpu 1500m, memory 2Gi, pids 4096" for node in workers),
         *(f"Left for more pods on {node.name}: cpu 1390m, memory 1784Mi." for node in workers),
         "Profile small-workers is ready: 2 of 2 nodes are sized.",
-        "To undo: nodefit delete small-workers --context main",
+        "To undo: nodefit undo small-workers --context main",
     ]
 
     workers[0].update(CpuQuota=50000)
@@ -104,8 +106,8 @@ def test_apply_and_plan_fail_with_the_reason(main, light):
     for command in "plan", "apply":
         done = with_profile(main, command, profile("huge", [light], limits={"memory": "900Ti"}), status=1)
         assert "light: ExceedsHost: limits.memory is 900Ti" in done.stdout
-    done = with_profile(main, "apply", profile("nobody", []), "--timeout=1s", status=1)
-    assert "gave up after 1 s; profile nobody is not ready: NoMatchingNodes" in done.stderr
+    done = with_profile(main, "apply", profile("nobody", []), status=1)
+    assert "error: profile nobody is not ready: NoMatchingNodes" in done.stderr
     done = with_profile(
         main, "apply", profile("unstored", [light]), "--runtime-endpoint=unix:///nowhere.sock", status=1
     )
@@ -126,13 +128,18 @@ def test_apply_and_doctor_say_at_once_that_an_old_k3d_cluster_cannot_hold_a_size
     assert "--kube-apiserver-arg=feature-gates=MutatingAdmissionPolicy=true" in done.stderr
 
 
-def test_restore_works_with_the_api_server_down(plain, layouts):
+def test_restore_works_with_the_api_server_down(plain, layouts, tmp_path):
     node = layouts[2]
     with_profile(plain, "apply", profile("small", [node], limits={"cpu": 1, "memory": "1Gi"}))
     sandbox("stop", "plain-apiserver")
     try:
+        assert "restore" not in plain.nodefit("status", status=1).stderr, "that node does not run this API server"
+        on_node = tmp_path / "kubeconfig"
+        address = node.inspect()["NetworkSettings"]["IPAddress"]
+        on_node.write_text(re.sub(r"https://[\d.]+", f"https://{address}", plain.kubeconfig.read_text()))
         for command in "status", "doctor", "delete --all", "set --cpus=2", "plan -f examples/swap.yaml", "uninstall":
-            assert f"has sized {node.name}. If a size was too small" in plain.nodefit(*command.split(), status=1).stderr
+            advice = plain.nodefit(*command.split(), f"--kubeconfig={on_node}", status=1).stderr
+            assert f"this needs no cluster:\n  nodefit restore {node.name}" in advice
         assert "restored to cpu unlimited, memory unlimited" in plain.nodefit("restore", "--all").stdout
         assert (node.limits(), node.files_of_nodefit()) == (UNLIMITED, "")
         assert "has not changed it" in plain.nodefit("restore", node.name).stdout

@@ -22,11 +22,13 @@ def states(cluster):
     return {node["name"]: node for node in report["nodes"] + report["unsizedNodes"]}
 
 
-def test_an_apply_whose_spec_is_replaced_says_so(main, light):
+def test_an_apply_whose_spec_is_replaced_says_so(main, light, proxy):
+    proxy.rule = lambda exchange: exchange.path.endswith("/update") and exchange.refuse(503)
     with ThreadPoolExecutor() as pool:
-        loser = pool.submit(apply, main, profile("small", [], limits={"pids": 100}), status=1)
+        loser = pool.submit(apply, main, profile("small", [light], limits={"pids": 100}), flags=[proxy.endpoint], status=1)
         eventually(lambda: main.find(f"{PROFILES}/small"))
-        apply(main, profile("small", [light], limits={"pids": 200}))
+        main.patch(f"{PROFILES}/small", {"spec": {"limits": {"pids": 200}}})
+    apply(main, profile("small", [light], limits={"pids": 200}))
     assert "somebody else has replaced its spec meanwhile, with pids 200" in loser.result().stderr
     assert light.limits() == limits(pids=200)
 

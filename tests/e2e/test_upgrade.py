@@ -60,7 +60,7 @@ def test_nodes_that_the_first_release_sized_are_taken_over_resized_and_restored(
 
 def test_a_node_of_the_second_release_is_taken_over_with_no_restart_and_keeps_no_script(main, workers):
     taken_over, restored = workers
-    text = json.dumps(profile("old", workers, podView="Node", **SIZE))
+    text = json.dumps(profile("old", workers, podView="Node", limits={"cpu": "1500m", "memory": "2Gi"}))
     apply_with_second_release(main, text)
     assert taken_over.sh(SCRIPTS) != ""
     main.nodefit("restore", restored.name)

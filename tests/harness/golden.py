@@ -6,7 +6,7 @@ import re
 from harness.sandbox import ROOT
 
 OF_THE_MACHINE = {
-    r"https://127\.0\.0\.1:\d+": "URL",
+    r"https://[\d.]+:\d+": "URL",
     r"(?m)^(Left for|Limits total|… .*waiting).*\n": "",
     r"(?m)^(.*   (?:cpu|memory|pids)   .*?) +\S+$": r"\1",  # What is in use.
     r" +": " ",

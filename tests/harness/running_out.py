@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.cluster import Cluster
 from harness.nodes import Node
-from harness.sandbox import BUSYBOX, equals
+from harness.sandbox import BUSYBOX, equals, run
 
 FILL = "while dd if=/dev/zero of=/data/$RANDOM$RANDOM bs=1M count=50; do :; done 2>/dev/null; sleep inf"
 # A shell ends when it cannot fork, so the one that lives on only waits.
@@ -41,7 +41,9 @@ def top(cluster: Cluster, node: Node) -> Any:
 
 def megabits_a_second(cluster: Cluster, pod: str, node: Node, inwards: bool, seconds: float = 4) -> float:
     """Between a pod and this process, at the receiver, after a second in which TCP finds its pace."""
-    gateway = next(iter(node.inspect()["NetworkSettings"]["Networks"].values()))["Gateway"]
+    network = next(iter(node.inspect()["NetworkSettings"]["Networks"].values()))
+    gateway = network["Gateway"]
+    run("ip", "route", "replace", node.object()["spec"]["podCIDR"], "via", network["IPAddress"])
     with socket.create_server((gateway, 0)) as server:
         client = f"nc {gateway} {server.getsockname()[1]}"
         script = f"sleep {seconds + 1.5} | {client} >/dev/null" if inwards else f"{client} </dev/zero"

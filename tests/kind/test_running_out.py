@@ -1,5 +1,7 @@
 """A node of the real kind runs out of disk, pids, bandwidth and memory as a machine does, and says so."""
 
+import json
+
 import pytest
 
 from harness.running_out import FILL, FORK, expect_eviction, has_condition, megabits_a_second, run_with_empty_dir, top
@@ -43,8 +45,10 @@ def test_a_pod_that_fills_the_disk_is_evicted_and_nothing_else_is_lost(kind, nod
     node.sh(f"ctr -n k8s.io images tag {BUSYBOX} nodefit.test/loaded:1")
     kept, images_before, capacity = keep_a_file(kind, node), images(node), node.shown("capacity", "ephemeral-storage")
     assert "--allow-restart" in kind.nodefit("set", node.name, "--disk=2g", status=1).stderr
+    kind.in_pod("keeper", "dd if=/dev/zero of=/data/ballast bs=1M count=450; echo done")
     small = kind.nodefit("set", node.name, "--disk=512m", "--allow-restart", "--force", status=1).stderr
     assert "ShrinkBlocked" in small
+    kind.in_pod("keeper", "rm /data/ballast; echo done")
 
     kind.nodefit("set", node.name, "--disk=2g", "--allow-restart")
     equals(lambda: node.shown("capacity", "ephemeral-storage"), ("2Gi",))
@@ -79,12 +83,16 @@ def test_a_pod_that_forks_without_end_is_evicted_and_the_node_keeps_answering(ki
     kind.nodefit("set", node.name, "--pids=600")
     kubelet = node.kubelet_pid()
     kind.nodefit("set", node.name, "--pids=500")
-    kind.run_pod("bystander", node)
+    # The kubelet's count of each pod's processes can be 15 s old, so it is told whom to evict first.
+    kind.kubectl("create", "priorityclass", "bystanders", "--value=1")
+    spec = json.dumps({"spec": {"priorityClassName": "bystanders", "terminationGracePeriodSeconds": 1}})
+    kind.kubectl("run", "bystander", f"--image={BUSYBOX}", f"--overrides={spec}", "--", "sleep", "inf")
+    equals(lambda: kind.pod("bystander")["phase"], "Running")
     kind.create_pod("forker", node, FORK)
     eventually(lambda: node.of_pods_cgroup("pids.current") > 250)
     assert node.sh("for i in $(seq 20); do sleep 1 & done; wait; echo forked") == "forked"
     expect_eviction(kind, "forker", node, "PIDPressure")
-    assert (node.kubelet_pid(), kind.pod("bystander")["phase"]) == (kubelet, "Running")
+    stays(lambda: (node.kubelet_pid(), kind.pod("bystander")["phase"]), (kubelet, "Running"), 5)
     end_pressure(kind, node, "PIDPressure")
     kind.nodefit("delete", "--all")
     equals(lambda: node.of_pods_cgroup("pids.max") > 10_000, True)

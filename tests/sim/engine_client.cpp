@@ -157,7 +157,7 @@ class ModelContainer final : public controller::NodeContainer {
 
   Result<> runCommand() {
     if (!machine_.running) return fail(ErrorKind::Conflict, "the container is not running");
-    if (!machine_.isStarved()) return {};
+    if (!machine_.isStarved() && model_.now >= machine_.hangsUntil) return {};
     model_.now += std::chrono::seconds(20);
     return fail(ErrorKind::Stuck, "the command did not finish");
   }

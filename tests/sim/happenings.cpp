@@ -103,6 +103,11 @@ void deleteProfile(Model& model, Dice& dice) {
 }
 
 void updateFromOutside(Model& model, Machine& machine, Dice& dice) {
+  if (dice.oneIn(6)) {
+    machine.hangsUntil = model.now + std::chrono::seconds(45);
+    machine.kubeletHasDied = true;
+    model.tell(machine.name + " hangs for 45 s");
+  }
   const bool ofCpu = dice.oneIn(2);
   if (ofCpu) machine.limits.cpu = kOutsideCpu;
   if (!ofCpu) machine.limits = api::Limits{.memory = kOutsideMemory, .swap = api::Bytes{}}.orElse(machine.limits);

@@ -308,9 +308,10 @@ void checkSameAs(const Model& model, const Model& fresh) {
     require(wanted || !found || found->assignment.profile.empty(), "{} has a binding that no profile wants", name);
     if (!wanted || !found || !api::isReady(wanted->currentCondition().reason)) continue;
     if (machine.kubeletHasDied && found->currentCondition().reason == api::Reason::NodeStarved) continue;
-    // Who gets the last slice, and whether a share can grow, depends on the nodes that are stuck.
+    // Who gets the last slice, and whether a node under a total can grow, depends on the nodes that are stuck.
     const api::ProfileSpec& spec = fresh.profiles.find(wanted->assignment.profile)->spec;
-    if ((spec.pinning || !spec.total.empty()) && (isContested(model) || isContested(fresh))) continue;
+    const bool hasCeiling = std::ranges::any_of(model.profiles.objects, [](const auto& entry) { return entry.second->spec.total.isCeiling; });
+    if ((spec.pinning || !spec.total.empty() || hasCeiling) && (isContested(model) || isContested(fresh))) continue;
     reach(model, "the end is that of a fresh apply");
     require(api::isReady(found->currentCondition().reason), "a fresh apply sizes {}, but here: {}", name,
             found->currentCondition().message);

@@ -121,6 +121,7 @@ struct Machine {
   bool kubeletIsDead = false;   ///< Of the user's own configuration.
   bool kubeletHasDied = false;  ///< Ever. During a trial, nothing tells that from starving.
   Time kubeletUpAt;             ///< It may be slow to start.
+  Time hangsUntil;  ///< It runs no command till then, as on a host that is overloaded.
   bool isHidden = false;        ///< The engine has two containers that could be it.
   api::KubeletConfig config;
   api::Pods pods;

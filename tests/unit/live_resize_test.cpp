@@ -22,13 +22,14 @@ std::string awaiting(const std::string& spec, const plan::Observation& seen) {
 
 TEST(LiveResize, WithThePolicyOnlyWhatTheKubeletReadsOnceNeedsARestart) {
   const std::vector<std::pair<const char*, const char*>> cases{
-      {"limits: {cpu: 2, memory: 3Gi, pids: 4096}, reserved: {cpu: 1, memory: 1Gi}, capacity: {a.io/gpu: 1}", ""},
+      {"limits: {cpu: 2, memory: 3Gi, bandwidth: 50M}, reserved: {cpu: 1, memory: 1Gi}, capacity: {a.io/gpu: 1}", ""},
       {"limits: {cpu: 1, memory: 1Gi}, podView: Node", ""},
       {"limits: {cpu: 100m, memory: 1Gi}", ""},
       {"limits: {cpu: 1, memory: 1Gi}, reserved: {cpu: 950m}", ""},
       {"limits: {cpu: 10m, memory: 1Gi}", "limits.cpu"},
       {"limits: {memory: 1Gi}", "limits.cpu"},
       {"limits: {cpu: 1}", "limits.memory"},
+      {"limits: {cpu: 1, memory: 1Gi, pids: 4096}", "limits.pids"},
       {"limits: {cpu: 2, memory: 1Gi, swap: 1Gi}", "limits.swap"},
       {"limits: {cpu: 1, memory: 2Gi}, kubelet: {evictionMemory: 100Mi}", "kubelet.evictionMemory"},
       {"limits: {cpu: 1, memory: 1Gi}, capacity: {pods: 9, ephemeral-storage: 1Gi}",
@@ -40,7 +41,8 @@ TEST(LiveResize, WithoutThePolicyAndAtTheFirstSyncEveryChangeDoes) {
   plan::Observation seen = runningWith(kStartedWith);
   seen.policy = false;
   EXPECT_EQ(awaiting("limits: {cpu: 2, memory: 2Gi}", seen), "limits.cpu limits.memory");
-  EXPECT_EQ(awaiting("limits: {cpu: 2}", runningWith("limits: {pids: 4096}")), "limits.cpu");
+  EXPECT_EQ(awaiting("limits: {cpu: 2}", runningWith("limits: {bandwidth: 50M}")), "limits.cpu");
+  EXPECT_EQ(awaiting("limits: {pids: 900}", runningWith("limits: {pids: 4096}")), "");
   EXPECT_EQ(awaiting(kStartedWith, runningWith("limits: {}", api::Restart::WithNode)), "");
 }
 

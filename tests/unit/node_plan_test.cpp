@@ -143,10 +143,10 @@ TEST(Record, OneOfTheFirstTwoReleasesOpensAndANewOneComesBackWhole) {
   EXPECT_FALSE(api::decodeRecord(yaml("{format: 3}")));
 }
 
-TEST(NodePlan, APidsLimitAloneRestartsNoKubelet) {
+TEST(NodePlan, AKubeletRestartsToBeShownItsPids) {
   const plan::NodePlan plan = plan::planNode({.size = sizeOf("limits: {pids: 4096}")}, untouchedNode()).value();
   EXPECT_TRUE(plan.kubelet.value_or(api::KubeletChange{}).settings.liftsTaskLimit);
-  EXPECT_FALSE(plan.restartsKubelet());
+  EXPECT_EQ(plan.restartFor, std::vector<std::string>{"limits.pids"});
 }
 
 TEST(ShrinkGuard, UseMustLeaveATenthFree) {

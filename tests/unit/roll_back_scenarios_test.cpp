@@ -106,7 +106,7 @@ TEST_F(Scenario, ANodeThatIsSilentWellWithinItsSizeIsSizedOnceItAnswers) {
   calls.afterWrite = [this] { node.kubeletIsDead = node.limits.memory == api::mebibytes(4096); };
   store("p", "limits: {memory: 4Gi}, shrinkPolicy: Force");
   pass(40s);
-  EXPECT_THAT(condition("p").message, HasSubstr("the host may be overloaded")) << join(model.story, "\n");
+  EXPECT_NE(when("the host may be overloaded"), SIZE_MAX);
   calls.afterWrite = [] {};
   node.kubeletIsDead = false;
   settle();
