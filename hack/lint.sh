@@ -29,7 +29,7 @@ helm lint --quiet manifests/chart
 for copy in manifests/chart/{crds,files}/*; do
   original=${copy/manifests\/chart\/crds/crds}
   original=${original/chart\/files\//}
-  [[ ! -L $copy ]] && cmp "$original" "$copy" || die "$copy must be a copy of $original; run hack/lint.sh --fix"
+  if [[ -L $copy ]] || ! cmp "$original" "$copy"; then die "$copy must be a copy of $original; run hack/lint.sh --fix"; fi
 done
 promtool test rules tests/monitoring/alerts_test.yaml
 # These come from cmake/Lint.cmake. The header filter in .clang-tidy takes in the files that they include.

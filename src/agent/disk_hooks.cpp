@@ -27,6 +27,8 @@ std::vector<OwnFile> diskHooks(const Root& files) {
 
 Result<> removeDiskHooks(const System& node) {
   TRY(unpinImages(node));
+  // It fails for a unit that systemd has not loaded.
+  std::ignore = node.kernel.run({"systemctl", "stop", "--no-block", std::string(nameOf(kDiskUnit))});
   for (const char* file : {kContainerdDropIn, kDiskUnit}) TRY(node.files.remove(file));
   std::ignore = node.files.remove(folderOf(kContainerdDropIn));  // It stays if it has other files.
   TRY(node.kernel.run({"systemctl", "daemon-reload"}));

@@ -1,7 +1,7 @@
 import os
 import sys
 
-from bench import calls, footprint, real_kind, speed
+from bench import calls, footprint, mirror, real_kind, speed
 from harness.cluster import Cluster
 from harness.nodes import Node
 from harness.sandbox import sandbox
@@ -14,7 +14,10 @@ PARTS = {
     "scale": footprint.scale,
 }
 
-wanted = sys.argv[1:] or ["kind", *PARTS]
+wanted = sys.argv[1:] or ["mirror", "kind", *PARTS]
+if "mirror" in wanted:
+    wanted.remove("mirror")
+    mirror.run()
 if "kind" in wanted:
     wanted.remove("kind")
     real_kind.run()

@@ -1,14 +1,18 @@
 """Whole commands on a real kind cluster of three nodes, beside the same work sent by hand."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from bench.timing import report, summary, timed
+from harness.cluster import PODS
 from harness.kind import KindCluster
 from harness.nodes import Node
+from harness.sandbox import BUSYBOX, NODEFIT, equals, released_binary
+from harness.sandbox import run as run_command
 
-ROUNDS = 3
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 PROBES_SETTLE = 25  # Seconds. CoreDNS is probed every 10.
 AWAIT_KUBELET = "until (exec 3<>/dev/tcp/127.0.0.1/10248) 2>/dev/null; do sleep 0.05; done"
 
@@ -32,21 +36,51 @@ def compare(name: str, ours: list[float], theirs: list[float]) -> None:
     report(name, f"{summary(ours)}, {median(ours) / median(theirs):.2f}×")
 
 
-def price_status(kind: KindCluster) -> None:
-    """What `status` asks about each node, beyond the lists that it reads once."""
-    node = kind.workers[0]
-    calls = {
-        "its machine ID": lambda: node.engine.get(f"/containers/{node.container}/archive?path=/etc/machine-id"),
-        "its container": node.inspect,
-        "its kubelet's CPU use": lambda: kind.get(f"{node.path}/proxy/stats/summary?only_cpu_and_memory=true"),
-    }
-    for name, send in calls.items():
-        report(f"kind: reading {name}, for one node", summary([timed(send) for _ in range(20)]))
+def compare_releases(kind: KindCluster) -> None:
+    """The next `set`, by this release and by the last."""
+    times = []
+    for program in NODEFIT, released_binary("second"):
+
+        def size(memory: str, program: str = program) -> None:
+            run_command(program, "set", "--cpus=2", f"--memory={memory}", env={"KUBECONFIG": str(kind.kubeconfig)})
+
+        size("4g")
+        times.append([timed(size, memory) for _ in range(6) for memory in ("5g", "4g")])
+        kind.nodefit("uninstall")
+    report("kind: the next set of the last release, growing and shrinking", summary(times[1]))
+    compare("kind: that of this one, against that", times[0], times[1])
+
+
+def price_pod_view(kind: KindCluster) -> None:
+    """Pods start in turns, on a node with the view and on one without."""
+    plain, viewed = kind.workers
+    kind.nodefit("set", "--role=worker", "--cpus=2", "--memory=4g")
+    kind.nodefit("set", viewed.name, "--pod-view=node")
+    times: dict[str, list[float]] = {plain.name: [], viewed.name: []}
+    for index in range(20):
+        for node in kind.workers:
+            name = f"{node.name}-{index}"
+            container = {"name": "main", "image": BUSYBOX, "command": ["true"]}
+            spec = {"containers": [container], "restartPolicy": "Never", "nodeName": node.name}
+            kind.call("POST", PODS, {"metadata": {"name": name}, "spec": spec})
+            equals(lambda name=name: kind.pod(name)["phase"], "Succeeded")  # type: ignore[misc]
+            times[node.name].append(seconds_starting(kind, node) - sum(times[node.name]))
+    report("kind: starting a container", summary(times[plain.name][1:]))
+    compare("kind: with the pod view, against that", times[viewed.name][1:], times[plain.name][1:])
+    kind.delete_pods()
+    kind.nodefit("uninstall")
+
+
+def seconds_starting(kind: KindCluster, node: Node) -> float:
+    """In all the kubelet's calls of StartContainer so far."""
+    page = kind.kubectl("get", f"--raw={node.path}/proxy/metrics").stdout
+    series = 'kubelet_runtime_operations_duration_seconds_sum{operation_type="start_container"} '
+    return float(page.split(series)[1].split()[0])
 
 
 def measure(kind: KindCluster) -> None:
     nodes = [kind.control_plane, *kind.workers]
-    by_hand, recovered, first, grow, shrink, workers = [], [], [], [], [], []
+    by_hand, recovered, first, grow, shrink, workers, tops = [], [], [], [], [], [], []
     for _ in range(ROUNDS):
         with ThreadPoolExecutor() as pool:
             by_hand.append(timed(lambda: list(pool.map(size_by_hand, nodes))))
@@ -59,6 +93,7 @@ def measure(kind: KindCluster) -> None:
         for _ in range(3):
             grow.append(timed(kind.nodefit, "set", "--memory=5g"))
             shrink.append(timed(kind.nodefit, "set", "--memory=4g"))
+        tops += [timed(kind.nodefit, "top") for _ in range(5)]
         pairs = [(timed(kind.nodefit, "status"), timed(kind.kubectl, "get", "nodes")) for _ in range(20)]
         kind.nodefit("uninstall")
     report("kind: updates and kubelet restarts by hand", summary(by_hand))
@@ -68,6 +103,7 @@ def measure(kind: KindCluster) -> None:
     compare("kind: the first set, against that", first, recovered)
     compare("kind: the next set, growing, against the first", grow, first)
     compare("kind: the next set, shrinking, against the first", shrink, first)
+    report("kind: top", summary(tops))
     report("kind: kubectl get nodes", summary([theirs for _, theirs in pairs]))
     compare("kind: status, against that", [ours for ours, _ in pairs], [theirs for _, theirs in pairs])
 
@@ -77,6 +113,7 @@ def run() -> None:
     try:
         kind.turn_policy_on()
         measure(kind.wait_settled())
-        price_status(kind)
+        compare_releases(kind)
+        price_pod_view(kind)
     finally:
         kind.remove()

@@ -25,7 +25,9 @@ def states(cluster):
 def test_an_apply_whose_spec_is_replaced_says_so(main, light, proxy):
     proxy.rule = lambda exchange: exchange.path.endswith("/update") and exchange.refuse(503)
     with ThreadPoolExecutor() as pool:
-        loser = pool.submit(apply, main, profile("small", [light], limits={"pids": 100}), flags=[proxy.endpoint], status=1)
+        loser = pool.submit(
+            apply, main, profile("small", [light], limits={"pids": 100}), flags=[proxy.endpoint], status=1
+        )
         eventually(lambda: main.find(f"{PROFILES}/small"))
         main.patch(f"{PROFILES}/small", {"spec": {"limits": {"pids": 200}}})
     apply(main, profile("small", [light], limits={"pids": 200}))

@@ -125,6 +125,7 @@ class ModelContainer final : public controller::NodeContainer {
       return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
     }
     machine_.files = change.settings;
+    machine_.diskAwaitsStart |= change.settings.empty() && !change.restart && !model_.nodes.find(machine_.name);
     if (!wasRunning_) return {};
     machine_.shown = change.settings;
     // A kubelet with mounts of its own cannot be given one while it runs.

@@ -294,9 +294,10 @@ void restoreByHand(Model& model, Machine& machine) {
   model.disturb(machine);
   Bystander command(model);
   const auto container = command.engine.containerOf(machine.name);
+  const bool hangs = model.now < machine.hangsUntil;
   const auto restored =
       controller::restoreThroughEngine(container, true, command.process, [](std::string_view /*what*/) {});
-  require(restored || machine.readOnly, "restore fails: {}", restored ? "" : restored.error().message);
+  require(restored || machine.readOnly || hangs, "restore fails: {}", restored ? "" : restored.error().message);
   require(!machine.isStarved(), "restore leaves {} starved", machine.name);
   if (restored && restored->kubeletSynced) checkRestoredTick(model, machine, controller::observeRestored(*container));
 }

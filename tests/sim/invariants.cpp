@@ -84,7 +84,7 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
         "its kubelet has not restarted, and so is");
   check(machine.shown.memory == (synced ? size.limits.memory : std::nullopt), "its kubelet's memory is");
   check(machine.shown.allocatableCpu.has_value() == (synced && size.limits.usableCpu()), "its kubelet's CPU is");
-  check(machine.disk == size.limits.disk, "its disk is");
+  check(machine.disk == size.limits.disk || (machine.diskAwaitsStart && !size.limits.disk), "its disk is");
   check(machine.shown.bandwidth == size.limits.bandwidth, "its link is");
   check(scoresForItsSize(machine), "its OOM scores are");
   const bool keepsMetric = model.kubeletMinor < 35 || machine.restart != api::Restart::Alone;
@@ -310,7 +310,8 @@ void checkSameAs(const Model& model, const Model& fresh) {
     if (machine.kubeletHasDied && found->currentCondition().reason == api::Reason::NodeStarved) continue;
     // Who gets the last slice, and whether a node under a total can grow, depends on the nodes that are stuck.
     const api::ProfileSpec& spec = fresh.profiles.find(wanted->assignment.profile)->spec;
-    const bool hasCeiling = std::ranges::any_of(model.profiles.objects, [](const auto& entry) { return entry.second->spec.total.isCeiling; });
+    const bool hasCeiling = std::ranges::any_of(model.profiles.objects,
+                                                [](const auto& entry) { return entry.second->spec.total.isCeiling; });
     if ((spec.pinning || !spec.total.empty() || hasCeiling) && (isContested(model) || isContested(fresh))) continue;
     reach(model, "the end is that of a fresh apply");
     require(api::isReady(found->currentCondition().reason), "a fresh apply sizes {}, but here: {}", name,

@@ -38,11 +38,11 @@ std::map<std::string, std::int64_t> thingsToReach() {
                  "remove the taint", "resize", "resize a kubelet live", "restart a kubelet", "update an object",
                  "write a Node", "write the record"});
   add("fault", {"a write is ignored", "reconciles overlap", "the process dies"});
-  add("check", {"a disk is allowed and has room", "a node has its size", "a refused node has its previous size", "a restart is needed and allowed",
-                "a safe shrink leaves room", "a tick of restored is true", "a tick of status is true",
-                "a trial is recorded first", "no more is advertised than there is", "originals are stored first",
-                "plan foretells apply", "pods fit at rest", "slices are disjoint", "the end is that of a fresh apply",
-                "what plan does not name is left alone"});
+  add("check", {"a disk is allowed and has room", "a node has its size", "a refused node has its previous size",
+                "a restart is needed and allowed", "a safe shrink leaves room", "a tick of restored is true",
+                "a tick of status is true", "a trial is recorded first", "no more is advertised than there is",
+                "originals are stored first", "plan foretells apply", "pods fit at rest", "slices are disjoint",
+                "the end is that of a fresh apply", "what plan does not name is left alone"});
   return things;
 }
 

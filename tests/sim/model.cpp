@@ -111,6 +111,7 @@ void Model::startContainer(Machine& machine) {
   machine.running = true;
   machine.startedAt = wallTime() + std::chrono::microseconds(++serial);
   machine.disk = machine.files.disk;
+  machine.diskAwaitsStart = false;
   machine.startKubelet();
   engineEvents.push_back(machine.name);
 }

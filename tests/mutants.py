@@ -1,0 +1,100 @@
+"""Breaks the core in one place at a time, in a copy of the tree, and fails unless the fast tests notice each.
+
+python3 tests/mutants.py [NAME...]
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SIZER = "controller/reconcile/node_sizer.cpp"
+WRITES = "controller/reconcile/container_writes.cpp"
+# By name: the file, a text in it, and what takes its place.
+MUTANTS = {
+    "limits-not-read-back": (WRITES, "return plan::checkReadBack(*node.seen.container, changes);", "return {};"),
+    "record-not-read-back": (
+        WRITES,
+        "  if (isStored()) return {};\n  return api",
+        "  if (true) return {};\n  return api",
+    ),
+    "trial-not-taken-back": (WRITES, "TRY(setLimits(node, plan::limitsToTakeBack(node.seen)));", ""),
+    "no-intent": (SIZER, "TRY(recordIntent(plan));", ""),
+    "no-trial": (SIZER, "record.trial = std::move(trial);", ""),
+    "no-second-check": (
+        SIZER,
+        "TRY(writeNode(*plan.lowerNode));\n    TRY(checkFit(plan));",
+        "TRY(writeNode(*plan.lowerNode));",
+    ),
+    "node-not-lowered-first": (SIZER, "if (plan.lowerNode) {", "if (false) {"),
+    "not-raised-first": (SIZER, "TRY(raiseFirst());", ""),
+    "no-lease": (SIZER, "if (context_.mayWrite()) return {};", "if (true) return {};"),
+    "originals-kept": (SIZER, "TRY(recordArrival(plan));", ""),
+    "taint-kept": (SIZER, "TRY(removeStartupTaint());", ""),
+    "labels-not-written": (SIZER, "if (!labelling) return {};", "if (true) return {};"),
+    "pod-view-not-lowered": (SIZER, "if (plan.lowerPodView) TRY", "if (false) TRY"),
+    "swap-not-restored": (
+        "src/plan/node_plan.cpp",
+        "  if (wanted.cpu) wanted.cpu",
+        "  if (!size.limits.swap) wanted.swap.reset();\n  if (wanted.cpu) wanted.cpu",
+    ),
+    "disk-moved-unasked": ("src/plan/disk.cpp", "if (wanted.mayRestartNode) return {};", "if (wanted.disk) return {};"),
+    "disk-too-small": ("src/plan/shrink_guard.cpp", "if (disk) TRY", "if (false) TRY"),
+    "safe-is-force": ("src/plan/shrink_guard.cpp", "if (!forced) TRY(checkFit", "if (false) TRY(checkFit"),
+    "control-plane-unguarded": ("src/plan/shrink_guard.cpp", "if (controlPlane) TRY", "if (false) TRY"),
+    "dead-kubelet-is-ready": ("src/plan/conclusion.cpp", "if (!arrival.shortfall) arrival", "if (false) arrival"),
+    "share-grows-at-once": (
+        "src/plan/shares.cpp",
+        "if (std::ranges::none_of(nodes, hasYetToShrink)) return;",
+        "if (true) return;",
+    ),
+    "own-threshold-dropped": (
+        "src/plan/kubelet_rules.cpp",
+        "evictionMemory.value_or(kept);",
+        "evictionMemory.value_or(api::Bytes{});",
+    ),
+}
+
+
+def succeeds(tree: Path, *command: str) -> bool:
+    try:
+        return subprocess.run(command, cwd=tree, capture_output=True, timeout=1800).returncode == 0
+    except subprocess.TimeoutExpired:
+        return False
+
+
+def who_notices(tree: Path) -> str:
+    if not succeeds(tree, "cmake", "--build", "build", "--parallel", "2", "--target", "unit_tests", "simulate"):
+        sys.exit("it does not compile")
+    if not succeeds(tree, "build/tests/unit/unit_tests", "--gtest_fail_fast"):
+        return "the unit tests"
+    return "" if succeeds(tree, "build/tests/sim/simulate", "1000") else "the simulator"
+
+
+def survives(tree: Path, name: str) -> bool:
+    path, text, replacement = MUTANTS[name]
+    whole = (tree / path).read_text()
+    if text not in whole:
+        sys.exit(f"{name}: {path} no longer has {text!r}")
+    (tree / path).write_text(whole.replace(text, replacement, 1))
+    noticed_by = who_notices(tree)
+    (tree / path).write_text(whole)
+    print(f"{name}: noticed by {noticed_by or 'NOTHING'}", flush=True)
+    return not noticed_by
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        tree = Path(folder) / "tree"
+        shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(".git", "build", "build-*"))
+        options = "-DNODEFIT_TESTS=ON", "-DNODEFIT_AGENT_ARCHITECTURES=amd64", "-DCMAKE_BUILD_TYPE=None"
+        if not succeeds(tree, "cmake", "-S", ".", "-B", "build", *options) or who_notices(tree):
+            sys.exit("the tests fail with nothing broken")
+        survivors = [name for name in sys.argv[1:] or MUTANTS if survives(tree, name)]
+    sys.exit(f"nothing notices {', '.join(survivors)}" if survivors else 0)
+
+
+if __name__ == "__main__":
+    main()
