@@ -101,6 +101,15 @@ void concludeOutcome(const api::Binding& binding, const Outcome& outcome, NodeMe
   }
 }
 
+/// A node gets a new machine ID at each start, and its Node has the old one until the kubelet can report again.
+Condition conditionOfObstacle(const Condition& obstacle, const NodeMemory& memory, Time now) {
+  const std::optional<Recovery>& recovery = memory.change.recovery;
+  const bool hasJustRestarted =
+      recovery && recovery->ofWholeNode && now - recovery->restartedAt < std::chrono::minutes(2);
+  if (obstacle.reason != api::Reason::ContainerNotFound || !hasJustRestarted) return obstacle;
+  return {api::Reason::Waiting, "for its Node to report again"};
+}
+
 std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& report, const NodeMemory& memory,
                                  Time now) {
   const bool polls = report.container && !report.container->announcesUpdates;
@@ -196,7 +205,7 @@ Conclusion conclude(const api::Binding& binding, const Report& report, NodeMemor
   Conclusion conclusion{.status = binding.status};
   if (report.container) conclusion.status.container = report.container->name;
   if (report.outcome) concludeOutcome(binding, *report.outcome, memory, now, conclusion);
-  if (report.obstacle) conclusion.condition = *report.obstacle;
+  if (report.obstacle) conclusion.condition = conditionOfObstacle(*report.obstacle, memory, now);
   const bool hasArrived = report.outcome && report.outcome->result && !report.outcome->target.failure;
   const bool isAtRest =
       hasArrived && !api::isInProgress(conclusion.condition.reason) && !api::isTransient(conclusion.condition.reason);

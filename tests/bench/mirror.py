@@ -6,7 +6,7 @@ import subprocess
 import time
 from typing import Any
 
-import yaml
+import yaml  # type: ignore[import]
 
 from bench.timing import report
 from harness.sandbox import NODEFIT, STATE

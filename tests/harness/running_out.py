@@ -43,7 +43,7 @@ def megabits_a_second(cluster: Cluster, pod: str, node: Node, inwards: bool, sec
     """Between a pod and this process, at the receiver, after a second in which TCP finds its pace."""
     network = next(iter(node.inspect()["NetworkSettings"]["Networks"].values()))
     gateway = network["Gateway"]
-    run("ip", "route", "replace", node.object()["spec"]["podCIDR"], "via", network["IPAddress"])
+    run("ip", "route", "replace", cluster.pod(pod)["podIP"], "via", network["IPAddress"])
     with socket.create_server((gateway, 0)) as server:
         client = f"nc {gateway} {server.getsockname()[1]}"
         script = f"sleep {seconds + 1.5} | {client} >/dev/null" if inwards else f"{client} </dev/zero"
@@ -62,4 +62,5 @@ def megabits_a_second(cluster: Cluster, pod: str, node: Node, inwards: bool, sec
                 count = connection.send(block) if inwards else len(connection.recv(1 << 20))
                 moved += count if now >= began else 0
         thread.join()
+    print(f"{moved * 8 / seconds / 1e6:.1f} Mbit/s")
     return moved * 8 / seconds / 1e6

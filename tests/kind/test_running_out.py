@@ -168,6 +168,7 @@ def test_a_kill_at_any_step_of_a_move_loses_nothing(kind, node):
         command.kill()
         command.wait()
         node.engine.cli("start", node.name)
+        node.wait_ready()
         kind.nodefit("set", node.name, f"--disk={disk}", "--cpus=2", "--allow-restart")
         assert (kind.in_pod("keeper", "cat /data/kept"), images(node)) == (kept, images_before)
         assert top(kind, node)["resources"]["disk"]["limit"] == {"2g": 2 * GI, "3g": 3 * GI, "none": None}[disk]
