@@ -201,8 +201,9 @@ class CommandLine {
                                                "Print the config of a kind cluster for these pools; needs no cluster");
     const auto readVersion = [&request](const std::string& typed) {
       request.kubernetesMinor = static_cast<int>(toInteger(cut(cut(typed, '.').second, '.').first).value_or(0));
-      if (request.kubernetesMinor == 0)
+      if (request.kubernetesMinor == 0) {
         throw CLI::ValidationError("--kubernetes-version", quote(typed) + " is not such as 1.36");
+      }
     };
     mirror
         ->add_option_function<std::string>("--kubernetes-version", readVersion,

@@ -74,10 +74,7 @@ case $mode in
     step "Unit tests"
     build/tests/unit/unit_tests --gtest_brief=1
     wait_for_background
-    # shellcheck disable=SC2016 # For the inner shell.
-    in_background "The simulator and the linters" nice -n 19 sh -ec \
-      'for release in first second; do ! hack/released.sh --check $release || hack/released.sh $release >/dev/null; done
-       build/tests/sim/simulate 10000; hack/lint.sh'
+    in_background "The simulator and the linters" nice -n 19 sh -ec 'build/tests/sim/simulate 10000; hack/lint.sh'
     step "End-to-end tests"
     on_stand_ins_and_kind "$@"
     ;;

@@ -15,8 +15,9 @@ Change changeFor(std::vector<ProfileFile> files, bool prune, const StoredProfile
 }
 
 void sayPruned(const Change& change, std::string_view verb) {
-  for (const std::string& name : change.deleted)
+  for (const std::string& name : change.deleted) {
     say(fmt::format("{} profile {}, which the files no longer hold.", verb, name));
+  }
 }
 
 }  // namespace

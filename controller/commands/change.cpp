@@ -87,8 +87,9 @@ Json lastingSpecOf(const Value& profile) {
     return isOurEntry(entry) && entry["fieldsV1"]["f:spec"]["f:shrinkPolicy"];
   };
   Json spec = profile["spec"].json();
-  if (profile["metadata"]["labels"][kMadeBy] && std::ranges::any_of(managersOfSpec(profile), ownsPolicy))
+  if (profile["metadata"]["labels"][kMadeBy] && std::ranges::any_of(managersOfSpec(profile), ownsPolicy)) {
     spec.erase("shrinkPolicy");
+  }
   return spec;
 }
 

@@ -67,8 +67,9 @@ Result<> uninstall(const Options& options, const std::stop_token& stop) {
   TRY(capacity::removePolicy(client));
   TRY(controller::removeCrds(client, stop));
   TRY(client.removeIfPresent(controller::kLeasePath));
-  if (const Result<> removed = client.removeIfPresent(kJournalPath); !failedWith(removed, ErrorKind::Denied))
+  if (const Result<> removed = client.removeIfPresent(kJournalPath); !failedWith(removed, ErrorKind::Denied)) {
     TRY(removed);
+  }
   say("Removed the CRDs, the admission policy and the Lease.");
   if (!holder.empty()) {
     sayStep(Tone::Waiting, fmt::format("the operator {} still runs; remove it with `helm uninstall` or `kubectl delete "

@@ -100,8 +100,9 @@ Journal Journal::after(const Change& change, const StoredProfiles& stored) const
       return api::meaningOf(api::decodeProfile(stored.at(name)).conditions.ready.reason).rollBack ==
              api::RollBack::AtOnce;
     };
-    if (isOurs && written && wasRefused() && !haveSameSpec(entries_.at(name).before, written))
+    if (isOurs && written && wasRefused() && !haveSameSpec(entries_.at(name).before, written)) {
       before = entries_.at(name).before;
+    }
     next.lastCommand_ = lastCommand_ + 1;
     next.entries_[name] = {next.lastCommand_, before, written};
   };
@@ -126,8 +127,9 @@ Result<Change> Journal::undo(const std::vector<std::string>& names, const Stored
   for (const auto& [node, key, before, after] : meansLabels ? nodeLabels_ : std::vector<LabelEdit>()) {
     change.nodeLabels.push_back({node, key, after, before});
   }
-  if (meant.empty() && change.nodeLabels.empty())
+  if (meant.empty() && change.nodeLabels.empty()) {
     return fail(ErrorKind::NotFound, "there is no command to take back in this cluster");
+  }
   for (const std::string& name : meant) {
     if (!entries_.contains(name) && !stored.contains(name)) {
       return fail(ErrorKind::NotFound, "there is no profile {}; see `kubectl get nrp`", quote(name));
@@ -172,9 +174,10 @@ Result<Found> readFound(kube::Client& client, const std::stop_token& stop) {
     const Result<Value> map = client.get(kJournalPath);
     if (!failedWith(map, ErrorKind::NotFound) && !failedWith(map, ErrorKind::Denied)) TRY(map);
     if (failedWith(map, ErrorKind::Denied)) found.journalVersion = std::unexpected(map.error());
-    if (map)
+    if (map) {
       found = {.journal = Journal::parse((*map)["data"]["journal"].text()),
                .journalVersion = (*map)["metadata"]["resourceVersion"].text()};
+    }
     found.profiles = TRY(readStoredProfiles(client));
     const auto written = parseTime(map.value_or(Value())["data"]["written"].text());
     const bool mayBeWriting = written > std::chrono::system_clock::now() - std::chrono::seconds(5) &&

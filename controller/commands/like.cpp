@@ -49,8 +49,9 @@ Result<api::ModelNode> chooseModel(const std::vector<api::ModelNode>& nodes, con
   const auto named = std::ranges::find(nodes, name, &api::ModelNode::name);
   if (!name.empty() && named != nodes.end()) return *named;
   std::vector<std::string> names;
-  for (const api::ModelNode& node : std::span(nodes).first(std::min(nodes.size(), kMostNamed)))
+  for (const api::ModelNode& node : std::span(nodes).first(std::min(nodes.size(), kMostNamed))) {
     names.push_back(quote(node.name));
+  }
   return fail(
       ErrorKind::Invalid, "{}: {}{}; choose one with --like-node NAME, or copy them all with `nodefit mirror`",
       name.empty() ? fmt::format("its {} Nodes differ", nodes.size()) : "it has no Node " + quote(name) + ", but",
@@ -79,9 +80,10 @@ Likeness likenessOf(const api::ModelNode& model, const api::Host& host) {
 
 Result<Likeness> likenessOn(controller::Manager& manager, const api::ModelNode& model) {
   Likeness likeness = likenessOf(model, smallestHost(*manager.inventory));
-  if (likeness.needsPolicy)
+  if (likeness.needsPolicy) {
     TRY(requirePolicy(manager,
                       "--like: that Node is larger than the host; copy a smaller one, or to advertise its size"));
+  }
   return likeness;
 }
 

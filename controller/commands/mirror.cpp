@@ -17,8 +17,9 @@ constexpr int kPriorityOfMirror = 2500;
 
 Result<> sayKindConfig(const plan::Pools& pools, const MirrorRequest& request) {
   const int minor = request.kubernetesMinor;
-  if (minor < 32)
+  if (minor < 32) {
     return fail(ErrorKind::Invalid, "Kubernetes 1.{} cannot advertise another Node's size; use 1.32 or later", minor);
+  }
   Json config{{"apiVersion", "kind.x-k8s.io/v1alpha4"}, {"kind", "Cluster"}, {"nodes", {{{"role", "control-plane"}}}}};
   for (const plan::PoolZone& zone : pools.zones) {
     const Json worker{{"role", "worker"}, {"labels", plan::workerLabelsOf(zone)}};
@@ -128,15 +129,18 @@ class MirrorPlanner {
       }
     }
     sayTable(table);
-    for (const auto& [what, names] : pools_.leftOut)
+    for (const auto& [what, names] : pools_.leftOut) {
       say(fmt::format("Left out, {}: {}.", what, join(std::vector(names.begin(), names.end()), ", ")));
-    for (const std::string& name : change.deleted)
+    }
+    for (const std::string& name : change.deleted) {
       say(fmt::format("Deleting profile {}, whose pool the file no longer holds.", name));
+    }
     for (const auto& [worker, labels] : workers_) {
-      if (labels.empty())
+      if (labels.empty()) {
         sayStep(
             Tone::Waiting,
             fmt::format("warning: {0} stands for no pool, and pods can land on it; see `kubectl cordon {0}`", worker));
+      }
     }
   }
 

@@ -18,8 +18,8 @@ Result<std::vector<api::ModelNode>> readModelNodes(const std::string& path) {
   TRY(visitListItems(text, source, [&](const Value& object) {
     // A Node that is still joining has no capacity yet, and a support bundle may hold other objects too.
     Result<api::ModelNode> node = api::decodeModelNode(object);
-    if (node) nodes.push_back(*std::move(node));
     if (!node && !passedOver) passedOver = node.error();
+    if (node) nodes.push_back(*std::move(node));
   }));
   if (!nodes.empty()) return nodes;
   return fail(ErrorKind::Invalid, "{}: {}; {}", source, passedOver ? passedOver->message : "it holds no Node", kFix);

@@ -19,8 +19,9 @@ api::Checked<> measureLoad(controller::Manager& manager, NodeReport& node, NodeL
   using api::Reason;
   TRY(locate(manager, node, Identify::Unrecorded));
   const plan::ObservedContainer container = TRY(withReason(Reason::RuntimeUnavailable, node.container->inspect()));
-  if (!container.running)
+  if (!container.running) {
     return api::refuse(Reason::ContainerNotRunning, "the container {} is stopped or paused; start it", container.name);
+  }
   load.limits = container.limits;
   const bool isPinned = node.binding && node.binding->assignment.size.limits.cpus;
   if (isPinned) load.limits.cpu = container.limits.usableCpu();
@@ -51,8 +52,9 @@ std::vector<NodeLoad> measureLoads(controller::Manager& manager, std::vector<Nod
   std::vector<NodeLoad> loads(nodes.size());
   controller::forEachInParallel(nodes.size(), kMostAtOnce, [&](std::size_t i) {
     loads[i] = {nodes[i].name, nodes[i].clusterId};
-    if (const api::Checked<> measured = measureLoad(manager, nodes[i], loads[i]); !measured)
+    if (const api::Checked<> measured = measureLoad(manager, nodes[i], loads[i]); !measured) {
       loads[i].error = measured.error().message;
+    }
   });
   return loads;
 }
@@ -66,13 +68,15 @@ std::string renderLoads(const std::vector<NodeLoad>& loads) {
     };
     api::forEachLimit([&](const auto& limit) {
       const auto& used = limit.in(load.sample.used);
-      if (used)
+      if (used) {
         page.add(kUsed, labels({{"resource", std::string(limit.name)}}),
                  static_cast<double>(used->quantity().milli()) / 1000);
+      }
     });
     for (const auto& [resource, share] : load.sample.stalls) page.add(kStall, labels({{"resource", resource}}), share);
-    for (const plan::Mishap& mishap : load.mishaps)
+    for (const plan::Mishap& mishap : load.mishaps) {
       page.add(kMishaps, labels({{"kind", mishap.kind}, {"cause", mishap.cause}}), 1);
+    }
     if (!load.error.empty()) continue;
     page.add(kPeriods, labels({}), static_cast<double>(load.sample.throttling.periods));
     page.add(kThrottledPeriods, labels({}), static_cast<double>(load.sample.throttling.throttledPeriods));

@@ -42,8 +42,9 @@ std::vector<NodeReport> listNodes(controller::Manager& manager, const plan::Flee
   clusters.try_emplace(manager.owner, manager.clusters.own().nodes());
   for (const auto& [clusterId, nodes] : clusters) {
     for (const auto& node : nodes) {
-      if (!bound.contains(api::bindingName(clusterId, node->name)))
+      if (!bound.contains(api::bindingName(clusterId, node->name))) {
         reports.push_back({node->name, clusterId, nullptr, node});
+      }
     }
   }
   return reports;

@@ -138,8 +138,9 @@ std::vector<std::string> Rollout::conclude() const {
   }
   for (const auto& [name, before] : failures.empty() ? others_ : std::map<std::string, api::Assignment>()) {
     const auto [reason, message] = conditionOfOther(name);
-    if (!api::isReady(reason))
+    if (!api::isReady(reason)) {
       failures.push_back(fmt::format("node {} is not ready: {}: {}", before.nodeName, api::nameOf(reason), message));
+    }
   }
   return failures;
 }

@@ -172,8 +172,9 @@ class ProfileEditor {
       const auto isLimit = [&resource](const SizeEdit& one) {
         return one.section == "limits" && one.field == resource;
       };
-      if (std::ranges::none_of(editsFor(true), isLimit))
+      if (std::ranges::none_of(editsFor(true), isLimit)) {
         size["limits"][resource] = wanted_[node.name]["limits"][resource];
+      }
     }
     return size == wanted_[node.name];
   }

@@ -79,8 +79,9 @@ Result<Json> readRate(std::string_view typed) {
     for (const char* suffix : {"", "bit", "bit/s", "bps"}) {
       const auto amount = api::Quantity::parse(number + prefix);
       // A capital B is bytes.
-      if (amount && !unit.contains('B') && lowerCase(unit) == lowerCase(prefix) + suffix)
+      if (amount && !unit.contains('B') && lowerCase(unit) == lowerCase(prefix) + suffix) {
         return api::BitRate::of(*amount).text();
+      }
     }
   }
   return fail(ErrorKind::Invalid, "{} is not a rate; write bits a second, such as 50M or 1G", quote(typed));
@@ -228,8 +229,9 @@ Result<SizeEdits> readSizeFlag(const SizeFlag& flag, std::string_view typed) {
   if (typed == "none") return SizeEdits{{flag.section}};
   const auto read = flag.kind == Labels ? readLabel : readTaint;
   SizeEdits edits;
-  for (const std::string_view item : split(typed, ','))
+  for (const std::string_view item : split(typed, ',')) {
     edits.push_back(TRY(flag.kind == Resources ? readResource(item) : read(item)));
+  }
   return edits;
 }
 
@@ -257,7 +259,7 @@ std::string inTermsOfFlags(std::string message) {
   for (const SizeFlag& flag : kSizeFlags) {
     if (*flag.field != '\0') words.emplace_back(fmt::format("{}.{}", flag.section, flag.field), flag.name);
   }
-  std::ranges::stable_sort(words, std::greater(), [](const auto& pair) { return pair.first.size(); });
+  std::ranges::sort(words, std::greater(), [](const auto& pair) { return pair.first.size(); });
   for (const auto& [field, flag] : words) {
     for (auto at = message.find(field); at != std::string::npos; at = message.find(field, at + flag.size())) {
       message.replace(at, field.size(), flag);

@@ -20,6 +20,13 @@ struct Reading {
   bool drift = false;
 };
 
+std::optional<std::int64_t> shownBy(const NodeReport& report, const api::NodeResource& figure) {
+  if (!report.node) return std::nullopt;
+  const auto amount = report.node->shown(figure.resource == "swap" ? api::NodeResource::swap() : figure);
+  if (!amount) return std::nullopt;
+  return figure.resource == api::kCpu ? amount->milli() : amount->units();
+}
+
 std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& used) {
   const api::Size size = report.binding ? report.binding->assignment.size : api::Size{};
   api::Limits declared = size.limits;
@@ -40,16 +47,9 @@ std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& use
     if (resource != api::kCpu && resource != api::kMemory) readings.push_back({resource, amount.units()});
   }
   for (Reading& reading : readings) {
-    const auto shown = [&](const api::NodeResource& figure) -> std::optional<std::int64_t> {
-      const auto amount = report.node
-                              ? report.node->shown(reading.resource == "swap" ? api::NodeResource::swap() : figure)
-                              : std::nullopt;
-      if (!amount) return std::nullopt;
-      return reading.resource == api::kCpu ? amount->milli() : amount->units();
-    };
     const std::string_view onNode = reading.resource == "disk" ? api::kStorage : reading.resource;
-    reading.advertised = shown(api::NodeResource::allocatable(onNode));
-    reading.capacity = shown(api::NodeResource::capacity(onNode));
+    reading.advertised = shownBy(report, api::NodeResource::allocatable(onNode));
+    reading.capacity = shownBy(report, api::NodeResource::capacity(onNode));
     reading.drift = report.state.drifted.contains(reading.resource);
   }
   return readings;

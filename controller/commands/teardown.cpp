@@ -46,9 +46,10 @@ bool Teardown::poll() {
 
 std::vector<std::string> Teardown::conclude() const {
   if (finished_) {
-    if (!profiles_.empty())
+    if (!profiles_.empty()) {
       say(fmt::format("Deleted {}{}{}.", counted(deleted_.size(), "profile"), deleted_.empty() ? "" : ": ",
                       join(deleted_, ", ")));
+    }
     if (faults_ > 0) return {fmt::format("{} not yet as it was found; see above", counted(faults_, "node"))};
     return {};
   }

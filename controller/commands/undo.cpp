@@ -16,8 +16,9 @@ Result<> undo(const Options& options, const std::stop_token& stop) {
     for (const ProfileFile& file : change.stored) {
       say(fmt::format("Giving profile {} back {}.", file.profile.meta.name, file.profile.spec.text()));
     }
-    for (const std::string& name : change.deleted)
+    for (const std::string& name : change.deleted) {
       say(fmt::format("Deleting profile {}, which that command made.", name));
+    }
     foreseen.sayWarnings();
     return PlannedChange{change};
   };

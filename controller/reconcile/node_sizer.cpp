@@ -212,6 +212,7 @@ Checked<> NodeSizer::restartKubelet(const plan::NodePlan& plan, const api::Kubel
 /// A node that has been given less must show that it still works. The refusal names who is silent.
 Checked<> NodeSizer::checkAnswers() {
   if (!plan::isOnTrial(seen_) || !seen_.record.trial || seen_.run() == WallTime()) return {};
+  const bool kubeletWasHealthy = seen_.record.trial->kubeletWasHealthy;
   if (seen_.isControlPlane()) {
     memory_.change.onTrialSince = memory_.change.onTrialSince.value_or(context_.process.now());
     const Result<> pong = node_.cluster->ping();
@@ -221,7 +222,7 @@ Checked<> NodeSizer::checkAnswers() {
   const Result<api::KubeletPulse> pulse = node_.container->pingKubelet();
   if (failedWith(pulse, ErrorKind::NotFound)) return {};  // It can have no agent.
   const bool isHealthy = TRY(withReason(Reason::RuntimeUnavailable, pulse)).healthy;
-  if (isHealthy || !seen_.record.trial->kubeletWasHealthy) return {};
+  if (isHealthy || !kubeletWasHealthy) return {};
   return api::refuse(Reason::NodeUnresponsive, "the node");
 }
 

@@ -130,8 +130,9 @@ std::string foreignMount(const Root& files) {
 
 std::string diskObstacle(const System& node) {
   const Root& files = node.files;
-  if (!files.isFolder("/run/systemd/system") || isBeforeContainerd(files))
+  if (!files.isFolder("/run/systemd/system") || isBeforeContainerd(files)) {
     return "it does not run containerd under systemd";
+  }
   if (!files.exists("/dev/loop-control")) return "it has no loop devices";
   if (!node.kernel.run({"mkfs.ext4", "-V"})) return "it has no mkfs.ext4";
   if (const std::string mount = foreignMount(files); !mount.empty()) return quote(mount) + " is a mount of its own";

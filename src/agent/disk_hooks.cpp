@@ -39,8 +39,9 @@ Result<> removeDiskHooks(const System& node) {
 }  // namespace
 
 Result<> tendDisk(const System& node, const api::KubeletSettings& settings) {
-  if (!settings.disk && !hasDiskImage(node.files))
+  if (!settings.disk && !hasDiskImage(node.files)) {
     return node.files.exists(kDiskHome) ? removeDiskHooks(node) : Result<>();
+  }
   bool changed = false;
   for (const OwnFile& hook : diskHooks(node.files)) changed |= TRY(putFile(node.files, hook));
   if (changed) TRY(node.kernel.run({"systemctl", "daemon-reload"}));

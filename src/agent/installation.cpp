@@ -33,13 +33,13 @@ Result<> install(const System& node, Launcher& launcher, const api::KubeletSetti
   if (!settings.empty()) {
     const bool isNewAgent = TRY(putFile(node.files, agentAt(node.files, path::kAgent, true)));
     if (isNewAgent) TRY(stopFollower(node));
-    TRY(putFile(node.files, settingsFile));
+    std::ignore = TRY(putFile(node.files, settingsFile));
   }
   bool hooksChanged = wasInterrupted;
   for (const OwnFile& hook : launcher.hooksFor(settings)) hooksChanged |= TRY(putFile(node.files, hook));
   if (hooksChanged) TRY(launcher.hooksChanged());
   TRY(removeScripts(node, launcher.runtime()));
-  TRY(putFile(node.files, settingsFile));
+  std::ignore = TRY(putFile(node.files, settingsFile));
   return tendDisk(node, settings);
 }
 

@@ -78,8 +78,9 @@ Result<> addQueues(const System& node, api::BitRate rate) {
 }
 
 Result<> removeQueues(const System& node) {
-  if (filtersOfLink(node).contains(kRedirectPreference))
+  if (filtersOfLink(node).contains(kRedirectPreference)) {
     TRY(runLine(node, fmt::format("tc filter del dev {} ingress pref {}", kLink, kRedirectPreference)));
+  }
   // It stays if somebody else has come to use it.
   if (filtersOfLink(node).empty()) std::ignore = runLine(node, fmt::format("tc qdisc del dev {} ingress", kLink));
   if (bucketRate(node, kLink)) TRY(runLine(node, fmt::format("tc qdisc del dev {} root", kLink)));
@@ -92,8 +93,9 @@ Result<> removeQueues(const System& node) {
 Result<> shapeLink(const System& node, std::optional<api::BitRate> rate) {
   if (!rate) return hasInlet(node.files) ? removeQueues(node) : Result<>();
   if (shapedRate(node, rate) == rate) return {};
-  if (const std::string obstacle = linkObstacle(node); !obstacle.empty())
+  if (const std::string obstacle = linkObstacle(node); !obstacle.empty()) {
     return fail(ErrorKind::Failed, "{}", obstacle);
+  }
   TRY(removeQueues(node));
   Result<> added = addQueues(node, *rate);
   if (!added) std::ignore = removeQueues(node);
@@ -110,9 +112,10 @@ std::optional<api::BitRate> shapedRate(const System& node, std::optional<api::Bi
 
 std::string linkObstacle(const System& node) {
   const Result<std::vector<Value>> queues = queuesOf(node, kLink);
-  if (!queues)
+  if (!queues) {
     return fmt::format("limits.bandwidth needs tc and {} in the node ({}); remove it for this node", kLink,
                        queues.error().message);
+  }
   for (const Value& queue : *queues) {
     const std::string handle = queue["handle"].text();
     const bool isForeignRoot = queue["root"].isTrue() && handle != kBucketHandle && handle != "0:";

@@ -52,8 +52,9 @@ bool rescoreNewContainer(const Root& files, Json& specification, api::Bytes then
 void rescoreRunningContainers(Root& files, const std::string& bundles, api::Bytes then, api::Bytes now) {
   if (then == now) return;
   std::map<Pid, std::string> cgroupsOf;
-  for (const Pid process : allProcesses(files))
+  for (const Pid process : allProcesses(files)) {
     cgroupsOf[process] = files.read(fmt::format("/proc/{}/cgroup", process));
+  }
   for (const std::string& bundle : files.list(bundles)) {
     const std::string score = files.readWord(scoreFileOf(toInteger(files.readWord(bundle + "/init.pid")).value_or(0)));
     const int old = static_cast<int>(toInteger(score).value_or(0));

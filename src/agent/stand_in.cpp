@@ -23,9 +23,10 @@ Program startUnderSystemd(const System& node, const Words& command) {
   const Program kubelet{.paths = {command.front()}, .arguments = command};
   node.kernel.fallBackTo(kubelet);
   Systemd systemd(node);
-  if (systemd.followUnit())
+  if (systemd.followUnit()) {
     return {.paths = {"/bin/systemctl", "/usr/bin/systemctl"},
             .arguments = {"systemctl", "restart", "--no-block", "kubelet.service"}};
+  }
   return systemd.prepareKubelet(kubelet);
 }
 
@@ -47,12 +48,14 @@ void tendDiskInTurn(const System& node) {
 Program doJob(const System& node, const Words& arguments) {
   const std::string job = arguments.size() > 1 ? arguments[1] : "";
   if (job == "await-k0s") std::ignore = K0s(node).wrapOnceUnpacked();
-  if (job == "arrange-disk" && isBeforeContainerd(node.files))
+  if (job == "arrange-disk" && isBeforeContainerd(node.files)) {
     std::ignore = arrangeDisk(node, settingsIn(node.files, path::kSettings));
+  }
   if (job == "tend-disk") tendDiskInTurn(node);
   if (job == "follow") follow(node, api::launcherNamed(arguments.back()));
-  if (job == "kubelet" && arguments.size() > 2)
+  if (job == "kubelet" && arguments.size() > 2) {
     return startUnderSystemd(node, {arguments.begin() + 2, arguments.end()});
+  }
   return {};
 }
 
@@ -62,8 +65,9 @@ bool isStartedByNode(std::string_view ownPath) { return !nameOf(ownPath).starts_
 
 Program standIn(const System& node, const std::string& ownPath, const Words& arguments) {
   const std::string_view name = nameOf(ownPath);
-  if (name == "runc")
+  if (name == "runc") {
     return before(node, realProgram(ownPath, arguments), [&] { return beforeRunc(node.files, arguments); });
+  }
   if (name == "k0s") return before(node, {{K0s::kProgram}, arguments}, [&] { return K0s(node).boot(arguments); });
   if (name == nameOf(K3s::kHook)) return before(node, {}, [&] { return K3s(node).boot(); });
   if (name == "k3s") return K3s(node).prepareK3s(arguments);

@@ -102,13 +102,15 @@ Node decodeNode(const Value& object) {
   for (const Value& taint : object["spec"]["taints"].items()) {
     state.unsizedTaint |= taint["key"].text() == kUnsizedTaint;
   }
-  for (const auto& [name, amount] : decodeResources(status["capacity"]))
+  for (const auto& [name, amount] : decodeResources(status["capacity"])) {
     state.figures[NodeResource::capacity(name)] = amount;
+  }
   for (const auto& [name, amount] : decodeResources(status["allocatable"])) {
     state.figures[NodeResource::allocatable(name)] = amount;
   }
-  if (const Value swap = info["swap"]["capacity"])
+  if (const Value swap = info["swap"]["capacity"]) {
     state.figures[NodeResource::swap()] = Bytes{swap.integer()}.quantity();
+  }
   return node;
 }
 

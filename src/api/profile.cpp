@@ -182,8 +182,9 @@ Taints readTaints(const Field& field) {
       item["key"].reject(
           fmt::format("{} is put on and taken off by a controller; use a key of your own", quote(taint.key)));
     }
-    if (std::ranges::count(taints, taint.identity(), &Taint::identity) > 0)
+    if (std::ranges::count(taints, taint.identity(), &Taint::identity) > 0) {
       item.reject("this key and effect are given twice; keep one");
+    }
     taints.push_back(taint);
   }
   return taints;

@@ -38,8 +38,9 @@ std::string Size::text() const {
   }
   if (podsSeeNode) parts.emplace_back("podView Node");
   if (labels.size() > 3) parts.push_back(fmt::format("{} labels", labels.size()));
-  for (const auto& [key, value] : labels.size() > 3 ? StringMap() : labels)
+  for (const auto& [key, value] : labels.size() > 3 ? StringMap() : labels) {
     parts.push_back(fmt::format("label {}={}", key, value));
+  }
   for (const Taint& taint : taints) parts.push_back("taint " + taint.text());
   return parts.empty() ? "no limits" : join(parts, ", ");
 }

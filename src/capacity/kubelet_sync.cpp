@@ -123,8 +123,9 @@ api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, cons
   const api::ChangeKubelet request{node.container->launcher, change.settings, change.restart && !restartsForDisk};
   const Duration timeout = change.onTrial ? kChangeTimeoutOnTrial : kChangeTimeout;
   const Result<api::ChangeReport> answer = runtime::askAgent(*node.engine, *node.container, request, timeout);
-  if (change.onTrial && failedWith(answer, ErrorKind::Stuck))
+  if (change.onTrial && failedWith(answer, ErrorKind::Stuck)) {
     return api::refuse(Reason::NodeUnresponsive, "the kubelet");
+  }
   const api::ChangeReport report = TRY(api::withReason(Reason::RuntimeUnavailable, answer));
   const std::string cause = report.cause.substr(0, 600);
   switch (report.outcome) {
@@ -138,7 +139,7 @@ api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, cons
     case api::ChangeReport::Outcome::CannotWrite:
       return api::refuse(Reason::KubeletSyncFailed, "the kubelet's files cannot be changed in the node: {}", cause);
   }
-  const api::KubeletState state = stateOf(report.kubelet);
+  api::KubeletState state = stateOf(report.kubelet);
   if (change.restart && change.restartsNode) return restartNodeOrGoBack(node, state);
   return state;
 }

@@ -55,7 +55,7 @@ void visitJsonItems(const std::string& text, const std::function<void(const Valu
     visit(Value(std::move(value)));
     return false;
   });
-  if (!root.is_array()) return visitUnlessList(std::move(root), visit);
+  if (!root.is_array()) root = Json::array({std::move(root)});
   for (Json& item : root) visitUnlessList(std::move(item), visit);
 }
 

@@ -35,7 +35,7 @@ void addEvents(const Outcome& outcome, Conclusion& conclusion) {
 Condition conditionAfterRollBack(const api::Failure& failure, const Outcome& rollBack) {
   const auto& [reason, message] = failure.cause;
   const std::string previous = fmt::format("{}; its previous size ({})", message, rollBack.target.size.text());
-  const Condition back =
+  Condition back =
       rollBack.result ? rollBack.result->shortfall.value_or(Condition{api::Reason::Sized}) : rollBack.result.error();
   if (api::isInProgress(back.reason)) return back;
   if (!rollBack.result) return {reason, fmt::format("{} could not be put back: {}", previous, back.message)};

@@ -119,8 +119,9 @@ class Assigner {
     if (!desired.node || !desired.existing || desired.existing->originals.empty()) return false;
     const api::Binding& binding = *desired.existing;
     const api::Reason reason = binding.currentCondition().reason;
-    if (binding.assignment.size == api::Size{})
+    if (binding.assignment.size == api::Size{}) {
       return api::isInProgress(reason) || reason == api::Reason::ShrinkBlocked;
+    }
     return restoreIsAShrink(binding, binding.originals.back(), binding.status.applied.value_or(api::Size{}).limits);
   }
 

@@ -8,12 +8,14 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
   constexpr auto kGrace = std::chrono::minutes(1);
   const api::KubeletState& kubelet = seen.kubelet;
   if (seen.run() != WallTime() && !kubelet.settings.empty() && !kubelet.healthy) {
-    if (now - seen.run() < kGrace || kubelet.movesDisk)
+    if (now - seen.run() < kGrace || kubelet.movesDisk) {
       return api::Condition{api::Reason::Waiting, "for its kubelet to come up"};
+    }
     return api::Condition{api::Reason::NodeNotReady,
                           "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords};
   }
-  const std::optional<WallTime> since = seen.node ? seen.node->state.notReadySince : std::nullopt;
+  if (!seen.node) return std::nullopt;
+  const std::optional<WallTime> since = seen.node->state.notReadySince;
   if (!since || now - *since < kGrace) return std::nullopt;
   return api::Condition{api::Reason::NodeNotReady,
                         fmt::format("the size is in place, but the Node has not been Ready since {}; see `kubectl "

@@ -52,8 +52,9 @@ Checked<> checkCpuManager(const api::KubeletSettings& settings, const Observatio
 }
 
 Checked<> checkRoomForPods(const api::KubeletSettings& settings) {
-  if (!settings.memory || settings.reservedMemory.value + settings.evictionMemory.value < settings.memory->value)
+  if (!settings.memory || settings.reservedMemory.value + settings.evictionMemory.value < settings.memory->value) {
     return {};
+  }
   return conflict("a memory.available threshold of {}, which leaves pods nothing of {}; set kubelet.evictionMemory",
                   api::roughly(settings.evictionMemory), api::roughly(*settings.memory));
 }

@@ -98,6 +98,7 @@ Result<std::vector<api::Size>> mirrorSizes(std::span<const PoolZone> zones, std:
   const auto memories = TRY(within("--total-memory", realAmounts(zones, perZone, api::kMemory, total.memory,
                                                                  kLeastWorkerMemory, api::mebibytes(1), host.memory)));
   std::vector<api::Size> sizes;
+  sizes.reserve(zones.size());
   for (std::size_t i = 0; i < zones.size(); ++i) sizes.push_back(sizeOfWorker(zones[i].model, cpus[i], memories[i]));
   return sizes;
 }

@@ -21,8 +21,9 @@ Mishap mishapOfKill(const std::string& node, const api::Limits& limits, const ap
   std::string why = "for lack of memory; the kernel's log does not say whose";
   if (kill.cause == api::OomKill::Cause::PodLimit) why = "at the pod's own memory limit, and not for the node's size";
   if (kill.cause == api::OomKill::Cause::HostMemory) why = "because the host itself ran out of memory";
-  if (kill.cause == api::OomKill::Cause::NodeSize)
+  if (kill.cause == api::OomKill::Cause::NodeSize) {
     why = "because the node ran out of memory" + adviceToDouble(node, "--memory", limits.memory);
+  }
   return {"OOMKill", kCauseNames.at(std::to_underlying(kill.cause)), std::move(pod), now - kill.ago,
           fmt::format("{} was killed {}", victim, why)};
 }
@@ -31,8 +32,9 @@ Mishap mishapOfEviction(const std::string& node, const api::Limits& limits, cons
   const auto& [said, details] = cut(pod.evictionMessage, '.');
   const bool isForNode = said.starts_with("The node") || said.starts_with("Pod was rejected");
   std::string advice;
-  if (said.ends_with("memory") || said.contains("MemoryPressure"))
+  if (said.ends_with("memory") || said.contains("MemoryPressure")) {
     advice = adviceToDouble(node, "--memory", limits.memory);
+  }
   if (said.ends_with("storage") || said.contains("DiskPressure")) advice = adviceToDouble(node, "--disk", limits.disk);
   if (said.ends_with("pids") || said.contains("PIDPressure")) advice = adviceToDouble(node, "--pids", limits.pids);
   const char* nodeCause = advice.empty() ? "Unknown" : "NodeSize";
@@ -56,7 +58,7 @@ std::vector<Mishap> mishapsOn(const std::string& node, const api::Limits& limits
     mishaps.push_back(mishapOfKill(node, limits, unlogged, pod.name, now));
   }
   std::erase_if(mishaps, [now](const Mishap& mishap) { return now - mishap.at > std::chrono::hours(1); });
-  std::ranges::stable_sort(mishaps, {}, &Mishap::at);
+  std::ranges::sort(mishaps, {}, [](const Mishap& mishap) { return std::tie(mishap.at, mishap.pod); });
   return mishaps;
 }
 

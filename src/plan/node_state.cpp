@@ -45,9 +45,10 @@ NodeState stateOfBinding(const DesiredBinding& desired, const api::Checked<Obser
                             "it waits to be restored; if no operator runs, `nodefit delete --all` does that");
   }
   if (!seen) return stateFor(seen.error());
-  if (seen->container && !seen->container->running) {
+  const std::optional<ObservedContainer>& container = seen->container;
+  if (container && !container->running) {
     return stateFor({api::Reason::ContainerNotRunning,
-                     fmt::format("the container {} is stopped or paused; start it", seen->container->name)});
+                     fmt::format("the container {} is stopped or paused; start it", container->name)});
   }
   const std::optional<api::Condition> trouble = troubleWithHealth(*seen, now);
   if (trouble && api::isReady(stored.reason)) return stateFor(*trouble);
@@ -68,8 +69,11 @@ NodeState stateOf(const DesiredBinding* desired, const api::Checked<Observation>
   }
   NodeState state = stateOfBinding(*desired, seen, now);
   const std::optional<api::Size>& applied = desired->existing->status.applied;
-  if (!applied || !seen || !seen->node || !seen->container || !seen->container->running) return state;
-  auto drifted = driftOf(*applied, *seen, *seen->node, seen->wholeContainer().value_or(ObservedContainer{}).limits);
+  if (!applied || !seen) return state;
+  const std::optional<api::Node>& node = seen->node;
+  const std::optional<ObservedContainer> container = seen->wholeContainer();
+  if (!node || !container || !container->running) return state;
+  auto drifted = driftOf(*applied, *seen, *node, container->limits);
   if (state.ready && !drifted.empty()) {
     const std::vector<std::string> names(drifted.begin(), drifted.end());
     state = needingAttention("Drifted",

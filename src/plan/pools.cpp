@@ -120,7 +120,7 @@ std::string poolOf(const api::ModelNode& node) {
 
 /// Two names stay apart even where they differ only in what a label cannot hold.
 std::string asLabel(const std::string& name) {
-  const std::string part = asNamePart(name);
+  std::string part = asNamePart(name);
   std::string dotless = lowerCase(name);
   std::ranges::replace(dotless, '.', '-');
   if (name.empty() || (part == dotless && part.size() <= 50)) return part;
@@ -133,38 +133,55 @@ Members commonestShape(const Members& members) {
   return std::ranges::max_element(byShape, {}, [](const auto& entry) { return entry.second.size(); })->second;
 }
 
-api::ModelNode modelOf(const Members& members, Pools& pools) {
-  const Members alike = commonestShape(members);
-  const auto room = [](const api::ModelNode* node) { return api::amountOf(node->allocatable, api::kMemory); };
-  const api::ModelNode& smallest = *std::ranges::min(alike, {}, room);
-  api::ModelNode model{.capacity = smallest.capacity, .allocatable = smallest.allocatable};
-  std::map<std::pair<std::string, std::string>, std::size_t> labels;
-  std::map<api::Taint, std::size_t> taints;
-  for (const api::ModelNode* node : alike) {
+/// Those that most of these Nodes have.
+StringMap commonLabels(const Members& members, Pools& pools) {
+  std::map<std::pair<std::string, std::string>, std::size_t> counts;
+  for (const api::ModelNode* node : members) {
     for (const auto& [key, value] : node->labels) {
       if (isFalseOfLocalNode(key)) {
         pools.leftOut["labels that would be false of a local worker"].insert(key);
       } else if (describesOneMachine(key, value, *node) || !api::isQualifiedName(key) || !api::isLabelValue(value)) {
         pools.leftOut["labels of one machine or one moment"].insert(key);
       } else {
-        ++labels[{key, value}];
+        ++counts[{key, value}];
       }
     }
-    for (const api::Taint& taint : node->taints) taints[taint] += describesOneMoment(taint) ? 0 : 1;
   }
-  for (const auto& [label, count] : labels) {
-    if (count * 2 > alike.size()) model.labels.insert(label);
+  StringMap labels;
+  for (const auto& [label, count] : counts) {
+    if (count * 2 > members.size()) labels.insert(label);
   }
-  for (const auto& [label, count] : labels) {
-    if (!model.labels.contains(label.first)) pools.leftOut["labels of one machine or one moment"].insert(label.first);
+  for (const auto& [label, count] : counts) {
+    if (!labels.contains(label.first)) pools.leftOut["labels of one machine or one moment"].insert(label.first);
   }
-  for (const auto& [taint, count] : taints) {
-    if (count * 2 > alike.size()) model.taints.push_back(taint);
-    if (count * 2 <= alike.size()) pools.leftOut["taints of one machine or one moment"].insert(taint.key);
+  return labels;
+}
+
+api::Taints commonTaints(const Members& members, Pools& pools) {
+  std::map<api::Taint, std::size_t> counts;
+  for (const api::ModelNode* node : members) {
+    for (const api::Taint& taint : node->taints) counts[taint] += describesOneMoment(taint) ? 0 : 1;
   }
+  api::Taints taints;
+  for (const auto& [taint, count] : counts) {
+    if (count * 2 > members.size()) taints.push_back(taint);
+    if (count * 2 <= members.size()) pools.leftOut["taints of one machine or one moment"].insert(taint.key);
+  }
+  return taints;
+}
+
+api::ModelNode modelOf(const Members& members, Pools& pools) {
+  const Members alike = commonestShape(members);
+  const auto room = [](const api::ModelNode* node) { return api::amountOf(node->allocatable, api::kMemory); };
+  const api::ModelNode& smallest = *std::ranges::min(alike, {}, room);
+  api::ModelNode model{.labels = commonLabels(alike, pools),
+                       .taints = commonTaints(alike, pools),
+                       .capacity = smallest.capacity,
+                       .allocatable = smallest.allocatable};
   for (const auto& [resource, amount] : model.capacity) {
-    if (!api::ModelNode::canBeCopied(resource))
+    if (!api::ModelNode::canBeCopied(resource)) {
       pools.leftOut["resources that a local worker cannot have"].insert(resource);
+    }
   }
   return model;
 }

@@ -43,8 +43,9 @@ api::Size inheritedSize(const Observation& seen, const ObservedContainer& contai
   if (size.limits.memory && settings.evictionMemory.value > 0) size.kubelet.evictionMemory = settings.evictionMemory;
   size.limits.bandwidth = settings.bandwidth;
   size.limits.disk = settings.disk;
-  if (settings.disk && settings.diskThreshold != size.thresholdOf(api::kStorage))
+  if (settings.disk && settings.diskThreshold != size.thresholdOf(api::kStorage)) {
     size.kubelet.evictionDisk = settings.diskThreshold.text();
+  }
   const api::NodeResources marked = seen.node ? api::figuresOfMark(seen.node->state.mark) : api::NodeResources{};
   for (const auto& [figure, amount] : marked) {
     if (figure.list == api::NodeResource::List::Allocatable) inheritResource(size, figure.resource, marked, seen);

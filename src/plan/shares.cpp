@@ -55,8 +55,9 @@ class Sharers {
  private:
   template <class T>
   static std::optional<T> had(const api::Limit<T>& limit, const WonNode& node) {
-    const auto& existing = node.desired->existing;
-    return existing && existing->status.applied ? limit.in(existing->status.applied->limits) : std::nullopt;
+    if (!node.desired->existing) return std::nullopt;
+    const std::optional<api::Size>& applied = node.desired->existing->status.applied;
+    return applied ? limit.in(applied->limits) : std::nullopt;
   }
 
   /// What each of the profile's own nodes gets beside this node. A percentage is of each engine's host, and is shared

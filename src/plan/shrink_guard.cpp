@@ -81,8 +81,9 @@ std::vector<std::string> podsLeftOut(api::Pods pods, const api::ResourceList& al
 Obstacles excessUse(const ShrinkGuard& guard, const api::Usage& usage) {
   Obstacles obstacles;
   api::Limits used = usage.node;
-  if (used.memory && used.swap && guard.swap && *used.swap > *guard.swap)
+  if (used.memory && used.swap && guard.swap && *used.swap > *guard.swap) {
     used.memory->value += used.swap->value - guard.swap->value;
+  }
   addExcessUse(obstacles, "", used, guard.node);
   if (obstacles.empty()) addExcessUse(obstacles, " by its pods", usage.pods, guard.pods);
   return obstacles;
@@ -101,8 +102,9 @@ Obstacles evictions(const ShrinkGuard& guard, const api::Pods& pods) {
     std::vector<std::string> names;
     for (const api::Pod& pod : pods) {
       const auto tolerates = [&taint](const api::Toleration& toleration) { return toleration.tolerates(taint); };
-      if (pod.kind != api::Pod::Kind::Static && std::ranges::none_of(pod.tolerations, tolerates))
+      if (pod.kind != api::Pod::Kind::Static && std::ranges::none_of(pod.tolerations, tolerates)) {
         names.push_back(pod.name);
+      }
     }
     if (!names.empty()) obstacles.push_back(fmt::format("the taint {} would evict {}", taint.text(), namesText(names)));
   }

@@ -84,10 +84,12 @@ std::string labelsText(const api::Selector& selector, const Snapshot<api::Node>&
   std::set<std::string> keys;
   for (const auto& node : nodes) {
     for (const auto& [key, value] : node->state.labels) {
-      if (std::ranges::count(selector.requirements, key, &api::Selector::Requirement::key) > 0)
+      if (std::ranges::count(selector.requirements, key, &api::Selector::Requirement::key) > 0) {
         ofItsKeys.insert(fmt::format("{}={}", key, value));
-      if (!key.starts_with("beta."))
+      }
+      if (!key.starts_with("beta.")) {
         keys.insert(key == "kubernetes.io/hostname" ? key : fmt::format("{}={}", key, value));
+      }
     }
   }
   const std::set<std::string>& all = ofItsKeys.empty() ? keys : ofItsKeys;
@@ -132,8 +134,9 @@ Summary summarize(const api::Profile& profile, const Fleet& fleet, const Decisio
   addRivals(name, decision, tally);
   tally.missesTheOnlyNode = leavesOutTheOnlyNode(profile, fleet);
   const auto nodes = fleet.nodes.find(fleet.clusterOfProfile.at(name).value_or(""));
-  if (tally.nodes.matched == 0 && nodes != fleet.nodes.end())
+  if (tally.nodes.matched == 0 && nodes != fleet.nodes.end()) {
     tally.labelsOfNodes = labelsText(profile.spec.nodeSelector, nodes->second);
+  }
   return {conditionOfProfile(profile, fleet.clusterOfProfile.at(name), tally), tally.nodes, hasBindings};
 }
 

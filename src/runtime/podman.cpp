@@ -58,17 +58,19 @@ class Podman final : public Engine {
                         {"swap", bounded ? limits.memory->value + limits.swap->value : -1}};
     }
     if (limits.pids) body["pids"]["limit"] = orMinusOne(*limits.pids);
-    if (replacesAll && container.cpuShares > 0) body["cpu"]["shares"] = container.cpuShares;
-    if (replacesAll && container.blockIoWeight > 0) body["blockIO"]["weight"] = container.blockIoWeight;
-    if (replacesAll && container.memoryReservation.value > 0) {
-      body["memory"]["reservation"] = container.memoryReservation.value;
-    }
+    if (replacesAll) repeatOtherSettings(container, body);
     if (wouldLoseDevices(container)) {
       body["devices"] =
           Json::array({{{"allow", true}, {"type", "a"}, {"major", -1}, {"minor", -1}, {"access", "rwm"}}});
     }
     TRY(api().post(fmt::format("{}/containers/{}/update", kLibpod, http::escape(container.id)), body));
     return {};
+  }
+
+  static void repeatOtherSettings(const Container& container, Json& body) {
+    if (container.cpuShares > 0) body["cpu"]["shares"] = container.cpuShares;
+    if (container.blockIoWeight > 0) body["blockIO"]["weight"] = container.blockIoWeight;
+    if (container.memoryReservation.value > 0) body["memory"]["reservation"] = container.memoryReservation.value;
   }
 
   /// From 5.4 an update enforces the stored device rules, which lack the one that --privileged adds at each start. A

@@ -21,6 +21,7 @@ def apply_with_second_release(cluster, text, *flags):
     run(released_binary("second"), "apply", "-f-", *flags, input=text, env=environment)
 
 
+@pytest.mark.long
 def test_nodes_that_the_first_release_sized_are_taken_over_resized_and_restored(main, workers, start_operator):
     taken_over, restored = workers
     found = [(node.shown(), node.shown("allocatable")) for node in workers]
@@ -58,6 +59,7 @@ def test_nodes_that_the_first_release_sized_are_taken_over_resized_and_restored(
     assert main.get(PROFILES)["items"] == []
 
 
+@pytest.mark.long
 def test_a_node_of_the_second_release_is_taken_over_with_no_restart_and_keeps_no_script(main, workers):
     taken_over, restored = workers
     text = json.dumps(profile("old", workers, podView="Node", limits={"cpu": "1500m", "memory": "2Gi"}))

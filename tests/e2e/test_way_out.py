@@ -36,7 +36,7 @@ def test_a_size_at_which_the_node_stops_answering_is_taken_back(main, worker, le
     assert main.get(f"{PROFILES}/small")["spec"]["limits"] == ROOMY
 
 
-@pytest.mark.parametrize("way", ["grow", "delete", "restore"])
+@pytest.mark.parametrize("way", ["grow", *(pytest.param(way, marks=pytest.mark.long) for way in ("delete", "restore"))])
 def test_a_limit_is_raised_before_any_command_runs_in_the_node(main, worker, proxy, way):
     apply(main, worker, limits=ROOMY)
     worker.update(PidsLimit=20)
@@ -113,6 +113,7 @@ def test_a_node_that_cannot_take_our_files_keeps_its_size_whole_and_says_why(mai
         )
 
 
+@pytest.mark.long
 def test_fake_gpus_go_after_a_restore_even_if_the_binding_was_forced_away(main, worker):
     for forced in False, True:
         apply(main, worker, limits={"memory": "2Gi"}, capacity={"nvidia.com/gpu": 2})

@@ -47,6 +47,7 @@ def test_only_the_kubelet_sees_our_mounts_and_pods_get_the_nodes_pids(kind):
     equals(lambda: node.sh("grep -c kubernetes.io~projected /proc/mounts"), "2")  # Those of the system pods.
 
 
+@pytest.mark.long
 def test_a_pids_limit_alone_leaves_no_cap(kind):
     node = kind.workers[1]
     cap = node.sh("systemctl show --value --property DefaultTasksMax")
@@ -294,6 +295,7 @@ def test_containers_start_and_exec_under_the_pod_view_also_after_a_restart_of_th
     assert (meminfo(kind, "restored")["MemTotal"] > 2 * GI, node.files_of_nodefit()) == (True, "")
 
 
+@pytest.mark.long
 def test_oom_scores_follow_a_resize_in_new_and_in_running_containers(kind):
     def score(pod):
         return int(kind.in_pod(pod, "cat /proc/1/oom_score_adj"))

@@ -246,8 +246,9 @@ api::ProfileSpec randomSpec(Dice& dice) {
   api::Size& size = spec.size;
   size.kubelet.sync = !dice.oneIn(5);
   size.kubelet.mayRestartNode = size.kubelet.sync && dice.oneIn(3);
-  if (size.kubelet.sync && dice.oneIn(size.kubelet.mayRestartNode ? 3 : 40))
+  if (size.kubelet.sync && dice.oneIn(size.kubelet.mayRestartNode ? 3 : 40)) {
     size.limits.disk = api::mebibytes(dice.among({512, 2048, 4096}));
+  }
   if (size.kubelet.sync && dice.oneIn(8)) size.limits.bandwidth = api::BitRate{dice.among({10'000'000, 50'000'000})};
   size.podsSeeNode = size.kubelet.sync && dice.oneIn(5);
   if (size.limits.memory && dice.oneIn(3)) size.reserved["memory"] = api::mebibytes(256).quantity();

@@ -60,6 +60,14 @@ api::KubeletSettings withoutLiveFields(api::KubeletSettings settings) {
   return settings;
 }
 
+api::Quantity allocatableOf(const api::Size& size, const std::string& resource, api::Bytes ownMemoryThreshold) {
+  const api::Quantity capacity = size.advertisedCapacity().at(resource);
+  api::Bytes threshold;
+  if (resource == api::kMemory) threshold = size.kubelet.evictionMemory.value_or(ownMemoryThreshold);
+  if (resource == api::kStorage) threshold = api::mebibytes((capacity.units() / 10) >> 20);
+  return capacity - api::amountOf(size.reserved, resource) - threshold.quantity();
+}
+
 void checkHasSize(const Model& model, const Machine& machine, const api::Size& size, std::string_view because) {
   const controller::NodePointer node = model.nodes.find(machine.name);
   if (!node || !machine.running) return;
@@ -91,14 +99,9 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   check(keepsMetric || machine.kubelet.memory == machine.files.memory, "its kubelet's metrics are");
   check(machine.shown.podView == size.podsSeeNode, "its pods' view is");
   check(machine.shown.podViewCpu == (size.podsSeeNode ? size.limits.cpu : std::nullopt), "its pods' CPUs are");
+  const api::Bytes ownThreshold = synced ? machine.config.hardMemory.of({}) : api::Bytes{};
   for (const auto& [resource, capacity] : size.advertisedCapacity()) {
-    api::Quantity allocatable = capacity - api::amountOf(size.reserved, resource);
-    if (resource == api::kMemory) {
-      allocatable =
-          allocatable -
-          size.kubelet.evictionMemory.value_or(synced ? machine.config.hardMemory.of({}) : api::Bytes{}).quantity();
-    }
-    if (resource == api::kStorage) allocatable = allocatable - api::mebibytes((capacity.units() / 10) >> 20).quantity();
+    const api::Quantity allocatable = allocatableOf(size, resource, ownThreshold);
     check(node->shown(api::NodeResource::allocatable(resource)) == allocatable, "its allocatable " + resource + " is");
   }
   check(node->shown(api::NodeResource::capacity(kGpu)).has_value() == size.capacity.contains(kGpu), "its GPUs are");
@@ -147,8 +150,9 @@ void catchUp(Model& model) {
     const bool isSettled = binding && binding->assignment.shrinkPolicy == api::ShrinkPolicy::Safe &&
                            api::isReady(binding->currentCondition().reason) && !binding->meta.deletedAt;
     if (isSettled) machine.overridesCpu = binding->assignment.size.capacity.contains(api::kCpu);
-    if (isSettled && model.podsFit(machine) && requestsFit(machine, binding->assignment.size))
+    if (isSettled && model.podsFit(machine) && requestsFit(machine, binding->assignment.size)) {
       machine.overcommitted = false;
+    }
   }
 }
 
@@ -195,7 +199,8 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
       !model.isJustDisturbed(machine)) {
     reach(model, "a safe shrink leaves room");
     require(after.memory == api::Bytes::unlimited() ||
-                after.memory->value + after.swap->value >= machine.memoryInUse().value + machine.swapInUse().value,
+                after.memory.value_or(api::Bytes{}).value + after.swap.value_or(api::Bytes{}).value >=
+                    machine.memoryInUse().value + machine.swapInUse().value,
             "{} is given less memory than it uses", machine.name);
   }
 

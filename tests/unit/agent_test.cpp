@@ -41,8 +41,9 @@ struct AgentRig {
   /// Whether what is at runc's path is runc, or leads to it.
   bool runcWorks() {
     const std::string front = node.read(FakeNode::kRunc);
-    if (front == "script")
+    if (front == "script") {
       return node.exists("/etc/nodefit/kubelet-start") && node.read("/run/nodefit/real/runc") == "runc";
+    }
     const agent::Program next = agent::standIn(node.system(), FakeNode::kRunc, {"runc", "--version"});
     return front == "runc" || node.read(next.paths.front()) == "runc";
   }

@@ -43,8 +43,9 @@ void FakeNode::putCommand(agent::Pid process, const api::Words& words) {
 api::Words FakeNode::filesOfNodefit() const {
   api::Words found;
   for (const auto& entry : fs::recursive_directory_iterator(pathOf(""))) {
-    if (entry.path().filename().string().contains("nodefit"))
+    if (entry.path().filename().string().contains("nodefit")) {
       found.push_back(entry.path().string().substr(pathOf("").size()));
+    }
   }
   return found;
 }

@@ -84,7 +84,7 @@ TEST(Top, OnlyAMishapOfTheNodesSizeNamesASet) {
                         .evictionMessage = "The node was low on resource: ephemeral-storage. Threshold 1"},
                        {.name = "a/own",
                         .evictedAt = now - 4s,
-                        .evictionMessage = "Usage of EmptyDir volume \"v\" exceeds the limit \"1Mi\". "},
+                        .evictionMessage = R"(Usage of EmptyDir volume "v" exceeds the limit "1Mi". )"},
                        {.name = "a/unlogged", .uid = "2", .oomKilledAt = now - 3s}};
   std::vector<std::string> lines;
   for (const plan::Mishap& mishap :

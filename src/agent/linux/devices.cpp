@@ -20,7 +20,7 @@ Result<std::string> freeLoopDevice() {
   const Descriptor control(open("/dev/loop-control", O_RDWR | O_CLOEXEC));
   const int number = ioctl(control.number(), LOOP_CTL_GET_FREE);
   if (number < 0) return systemError("get", "a loop device");
-  const std::string device = fmt::format("/dev/loop{}", number);
+  std::string device = fmt::format("/dev/loop{}", number);
   // With loop.max_part set, a device's minor is not its number.
   const std::string numbers = Root("").readWord(fmt::format("/sys/block/loop{}/dev", number));
   const auto minorNumber = static_cast<unsigned>(toInteger(cut(numbers, ':').second).value_or(number));

@@ -2,6 +2,8 @@
 #include <sys/mount.h>
 #include <sys/statvfs.h>
 
+#include <algorithm>
+
 #include "linux_kernel.h"
 
 namespace nodefit::agent {
@@ -14,11 +16,10 @@ Result<> changeMount(const std::string& target, unsigned long flags) {
 
 bool hasSharedRoot() {
   const std::string table = Root("").read("/proc/self/mountinfo");
-  for (const std::string_view line : split(table, '\n')) {
+  return std::ranges::any_of(split(table, '\n'), [](std::string_view line) {
     const std::vector<std::string_view> columns = split(line, ' ');
-    if (columns.size() > 4 && columns[4] == "/" && line.contains(" shared:")) return true;
-  }
-  return false;
+    return columns.size() > 4 && columns[4] == "/" && line.contains(" shared:");
+  });
 }
 
 }  // namespace

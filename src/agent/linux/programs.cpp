@@ -78,8 +78,9 @@ Result<std::string> LinuxKernel::run(const Words& command) {
   const pid_t child = TRY(spawn(command, Descriptor(ends[1]).number(), 0));
   std::string output;
   std::array<char, 4096> block{};
-  for (ssize_t count = 0; (count = read(reading.number(), block.data(), block.size())) > 0;)
+  for (ssize_t count = 0; (count = read(reading.number(), block.data(), block.size())) > 0;) {
     output.append(block.data(), count);
+  }
   int status = 0;
   if (waitpid(child, &status, 0) == child && status == 0) return output;
   return fail(ErrorKind::Unavailable, "{} {} failed: {}", command[0], command[1], trim(output).substr(0, 300));

@@ -30,7 +30,7 @@ bool LinuxKernel::answersHealthz() {
 
 Result<std::shared_ptr<void>> LinuxKernel::takeTurn(Duration patience) {
   // A folder that every node has, so that a look leaves no lock file.
-  const auto folder = std::make_shared<Descriptor>(open("/etc", O_RDONLY | O_CLOEXEC));
+  auto folder = std::make_shared<Descriptor>(open("/etc", O_RDONLY | O_CLOEXEC));
   // It sleeps in the kernel until the alarm. Agents that polled would pile up in a starved node, and starve it further.
   struct sigaction interrupt{};
   interrupt.sa_handler = [](int /*signal*/) {};
