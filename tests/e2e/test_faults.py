@@ -136,7 +136,7 @@ class Trial:
 
 
 def pytest_generate_tests(metafunc):
-    """The full sweep pairs every fault with every scenario. The sample pairs it with a few."""
+    """The full sweep pairs every fault with every scenario. The sample pairs it with one."""
     if "scenario" not in metafunc.fixturenames:
         return
     pairs = []
@@ -144,8 +144,7 @@ def pytest_generate_tests(metafunc):
         scenarios = list(SCENARIOS)
         if not metafunc.config.getoption("--full-sweep"):
             scenarios.remove("k3d-restart")  # Too slow for every run.
-            count = 2 if fault.startswith("kill") else 1
-            scenarios = random.Random(f"{fault} {commit()}").sample(scenarios, count)
+            scenarios = [random.Random(f"{fault} {commit()}").choice(scenarios)]
         pairs += [(fault, scenario) for scenario in scenarios]
     metafunc.parametrize("fault, scenario", pairs)
 

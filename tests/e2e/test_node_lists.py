@@ -47,8 +47,8 @@ def as_list(*nodes):
     ],
 )
 def test_a_providers_pool_gets_one_worker_for_each_zone(label):
-    nodes = [node(f"n{i}", {label: pool, ZONE: zone}) for i, (pool, zone) in enumerate(["xa", "xa", "xb", "ya"])]
-    assert pools_in(as_list(*nodes)) == ["x/a", "x/b", "y/a"]
+    nodes = [node(f"n{i}", {label: pool, ZONE: zone}) for i, (pool, zone) in enumerate(["xa", "xa", "xb", "za"])]
+    assert pools_in(as_list(*nodes)) == ["x/a", "x/b", "z/a"]
 
 
 def test_without_a_pool_label_nodes_go_by_role_and_shape_and_control_planes_are_left_out():

@@ -26,6 +26,7 @@ def names(cluster):
 
 def test_what_the_commands_print(main, light, tmp_path):
     (tmp_path / "small.json").write_text(json.dumps(profile("small", [light], limits={"pids": 300}, priority=9000)))
+    main.patch(f"{light.path}/status", {"status": {"capacity": {"cpu": "16"}, "allocatable": {"cpu": "16"}}})
     transcript = ""
     for words in (
         "set light --memory 4",
@@ -140,7 +141,7 @@ def test_labels_and_taints_are_held_and_what_they_replaced_comes_back(main, ligh
         taints=[{"key": "for", "value": "db", "effect": "NoSchedule"}],
     )
     assert labelling() == ("a", ["db"]), "its own label does not unselect it"
-    main.kubectl("taint", "node/light", "for-")
+    main.kubectl("taint", "node", "light", "for-")
     light.label(zone=None)
     equals(labelling, ("a", ["db"]))
     main.delete("moved")
