@@ -10,8 +10,9 @@ namespace {
 
 SizeEdits editsToMatch(const api::ModelNode& model, const api::ResourceList& limitable, api::Bytes eviction) {
   // An empty field stands for the whole section.
-  SizeEdits edits{{"capacity"},      {"allocatable"},     {"reserved"}, {"kubelet", "evictionMemory"},
-                  {"limits", "cpu"}, {"limits", "memory"}};
+  SizeEdits edits{{"capacity"}, {"allocatable"}, {"reserved"}};
+  // A node keeps its limit of what is only advertised, and with that its eviction threshold.
+  if (limitable.contains(api::kMemory)) edits.push_back({"kubelet", "evictionMemory"});
   const auto add = [&edits](const char* section, const std::string& resource, const api::Quantity& amount) {
     edits.push_back({section, resource, Value(Json(api::exactText(resource, amount)))});
   };
@@ -24,7 +25,9 @@ SizeEdits editsToMatch(const api::ModelNode& model, const api::ResourceList& lim
       edits.push_back({"kubelet", "evictionMemory", Value(Json(eviction.text()))});
       kept = kept - eviction.quantity();
     }
-    if (!isCounted && kept > api::Quantity()) add("reserved", resource, kept);
+    if (isCounted || kept == api::Quantity()) continue;
+    const bool isReal = limitable.contains(resource) || resource == api::kStorage;
+    add(isReal ? "reserved" : "allocatable", resource, isReal ? kept : capacity - kept);
   }
   return edits;
 }

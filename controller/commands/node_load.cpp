@@ -78,6 +78,10 @@ std::string renderLoads(const std::vector<NodeLoad>& loads) {
       page.add(kMishaps, labels({{"kind", mishap.kind}, {"cause", mishap.cause}}), 1);
     }
     if (!load.error.empty()) continue;
+    // An alert needs the series before its first mishap.
+    for (const char* kind : {"OOMKill", "Eviction"}) {
+      page.add(kMishaps, labels({{"kind", kind}, {"cause", "NodeSize"}}), 0);
+    }
     page.add(kPeriods, labels({}), static_cast<double>(load.sample.throttling.periods));
     page.add(kThrottledPeriods, labels({}), static_cast<double>(load.sample.throttling.throttledPeriods));
   }

@@ -124,7 +124,8 @@ Checked<api::Pods> NodeSizer::takeTurn(bool restartsNode) {
   if (!seen_.node) return {};
   api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
   TRY(context_.turns.with([&](plan::RestartTurns& turns) {
-    return turns.take(context_.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods, restartsNode));
+    return turns.take(context_.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods, restartsNode,
+                                                              context_.process.wallTime()));
   }));
   return pods;
 }
@@ -199,7 +200,7 @@ Checked<> NodeSizer::restartKubelet(const plan::NodePlan& plan, const api::Kubel
   TRY(writeNode(plan.beforeKubelet));
   plan::ChangeTimers& timers = memory_.change;
   const Time now = context_.process.now();
-  if (seen_.node) timers.recovery = plan::beginRecovery(pods, now, plan.restartsNode);
+  if (seen_.node) timers.recovery = plan::beginRecovery(pods, now, plan.restartsNode, context_.process.wallTime());
   // The API server goes down with such a node, and the Lease cannot be renewed until it is back.
   if (plan.restartsNode && seen_.isControlPlane()) timers.onTrialSince = now;
   context_.sayWaiting(plan.restartsNode ? kForNodeRestart : kForKubeletRestart);

@@ -73,7 +73,7 @@ Result<> followOnce(const System& node, api::Launcher launcher) {
   const api::KubeletSettings settings = settingsIn(node.files, path::kSettings);
   if (settings.pids) TRY(followPids(node.files, *settings.pids));
   if (settings.podView) TRY(updatePodView(node.files, settings));
-  if (settings.disk && !isShortOfPids(node.files)) TRY(pinNewImages(node));
+  if (settings.disk && !(settings.pids && isShortOfPids(node.files))) TRY(pinNewImages(node));
   const std::unique_ptr<Launcher> ofNode = makeLauncher(node, launcher);
   return ofNode && ofNode->needsFollower(settings) ? resizeLive(node, *ofNode, settings) : Result<>();
 }

@@ -79,7 +79,7 @@ Result<Words> OwnProcess::showSize(const Words& ownCommand) {
   TRY(node_.kernel.keepMountsToSelf());
   if (settings.memory) TRY(showMemory(node_, settings));
   if (settings.allocatableCpu) TRY(showCpus(node_));
-  if (settings.pids) TRY(showPids(node_, *settings.pids));
+  TRY(showPids(node_, settings.pids));
   Words flags = TRY(writeOwnFolder(node_.files, settings, ownCommand));
   TRY(node_.files.write(path::kStarted, settings.text()));
   return flags;

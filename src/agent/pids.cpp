@@ -22,8 +22,9 @@ Result<> writeShownPids(Root& files, api::Processes limit) {
 
 }  // namespace
 
-Result<> showPids(const System& node, api::Processes limit) {
-  TRY(writeShownPids(node.files, limit));
+Result<> showPids(const System& node, std::optional<api::Processes> limit) {
+  if (!limit) return node.files.remove(kShownLoad);
+  TRY(writeShownPids(node.files, *limit));
   TRY(node.kernel.bind(kShownPidLimit, "/proc/sys/kernel/pid_max"));
   return node.kernel.bind(kShownLoad, "/proc/loadavg");
 }

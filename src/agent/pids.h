@@ -6,7 +6,8 @@
 namespace nodefit::agent {
 
 /// Covers the two files from which a kubelet reads the limit and the count, for all who share this process's mounts.
-Result<> showPids(const System& node, api::Processes limit);
+/// With no limit, it removes what an earlier kubelet was shown.
+Result<> showPids(const System& node, std::optional<api::Processes> limit);
 /// Brings both up to date, and gives the pods what the node's daemons leave.
 Result<> followPids(Root& files, api::Processes limit);
 /// Whether the kubelet was last shown that less than a fifth is free.

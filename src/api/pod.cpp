@@ -109,6 +109,10 @@ Pod decodePod(const Value& object) {
   for (const Value& condition : status["conditions"].items()) {
     if (condition["type"].text() == "Ready") pod.ready = condition["status"].text() == "True";
   }
+  for (const Value& container : status["containerStatuses"].items()) {
+    const auto since = parseTime(container["state"]["running"]["startedAt"].text());
+    pod.startedAt = std::max(pod.startedAt, since.value_or(WallTime()));
+  }
   readMishaps(status, pod);
   return pod;
 }

@@ -17,8 +17,10 @@ constexpr Duration kProbeSlack = seconds(3);
 constexpr Duration kLongestProbePeriod = seconds(30);
 constexpr Duration kLongestRecovery = seconds(90);
 
-bool goesUnready(const api::Node& node, const api::Pod& pod) {
-  return pod.probePeriod > seconds(0) && node.state.kubeletMinor < kFirstMinorThatKeepsReadiness;
+/// Even a kubelet that keeps readiness takes a container for new if that started within 10 s before it did.
+bool goesUnready(const api::Node& node, const api::Pod& pod, WallTime restart) {
+  const bool isYoung = pod.startedAt > restart - seconds(15);
+  return pod.probePeriod > seconds(0) && (node.state.kubeletMinor < kFirstMinorThatKeepsReadiness || isYoung);
 }
 
 std::set<std::string> readyAmong(const api::Pods& pods) {
@@ -37,11 +39,11 @@ bool isServing(const api::Pods& pods, std::optional<bool> hasReadPods, Duration 
 }  // namespace
 
 std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods,
-                                         bool restartsNode) {
+                                         bool restartsNode, WallTime now) {
   std::set<std::string> disturbed;
   if (node.isControlPlane() || restartsNode) disturbed.insert(clusterId);
   for (const api::Pod& pod : pods) {
-    if (goesUnready(node, pod)) disturbed.insert(clusterId + "/" + pod.workload);
+    if (goesUnready(node, pod, now)) disturbed.insert(clusterId + "/" + pod.workload);
   }
   return disturbed;
 }
@@ -68,8 +70,8 @@ api::Checked<> checkSameRun(const Observation& seen, const NodeMemory& memory) {
   return api::refuse(api::Reason::Waiting, "for a new look at the container, which has just started or stopped");
 }
 
-Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode) {
-  return {.restartedAt = restartedAt, .wereReady = readyAmong(pods), .ofWholeNode = restartsNode};
+Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode, WallTime now) {
+  return {.restartedAt = restartedAt, .wereReady = readyAmong(pods), .ofWholeNode = restartsNode, .begunAt = now};
 }
 
 std::optional<Recovery> resumeRecovery(const api::KubeletState& kubelet, Time now) {
@@ -93,7 +95,8 @@ api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const a
   recovery.wereReady = wereReady;
   // Each probe first runs at a random moment within its period, and its pod goes unready just then.
   const auto isBack = [&](const api::Pod& pod) {
-    if (!(goesUnready(node, pod) || recovery.ofWholeNode) || !wereReady.contains(pod.uid)) return true;
+    if (!(goesUnready(node, pod, recovery.begunAt) || recovery.ofWholeNode) || !wereReady.contains(pod.uid))
+      return true;
     return pod.ready && now >= servedAt + std::min<Duration>(pod.probePeriod, kLongestProbePeriod) + kProbeSlack;
   };
   if (std::ranges::all_of(pods, isBack)) return {};

@@ -162,13 +162,14 @@ def test_an_installed_copy_sizes_a_node_as_a_kubectl_plugin(main, light, tmp_pat
 def test_metrics_pass_promtool_serve_the_dashboard_and_go_with_the_node(main, light, start_operator, with_policy):
     operator = start_operator("--log-format=json")
     main.size("small", [light], limits={"cpu": "500m", "memory": "1Gi"}, reserved={"cpu": "100m"})
-    page = operator.page("/metrics")
+    page = operator.page("/metrics") + operator.page("/metrics/usage")
     run("promtool", "check", "metrics", input=page)
     sizes = [operator.metric(f"nodefit_node_{kind}", resource="cpu") for kind in ("declared", "enforced", "advertised")]
     assert sizes == [0.5, 0.5, 0.4]
+    has_stalls = light.sh("cat /sys/fs/cgroup/cpu.pressure || true") != ""
     queries = "".join((ROOT / "manifests/monitoring" / file).read_text() for file in ("dashboard.json", "alerts.yaml"))
     for name in re.findall(r"\b(?:nodefit|controller_runtime|workqueue|rest_client|leader_election)_\w+", queries):
-        assert f"\n{name}{{" in page
+        assert f"\n{name}{{" in page or (name == "nodefit_node_pressure_stall_ratio" and not has_stalls)
     main.delete("small")
     eventually(lambda: 'node="light"' not in operator.page("/metrics"))
     assert operator.page("/healthz") == "ok\n"

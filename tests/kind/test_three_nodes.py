@@ -3,6 +3,7 @@
 import contextlib
 import json
 import threading
+import time
 
 import pytest
 
@@ -325,6 +326,7 @@ def test_no_job_fails_to_start_while_its_kubelet_is_restarted(kind):
         while not kind.get(f"{JOBS}/busy")["status"].get("completionTime"):
             restarts += 1
             kind.nodefit("set", node.name, f"--capacity=pods={100 + restarts}")
+            time.sleep(5)  # For Jobs to be starting again.
         print(f"{restarts} restarts")
         assert (restarts >= 3, kind.get(f"{JOBS}/busy")["status"].get("failed", 0)) == (True, 0)
     finally:

@@ -30,6 +30,7 @@ struct Pod {
   std::optional<WallTime> oomKilledAt;  ///< The last time that one of its containers was.
   std::optional<WallTime> evictedAt;    ///< By its kubelet.
   std::string evictionMessage;
+  WallTime startedAt;  ///< Of its youngest running container.
 };
 
 using Pods = std::vector<Pod>;

@@ -53,6 +53,7 @@ struct Recovery {
   std::optional<std::set<std::string>> wereReady;  ///< UIDs. Absent if another process restarted it.
   std::optional<Time> servedAt;
   bool ofWholeNode = false;
+  WallTime begunAt = WallTime::max();  ///< Unknown after a restart by another process.
 };
 
 /// What was last read from inside a node's container. Reading it costs more than a resize.

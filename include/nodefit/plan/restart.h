@@ -14,7 +14,7 @@ namespace nodefit::plan {
 /// What a restart disturbs, and so what no other restart may disturb at the same time: the control plane, and before
 /// Kubernetes 1.35 each workload with probes, whose pods go unready for a moment. Whole nodes restart one at a time.
 std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods,
-                                         bool restartsNode);
+                                         bool restartsNode, WallTime now);
 
 /// Refuses a change that was planned for the kubelet of a container that has started or stopped since.
 api::Checked<> checkSameRun(const Observation& seen, const NodeMemory& memory);
@@ -35,7 +35,7 @@ class RestartTurns {
   std::map<std::string, std::set<std::string>> taken_;
 };
 
-Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode);
+Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode, WallTime now);
 
 /// Takes up the recovery from a restart by a process that has died since, if the look at the kubelet shows one.
 std::optional<Recovery> resumeRecovery(const api::KubeletState& kubelet, Time now);
