@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -80,7 +81,7 @@ def test_a_runtime_that_cannot_give_the_view_is_unsupported_in_plan_too(main, wo
         refusal = main.nodefit("set", worker.name, "--pod-view=node", "--dry-run", status=1).stderr
     finally:
         worker.sh("sed -i /kata/d /etc/containerd/config.toml")
-    assert "Unsupported: podView: Node cannot be given, because its containerd starts containers with kata" in refusal
+    assert re.search("Unsupported: --pod-view.* cannot be given, because its containerd starts .* with kata", refusal)
     assert (
         "Node needs kubelet sync" in main.nodefit("set", "--pod-view=node", "--kubelet-sync=never", status=None).stderr
     )

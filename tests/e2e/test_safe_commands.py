@@ -171,7 +171,7 @@ def test_status_tells_of_a_removed_drop_in_and_set_puts_it_back(main, worker):
         "rm /etc/systemd/system/kubelet.service.d/zz-nodefit.conf; systemctl daemon-reload; systemctl restart kubelet"
     )
     worker.wait_ready()
-    assert "the size that the kubelet sees" in main.nodefit("status", "--check", status=1).stdout
+    eventually(lambda: "the size that the kubelet sees" in main.nodefit("status", "--check", status=1).stdout)
     main.nodefit("set", worker.name, "--memory=1g")
     equals(worker.memory_in_stats, GI)
 

@@ -199,9 +199,14 @@ TEST(RestartTurns, AreBoundedAndKeepWhatARestartDisturbedUntilItIsBack) {
 
 TEST(RestartTurns, FromKubernetes135ARestartDisturbsNoWorkload) {
   const api::Pods pods{{.workload = "web", .probePeriod = std::chrono::seconds(10)}};
-  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 34}}, pods, false), testing::SizeIs(1));
-  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, pods, false), testing::IsEmpty());
-  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, pods, true), testing::ElementsAre("c"));
+  const WallTime now = WallTime() + std::chrono::hours(1);
+  api::Pods young = pods;
+  young.front().startedAt = now - std::chrono::seconds(5);
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, young, false, now), testing::SizeIs(1));
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 34}}, pods, false, now), testing::SizeIs(1));
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, pods, false, now), testing::IsEmpty());
+  EXPECT_THAT(plan::disturbedByRestart("c", {.state = {.kubeletMinor = 35}}, pods, true, now),
+              testing::ElementsAre("c"));
 }
 
 TEST(Decision, ANodeThatSharesAWholePoolClaimsNoCpu) {

@@ -102,9 +102,10 @@ TEST(SizeFlags, LikeLimitsWhatTheHostHasAndAdvertisesTheRest) {
   const api::Host host{.cpuCount = 8, .memory = api::mebibytes(16 << 10)};
   const commands::Likeness likeness = commands::likenessOf(api::decodeModelNode(node).value(), host);
   commands::applyEdits(spec, likeness.edits);
-  EXPECT_EQ(spec, yaml("{limits: {memory: 8Gi, pids: 9}, capacity: {cpu: '64', pods: '58', nvidia.com/gpu: '3'}, "
-                       "reserved: {cpu: 500m, memory: 924Mi}, kubelet: {evictionMemory: 100Mi}}")
-                      .json());
+  EXPECT_EQ(spec,
+            yaml("{limits: {cpu: 1, memory: 8Gi, pids: 9}, capacity: {cpu: '64', pods: '58', nvidia.com/gpu: '3'}, "
+                 "allocatable: {cpu: 63500m}, reserved: {memory: 924Mi}, kubelet: {evictionMemory: 100Mi}}")
+                .json());
   EXPECT_THAT(likeness.notes,
               testing::ElementsAre(HasSubstr("cannot give cpu 64"), HasSubstr("huge pages (2Mi) are not")));
 }
