@@ -212,8 +212,8 @@ Checked<> NodeSizer::restartKubelet(const plan::NodePlan& plan, const api::Kubel
 
 /// A node that has been given less must show that it still works. The refusal names who is silent.
 Checked<> NodeSizer::checkAnswers() {
-  if (!plan::isOnTrial(seen_) || !seen_.record.trial || seen_.run() == WallTime()) return {};
-  const bool kubeletWasHealthy = seen_.record.trial->kubeletWasHealthy;
+  if (!plan::isOnTrial(seen_) || seen_.run() == WallTime()) return {};
+  const bool kubeletWasHealthy = seen_.record.trial.value_or(api::Trial{}).kubeletWasHealthy;
   if (seen_.isControlPlane()) {
     memory_.change.onTrialSince = memory_.change.onTrialSince.value_or(context_.process.now());
     const Result<> pong = node_.cluster->ping();
