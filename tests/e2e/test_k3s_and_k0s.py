@@ -48,6 +48,7 @@ def test_k3d_follows_at_once_and_has_the_rest_from_its_next_start(main, temporar
     assert node.files_of_nodefit() == ""
 
 
+@pytest.mark.long
 def test_a_restart_of_k3d_keeps_its_host_names_and_outranks_a_kubelet_arg_in_its_configuration(main, temporary_node):
     node = temporary_node("k3d-names").start("k3d").wait_ready()
     config = "/etc/rancher/k3s/config.yaml"

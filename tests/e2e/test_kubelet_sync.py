@@ -18,6 +18,7 @@ def node(layouts):
     return layouts[0]
 
 
+@pytest.mark.long
 def test_every_layout_holds_its_size_across_a_container_restart_with_no_operator(plain, layouts, plain_operator):
     def observe():
         return [

@@ -42,6 +42,7 @@ def test_a_pod_that_takes_too_much_is_killed_and_the_node_stays_ready(main, work
     worker.wait_ready()
 
 
+@pytest.mark.long
 def test_the_policy_alone_holds_the_size_with_no_operator_and_across_a_kubelet_restart(
     main, worker, operator, with_policy
 ):
@@ -91,6 +92,7 @@ def test_removing_a_field_restores_that_resource_alone(main, worker, operator):
     worker.update(CpuShares=1024)
 
 
+@pytest.mark.long
 def test_capacity_overrides_model_a_large_node(main, worker, operator, with_policy):
     main.size("big", [worker], limits={"memory": "1Gi"}, capacity={"cpu": 64, "memory": "256Gi"}, reserved={"cpu": 1})
     assert worker.shown("allocatable") == ("63", "256Gi")

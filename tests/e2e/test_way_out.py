@@ -141,7 +141,12 @@ def test_a_size_that_was_restored_is_not_enforced_on_the_way_to_the_next(main, l
 
 def test_a_node_whose_pids_are_used_up_can_be_given_more(main, worker):
     main.nodefit("set", worker.name, "--pids=400")
-    main.run_pod("forks", worker, "sleep 2; for i in $(seq 700); do until (sleep 600 &); do :; done; done; sleep inf")
-    equals(lambda: int(worker.read("/sys/fs/cgroup/pids/pids.current")) >= 398, True)
-    main.nodefit("set", worker.name, "--pids=3000")
-    assert worker.limits()["pids"] == 3000
+    # From outside any pod, since those cannot take the last ones.
+    worker.engine.cli("exec", "--detach", worker.name, "sh", "-c", "while :; do sleep 601 & done")
+    try:
+        equals(lambda: int(worker.read("/sys/fs/cgroup/pids/pids.current")) >= 390, True)
+        main.nodefit("set", worker.name, "--pids=3000")
+        assert worker.limits()["pids"] == 3000
+    finally:
+        worker.update(PidsLimit=3000)
+        worker.sh("pkill -xf 'sleep 601'")

@@ -34,6 +34,7 @@ def secret(main, plain):
     main.call("DELETE", SECRETS)
 
 
+@pytest.mark.long
 def test_a_second_cluster_is_sized_and_its_outage_delays_nothing(main, plain, worker, layouts, secret, operator):
     node = layouts[1]
     main.size("remote", [node], limits={"memory": "1Gi"}, kubeConfig=secret("plain-kubeconfig"))

@@ -41,6 +41,7 @@ def node(kind):
     return kind.workers[0]
 
 
+@pytest.mark.long
 def test_a_pod_that_fills_the_disk_is_evicted_and_nothing_else_is_lost(kind, node):
     node.sh(f"ctr -n k8s.io images tag {BUSYBOX} nodefit.test/loaded:1")
     kept, images_before, capacity = keep_a_file(kind, node), images(node), node.shown("capacity", "ephemeral-storage")

@@ -96,6 +96,7 @@ def test_nodes_under_one_service_take_turns_and_ready_means_that_their_pods_are_
         kind.kubectl("delete", "deployment/web", "service/web")
 
 
+@pytest.mark.long
 def test_a_pod_that_is_being_resized_in_place_counts_with_what_it_still_holds(kind):
     node = kind.workers[0]
     kind.run_pod("resized", node, requests={"cpu": "1200m"})
