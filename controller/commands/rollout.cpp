@@ -80,7 +80,9 @@ bool Rollout::poll() {
     if (const auto profile = current(*stored)) finished &= isAtRest(**profile);
   }
   for (const auto& [name, before] : others_) {
-    if (const auto binding = manager_.bindings.find(name)) progress_.update(*binding);
+    // Until it is assigned anew, its condition is of the size that it had before this command.
+    const controller::BindingPointer binding = manager_.bindings.find(name);
+    if (binding && binding->assignment != before) progress_.update(*binding);
     finished &= !api::isInProgress(conditionOfOther(name).reason);
   }
   return finished;

@@ -95,8 +95,9 @@ api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const a
   recovery.wereReady = wereReady;
   // Each probe first runs at a random moment within its period, and its pod goes unready just then.
   const auto isBack = [&](const api::Pod& pod) {
-    if (!(goesUnready(node, pod, recovery.begunAt) || recovery.ofWholeNode) || !wereReady.contains(pod.uid))
+    if (!(goesUnready(node, pod, recovery.begunAt) || recovery.ofWholeNode) || !wereReady.contains(pod.uid)) {
       return true;
+    }
     return pod.ready && now >= servedAt + std::min<Duration>(pod.probePeriod, kLongestProbePeriod) + kProbeSlack;
   };
   if (std::ranges::all_of(pods, isBack)) return {};
