@@ -20,6 +20,9 @@ start_service() {
   echo $! >"$base.pid"
 }
 
+# A dying process loses its command line at once, but holds its ports until its last thread has gone.
+has_ended() { ! grep -qsP "^State:\t[^ZX]" /proc/"$1"/task/*/status; }
+
 stop_service() {
   local file=$SANDBOX_STATE/services/$1.pid signal=KILL pid
   pid=$(<"$file")
@@ -28,7 +31,7 @@ stop_service() {
   if grep -qsF "$SANDBOX_STATE" "/proc/$pid/cmdline"; then
     kill -s $signal "$pid"
     for _ in {1..300}; do
-      grep -qsF "$SANDBOX_STATE" "/proc/$pid/cmdline" || break
+      ! has_ended "$pid" || break
       sleep 0.1
     done
   fi

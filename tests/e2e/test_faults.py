@@ -11,7 +11,7 @@ import pytest
 
 from harness.cluster import NODES, PROFILES, profile
 from harness.nodes import UNLIMITED, Node, limits
-from harness.sandbox import GI, MI, equals, eventually, run, sandbox, stays
+from harness.sandbox import GI, MI, STATE, equals, eventually, run, sandbox, stays
 
 pytestmark = pytest.mark.usefixtures("with_policy")
 UNSYNCED = {"kubelet": {"sync": "Never"}}
@@ -360,7 +360,10 @@ def test_a_restart_of_the_api_server_or_the_engine_is_survived(main, light, star
             main.expect("small", "RuntimeUnavailable")
     finally:
         sandbox("start", service)
-    eventually(lambda: main.get("/readyz") and light.inspect())
+    try:
+        eventually(lambda: main.get("/readyz") and light.inspect())
+    finally:
+        print((STATE / "services" / f"{service}.log").read_text()[-2000:])
     light.update(CpuQuota=50000)
     equals(light.limits, limits(1000))
     main.size("small", [light], limits={"cpu": 2})
