@@ -34,7 +34,7 @@ nodefit_layer(telemetry ON document USES spdlog::spdlog prometheus-cpp::core ${C
 nodefit_layer(api ON document)
 nodefit_layer(plan ON api time)
 nodefit_layer(agent ON plan)
-nodefit_layer(http ON error time USES ${CURL} Threads::Threads)
+nodefit_layer(http ON document time USES ${CURL} Threads::Threads)
 nodefit_layer(kube ON http document telemetry)
 nodefit_layer(runtime ON http api telemetry)
 nodefit_layer(capacity ON kube runtime)

@@ -33,7 +33,7 @@ endfunction()
 find_package(Threads REQUIRED)
 
 nodefit_find(OpenSSL)
-nodefit_find(CURL 7.77)
+nodefit_find(CURL 7.84)
 set(CURL CURL::libcurl)
 set(CRYPTO OpenSSL::Crypto)
 if(NOT TARGET OpenSSL::Crypto OR NOT TARGET CURL::libcurl)

@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 SIZER = "controller/reconcile/node_sizer.cpp"
 WRITES = "controller/reconcile/container_writes.cpp"
+SET = "controller/commands/set_profiles.cpp"
 # By name: the file, a text in it, and what takes its place.
 MUTANTS = {
     "limits-not-read-back": (WRITES, "return plan::checkReadBack(*node.seen.container, changes);", "return {};"),
@@ -49,6 +50,16 @@ MUTANTS = {
         "src/plan/shares.cpp",
         "if (std::ranges::none_of(nodes, hasYetToShrink)) return;",
         "if (true) return;",
+    ),
+    "set-rewrites-a-total": (
+        SET,
+        "if (!removesTotal(resource)) kept.insert(resource);",
+        'size["total"].erase(resource);',
+    ),
+    "undo-deletes-an-edit": (
+        "controller/commands/journal.cpp",
+        "if (!haveSameSpec(present, entry.after) && !haveSameSpec(present, entry.before)) {",
+        "if (false) {",
     ),
     "own-threshold-dropped": (
         "src/plan/kubelet_rules.cpp",

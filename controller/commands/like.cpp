@@ -8,27 +8,22 @@
 namespace nodefit::commands {
 namespace {
 
-SizeEdits editsToMatch(const api::ModelNode& model, const api::ResourceList& limitable, api::Bytes eviction) {
+SizeEdits editsToMatch(const api::Size& size) {
   // An empty field stands for the whole section.
   SizeEdits edits{{"capacity"}, {"allocatable"}, {"reserved"}};
-  // A node keeps its limit of what is only advertised, and with that its eviction threshold.
-  if (limitable.contains(api::kMemory)) edits.push_back({"kubelet", "evictionMemory"});
-  const auto add = [&edits](const char* section, const std::string& resource, const api::Quantity& amount) {
-    edits.push_back({section, resource, Value(Json(api::exactText(resource, amount)))});
-  };
-  for (const auto& [resource, capacity] : model.capacity) {
-    if (!api::ModelNode::canBeCopied(resource)) continue;
-    api::Quantity kept = model.heldBack(resource);
-    const bool isCounted = resource == api::kPods || api::isExtendedResource(resource);
-    add(limitable.contains(resource) ? "limits" : "capacity", resource, isCounted ? capacity - kept : capacity);
-    if (resource == api::kMemory && limitable.contains(resource) && eviction.value > 0) {
-      edits.push_back({"kubelet", "evictionMemory", Value(Json(eviction.text()))});
-      kept = kept - eviction.quantity();
+  const auto add = [&edits](const char* section, const api::ResourceList& amounts) {
+    for (const auto& [resource, amount] : amounts) {
+      edits.push_back({section, resource, Value(Json(api::exactText(resource, amount)))});
     }
-    if (isCounted || kept == api::Quantity()) continue;
-    const bool isReal = limitable.contains(resource) || resource == api::kStorage;
-    add(isReal ? "reserved" : "allocatable", resource, isReal ? kept : capacity - kept);
-  }
+  };
+  add("limits", api::Size{size.limits}.advertisedCapacity());
+  add("capacity", size.capacity);
+  add("allocatable", size.allocatable);
+  add("reserved", size.reserved);
+  // A node keeps its limit of what is only advertised, and with that its eviction threshold.
+  const std::optional<api::Bytes>& eviction = size.kubelet.evictionMemory;
+  if (size.limits.memory)
+    edits.push_back({"kubelet", "evictionMemory", eviction ? Value(Json(eviction->text())) : Value()});
   return edits;
 }
 
@@ -63,21 +58,21 @@ Result<api::ModelNode> chooseModel(const std::vector<api::ModelNode>& nodes, con
 
 Likeness likenessOf(const api::ModelNode& model, const api::Host& host) {
   Likeness likeness;
-  api::ResourceList limitable = api::Size{{api::wholeCpus(host.cpuCount), host.memory}}.advertisedCapacity();
-  std::erase_if(limitable, [&](const auto& has) {
-    const api::Quantity wanted = api::amountOf(model.capacity, has.first);
-    if (wanted <= has.second) return false;
+  const auto ifHostHas = [&]<class T>(std::string_view resource, T ofHost) -> std::optional<T> {
+    const api::Quantity wanted = api::amountOf(model.capacity, resource);
+    if (wanted <= ofHost.quantity()) return T::of(wanted);
     likeness.needsPolicy = true;
-    likeness.notes.push_back(fmt::format("the host cannot give {} {}, so that is only advertised", has.first,
-                                         api::roughly(has.first, wanted)));
-    return true;
-  });
+    likeness.notes.push_back(fmt::format("the host cannot give {} {}, so that is only advertised", resource,
+                                         api::roughly(resource, wanted)));
+    return std::nullopt;
+  };
+  const api::Limits limits{ifHostHas(api::kCpu, api::wholeCpus(host.cpuCount)), ifHostHas(api::kMemory, host.memory)};
   if (model.hugePages() > api::Quantity()) {
     likeness.notes.push_back(fmt::format("huge pages ({}) are not copied; that memory is kept from pods all the same",
                                          api::roughly(api::Bytes::of(model.hugePages()))));
   }
-  likeness.edits = editsToMatch(model, limitable, plan::evictionMemoryOf(model));
-  likeness.editsWithoutEviction = editsToMatch(model, limitable, {});
+  likeness.edits = editsToMatch(plan::sizeLike(model, limits, plan::evictionMemoryOf(model)));
+  likeness.editsWithoutEviction = editsToMatch(plan::sizeLike(model, limits, {}));
   return likeness;
 }
 

@@ -197,6 +197,8 @@ class ProfileEditor {
     for (const auto& [section, field, value] : request_.edits) {
       if (section == "total" && value) budget["total"][field] = value.json();
     }
+    std::map<std::string, Value> totals;
+    for (const auto& node : targets_) totals[node->name] = specOf(holderOf(*node))["total"];
     const plan::Decision now = decision_;
     if (budget.contains("total")) decision_ = context_.decide({TRY(profileFrom(request_.groupName, budget, {}))});
     std::map<std::string, SizeEdits> byNode;
@@ -205,7 +207,12 @@ class ProfileEditor {
       if (budget.contains("total") && assignment.refusal) {
         return fail(ErrorKind::Invalid, "{}", assignment.refusal->message);
       }
-      for (SizeEdit& one : byNode[node->name] = editsFor(takesEviction(*node))) {
+      SizeEdits& edits = byNode[node->name] = editsFor(takesEviction(*node));
+      // Removing a total takes away the shares of it, and no limit of a node's own.
+      const Value total = totals.at(node->name);
+      std::erase_if(edits,
+                    [&](const SizeEdit& one) { return one.section == "total" && !one.value && !total[one.field]; });
+      for (SizeEdit& one : edits) {
         if (one.section == "total") {
           one = {"limits", one.field, one.value ? shareOf(assignment.size.limits, one.field) : Value()};
         }

@@ -63,6 +63,7 @@ Json encodeLoad(const NodeLoad& load) {
        {{"share", throttling.share()}, {"seconds", throttling.seconds}, {"periods", throttling.throttledPeriods}}},
       {"pressureStall", load.sample.stalls},
       {"mishaps", Json::array()}};
+  if (!load.error.empty()) node["throttled"] = nullptr;
   api::forEachLimit([&](const auto& limit) {
     node["resources"][std::string(limit.name)] = {{"used", orNull(numberOf(limit.in(load.sample.used)))},
                                                   {"limit", orNull(numberOf(limit.in(load.limits)))}};

@@ -1,7 +1,5 @@
 #include "disk_hooks.h"
 
-#include <algorithm>
-
 #include "disk.h"
 #include "images.h"
 #include "installation.h"
@@ -49,8 +47,7 @@ Result<> tendDisk(const System& node, const api::KubeletSettings& settings) {
 }
 
 bool hasDiskHooks(const Root& files) {
-  return std::ranges::none_of(std::array{kDiskAgent, kDiskUnit, kContainerdDropIn},
-                              [&files](const char* file) { return !files.exists(file); });
+  return files.exists(kDiskAgent) && files.exists(kDiskUnit) && files.exists(kContainerdDropIn);
 }
 
 }  // namespace nodefit::agent

@@ -59,12 +59,13 @@ Result<> serveContainers(const System& node, Launcher& launcher, const api::Kube
   return shapeLink(node, settings.bandwidth);
 }
 
-bool isInEffect(const System& node, Launcher& launcher, const api::KubeletSettings& settings,
-                const api::KubeletSettings& started) {
+bool isInEffect(const System& node, Launcher& launcher, const api::KubeletState& found) {
+  const api::KubeletSettings& settings = found.settings;
   const RuntimePaths runtime = launcher.runtime();
+  if (found.bandwidth != settings.bandwidth) return false;
   if (wantsFollower(launcher, settings) && !followerPid(node)) return false;
   if (settings.disk && !hasDiskHooks(node.files)) return false;
-  if (needsRunc(node.files, runtime, settings, started) && !isWrapped(node.files, runtime.runc)) return false;
+  if (needsRunc(node.files, runtime, settings, found.started) && !isWrapped(node.files, runtime.runc)) return false;
   return !settings.memory || launcher.showsMemory(*settings.memory);
 }
 

@@ -14,8 +14,7 @@ Result<> serveContainers(const System& node, Launcher& launcher, const api::Kube
                          const api::KubeletSettings& started);
 
 /// Whether all of that is as it should be.
-bool isInEffect(const System& node, Launcher& launcher, const api::KubeletSettings& settings,
-                const api::KubeletSettings& started);
+bool isInEffect(const System& node, Launcher& launcher, const api::KubeletState& found);
 
 Result<> stopFollower(const System& node);
 

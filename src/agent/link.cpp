@@ -10,6 +10,8 @@ namespace {
 constexpr const char* kInlet = "nodefit-in";
 constexpr const char* kBucketHandle = "6e66:";
 constexpr const char* kRedirectPreference = "28262";
+/// It comes first and goes last, and so stands for all that may be left. Like the queues, it ends with the container.
+constexpr const char* kShapedMark = "/run/nodefit/shaped";
 
 /// None of these commands has a word of the user's.
 Result<std::string> runLine(const System& node, std::string_view line) {
@@ -63,8 +65,8 @@ Result<> addBucket(const System& node, std::string_view device, api::BitRate rat
   return favourApiServer(node, device, backlog);
 }
 
-/// The inlet comes first and goes last, so that it stands for all that may be left.
 Result<> addQueues(const System& node, api::BitRate rate) {
+  TRY(node.files.write(kShapedMark, ""));
   TRY(runLine(node, fmt::format("ip link add {} up type ifb", kInlet)));
   TRY(addBucket(node, kInlet, rate));
   TRY(addBucket(node, kLink, rate));
@@ -85,13 +87,13 @@ Result<> removeQueues(const System& node) {
   if (filtersOfLink(node).empty()) std::ignore = runLine(node, fmt::format("tc qdisc del dev {} ingress", kLink));
   if (bucketRate(node, kLink)) TRY(runLine(node, fmt::format("tc qdisc del dev {} root", kLink)));
   if (hasInlet(node.files)) TRY(runLine(node, fmt::format("ip link del {}", kInlet)));
-  return {};
+  return node.files.remove(kShapedMark);
 }
 
 }  // namespace
 
 Result<> shapeLink(const System& node, std::optional<api::BitRate> rate) {
-  if (!rate) return hasInlet(node.files) ? removeQueues(node) : Result<>();
+  if (!rate) return node.files.exists(kShapedMark) ? removeQueues(node) : Result<>();
   if (shapedRate(node, rate) == rate) return {};
   if (const std::string obstacle = linkObstacle(node); !obstacle.empty()) {
     return fail(ErrorKind::Failed, "{}", obstacle);

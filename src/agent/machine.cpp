@@ -71,8 +71,7 @@ std::size_t countedCpus(const Root& files) {
 }
 
 Result<> writeMeminfo(Root& files, const std::string& file, const api::KubeletSettings& settings) {
-  const std::string text = plan::meminfoFor(settings, hostMeminfo(files), memoryUse(files));
-  return files.exists(file) ? files.overwrite(file, text) : files.write(file, text);
+  return files.writeInPlace(file, plan::meminfoFor(settings, hostMeminfo(files), memoryUse(files)));
 }
 
 Result<> showMemory(const System& node, const api::KubeletSettings& settings) {

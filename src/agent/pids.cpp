@@ -9,15 +9,12 @@ namespace {
 constexpr const char* kShownPidLimit = "/run/nodefit/pid_max";
 constexpr const char* kShownLoad = "/run/nodefit/loadavg";
 
-/// Each is written in place, because it may be mounted. The count keeps one length, so that it is never read half cut.
+/// The count keeps one length, so that it is never read half cut.
 Result<> writeShownPids(Root& files, api::Processes limit) {
-  const auto put = [&files](const char* file, const std::string& text) {
-    return files.exists(file) ? files.overwrite(file, text) : files.write(file, text);
-  };
-  const std::string load = files.read("/proc/loadavg");
-  if (files.readWord(kShownPidLimit) != limit.text()) TRY(put(kShownPidLimit, limit.text() + "\n"));
-  return put(kShownLoad,
-             fmt::format("{:<63}\n", fmt::format("{}/{} 1", cut(load, '/').first, runningPids(files).value)));
+  if (files.readWord(kShownPidLimit) != limit.text()) TRY(files.writeInPlace(kShownPidLimit, limit.text() + "\n"));
+  const std::string hostLoad = files.read("/proc/loadavg");
+  const std::string load = fmt::format("{}/{} 1", cut(hostLoad, '/').first, runningPids(files).value);
+  return files.writeInPlace(kShownLoad, fmt::format("{:<63}\n", load));
 }
 
 }  // namespace

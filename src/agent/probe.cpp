@@ -68,12 +68,11 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   state.runcObstacle = runcObstacle(files, launcher.runtime());
   state.interrupted = files.exists(path::kUnfinished) || isOfFirstRelease(files);
   state.outdated = isOutdated(files, launcher, state.settings);
-  state.lapsed = launcher.kubeletRuns() && !isInEffect(node, launcher, state.settings, state.started);
   state.ownDisk = mountedDisk(files, state.settings);
   state.movesDisk = hasDiskHooks(files) && isBeforeContainerd(files);
   state.diskError = lastDiskError(files);
   state.bandwidth = shapedRate(node, state.settings.bandwidth);
-  state.lapsed |= launcher.kubeletRuns() && state.bandwidth != state.settings.bandwidth;
+  state.lapsed = launcher.kubeletRuns() && !isInEffect(node, launcher, state);
   state.healthy = isHealthy(node, launcher);
   if (!state.healthy) state.lastWords = launcher.lastWords(node.kernel.now() - std::chrono::minutes(1));
   if (const std::optional<WallTime> restarted = files.modified(path::kRestarted)) {

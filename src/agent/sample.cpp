@@ -6,18 +6,13 @@
 #include "disk.h"
 #include "launcher.h"
 #include "link.h"
+#include "nodefit/api/cgroup_text.h"
 #include "paths.h"
 
 namespace nodefit::agent {
 namespace {
 
-/// Of lines such as "nr_periods 12".
-std::int64_t counterIn(std::string_view lines, std::string_view name) {
-  for (const std::string_view line : split(lines, '\n')) {
-    if (const auto [key, value] = cut(line, ' '); key == name) return toInteger(value).value_or(0);
-  }
-  return 0;
-}
+using api::counterIn;
 
 /// What follows `key` in a text, up to one of the ending characters.
 std::string_view valueAfter(std::string_view text, std::string_view key, std::string_view endings) {
@@ -95,8 +90,7 @@ api::Sample takeSample(const System& node, const std::string& containerId) {
   measureRates(node, v1, sample.used);
 
   const plan::MemoryUse memory = memoryUse(files);
-  const std::int64_t inactive = counterIn(memory.statistics, v1 ? "total_inactive_file" : "inactive_file");
-  sample.used.memory = api::Bytes{std::max<std::int64_t>(memory.usage.value - inactive, 0)};
+  sample.used.memory = api::workingSet(memory.usage, memory.statistics, v1);
   sample.used.swap = v1 ? api::Bytes{counterIn(memory.statistics, "total_swap")} : memory.swap;
   sample.used.pids = runningPids(files);
   sample.limits.bandwidth = shapedRate(node, settings.bandwidth);

@@ -89,7 +89,7 @@ class Client::Session {
       }
       append(headers, header);
     }
-    Transfer transfer(sink);
+    Transfer transfer(easy_.get(), sink);
     set(CURLOPT_URL, (url_ + request.target).c_str());
     set(CURLOPT_HTTPHEADER, headers.get());
     set(CURLOPT_HEADERDATA, &transfer);

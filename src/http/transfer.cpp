@@ -1,26 +1,19 @@
 #include "transfer.h"
 
-#include <algorithm>
-#include <cctype>
-#include <charconv>
+#include "nodefit/document/text.h"
 
 namespace nodefit::http {
 
 bool Transfer::onHeader(std::string_view line) {
-  line = line.substr(0, line.find_last_not_of("\r\n") + 1);
-  if (line.starts_with("HTTP/")) {
-    response = {};
-    const std::string_view code = line.substr(line.find(' ') + 1);
-    std::from_chars(code.data(), code.data() + code.size(), response.status);
-  } else if (const auto colon = line.find(':'); colon != std::string_view::npos) {
-    std::string name(line.substr(0, colon));
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    response.headers[name] = line.substr(std::min(line.find_first_not_of(' ', colon + 1), line.size()));
-  } else if (line.empty() && sink_ != nullptr && response.ok() && !streaming) {
-    streaming = true;
-    return !sink_->onOpen || accept(sink_->onOpen());
+  const bool isLast = line == "\r\n" || line == "\n";
+  if (!isLast) return true;
+  curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &response.status);
+  for (curl_header* header = nullptr; (header = curl_easy_nextheader(easy_, CURLH_HEADER, -1, header)) != nullptr;) {
+    response.headers[lowerCase(header->name)] = header->value;
   }
-  return true;
+  if (sink_ == nullptr || !response.ok() || streaming) return true;
+  streaming = true;
+  return !sink_->onOpen || accept(sink_->onOpen());
 }
 
 bool Transfer::onBody(std::string_view fragment) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <curl/curl.h>
+
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -12,7 +14,7 @@ namespace nodefit::http {
 /// Assembles one reply from the fragments that libcurl delivers.
 class Transfer {
  public:
-  explicit Transfer(const LineSink* sink) : sink_(sink) {}
+  Transfer(CURL* easy, const LineSink* sink) : easy_(easy), sink_(sink) {}
 
   /// Both return false once the transfer must end; `failure` then says why.
   bool onHeader(std::string_view line);
@@ -27,6 +29,7 @@ class Transfer {
  private:
   bool accept(Result<> result);
 
+  CURL* easy_;
   const LineSink* sink_;
 };
 

@@ -52,25 +52,9 @@ Result<std::vector<T>> realAmounts(std::span<const PoolZone> zones, std::size_t 
 }
 
 api::Size sizeOfWorker(const api::ModelNode& model, api::MilliCpu cpu, api::Bytes memory) {
-  api::Size size{.limits = {cpu, memory, api::Bytes{}}, .labels = model.labels, .taints = model.taints};
-  const api::Bytes eviction = evictionMemoryOf(model);
-  if (eviction.value > 0) size.kubelet.evictionMemory = eviction;
-  const api::ResourceList real = size.advertisedCapacity();
-  for (const auto& [resource, capacity] : model.capacity) {
-    if (!api::ModelNode::canBeCopied(resource)) continue;
-    const api::Quantity heldBack = model.heldBack(resource);
-    const api::Quantity reserved = resource == api::kMemory ? heldBack - eviction.quantity() : heldBack;
-    const bool isLimited = real.contains(resource);
-    if (isLimited && real.at(resource) != capacity) {
-      size.capacity[resource] = capacity;
-      size.allocatable[resource] = capacity - heldBack;
-    } else if (isLimited || resource == api::kStorage) {
-      if (!isLimited) size.capacity[resource] = capacity;
-      if (reserved > api::Quantity()) size.reserved[resource] = reserved;
-    } else {
-      size.capacity[resource] = capacity - heldBack;
-    }
-  }
+  api::Size size = sizeLike(model, {cpu, memory, api::Bytes{}}, evictionMemoryOf(model));
+  size.labels = model.labels;
+  size.taints = model.taints;
   return size;
 }
 
@@ -89,6 +73,27 @@ StringMap workerLabelsOf(const PoolZone& zone) {
 api::Bytes evictionMemoryOf(const api::ModelNode& model) {
   const api::Bytes heldBack = api::Bytes::of(model.heldBack(api::kMemory) - model.hugePages());
   return std::clamp(heldBack, api::Bytes{}, api::mebibytes(100));
+}
+
+api::Size sizeLike(const api::ModelNode& model, const api::Limits& limits, api::Bytes eviction) {
+  api::Size size{.limits = limits};
+  if (limits.memory && eviction.value > 0) size.kubelet.evictionMemory = eviction;
+  const api::ResourceList real = size.advertisedCapacity();
+  for (const auto& [resource, capacity] : model.capacity) {
+    if (!api::ModelNode::canBeCopied(resource)) continue;
+    const api::Quantity heldBack = model.heldBack(resource);
+    const api::Quantity reserved = resource == api::kMemory ? heldBack - eviction.quantity() : heldBack;
+    const bool isCounted = resource == api::kPods || api::isExtendedResource(resource);
+    const bool isReal = real.contains(resource) && real.at(resource) == capacity;
+    if (!isReal) size.capacity[resource] = isCounted ? capacity - heldBack : capacity;
+    if (isCounted) continue;
+    if (!isReal && resource != api::kStorage) {
+      size.allocatable[resource] = capacity - heldBack;
+    } else if (reserved > api::Quantity()) {
+      size.reserved[resource] = reserved;
+    }
+  }
+  return size;
 }
 
 Result<std::vector<api::Size>> mirrorSizes(std::span<const PoolZone> zones, std::size_t perZone,

@@ -41,8 +41,11 @@ NodeState needingAttention(std::string word, std::string message) {
 NodeState stateOfBinding(const DesiredBinding& desired, const api::Checked<Observation>& seen, WallTime now) {
   const api::Condition stored = desired.condition();
   if ((desired.release || desired.empties) && !api::isFault(stored.reason)) {
-    return needingAttention("Deleting",
-                            "it waits to be restored; if no operator runs, `nodefit delete --all` does that");
+    const std::string& profile = desired.existing->assignment.profile;
+    const std::string command = profile.empty()
+                                    ? "`nodefit delete --all`"
+                                    : fmt::format("`nodefit delete {}`, or the `apply` that unselected it", profile);
+    return needingAttention("Deleting", "it waits to be restored; if no operator runs, repeat " + command);
   }
   if (!seen) return stateFor(seen.error());
   const std::optional<ObservedContainer>& container = seen->container;

@@ -13,6 +13,12 @@ api::CpuSet assignedSlice(const DesiredBinding& desired, const std::string& engi
   return desired.existing->assignment.size.limits.cpus.value_or(api::CpuSet());
 }
 
+/// Also in the size that the node gets once its share of a total is free.
+void giveCpus(DesiredBinding& desired, const api::CpuSet& cpus) {
+  desired.assignment.size.limits.cpus = cpus;
+  if (desired.finalSize) desired.finalSize->limits.cpus = cpus;
+}
+
 void refuseCpus(DesiredBinding& desired, api::Condition refusal) {
   desired.assignment.refusal = std::move(refusal);
   if (!desired.existing) return;
@@ -123,7 +129,7 @@ class SliceRound {
   void give(DesiredBinding& desired, const SliceRequest& request, const api::CpuSet& slice) const {
     api::Size& size = desired.assignment.size;
     desired.assignment.engineId = engineId_;
-    size.limits.cpus = slice;
+    giveCpus(desired, slice);
     const auto isOnIt = [&](const auto& entry) {
       const DesiredBinding& other = entry.second;
       return &other != &desired && !((cpusNotYetLeft(other) | assignedSlice(other, engineId_)) & slice).empty();
@@ -160,7 +166,7 @@ void assignCpus(const Fleet& fleet, const Decision& decision, std::span<const Wo
     }
     containers[desired] = place->containerId;
     if (!pinning.cpusPerNode) {
-      desired->assignment.size.limits.cpus = *pool;
+      giveCpus(*desired, *pool);
       continue;
     }
     SliceRound& round = rounds.try_emplace(place->host.engineId, fleet, decision, containers, *place).first->second;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "nodefit/api/cgroup_text.h"
 #include "nodefit/document/file.h"
 #include "nodefit/runtime/agent_client.h"
 
@@ -31,10 +32,7 @@ class CgroupFiles {
   [[nodiscard]] std::int64_t number(std::string_view name) const { return toInteger(text(name)).value_or(-1); }
 
   [[nodiscard]] std::int64_t statistic(std::string_view name, std::string_view key) const {
-    for (const std::string_view line : split(text(name), '\n')) {
-      if (const auto [found, value] = cut(line, ' '); found == key) return toInteger(value).value_or(0);
-    }
-    return 0;
+    return api::counterIn(text(name), key);
   }
 
  private:
@@ -121,11 +119,10 @@ api::Limits useOf(const CgroupFiles& files, const UsageFiles& paths, const std::
   api::Limits use;
   for (const std::string& group : groups) {
     if (!files.has(paths.memory(group))) continue;
-    const std::int64_t inactive =
-        files.statistic(paths.memoryDetails(group), paths.v1 ? "total_inactive_file" : "inactive_file");
-    const std::int64_t workingSet = std::max<std::int64_t>(files.number(paths.memory(group)) - inactive, 0);
+    const api::Bytes workingSet =
+        api::workingSet({files.number(paths.memory(group))}, files.text(paths.memoryDetails(group)), paths.v1);
     const std::int64_t processes = std::max<std::int64_t>(files.number(paths.pids(group)), 0);
-    use.memory = api::Bytes{use.memory.value_or(api::Bytes{}).value + workingSet};
+    use.memory = api::Bytes{use.memory.value_or(api::Bytes{}).value + workingSet.value};
     use.pids = api::Processes{use.pids.value_or(api::Processes{}).value + processes};
   }
   return use;

@@ -6,6 +6,13 @@
 #include "nodefit/telemetry/log.h"
 
 namespace nodefit::runtime {
+namespace {
+
+bool hasJustStarted(const Container& container) {
+  return parseTime(container.startedAt) > std::chrono::system_clock::now() - std::chrono::seconds(30);
+}
+
+}  // namespace
 
 struct Inventory::Source {
   std::string name;
@@ -222,10 +229,12 @@ api::Checked<Located> Inventory::locate(const api::Node& node) {
   }
   TRY(requireEveryEngine());
   if (!named.empty()) {
-    return api::refuse(api::Reason::ContainerNotFound,
-                       "the container {} has this node's name, but another address, machine ID or cluster; check that "
-                       "--runtime-endpoint is this cluster's engine",
-                       named.front().container->name);
+    const Container& namesake = *named.front().container;
+    return api::refuse(
+        api::Reason::ContainerNotFound,
+        "the container {} has this node's name, but another address, machine ID or cluster; {}check that "
+        "--runtime-endpoint is this cluster's engine",
+        namesake.name, hasJustStarted(namesake) ? "it has just started, so try again when its kubelet has, or " : "");
   }
   return api::refuse(api::Reason::ContainerNotFound,
                      "no node container has this name, hostname or ID; check --runtime-endpoint{}",

@@ -26,6 +26,12 @@ SIZES = {
         limits(1000, 2 * GI),
         ("1", "2Gi"),
     ),
+    "shaped": ({"limits": {"cpu": "500m", "memory": "1Gi", "bandwidth": "50M"}}, limits(500, GI), ("500m", "1Gi")),
+    "on-disk": (
+        {"limits": {"cpu": "1", "memory": "2Gi", "disk": "1Gi"}, "kubelet": {"sync": "AllowNodeRestart"}},
+        limits(1000, 2 * GI),
+        ("1", "2Gi"),
+    ),
 }
 # The size before, the size after, and the profile that gives it.
 SCENARIOS = {
@@ -38,7 +44,11 @@ SCENARIOS = {
     "live-resize": ("viewed", "synced", "a"),
     "k3d": (None, "viewed", "a"),
     "k3d-restart": (None, "restarted", "a"),
+    "bandwidth": ("synced", "shaped", "a"),
+    "disk": (None, "on-disk", "a"),
 }
+SLOW_SCENARIOS = ["k3d-restart", "disk"]
+LOOP_DEVICES = "--device=/dev/loop-control", "--device-cgroup-rule=b 7:* rwm"
 FAULTS = {
     "kill-before": lambda exchange, operator: (operator.kill(), exchange.drop()),
     "kill-after": lambda exchange, operator: (exchange.fetch(), operator.kill(), exchange.drop()),
@@ -106,6 +116,11 @@ class Trial:
 
         eventually(agrees, period=0.3)
         assert not self.violations
+        self.check_link_and_disk(size)
+
+    def check_link_and_disk(self, size):
+        found = self.node.sh("tc qdisc show dev eth0 || true; grep /var/lib/kubelet /proc/mounts || true")
+        assert ("rate 50Mbit" in found, "/dev/loop" in found) == (size == "shaped", size == "on-disk"), found
 
     def run(self, scenario, fault, position):
         """Returns the call that got the fault, or None when the scenario makes too few."""
@@ -139,20 +154,25 @@ def pytest_generate_tests(metafunc):
     """The full sweep pairs every fault with every scenario. The sample pairs it with one."""
     if "scenario" not in metafunc.fixturenames:
         return
-    pairs = []
-    for fault in FAULTS:
-        scenarios = list(SCENARIOS)
-        if not metafunc.config.getoption("--full-sweep"):
-            scenarios.remove("k3d-restart")  # Too slow for every run.
-            scenarios = [random.Random(f"{fault} {commit()}").choice(scenarios)]
-        pairs += [(fault, scenario) for scenario in scenarios]
+    if metafunc.config.getoption("--full-sweep"):
+        pairs = list(itertools.product(FAULTS, SCENARIOS))
+    else:
+        dice = random.Random(commit())
+        quick = [scenario for scenario in SCENARIOS if scenario not in SLOW_SCENARIOS]
+        pairs = list(zip(FAULTS, dice.sample(quick, len(FAULTS)), strict=True))
+        for scenario in SLOW_SCENARIOS:
+            pairs += [pytest.param(fault, scenario, marks=pytest.mark.long) for fault in dice.sample(list(FAULTS), 2)]
     metafunc.parametrize("fault, scenario", pairs)
 
 
 @pytest.fixture
 def trial(main, proxy, proxied_operator, temporary_node, scenario):
-    on_k3d = scenario.startswith("k3d")
-    node = temporary_node("k3d-swept").start("k3d") if on_k3d else Node(main, "main-worker").start("kind")
+    if scenario.startswith("k3d"):
+        node = temporary_node("k3d-swept").start("k3d")
+    elif scenario == "disk":
+        node = temporary_node("disk-swept").start("kind", *LOOP_DEVICES)
+    else:
+        node = Node(main, "main-worker").start("kind")
     yield Trial(main, node.wait_ready(), proxy, proxied_operator)
     proxy.after_write = lambda call: None
     if not node.inspect()["State"]["Running"]:

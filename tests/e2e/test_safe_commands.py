@@ -1,6 +1,7 @@
 """A command changes only what it was asked to, and can be taken back."""
 
 import json
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -150,6 +151,8 @@ def test_labels_and_taints_are_held_and_what_they_replaced_comes_back(main, ligh
 
 def test_a_no_execute_taint_is_a_shrink_that_names_its_pods(main, worker):
     main.run_pod("settled", worker)
+    tainted = profile("tainted", [worker], taints=[{"key": "a", "effect": "NoExecute"}])
+    assert "would evict default/settled" in main.nodefit("plan", "-f-", input=json.dumps(tainted), status=1).stdout
     assert "would evict default/settled" in main.nodefit("set", worker.name, "--taint=a=b:NoExecute", status=1).stderr
     assert worker.mark() is None
 
@@ -181,3 +184,28 @@ def test_the_operator_exports_what_top_shows(main, light, operator):
     page = operator.page("/metrics/usage")
     for series in "nodefit_node_used{", "nodefit_node_cpu_throttled_periods_total{":
         assert any(line.startswith(series) and 'node="light"' in line for line in page.splitlines())
+
+
+def test_the_real_run_warns_of_limits_beyond_the_host_as_its_plan_does(main, light, temporary_node):
+    temporary_node("light2").start_light()
+    for flags in ["--dry-run"], []:
+        said = main.nodefit("set", "-l", "light=true", f"--cpus={os.cpu_count()}", *flags).stdout
+        assert "together the nodes can still overload the host" in said
+
+
+def test_validate_reads_of_a_kustomize_tree_only_what_kustomize_would_apply(main, tmp_path):
+    patch = {"apiVersion": "nodefit.dev/v1alpha1", "kind": "NodeResourceProfile", "metadata": {"name": "small"}}
+    files = {
+        "base/kustomization.yaml": {"resources": ["small.yaml"]},
+        "base/small.yaml": profile("small", [], limits={"cpu": 1, "pids": "4096"}),
+        "large/kustomization.yaml": {"resources": ["../base"], "patches": [{"path": "more.yaml"}]},
+        "large/more.yaml": patch | {"spec": {"limits": {"cpu": 2}}},
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(json.dumps(content))
+    main.kubectl("apply", "--dry-run=server", "-k", tmp_path / "large")
+    main.nodefit("validate", "-R", "-f", tmp_path)
+    (tmp_path / "base/small.yaml").write_text(json.dumps(profile("small", [], limits={"cpu": 1.5})))
+    main.kubectl("apply", "--dry-run=server", "-k", tmp_path / "base", status=1)
+    assert "small.yaml" in main.nodefit("validate", "-R", "-f", tmp_path, status=1).stderr

@@ -13,11 +13,11 @@ SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
 
 
 class KindCluster(Cluster):
-    def __init__(self, *flags: str) -> None:
+    def __init__(self, *flags: str, config: str = "") -> None:
         """Returns when `kind create cluster` does, with the system pods still starting."""
         home = STATE / "clusters/kind"
         home.mkdir(parents=True)
-        run("kind", "create", "cluster", *flags, env={"KUBECONFIG": str(home / "admin.yaml")})
+        run("kind", "create", "cluster", *flags, input=config, env={"KUBECONFIG": str(home / "admin.yaml")})
         config = json.loads(
             run("kubectl", f"--kubeconfig={home}/admin.yaml", "config", "view", "--raw", "-ojson").stdout
         )

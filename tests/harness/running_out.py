@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.cluster import Cluster
 from harness.nodes import Node
-from harness.sandbox import BUSYBOX, equals, run
+from harness.sandbox import BUSYBOX, PATIENCE, equals, eventually, run
 
 FILL = "while dd if=/dev/zero of=/data/$RANDOM$RANDOM bs=1M count=50; do :; done 2>/dev/null; sleep inf"
 # A shell ends when it cannot fork, so the one that lives on only waits.
@@ -32,18 +32,31 @@ def run_with_empty_dir(cluster: Cluster, name: str, node: Node, script: str, res
 
 
 def expect_eviction(cluster: Cluster, name: str, node: Node, condition: str) -> None:
-    equals(lambda: (cluster.pod(name).get("reason"), has_condition(node, condition)), ("Evicted", True), 180)
+    equals(lambda: (cluster.pod(name).get("reason"), has_condition(node, condition)), ("Evicted", True), 2 * PATIENCE)
+
+
+def end_pressure(cluster: Cluster, node: Node, condition: str) -> None:
+    """A kubelet holds a condition for five minutes, unless it starts anew."""
+    cluster.delete_pods()
+    node.sh("systemctl restart kubelet")
+    eventually(lambda: not has_condition(node, condition) and not node.object()["spec"].get("taints"))
 
 
 def top(cluster: Cluster, node: Node) -> Any:
-    return json.loads(cluster.nodefit("top", node.name, "-o", "json").stdout)["nodes"][0]
+    return json.loads(cluster.nodefit("top", node.name, "-o=json", f"--runtime-endpoint={node.engine.address}").stdout)[
+        "nodes"
+    ][0]
 
 
-def megabits_a_second(cluster: Cluster, pod: str, node: Node, inwards: bool, seconds: float = 4) -> float:
-    """Between a pod and this process, at the receiver, after a second in which TCP finds its pace."""
+def route_to_pod(cluster: Cluster, pod: str, node: Node) -> str:
+    """Returns the address at which the pod then reaches this process."""
     network = next(iter(node.inspect()["NetworkSettings"]["Networks"].values()))
-    gateway = network["Gateway"]
     run("ip", "route", "replace", cluster.pod(pod)["podIP"], "via", network["IPAddress"])
+    return str(network["Gateway"])
+
+
+def megabits_a_second(cluster: Cluster, pod: str, gateway: str, inwards: bool, seconds: float = 4) -> float:
+    """Between a pod and this process, at the receiver, after a second in which TCP finds its pace."""
     with socket.create_server((gateway, 0)) as server:
         client = f"nc {gateway} {server.getsockname()[1]}"
         script = f"sleep {seconds + 1.5} | {client} >/dev/null" if inwards else f"{client} </dev/zero"

@@ -1,13 +1,14 @@
 """The README's three lines, on the real kind."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from harness.cluster import PODS, PROFILES
 from harness.kind import KindCluster
-from harness.nodes import UNLIMITED
-from harness.sandbox import BUSYBOX, GI, NODEFIT, STATE, equals, eventually, run
+from harness.nodes import UNLIMITED, Engine
+from harness.sandbox import BUSYBOX, GI, MI, NODEFIT, equals, eventually, run
 
 MODEL = "examples/nodes/production.yaml"
 POOL, ZONE = "eks.amazonaws.com/nodegroup", "topology.kubernetes.io/zone"
@@ -15,9 +16,8 @@ POOL, ZONE = "eks.amazonaws.com/nodegroup", "topology.kubernetes.io/zone"
 
 @pytest.fixture(scope="module")
 def mirrored():
-    config = STATE / "mirror.yaml"
-    config.write_text(run(NODEFIT, "mirror", MODEL, "--kind-config").stdout)
-    cluster = KindCluster(f"--config={config}")
+    config = run(NODEFIT, "mirror", MODEL, "--kind-config").stdout
+    cluster = KindCluster("--config", "-", config=config)
     yield cluster
     cluster.remove()
 
@@ -66,6 +66,7 @@ def test_pods_land_as_they_would_in_the_model_and_undo_takes_all_of_it_back(mirr
     assert "kubernetes.io/arch" in said
     assert [node.limits()["memory"] for node in mirrored.workers] == [GI, GI, 2 * GI]
     assert [node.shown("allocatable") for node in mirrored.workers] == [("3920m", "15000Mi")] * 2 + [("7910m", "30Gi")]
+    assert mirrored.workers[0].kubelet_config()["evictionHard"]["memory.available"] == str(100 * MI)
 
     deploy(mirrored, "web", 4, "general", {"memory": "6Gi"})
     gpu = {"nvidia.com/gpu": 1}
@@ -86,3 +87,23 @@ def test_pods_land_as_they_would_in_the_model_and_undo_takes_all_of_it_back(mirr
     assert [node.object()["metadata"]["labels"] for node in mirrored.workers] == labels_before
     assert "nvidia" not in json.dumps(mirrored.workers[2].object()["spec"])
     assert ([node.limits() for node in mirrored.workers], mirrored.get(PROFILES)["items"]) == ([UNLIMITED] * 3, [])
+
+
+@pytest.mark.long
+def test_a_newer_file_changes_only_what_differs_and_totals_may_be_shares_of_the_host(mirrored, tmp_path):
+    def generations():
+        return {item["metadata"]["name"]: item["metadata"]["generation"] for item in mirrored.get(PROFILES)["items"]}
+
+    totals = "--total-memory=50%", "--total-cpus=2"
+    mirrored.nodefit("mirror", MODEL, *totals)
+    half = Engine().get("/info")["MemTotal"] // 2
+    assert half - 3 * MI <= sum(node.limits()["memory"] for node in mirrored.workers) <= half
+    assert [node.limits()["cpu"] for node in mirrored.workers] == [500, 500, 1000]
+    before = generations()
+    newer = tmp_path / "newer.yaml"
+    newer.write_text(Path(MODEL).read_text().replace("7910m", "7800m"))
+    mirrored.nodefit("mirror", newer, *totals)
+    assert [name for name, generation in generations().items() if generation != before[name]] == [
+        name for name in before if "gpu" in name
+    ]
+    assert mirrored.workers[2].shown("allocatable", "cpu") == ("7800m",)

@@ -4,7 +4,17 @@ import json
 
 import pytest
 
-from harness.running_out import FILL, FORK, expect_eviction, has_condition, megabits_a_second, run_with_empty_dir, top
+from harness.running_out import (
+    FILL,
+    FORK,
+    end_pressure,
+    expect_eviction,
+    has_condition,
+    megabits_a_second,
+    route_to_pod,
+    run_with_empty_dir,
+    top,
+)
 from harness.sandbox import BUSYBOX, GI, MI, equals, eventually, run, stays
 
 KIND_FLAGS = ("--config=tests/kind/one_worker.yaml",)
@@ -27,13 +37,6 @@ def space_taken(node):
 def keep_a_file(kind, node):
     run_with_empty_dir(kind, "keeper", node, KEEP)
     return kind.in_pod("keeper", "cat /data/kept")
-
-
-def end_pressure(kind, node, condition):
-    """A kubelet holds a condition for five minutes, unless it starts anew."""
-    kind.delete_pods()
-    node.sh("systemctl restart kubelet")
-    eventually(lambda: not has_condition(node, condition) and not node.object()["spec"].get("taints"))
 
 
 @pytest.fixture
@@ -108,7 +111,7 @@ def test_a_link_is_held_in_both_directions_live_and_after_a_restart(kind, node):
 
     kind.nodefit("set", node.name, "--bandwidth=50M")
     for inwards in False, True:
-        assert 45 <= megabits_a_second(kind, "peer", node, inwards) <= 55
+        assert 45 <= megabits_a_second(kind, "peer", route_to_pod(kind, "peer", node), inwards) <= 55
     kind.nodefit("set", node.name, "--bandwidth=20Mbit")
     assert node.kubelet_pid() == kubelet
     node.restart()
@@ -118,6 +121,7 @@ def test_a_link_is_held_in_both_directions_live_and_after_a_restart(kind, node):
     assert "something else has changed bandwidth" in kind.nodefit("status", "--check", status=1).stdout
     kind.nodefit("set", node.name, "--bandwidth=20M")
     kind.nodefit("status", "--check")
+    node.sh("ip link del nodefit-in")
     kind.nodefit("delete", "--all")
     assert (node.sh("tc qdisc show dev eth0"), node.sh("ls /sys/class/net").count("nodefit")) == (queues, 0)
 

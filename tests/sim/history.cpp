@@ -6,7 +6,7 @@
 #include "invariants.h"
 #include "nodefit/plan/node_state.h"
 #include "reconcile/forecast.h"
-#include "simulation.h"
+#include "user.h"
 
 namespace nodefit::sim {
 namespace {
@@ -18,6 +18,7 @@ class History : public Simulation {
   void play() {
     buildCluster(model, dice);
     calls.faultOneIn = dice.among<std::size_t>({25, 80, 1000});
+    if (dice.oneIn(5)) user_.emplace(*this);
     for (std::size_t steps = 6 + dice.below(14); steps > 0; --steps) haveTrouble();
     calls.faultOneIn = 0;
     model.tell("-- the faults stop");
@@ -39,6 +40,7 @@ class History : public Simulation {
  private:
   void haveTrouble() {
     happen(model, dice);
+    if (user_ && dice.oneIn(2)) user_->act();
     if (dice.oneIn(4)) checkStatus();
     if (dice.oneIn(25)) restoreAndEdit();
     if (dice.oneIn(model.clusterIsOut ? 2 : 25)) setClusterOut(!model.clusterIsOut);
@@ -178,6 +180,8 @@ class History : public Simulation {
     fresh.settle();
     return fresh.model;
   }
+
+  std::optional<User> user_;
 };
 
 }  // namespace

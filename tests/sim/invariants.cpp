@@ -41,7 +41,7 @@ bool scoresForItsSize(const Machine& machine) {
   const api::Bytes now = machine.files.memory.value_or(then);
   int score = plan::burstableScore(request, then);
   if (plan::scoresAreStale(machine.files, machine.kubelet)) score = plan::rescore(score, {request}, then, now);
-  return score == 1000 - (1000 * request.value / now.value);
+  return score == std::max<std::int64_t>(1000 - (1000 * request.value / now.value), 3);
 }
 
 /// Pools that are shared whole have three CPUs or more here.

@@ -37,11 +37,12 @@ std::map<std::string, std::int64_t> thingsToReach() {
   add("action", {"abandon a trial", "create a binding", "label a Node", "leave a Node marked", "record a trial",
                  "remove the taint", "resize", "resize a kubelet live", "restart a kubelet", "update an object",
                  "write a Node", "write the record"});
-  add("fault", {"a write is ignored", "reconciles overlap", "the process dies"});
+  add("fault", {"a command is killed", "a write is ignored", "reconciles overlap", "the process dies"});
   add("check", {"a disk is allowed and has room", "a node has its size", "a refused node has its previous size",
                 "a restart is needed and allowed", "a safe shrink leaves room", "a tick of restored is true",
                 "a tick of status is true", "a trial is recorded first", "no more is advertised than there is",
-                "originals are stored first", "plan foretells apply", "pods fit at rest", "slices are disjoint",
+                "originals are stored first", "plan foretells apply", "pods fit at rest",
+                "set changes only what it is asked to", "slices are disjoint", "undo takes back the last command alone",
                 "the end is that of a fresh apply", "what plan does not name is left alone"});
   return things;
 }

@@ -119,7 +119,7 @@ void Model::startContainer(Machine& machine) {
 void Model::registerNode(Machine& machine, const std::string& tier) {
   api::Node node{.name = machine.name,
                  .state = {.uid = fmt::format("node-{}", ++serial), .kubeletMinor = kubeletMinor}};
-  node.state.labelling.labels = {{"tier", tier}};
+  node.state.labelling.labels = {{"tier", tier}, {"kubernetes.io/hostname", machine.name}};
   node.state.unsizedTaint = serial % 4 == 0;
   if (machine.controlPlane) node.state.labelling.labels.emplace(api::kControlPlaneLabel, "");
   // Only a kubelet that starts registers.

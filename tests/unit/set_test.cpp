@@ -161,6 +161,13 @@ TEST_F(Set, ATotalOfTheSecondReleaseBecomesTheCeilingThatItStoodFor) {
   EXPECT_EQ(sizes(), "c: memory 1Gi; w1: memory 3Gi; w2: memory 2Gi");
 }
 
+TEST_F(Set, RemovingATotalLeavesTheLimitsThatWereNoShareOfIt) {
+  set("--cpus=2 --total-memory=6g");
+  set("w1 --memory=4g");
+  set("--total-cpus=none --total-memory=none");
+  EXPECT_EQ(sizes(), "c: cpu 2; w1: cpu 2, memory 4Gi; w2: cpu 2");
+}
+
 TEST_F(Set, AFieldThatIsNotGivenKeepsItsValue) {
   set("--cpus=2 --memory=4g --reserved-memory=1g");
   set("w2 --capacity=a.io/gpu=2");

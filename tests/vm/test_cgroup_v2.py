@@ -2,11 +2,14 @@
 
 import pytest
 
+from harness.cluster import PODS
 from harness.nodes import ALLOWED_CPUS, Engine, Node
 from harness.pod_view import check_runtimes_size_themselves, limits_in, meminfo
+from harness.running_out import FILL, FORK, end_pressure, expect_eviction, megabits_a_second, run_with_empty_dir, top
 from harness.sandbox import BUSYBOX, GI, MI, equals, eventually
 
 DOCKER, PODMAN, ROOTLESS = (Engine(f"tcp://172.31.250.200:{port}") for port in (2375, 2376, 2377))
+on_kind_image = pytest.mark.parametrize("guest_node", [DOCKER], indirect=True, ids=["kind-image-on-docker"])
 
 
 def enforced(node):
@@ -112,6 +115,59 @@ def test_a_resize_is_live_and_pods_see_it(main, node):
         assert main.in_pod("nested", "unshare -Urpf --mount-proc echo mounted") == "mounted"
         # At one emulated CPU, a pod takes minutes to start and commands in the node time out.
         check_runtimes_size_themselves(main, node, cpus=2)
+
+
+@on_kind_image
+def test_top_tells_whose_limit_killed_and_how_long_the_node_stalled(main, node):
+    main.size("small", [node], limits={"cpu": 2, "memory": "768Mi"})
+    hog = "dd if=/dev/zero of=/dev/null bs={}M count=1"
+    main.create_pod("own", node, hog.format(100), limits={"memory": "32Mi"})
+    equals(lambda: main.pod("own")["phase"], "Failed")
+    main.create_pod("large", node, hog.format(900))
+    equals(lambda: main.pod("large")["phase"], "Failed")
+    main.run_pod("busy", node, "for i in 1 2 3 4; do timeout 40 sh -c 'while :; do :; done' & done; sleep inf")
+    eventually(lambda: top(main, node)["pressureStall"]["cpu"] > 0.05)
+    seen = top(main, node)
+    kills = {mishap["pod"]: mishap["cause"] for mishap in seen["mishaps"] if mishap["kind"] == "OOMKill"}
+    assert (kills["default/own"], kills["default/large"]) == ("PodLimit", "NodeSize")
+    assert (seen["throttled"]["share"] > 0, set(seen["pressureStall"])) == (True, {"cpu", "memory", "io"})
+
+
+@on_kind_image
+def test_a_link_is_held_in_both_directions(main, node):
+    container = {"name": "main", "image": BUSYBOX, "command": ["sleep", "inf"]}
+    spec = {"containers": [container], "nodeName": node.name, "hostNetwork": True, "terminationGracePeriodSeconds": 1}
+    main.call("POST", PODS, {"metadata": {"name": "peer"}, "spec": spec})
+    main.size("small", [node], limits={"bandwidth": "5M"})
+    main.in_pod("peer", "echo up")
+    for inwards in False, True:
+        assert 4.5 <= megabits_a_second(main, "peer", "172.31.250.1", inwards, seconds=12) <= 5.5
+    main.delete("small")
+    assert "tbf" not in node.sh("tc qdisc show")
+
+
+@on_kind_image
+def test_a_pod_that_forks_without_end_is_evicted(main, node):
+    main.size("small", [node], limits={"pids": 400})
+    kubelet = node.kubelet_pid()
+    main.create_pod("forker", node, FORK)
+    expect_eviction(main, "forker", node, "PIDPressure")
+    assert node.kubelet_pid() == kubelet
+    end_pressure(main, node, "PIDPressure")
+
+
+@on_kind_image
+def test_a_pod_that_fills_the_disk_is_evicted_and_the_disk_goes_with_the_profile(main, node):
+    run_with_empty_dir(main, "keeper", node, "[ -e /data/kept ] || echo $RANDOM$RANDOM >/data/kept; exec sleep inf")
+    kept = main.in_pod("keeper", "cat /data/kept")
+    main.size("small", [node], limits={"disk": "1536Mi"}, kubelet={"sync": "AllowNodeRestart"})
+    assert (node.shown("capacity", "ephemeral-storage"), main.in_pod("keeper", "cat /data/kept")) == (("1536Mi",), kept)
+    run_with_empty_dir(main, "filler", node, FILL, "Never")
+    expect_eviction(main, "filler", node, "DiskPressure")
+    end_pressure(main, node, "DiskPressure")
+    main.delete("small")
+    equals(node.files_of_nodefit, "")
+    main.run_pod("afterwards", node)
 
 
 def test_a_k3d_node_follows_at_once_and_after_its_restart(main, temporary_node, start_operator):

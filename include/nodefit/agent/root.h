@@ -45,6 +45,10 @@ class Root {
   Result<> write(std::string_view path, std::string_view text) { return replace(path, text, kPlain); }
   /// Writes over an existing file in one call, as a file of the kernel's or a mounted one needs.
   virtual Result<> overwrite(std::string_view path, std::string_view text);
+  /// Makes a file, or else writes over it, since it may be mounted by now.
+  Result<> writeInPlace(std::string_view path, std::string_view text) {
+    return exists(path) ? overwrite(path, text) : write(path, text);
+  }
   virtual Result<> rename(std::string_view from, std::string_view to);
   virtual Result<> makeFolder(std::string_view path);
   /// A file or an empty folder. Fails with ErrorKind::Conflict for a folder that has entries.

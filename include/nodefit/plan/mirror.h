@@ -14,6 +14,9 @@ inline constexpr const char* kZoneLabel = "nodefit.dev/zone";
 
 StringMap workerLabelsOf(const PoolZone& zone);
 
+/// The size with these limits that shows a model's figures. What the limits do not give is only advertised.
+api::Size sizeLike(const api::ModelNode& model, const api::Limits& limits, api::Bytes eviction);
+
 /// The size of one worker for each of `zones`. It advertises its model's figures. It really gets those too, as far as
 /// the host has them; or with a total, a share of that in proportion to its model.
 Result<std::vector<api::Size>> mirrorSizes(std::span<const PoolZone> zones, std::size_t perZone,
