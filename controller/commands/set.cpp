@@ -24,6 +24,7 @@ class SetPlanner {
   Result<std::optional<PlannedChange>> operator()(controller::Manager& manager, const Found& found) {
     TRY(requireAnEngine(*manager.inventory));
     TRY(manager.fill(TRY(controller::crdsAreServed(manager.client)), stop_));
+    for (const auto& binding : manager.bindings.all()) manager.inventory->trust(binding->status);
     SetContext context{.clusterId = manager.owner, .nodes = manager.clusters.own().nodes(), .stored = found.profiles};
     context.decide = [&](const std::vector<ProfileFile>& files) {
       return plan::decide(manager.settledFleet(Change{files}.appliedTo(manager.profiles.all()), stop_));

@@ -39,6 +39,17 @@ Json sizeIn(const Value& spec) {
   return size;
 }
 
+Json sizeOfOrphan(api::Assignment assignment) {
+  api::Limits& limits = assignment.size.limits;
+  const std::optional<api::CpuSet> cpus = std::exchange(limits.cpus, std::nullopt);
+  Json size = sizeIn(Value(api::encodeAssignment(assignment))["size"]);
+  if (limits.pids) size["limits"]["pids"] = limits.pids->value;
+  // A node keeps the slice that it has, out of any pool that holds it.
+  const bool isSlice = !assignment.engineId.empty();
+  if (cpus) size["cpuPinning"] = isSlice ? Json{{"cpusPerNode", cpus->size()}} : Json{{"cpus", cpus->text()}};
+  return size;
+}
+
 Value shareOf(const api::Limits& limits, std::string_view resource) {
   if (resource == api::kCpu) return Value(Json(limits.cpu.value_or(api::MilliCpu{}).text()));
   return Value(Json(limits.memory.value_or(api::Bytes{}).text()));
@@ -145,18 +156,11 @@ class ProfileEditor {
     return edited_.contains(profile) || (context_.stored.contains(profile) && isMadeBySet(context_.stored.at(profile)));
   }
 
-  /// A node's own size: its profile's, with its share in place of a total. An orphan has only its binding's.
+  /// A node's own size: its profile's, with its share in place of a total.
   [[nodiscard]] Json sizeOf(const api::Node& node) const {
-    api::Assignment assignment = assignmentOf(node);
+    const api::Assignment assignment = assignmentOf(node);
     const Value spec = specOf(assignment.profile);
-    if (!spec) {
-      api::Limits& limits = assignment.size.limits;
-      limits.cpu = limits.usableCpu();
-      limits.cpus.reset();
-      Json size = sizeIn(Value(api::encodeAssignment(assignment))["size"]);
-      if (limits.pids) size["limits"]["pids"] = limits.pids->value;
-      return size;
-    }
+    if (!spec) return sizeOfOrphan(assignment);
     Json size = sizeIn(spec);
     for (const std::string& resource : totalledIn(spec)) {
       size["limits"][resource] = shareOf(assignment.size.limits, resource).json();

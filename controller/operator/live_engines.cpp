@@ -1,5 +1,7 @@
 #include "operator/live_engines.h"
 
+#include <algorithm>
+
 #include "nodefit/capacity/kubelet_sync.h"
 #include "nodefit/runtime/agent_client.h"
 #include "nodefit/runtime/record_file.h"
@@ -79,6 +81,12 @@ std::shared_ptr<NodeContainer> asNodeContainer(runtime::Located located) {
 
 api::Checked<std::shared_ptr<NodeContainer>> LiveEngines::locate(const api::Node& node) {
   return asNodeContainer(TRY(inventory_.locate(node)));
+}
+
+std::vector<std::shared_ptr<NodeContainer>> LiveEngines::namedLike(const api::Node& node) {
+  std::vector<std::shared_ptr<NodeContainer>> containers;
+  std::ranges::transform(inventory_.namedLike(node), std::back_inserter(containers), asNodeContainer);
+  return containers;
 }
 
 api::Checked<std::shared_ptr<NodeContainer>> LiveEngines::find(const api::Originals& originals) {

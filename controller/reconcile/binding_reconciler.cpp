@@ -106,13 +106,17 @@ class BindingReconciler::Pass {
     return api::refuse(Reason::Progressing, "the Node has registered again");
   }
 
-  /// With no Node to go by, a container of its name counts only if its record names this binding.
+  /// With no Node to go by, or with two candidates, a container counts only if its record names this binding.
   Checked<std::shared_ptr<NodeContainer>> presentContainer(const plan::Observation& seen) {
-    const auto located = environment_.engines.locate(seen.node.value_or(api::Node{binding_->assignment.nodeName}));
+    const api::Node node = seen.node.value_or(api::Node{binding_->assignment.nodeName});
+    const auto located = environment_.engines.locate(node);
     if (!located && api::isTransient(located.error().reason)) return std::unexpected(located.error());
-    if (!located || seen.node) return located.value_or(nullptr);
-    const api::Record record = TRY(withReason(Reason::RuntimeUnavailable, (*located)->loadRecord()));
-    return record.binding == binding_->meta.name ? *located : nullptr;
+    if (located && seen.node) return *located;
+    for (const std::shared_ptr<NodeContainer>& namesake : environment_.engines.namedLike(node)) {
+      const api::Record record = TRY(withReason(Reason::RuntimeUnavailable, namesake->loadRecord()));
+      if (record.binding == binding_->meta.name) return namesake;
+    }
+    return nullptr;
   }
 
   /// The Node goes with the first. That may be a container which the binding does not list yet.

@@ -126,6 +126,8 @@ class Engines {
 
   /// The one container that is this node. Two candidates are a refusal.
   virtual api::Checked<std::shared_ptr<NodeContainer>> locate(const api::Node& node) = 0;
+  /// Those that have this node's name, whether or not they are that node.
+  virtual std::vector<std::shared_ptr<NodeContainer>> namedLike(const api::Node& node) = 0;
   /// The container that these originals are of. Null only if every engine is in reach and none has it.
   virtual api::Checked<std::shared_ptr<NodeContainer>> find(const api::Originals& originals) = 0;
   [[nodiscard]] virtual bool hasEngine(const std::string& engineId) const = 0;

@@ -2,6 +2,7 @@
 
 #include "nodefit/plan/kubelet_rules.h"
 #include "nodefit/plan/labels.h"
+#include "nodefit/plan/live_resize.h"
 #include "nodefit/plan/trial.h"
 #include "reconcile/container_writes.h"
 
@@ -89,8 +90,10 @@ Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
   if (!plan.resize.empty()) TRY(resize(plan.resize));
   if (plan.kubelet) {
     TRY(checkAnswers());
+    const api::KubeletState planned = seen_.kubelet;
     TRY(plan.kubelet->restart ? restartKubelet(plan, *plan.kubelet, pods) : changeKubelet(*plan.kubelet));
     TRY(plan::checkTookEffect(seen_));
+    if (!plan.kubelet->restart) TRY(plan::checkSameStart(planned, seen_));
   }
   // Our mark is on the Node for as long as a label or a taint of ours is.
   if (plan.finishNode.mark.empty()) TRY(writeLabels(plan));
@@ -142,7 +145,9 @@ Checked<> NodeSizer::recordIntent(const plan::NodePlan& plan) {
   record.trial = seen_.record.trial;
   if (std::optional<api::Trial> trial = plan::trialFor(target_, seen_, plan.resize)) {
     // A kubelet that is down already cannot be held against the size.
-    if (!record.trial) trial->kubeletWasHealthy = node_.container->pingKubelet().value_or(api::KubeletPulse{}).healthy;
+    if (!plan::isOnTrial(seen_)) {
+      trial->kubeletWasHealthy = node_.container->pingKubelet().value_or(api::KubeletPulse{}).healthy;
+    }
     record.trial = std::move(trial);
   }
   TRY(storeRecord(node_, record, memory_));

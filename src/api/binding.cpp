@@ -44,6 +44,7 @@ Result<> decodeBindingBody(const Value& object, Binding& binding) {
     assignment.refusal = {reasonNamed(refusal["reason"].text()), refusal["message"].text()};
   }
   binding.status.container = status["container"].text();
+  binding.status.identity = status["identity"].text();
   binding.status.heldBy = status["heldBy"].text();
   assignment.size = TRY(within("spec.size", decodeSize(spec["size"])));
   for (const Value& item : spec["originals"].items()) {
@@ -127,6 +128,11 @@ std::string bindingName(std::string_view clusterId, std::string_view nodeName) {
   return fmt::format("{}.{}", node, clusterId.substr(0, 8));
 }
 
+std::string identityOf(std::string_view containerName, WallTime startedAt, std::string_view machineId) {
+  if (machineId.empty()) return "";
+  return sha256Hex(fmt::format("{} {} {}", containerName, formatMicroTime(startedAt), machineId)).substr(0, 16);
+}
+
 Binding decodeBinding(const Value& object) {
   Binding binding{.meta = decodeMeta(object), .conditions = decodeConditions(object["status"])};
   if (const Result<> body = decodeBindingBody(object, binding); !body) binding.damage = body.error().message;
@@ -156,6 +162,7 @@ Json encodeAssignment(const Assignment& assignment) {
 Json encodeStatus(const BindingStatus& status) {
   Json json = Json::object();
   if (!status.container.empty()) json["container"] = status.container;
+  if (!status.identity.empty()) json["identity"] = status.identity;
   if (!status.heldBy.empty()) json["heldBy"] = status.heldBy;
   if (status.applied) json["applied"] = encodeSize(*status.applied);
   return json;

@@ -204,6 +204,10 @@ api::Checked<> checkReadBack(const ObservedContainer& container, const api::Limi
 Conclusion conclude(const api::Binding& binding, const Report& report, NodeMemory& memory, Time now) {
   Conclusion conclusion{.status = binding.status};
   if (report.container) conclusion.status.container = report.container->name;
+  if (report.container && report.node) {
+    conclusion.status.identity =
+        api::identityOf(report.container->name, report.container->startedAt, report.node->state.machineId);
+  }
   if (report.outcome) concludeOutcome(binding, *report.outcome, memory, now, conclusion);
   if (report.obstacle) conclusion.condition = conditionOfObstacle(*report.obstacle, memory, now);
   const bool hasArrived = report.outcome && report.outcome->result && !report.outcome->target.failure;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/live_resize.h"
+#include "nodefit/plan/trial.h"
 
 namespace nodefit::plan {
 namespace {
@@ -193,6 +195,9 @@ api::Checked<> checkTookEffect(const Observation& seen) {
         Reason::KubeletSyncFailed, "its files could not be moved, and are all where they were: {}",
         seen.kubelet.diskError.empty() ? "see `journalctl -u nodefit-disk` in the node" : seen.kubelet.diskError);
   }
+  // A kubelet sizes its pods' cgroup in the background, which one with next to no CPU may never get round to.
+  const bool isStarving = isOnTrial(seen) && seen.container && seen.container->limits.usableCpu() < kLeastLiveCpu;
+  if (isStarving && !checkEnforcement(seen)) return api::refuse(Reason::NodeUnresponsive, "the kubelet");
   if (!seen.kubelet.lapsed) return checkEnforcement(seen);
   return api::refuse(Reason::KubeletSyncFailed,
                      "the size did not take effect in the node; mend that, or set kubelet.sync: Never. It said: {}",

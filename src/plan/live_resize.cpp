@@ -5,9 +5,6 @@
 namespace nodefit::plan {
 namespace {
 
-/// With less, a running kubelet may still answer though it could never start again. Only a restart tells.
-constexpr api::MilliCpu kLeastLiveCpu{100};
-
 /// Whether the kubelet's own idea of its memory has consequences that no file or cgroup can correct afterwards.
 bool fixesMemoryAtStart(const api::KubeletSettings& wanted, const api::KubeletConfig& config) {
   const bool limitsSwap = wanted.swapBehavior.empty() ? config.limitedSwap : wanted.swapBehavior == "LimitedSwap";
@@ -65,6 +62,12 @@ std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wante
   list("the kubelet-arg of k3s's configuration",
        wanted.configuredFlags != started.configuredFlags && fields.empty() && !started.empty());
   return fields;
+}
+
+api::Checked<> checkSameStart(const api::KubeletState& planned, const Observation& seen) {
+  const bool isStopped = seen.run() == WallTime();
+  if (isStopped || seen.kubelet.started.forKubelet() == planned.started.forKubelet()) return {};
+  return api::refuse(api::Reason::Progressing, "something else has restarted the kubelet");
 }
 
 bool mayRestart(const api::KubeletSettings& wanted, const api::KubeletState& kubelet) {

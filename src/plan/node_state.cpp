@@ -77,6 +77,8 @@ NodeState stateOf(const DesiredBinding* desired, const api::Checked<Observation>
   const std::optional<ObservedContainer> container = seen->wholeContainer();
   if (!node || !container || !container->running) return state;
   auto drifted = driftOf(*applied, *seen, *node, container->limits);
+  const bool isReplaced = !desired->existing->originals.empty() && seen->originals.containerId.empty();
+  if (isReplaced) drifted.emplace("its container");
   if (state.ready && !drifted.empty()) {
     const std::vector<std::string> names(drifted.begin(), drifted.end());
     state = needingAttention("Drifted",

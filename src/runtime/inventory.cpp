@@ -189,6 +189,9 @@ api::Checked<> Inventory::requireEveryEngine() const {
 
 Result<std::string> Inventory::machineIdOf(const Located& candidate, const std::string& expected) {
   const std::string& id = candidate.container->id;
+  const std::string identity = api::identityOf(
+      candidate.container->name, parseTime(candidate.container->startedAt).value_or(WallTime()), expected);
+  if (const std::scoped_lock lock(mutex_); trustedIdentities_.contains(identity)) return expected;
   // Only agreement is taken from memory: a node that is still starting may not have written its ID yet.
   if (const std::scoped_lock lock(mutex_); machineIds_.contains(id) && machineIds_[id] == expected) return expected;
   const std::string machineId(trim(TRY(candidate.engine->api().readFile(id, "/etc/machine-id"))));
@@ -208,9 +211,17 @@ std::vector<Located> Inventory::findUnlisted(const std::string& name) const {
   return {};
 }
 
+void Inventory::trust(const api::BindingStatus& status) {
+  const std::scoped_lock lock(mutex_);
+  trustedIdentities_.insert(status.identity);
+}
+
+std::vector<Located> Inventory::namedLike(const api::Node& node) const {
+  return select([&node](const Container& container) { return container.isNamedLike(node); });
+}
+
 api::Checked<Located> Inventory::locate(const api::Node& node) {
-  const auto isNamedLikeIt = [&node](const Container& container) { return container.isNamedLike(node); };
-  std::vector<Located> named = select(isNamedLikeIt);
+  std::vector<Located> named = namedLike(node);
   if (named.empty() && node.state.providerId.starts_with("kind://")) named = findUnlisted(node.name);
   std::vector<Located> agreeing;
   for (const Located& candidate : named) {

@@ -69,3 +69,19 @@ def test_a_look_leaves_nothing_in_a_node_that_is_not_sized(main, worker):
     main.nodefit("status")
     main.nodefit("doctor", status=None)
     assert worker.files_of_nodefit() == ""
+
+
+def test_set_reads_a_machine_id_once_for_each_run_of_a_container(main, light, proxy):
+    def reads_of_set(pids):
+        proxy.calls.clear()
+        main.nodefit("set", "light", f"--pids={pids}", proxy.endpoint)
+        return sum("machine-id" in call.path for call in proxy.calls)
+
+    light.sh("echo mine >/etc/machine-id")
+    main.patch(f"{light.path}/status", {"status": {"nodeInfo": {"machineID": "mine"}}})
+    assert (reads_of_set(100), reads_of_set(200)) == (1, 0)
+    light.engine.cli("restart", "-t", "0", light.name)
+    assert reads_of_set(300) == 1
+    main.patch(f"{light.path}/status", {"status": {"nodeInfo": {"machineID": "another"}}})
+    assert "ContainerNotFound" in main.nodefit("set", "light", "--pids=400", status=1).stderr
+    main.patch(f"{light.path}/status", {"status": {"nodeInfo": {"machineID": "mine"}}})

@@ -69,7 +69,7 @@ class ModelContainer final : public controller::NodeContainer {
       if ((belowUse || belowAPod) && host_.cgroupVersion == 1) {
         return fail(ErrorKind::Failed, "device or resource busy");
       }
-      if (process_ != nullptr) checkResize(model_, machine_, changes, process_->holdsLease());
+      if (process_ != nullptr) checkResize(model_, machine_, changes, hadLease_);
       const AdvertisingCheck check(model_, machine_);
       const bool takesAway = changes.cpus || !api::limitsBelow(changes, machine_.limits).empty();
       machine_.limits = changes.orElse(machine_.limits);
@@ -120,7 +120,7 @@ class ModelContainer final : public controller::NodeContainer {
   api::Checked<> tryChange(const api::KubeletChange& change) {
     if (machine_.readOnly) return api::refuse(api::Reason::KubeletSyncFailed, "read-only file system");
     const bool restarts = change.restart && wasRunning_;
-    if (restarts && process_ != nullptr) checkRestart(model_, machine_, change, process_->holdsLease());
+    if (restarts && process_ != nullptr) checkRestart(model_, machine_, change, hadLease_);
     if (restarts && (machine_.kubeletBreaks || machine_.kubeletIsDead) && !change.settings.empty()) {
       return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
     }
@@ -174,6 +174,7 @@ class ModelContainer final : public controller::NodeContainer {
   }
 
   Result<> write(const char* action, const std::string& what, const auto& effect) {
+    hadLease_ = process_ != nullptr && process_->holdsLease();
     return calls_.write(kEngine, action, machine_.name + " " + what, [&]() -> Result<> {
       TRY(checkExists());
       return effect();
@@ -186,6 +187,7 @@ class ModelContainer final : public controller::NodeContainer {
   const controller::Process* process_;
   const std::string id_;
   const api::Host host_;
+  bool hadLease_ = false;   ///< When the last write was sent.
   bool wasRunning_ = true;  ///< At the last inspection, which decides between a command and the archive API.
 };
 

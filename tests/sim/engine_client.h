@@ -13,6 +13,9 @@ class EngineClient final : public controller::Engines {
 
   std::shared_ptr<controller::NodeContainer> containerOf(const std::string& name);
   api::Checked<std::shared_ptr<controller::NodeContainer>> locate(const api::Node& node) override;
+  std::vector<std::shared_ptr<controller::NodeContainer>> namedLike(const api::Node& node) override {
+    return {containerOf(node.name)};
+  }
   api::Checked<std::shared_ptr<controller::NodeContainer>> find(const api::Originals& originals) override;
   [[nodiscard]] bool hasEngine(const std::string& engineId) const override { return engineId == kEngineId; }
   [[nodiscard]] std::map<std::string, api::CpuSet> pinnedContainers(const std::string& engineId) const override;

@@ -57,6 +57,14 @@ TEST_F(Scenario, AKubeletThatWasResizedLiveRestartsOnceThePolicyIsGone) {
   EXPECT_EQ(std::tuple(reason("p"), node.restarts, shown("memory")), std::tuple("Sized", 2, quantity("2Gi")));
 }
 
+TEST_F(Scenario, ALiveResizeRestartsAKubeletThatHasStartedWithoutUsSinceTheLastLook) {
+  apply("p", "limits: {cpu: 1, pids: 4096}");
+  node.shown = node.kubelet = {};
+  store("p", "limits: {cpu: 2, pids: 4096}");
+  pass(30s);
+  EXPECT_EQ(std::pair(reason("p"), node.kubelet.pids.has_value()), std::pair(std::string("Sized"), true));
+}
+
 TEST_F(Scenario, OnCgroupV1TheLimitsThatPodsWereLentFallBeforeTheNodes) {
   model.cgroupVersion = 1;
   apply("p", "limits: {cpu: 2}, podView: Node");

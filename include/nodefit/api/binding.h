@@ -43,11 +43,15 @@ struct Assignment {
 /// The part of a binding's status that is not conditions.
 struct BindingStatus {
   std::string container;
+  std::string identity;  ///< See `identityOf`.
   std::string heldBy;
   std::optional<Size> applied;  ///< The last size that took effect whole. The node keeps it while a new one is refused.
 
   bool operator==(const BindingStatus&) const = default;
 };
+
+/// Stands for one run of a container, and the machine ID that was found in it. Empty for a Node that reports none.
+std::string identityOf(std::string_view containerName, WallTime startedAt, std::string_view machineId);
 
 struct Binding {
   Meta meta;

@@ -8,6 +8,9 @@
 /// What a running kubelet can follow, and what it must restart for.
 namespace nodefit::plan {
 
+/// With less, a running kubelet may still answer though it could never start again. Only a restart tells.
+inline constexpr api::MilliCpu kLeastLiveCpu{100};
+
 /// From this release, a restart of the kubelet leaves pods with probes ready.
 inline constexpr int kFirstMinorThatKeepsReadiness = 35;
 
@@ -18,5 +21,8 @@ std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wante
 
 /// Whether we may bring that start about.
 bool mayRestart(const api::KubeletSettings& wanted, const api::KubeletState& kubelet);
+
+/// A live change is enough only for the kubelet that it was planned for. `seen` has what the change read back.
+api::Checked<> checkSameStart(const api::KubeletState& planned, const Observation& seen);
 
 }  // namespace nodefit::plan

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -47,6 +48,10 @@ class Inventory {
   [[nodiscard]] std::vector<EngineState> engines() const;
   /// The one container that is this node. Two candidates are a refusal.
   api::Checked<Located> locate(const api::Node& node);
+  /// Spares `locate` the reading of a machine ID that a binding has seen in the same run of the container.
+  void trust(const api::BindingStatus& status);
+  /// Those that have this node's name, whether or not they are that node.
+  [[nodiscard]] std::vector<Located> namedLike(const api::Node& node) const;
   /// By ID or name. Empty if every engine is in reach and none has it.
   [[nodiscard]] api::Checked<std::optional<Located>> find(const std::string& idOrName) const;
   /// The container that these originals are of. Empty only if no engine has it, whatever its labels.
@@ -77,6 +82,7 @@ class Inventory {
   Listener listener_;
   std::condition_variable_any contacted_;
   std::map<std::string, std::string> machineIds_;
+  std::set<std::string> trustedIdentities_;
   std::vector<std::unique_ptr<Source>> sources_;
 };
 

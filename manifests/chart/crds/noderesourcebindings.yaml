@@ -123,6 +123,7 @@ spec:
               default: {observedGeneration: -1}
               properties:
                 container: {type: string, description: The name of the node's container.}
+                identity: {type: string, description: A digest of the run of the container in which the Node's machine ID was found.}
                 heldBy: {type: string, description: 'What holds the figures: Policy, Kubelet, Policy+Kubelet, NotNeeded or Nothing.'}
                 applied:
                   description: The last size that took effect whole. The node keeps it while a new one is refused.
