@@ -229,7 +229,7 @@ api::ResourceList roomOn(controller::Cluster& cluster, const std::string& nodeNa
     const bool matters = resource == api::kCpu || resource == api::kMemory;
     if (matters && shown != figures.end()) room[resource] = shown->second.value_or(api::Quantity());
   }
-  const Result<api::Pods> pods = room.empty() ? api::Pods() : cluster.pods(nodeName);
+  const Result<api::Pods> pods = room.empty() ? api::Pods() : cluster.recentPods(nodeName);
   if (!pods) return {};
   for (auto& [resource, left] : room) {
     for (const api::Pod& pod : *pods) left = std::max(left - api::amountOf(pod.requests, resource), api::Quantity());

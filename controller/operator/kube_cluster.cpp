@@ -32,11 +32,15 @@ Result<> KubeCluster::refresh(const std::string& nodeName) {
 }
 
 Result<api::Pods> KubeCluster::pods(const std::string& nodeName) {
-  return capacity::readPods(client, nodeName, capacity::Phases::Unfinished);
+  return capacity::readPods(client, nodeName, capacity::Phases::Unfinished, /*mayLag=*/false);
+}
+
+Result<api::Pods> KubeCluster::recentPods(const std::string& nodeName) {
+  return capacity::readPods(client, nodeName, capacity::Phases::Unfinished, /*mayLag=*/true);
 }
 
 Result<api::Pods> KubeCluster::allPods(const std::string& nodeName) {
-  return capacity::readPods(client, nodeName, capacity::Phases::All);
+  return capacity::readPods(client, nodeName, capacity::Phases::All, /*mayLag=*/true);
 }
 
 Result<NodePointer> KubeCluster::write(const api::Node& node, const plan::NodeUpdate& target) {

@@ -25,6 +25,7 @@ class KubeCluster final : public Cluster {
   Result<> ping() override;
   Result<> refresh(const std::string& nodeName) override;
   Result<api::Pods> pods(const std::string& nodeName) override;
+  Result<api::Pods> recentPods(const std::string& nodeName) override;
   Result<api::Pods> allPods(const std::string& nodeName) override;
   Result<NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) override;
   Result<NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) override;

@@ -59,7 +59,9 @@ class Cluster {
   virtual Result<> refresh(const std::string& nodeName) = 0;
   /// The node's unfinished pods, from the API server itself: a cache could miss one that was just scheduled.
   virtual Result<api::Pods> pods(const std::string& nodeName) = 0;
-  /// The finished ones too.
+  /// The same as of a moment ago, which is quicker and will do for a report.
+  virtual Result<api::Pods> recentPods(const std::string& nodeName) = 0;
+  /// Those, and the finished ones too.
   virtual Result<api::Pods> allPods(const std::string& nodeName) = 0;
 
   virtual Result<NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) = 0;
@@ -112,6 +114,8 @@ class NodeContainer {
   // These run a command in the node, and are Stuck or NodeUnresponsive where it cannot.
   /// `kubeletMinor` is 0 when the Node is out of sight.
   virtual Result<api::KubeletState> probeKubelet(int kubeletMinor) = 0;
+  /// The record and the kubelet of a running node that is synced, from one command. It gives up soon.
+  virtual Result<std::pair<api::Record, api::KubeletState>> glance() = 0;
   virtual Result<api::KubeletPulse> pingKubelet() = 0;
   virtual Result<api::Survey> survey(const api::SurveyNode& wanted) = 0;
   virtual Result<api::Sample> sample() = 0;

@@ -63,6 +63,9 @@ api::Checked<plan::NodePlan> foresee(const Environment& environment, const api::
 Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, const Process& process,
                   Look look) {
   Forecast result;
+  if (desired.existing && desired.node && look != Look::InsideUnlessGrowing) {
+    result.memory.look = glanceAt(environment.engines, *desired.node, *desired.existing, process.now());
+  }
   result.plan = foresee(environment, bindingFor(desired), process, look, result);
   if (!result.plan) result.condition = result.plan.error();
   return result;

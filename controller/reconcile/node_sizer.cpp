@@ -79,7 +79,7 @@ Checked<plan::NodePlan> NodeSizer::makePlan() {
 }
 
 Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
-  TRY(checkFit(plan));
+  TRY(checkFit(plan, plan.lowerNode ? Check::ToBeRepeated : Check::Final));
   const api::Pods pods = plan.restartsKubelet() ? TRY(takeTurn(plan.restartsNode)) : api::Pods();
   TRY(recordIntent(plan));
   if (plan.lowerNode) {
@@ -115,8 +115,8 @@ Checked<> NodeSizer::writeLabels(const plan::NodePlan& plan) {
       "the API server stored other labels or taints than those written; look for a policy or webhook on nodes");
 }
 
-Checked<> NodeSizer::checkFit(const plan::NodePlan& plan) {
-  const plan::Load load = TRY(observeLoad(node_, plan.guard));
+Checked<> NodeSizer::checkFit(const plan::NodePlan& plan, Check check) {
+  const plan::Load load = TRY(observeLoad(node_, plan.guard, check));
   Checked<> fits = plan.guard.check(load);
   // A pod may have landed just before the Node was lowered, by this pass or by one that was cut short.
   if (const auto room = fits ? std::nullopt : plan::roomForPods(seen_, load.pods)) TRY(writeNode(*room));

@@ -49,7 +49,7 @@ class NodeSizer {
   api::Checked<> raiseFirst();
   api::Checked<plan::NodePlan> makePlan();
   api::Checked<> carryOut(const plan::NodePlan& plan);
-  api::Checked<> checkFit(const plan::NodePlan& plan);
+  api::Checked<> checkFit(const plan::NodePlan& plan, Check check = Check::Final);
   api::Checked<api::Pods> takeTurn(bool restartsNode);
   api::Checked<> recordIntent(const plan::NodePlan& plan);
   api::Checked<> recordArrival(const plan::NodePlan& plan);

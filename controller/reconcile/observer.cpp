@@ -13,8 +13,9 @@ using api::withReason;
 
 namespace {
 
+constexpr auto kFreshFor = std::chrono::minutes(4);
+
 Result<> observeRecord(ObservedNode& node, const api::Binding& binding, plan::NodeMemory& memory, Time now) {
-  constexpr auto kFreshFor = std::chrono::minutes(4);
   plan::Observation& seen = node.seen;
   const api::Originals* listed = binding.originalsOf(node.container->id());
   if (listed != nullptr) seen.originals = *listed;
@@ -90,6 +91,19 @@ Checked<ObservedNode> findNode(const Environment& environment, const api::Bindin
   return node;
 }
 
+std::optional<plan::CachedLook> glanceAt(Engines& engines, const api::Node& node, const api::Binding& binding,
+                                         Time now) {
+  if (!api::isReady(binding.currentCondition().reason)) return std::nullopt;
+  const std::shared_ptr<NodeContainer> container = engines.locate(node).value_or(nullptr);
+  const api::Originals* listed = container ? binding.originalsOf(container->id()) : nullptr;
+  if (listed == nullptr || !listed->kubeletSynced) return std::nullopt;
+  const Result<plan::ObservedContainer> inspected = container->inspect();
+  if (!inspected || !inspected->running) return std::nullopt;
+  const auto seen = container->glance();
+  if (!seen) return std::nullopt;
+  return plan::CachedLook{inspected->startedAt, now + kFreshFor, seen->first, seen->second};
+}
+
 Checked<std::optional<api::Node>> readNode(Cluster& cluster, const std::string& nodeName) {
   const Result<> refreshed = cluster.refresh(nodeName);
   if (failedWith(refreshed, ErrorKind::NotFound)) return std::nullopt;
@@ -155,10 +169,11 @@ std::string observeRestored(NodeContainer& container) {
   return kubelet ? plan::faultAfterRestore(*kubelet) : "its kubelet cannot be looked at: " + kubelet.error().message;
 }
 
-Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuard& guard) {
+Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuard& guard, Check check) {
   plan::Load load;
   if (guard.needsPods() && node.seen.node) {
-    load.pods = TRY(withReason(Reason::ClusterUnreachable, node.cluster->pods(node.seen.node->name)));
+    const auto read = check == Check::Final ? &Cluster::pods : &Cluster::recentPods;
+    load.pods = TRY(withReason(Reason::ClusterUnreachable, std::invoke(read, *node.cluster, node.seen.node->name)));
   }
   if (guard.needsUsage()) load.usage = TRY(withReason(Reason::RuntimeUnavailable, node.container->usage(load.pods)));
   if (guard.disk || guard.takesLink) {

@@ -23,6 +23,11 @@ struct ObservedNode {
 api::Checked<ObservedNode> findNode(const Environment& environment, const api::Binding& binding,
                                     plan::NodeMemory& memory, Time now);
 
+/// Reads at once what `findNode` and `observeFromInside` would fetch one by one. Absent unless the node is synced and
+/// Ready.
+std::optional<plan::CachedLook> glanceAt(Engines& engines, const api::Node& node, const api::Binding& binding,
+                                         Time now);
+
 /// A Node as the API server itself has it. Absent if it has been deleted.
 api::Checked<std::optional<api::Node>> readNode(Cluster& cluster, const std::string& nodeName);
 
@@ -40,7 +45,10 @@ api::Checked<plan::Observation> observeForReport(const api::Node& node, NodeCont
 /// Reads back a node whose kubelet was synced, once it has been restored. Gives what is still wrong with it, or "".
 std::string observeRestored(NodeContainer& container);
 
-/// Reads what a guard needs, as it is now.
-api::Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuard& guard);
+/// Reads what a guard needs, as it is now. A check that is going to be repeated can make do with the pods of a moment
+/// ago.
+enum class Check : std::uint8_t { Final, ToBeRepeated };
+api::Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuard& guard,
+                                     Check check = Check::Final);
 
 }  // namespace nodefit::controller

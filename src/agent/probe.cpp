@@ -59,7 +59,7 @@ api::KubeletSettings startedSettings(const Root& files, Launcher& launcher) {
 
 api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   const Root& files = node.files;
-  api::KubeletReport report{.commandLine = launcher.ownCommand()};
+  api::KubeletReport report{.commandLine = launcher.ownCommand(), .record = files.read(api::kRecordPath)};
   api::KubeletState& state = report.state;
   state.settings = settingsIn(files, path::kSettings);
   state.started = startedSettings(files, launcher);

@@ -28,10 +28,10 @@ auto membersOf(T& value) {
   } else if constexpr (std::is_same_v<Plain, Limits>) {
     auto& [cpu, memory, swap, pids, cpus, disk, bandwidth] = value;
     return std::tie(cpu, memory, swap, pids, cpus, disk, bandwidth);
-  } else if constexpr (std::is_same_v<Plain, Sample>) {
-    auto& [used, limits, throttling, stalls, kills] = value;
-    return std::tie(used, limits, throttling, stalls, kills);
-  } else if constexpr (kIsOneOf<Plain, OomKill, Machine, KubeletReport>) {
+  } else if constexpr (kIsOneOf<Plain, Sample, KubeletReport>) {
+    auto& [first, second, third, fourth, fifth] = value;
+    return std::tie(first, second, third, fourth, fifth);
+  } else if constexpr (kIsOneOf<Plain, OomKill, Machine>) {
     auto& [first, second, third, fourth] = value;
     return std::tie(first, second, third, fourth);
   } else if constexpr (kIsOneOf<Plain, ChangeKubelet, ChangeReport, Survey, Throttling>) {

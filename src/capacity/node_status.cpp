@@ -34,9 +34,9 @@ Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeNa
                              {"spec", {{"taints", kept}}}});
 }
 
-Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName, Phases phases) {
+Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName, Phases phases, bool mayLag) {
   const char* ofPhase = phases == Phases::All ? "" : ",status.phase!=Succeeded,status.phase!=Failed";
-  const kube::Collection onNode{"/api/v1/pods", "spec.nodeName=" + nodeName + ofPhase};
+  const kube::Collection onNode{"/api/v1/pods", "spec.nodeName=" + nodeName + ofPhase, mayLag};
   api::Pods pods;
   TRY(client.list(onNode, [&pods](const Value& pod) -> Result<> {
     pods.push_back(api::decodePod(pod));

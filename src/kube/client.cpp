@@ -133,7 +133,7 @@ Result<> Client::removeIfPresent(const std::string& path) {
 
 Result<std::string> Client::list(const Collection& collection, const Visitor& visit, const std::stop_token& stop) {
   const std::string first = fmt::format("{}?limit={}{}", collection.path, kPageSize, selectorQuery(collection));
-  for (std::string target = first;;) {
+  for (std::string target = first + (collection.mayLag ? "&resourceVersion=0" : "");;) {
     const Value page = TRY(call({.target = target, .stop = stop}));
     std::string version = page["metadata"]["resourceVersion"].text();
     if (version.empty() || !page["kind"].text().ends_with("List")) {

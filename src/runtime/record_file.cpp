@@ -7,8 +7,11 @@
 namespace nodefit::runtime {
 
 Result<api::Record> loadRecord(const Located& node) {
+  return recordIn(TRY(node.engine->api().readFile(node.container->id, api::kRecordPath)), node);
+}
+
+Result<api::Record> recordIn(const std::string& text, const Located& node) {
   api::Record none{.originals = {.containerId = node.container->id, .engineId = node.engine->host().engineId}};
-  const std::string text = TRY(node.engine->api().readFile(node.container->id, api::kRecordPath));
   if (text.empty()) return none;
   const Value file = Value::parse(text).value_or(Value());
   if (file["containerID"] && file["containerID"].text() != node.container->id) return none;

@@ -36,19 +36,24 @@ def compare(name: str, ours: list[float], theirs: list[float]) -> None:
     report(name, f"{summary(ours)}, {median(ours) / median(theirs):.2f}×")
 
 
+def time_next_sets(kind: KindCluster, program: str) -> list[float]:
+    def size(memory: str) -> None:
+        run_command(program, "set", "--cpus=2", f"--memory={memory}", env={"KUBECONFIG": str(kind.kubeconfig)})
+
+    size("4g")
+    times = [timed(size, memory) for _ in range(6) for memory in ("5g", "4g")]
+    kind.nodefit("uninstall")
+    return times
+
+
 def compare_releases(kind: KindCluster) -> None:
-    """The next `set`, by this release and by the last."""
-    times = []
-    for program in NODEFIT, released_binary("second"):
-
-        def size(memory: str, program: str = program) -> None:
-            run_command(program, "set", "--cpus=2", f"--memory={memory}", env={"KUBECONFIG": str(kind.kubeconfig)})
-
-        size("4g")
-        times.append([timed(size, memory) for _ in range(6) for memory in ("5g", "4g")])
-        kind.nodefit("uninstall")
-    report("kind: the next set of the last release, growing and shrinking", summary(times[1]))
-    compare("kind: that of this one, against that", times[0], times[1])
+    """The next `set`, by this release and by the last. They take turns, because the machine's own speed drifts."""
+    ours, theirs = [], []
+    for _ in range(ROUNDS):
+        theirs += time_next_sets(kind, released_binary("second"))
+        ours += time_next_sets(kind, NODEFIT)
+    report("kind: the next set of the last release, growing and shrinking", summary(theirs))
+    compare("kind: that of this one, against that", ours, theirs)
 
 
 def price_pod_view(kind: KindCluster) -> None:
@@ -57,7 +62,7 @@ def price_pod_view(kind: KindCluster) -> None:
     kind.nodefit("set", "--role=worker", "--cpus=2", "--memory=4g")
     kind.nodefit("set", viewed.name, "--pod-view=node")
     times: dict[str, list[float]] = {plain.name: [], viewed.name: []}
-    for index in range(20):
+    for index in range(60):
         for node in kind.workers:
             name = f"{node.name}-{index}"
             container = {"name": "main", "image": BUSYBOX, "command": ["true"]}

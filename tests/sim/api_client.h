@@ -89,6 +89,7 @@ class ApiClient final : public controller::Store, public controller::Cluster, pu
   Result<> ping() override { return calls_.read(Calls::To::ApiServer); }
   Result<> refresh(const std::string& nodeName) override;
   Result<api::Pods> pods(const std::string& nodeName) override;
+  Result<api::Pods> recentPods(const std::string& nodeName) override { return pods(nodeName); }
   Result<api::Pods> allPods(const std::string& nodeName) override { return pods(nodeName); }
   Result<controller::NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) override;
   Result<controller::NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) override;

@@ -86,6 +86,12 @@ class ModelContainer final : public controller::NodeContainer {
     return state();
   }
 
+  Result<std::pair<api::Record, api::KubeletState>> glance() override {
+    const api::KubeletState kubelet = TRY(probeKubelet(0));
+    const api::Record record = TRY(loadRecord());
+    return std::pair(record, kubelet);
+  }
+
   Result<api::KubeletPulse> pingKubelet() override {
     TRY(read());
     TRY(runCommand());

@@ -40,6 +40,7 @@ struct KubeletReport {
   std::vector<std::string> commandLine;
   std::vector<std::string> configFiles;  ///< The kubelet's configuration, and then its drop-ins.
   std::vector<std::string> k3sFiles;     ///< k3s's own configuration, and then its drop-ins.
+  std::string record;
 };
 
 struct ChangeReport {

@@ -19,7 +19,7 @@ Result<Value> writeFigures(kube::Client& client, const api::Node& node, const st
 Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeName);
 
 enum class Phases : std::uint8_t { Unfinished, All };
-Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName, Phases phases);
+Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName, Phases phases, bool mayLag);
 
 /// What the node's kubelet last measured, over some seconds, as `kubectl top` shows it.
 std::optional<api::MilliCpu> readCpuUse(kube::Client& client, const std::string& nodeName);

@@ -19,6 +19,8 @@ class Transport;
 struct Collection {
   std::string path;
   std::string fieldSelector;
+  /// A list of what is so right now can take a tenth of a second, for the API server to ask etcd.
+  bool mayLag = false;
 
   /// The path of one object, or of one of its subresources.
   [[nodiscard]] std::string item(std::string_view name, std::string_view subresource = "") const;

@@ -7,6 +7,8 @@ namespace nodefit::runtime {
 
 /// A container with no record, or with one that came on another container's volume, has an empty one.
 Result<api::Record> loadRecord(const Located& node);
+/// The same from the text of the file.
+Result<api::Record> recordIn(const std::string& text, const Located& node);
 /// An empty record removes the file, and the agent with it.
 Result<> storeRecord(const Located& node, const api::Record& record);
 
