@@ -32,11 +32,11 @@ Checked<> storeRecord(ObservedNode& node, const api::Record& record, plan::NodeM
       "the engine accepted the record of the node's originals, but reads back another; see `nodefit doctor`");
 }
 
-Checked<> takeBackTrial(ObservedNode& node, const std::optional<api::Failure>& failure) {
+Checked<> takeBackTrial(ObservedNode& node, const api::Failure& failure) {
   TRY(setLimits(node, plan::limitsToTakeBack(node.seen)));
   api::Record record = node.seen.record;
   record.trial.reset();
-  if (failure) record.failure = failure;
+  record.failure = failure;
   // The node is safe by now. A process that lives on writes the failure again with its rollback.
   plan::NodeMemory unused;
   std::ignore = storeRecord(node, record, unused);

@@ -11,6 +11,6 @@ api::Checked<> setLimits(ObservedNode& node, const api::Limits& changes);
 api::Checked<> storeRecord(ObservedNode& node, const api::Record& record, plan::NodeMemory& memory);
 
 /// Gives a node on trial the limits that it had before. With a failure, that size is not tried again.
-api::Checked<> takeBackTrial(ObservedNode& node, const std::optional<api::Failure>& failure);
+api::Checked<> takeBackTrial(ObservedNode& node, const api::Failure& failure);
 
 }  // namespace nodefit::controller

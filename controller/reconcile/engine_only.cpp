@@ -32,7 +32,8 @@ api::Checked<api::Limits> abandonTrial(std::shared_ptr<NodeContainer> container)
   plan::NodeMemory memory;
   TRY(observeFromOutside(node, {}, memory, {}));
   api::Limits raised = plan::limitsToTakeBack(node.seen);
-  if (!raised.empty()) TRY(takeBackTrial(node, std::nullopt));
+  // The trial stays on record, since whoever began it may be alive and about to lower a limit.
+  if (!raised.empty()) TRY(setLimits(node, raised));
   return raised;
 }
 

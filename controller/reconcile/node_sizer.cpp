@@ -219,17 +219,21 @@ Checked<> NodeSizer::restartKubelet(const plan::NodePlan& plan, const api::Kubel
 Checked<> NodeSizer::checkAnswers() {
   if (!plan::isOnTrial(seen_) || seen_.run() == WallTime()) return {};
   const bool kubeletWasHealthy = seen_.record.trial.value_or(api::Trial{}).kubeletWasHealthy;
-  if (seen_.isControlPlane()) {
-    memory_.change.onTrialSince = memory_.change.onTrialSince.value_or(context_.process.now());
-    const Result<> pong = node_.cluster->ping();
-    if (failedWith(pong, ErrorKind::Cancelled)) return api::refuse(Reason::Progressing, "stopping");
-    if (!pong && pong.error().retryable()) return api::refuse(Reason::NodeUnresponsive, "the API server");
-  }
+  if (seen_.isControlPlane()) TRY(checkApiServerAnswers());
   const Result<api::KubeletPulse> pulse = node_.container->pingKubelet();
   if (failedWith(pulse, ErrorKind::NotFound)) return {};  // It can have no agent.
   const bool isHealthy = TRY(withReason(Reason::RuntimeUnavailable, pulse)).healthy;
-  if (isHealthy || !kubeletWasHealthy) return {};
-  return api::refuse(Reason::NodeUnresponsive, "the node");
+  if (!isHealthy && kubeletWasHealthy) return api::refuse(Reason::NodeUnresponsive, "the node");
+  memory_.change.silentSince.reset();
+  return {};
+}
+
+Checked<> NodeSizer::checkApiServerAnswers() {
+  const Time askedAt = context_.process.now();
+  memory_.change.onTrialSince = memory_.change.onTrialSince.value_or(askedAt);
+  const Result<> pong = node_.cluster->ping();
+  if (failedWith(pong, ErrorKind::Cancelled)) return api::refuse(Reason::Progressing, "stopping");
+  return plan::notePing(memory_.change, askedAt, pong || !pong.error().retryable());
 }
 
 /// An answer counts only if the node still had the limits on trial when it gave it.

@@ -58,6 +58,7 @@ class NodeSizer {
   api::Checked<> changeKubelet(api::KubeletChange change);
   api::Checked<> restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change, const api::Pods& pods);
   api::Checked<> checkAnswers();
+  api::Checked<> checkApiServerAnswers();
   api::Checked<> checkTrialIsOver();
   api::Checked<> writeLabels(const plan::NodePlan& plan);
   api::Condition judgeSilence(std::string_view who, Time since);

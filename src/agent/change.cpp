@@ -45,11 +45,19 @@ class Change {
   /// The probe reads back what came of it.
   Result<> takeEffect(const api::KubeletSettings& settings, bool restarts) {
     TRY(launcher_.prepareNextStart(settings));
+    if (!settings.empty() && !settings.mayRestartNode) TRY(forgetLeaveToRestart());
     const bool startsAnew = restarts && launcher_.howItRestarts() == api::Restart::Alone;
     const Result<> resized = startsAnew ? Result<>() : resizeLive(node_, launcher_, settings);
     const api::KubeletSettings started = startsAnew ? settings : startedSettings(node_.files, launcher_);
     TRY(serveContainers(node_, launcher_, settings, started));
     return resized;
+  }
+
+  /// A restore may restart a node that started with that leave, but not once a later size has withdrawn it.
+  Result<> forgetLeaveToRestart() {
+    api::KubeletSettings started = settingsIn(node_.files, path::kStarted);
+    return std::exchange(started.mayRestartNode, false) ? node_.files.write(path::kStarted, started.text())
+                                                        : Result<>();
   }
 
   Result<> finish(const api::KubeletSettings& settings) {

@@ -33,8 +33,9 @@ Result<> arrive(Root& files, const std::string& ownPath) {
 Result<> leaveUnlessSized(const System& node) {
   const bool stays = isSized(node.files);
   for (const std::string& agent : answeringAgents(node.files)) {
-    // A visitor is about to be run, unless its sender was killed first.
-    const bool isAbandoned = node.files.modified(agent) < node.kernel.now() - std::chrono::minutes(5);
+    // A visitor is about to be run, unless its sender has given up and blanked it, or was killed first.
+    const bool isOld = node.files.modified(agent) < node.kernel.now() - std::chrono::minutes(5);
+    const bool isAbandoned = isOld || !node.files.isExecutable(agent);
     if (isVisitor(agent) ? isAbandoned : !stays) TRY(node.files.remove(agent));
   }
   return {};

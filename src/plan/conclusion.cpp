@@ -87,7 +87,9 @@ void concludeArrival(const Outcome& outcome, NodeMemory& memory, Time now, Concl
 void concludeOutcome(const api::Binding& binding, const Outcome& outcome, NodeMemory& memory, Time now,
                      Conclusion& conclusion) {
   addEvents(outcome, conclusion);
-  if (outcome.target.failure) {
+  // A trial that is found starved on the way back is the failure of the size that was tried.
+  const bool hasStarved = api::refusedAs(outcome.result, api::Reason::NodeStarved);
+  if (outcome.target.failure && !hasStarved) {
     concludeRollBack(*outcome.target.failure, outcome, memory, now, conclusion);
   } else if (outcome.result) {
     concludeArrival(outcome, memory, now, conclusion);

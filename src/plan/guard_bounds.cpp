@@ -40,6 +40,8 @@ class RequestBounds {
   }
 
   bool mustFit(const api::NodeResource& figure, const std::optional<api::Quantity>& amount) {
+    // Once our mark has gone, nothing else says that this resource was ever there.
+    if (api::isExtendedResource(figure.resource) && !amount) return true;
     const bool rises = amount > previous_[figure];
     // A change that was cut short may have lowered the Node with no second check, or raised it for a while.
     if (wasCutShort_ && !(showsTarget_ && rises)) return true;

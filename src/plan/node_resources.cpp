@@ -106,7 +106,10 @@ void planFigures(const Target& target, const Observation& seen, const api::Node&
 
 std::optional<NodeUpdate> roomForPods(const Observation& seen, const api::Pods& pods) {
   if (!seen.node || !seen.container) return std::nullopt;
-  const api::ResourceList has = api::Size{seen.container->limits}.advertisedCapacity();
+  // A container that was made with a limit has always had a Node that shows more.
+  const api::Limits& present = seen.container->limits;
+  const api::ResourceList has =
+      api::Size{present.alsoIn(api::unmetLimits(seen.originals.limits, present))}.advertisedCapacity();
   api::ResourceList requests;
   for (const api::Pod& pod : pods) api::addTo(requests, pod.requests);
   const api::NodeResources marked = api::figuresOfMark(seen.node->state.mark);

@@ -116,6 +116,15 @@ api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, D
   return {api::Reason::NodeStarved, fmt::format("{} stopped answering at {}; raise the size", who, suspects.text())};
 }
 
+api::Checked<> notePing(ChangeTimers& timers, Time askedAt, bool wasAnswered) {
+  constexpr int kMissesThatMeanSilence = 3;
+  timers.missedPings = wasAnswered ? 0 : timers.missedPings + 1;
+  if (wasAnswered) return {};
+  timers.silentSince = timers.silentSince.value_or(askedAt);
+  if (timers.missedPings >= kMissesThatMeanSilence) return api::refuse(api::Reason::NodeUnresponsive, "the API server");
+  return api::refuse(api::Reason::Waiting, "for the API server to answer at its new size");
+}
+
 api::Checked<> checkTrialIsOver(const ChangeTimers& timers, Time now) {
   if (!timers.onTrialSince || now - *timers.onTrialSince >= kTrialPeriod) return {};
   return api::refuse(api::Reason::Waiting, "to see that the API server keeps answering");

@@ -38,7 +38,7 @@ def test_set_looks_into_a_node_once_for_its_plan_and_its_change(worker, proxy, p
     proxied("set", worker.name, "--memory=1g")
     assert agent_requests(proxy).count("probe") <= 2, "one to plan, and one when its pods are served again"
     proxied("set", worker.name, "--memory=2g")
-    assert (agent_requests(proxy), reads_of_the_originals(proxy)) == (["probe", "change"], 1)
+    assert (agent_requests(proxy), reads_of_the_originals(proxy)) == (["probe", "change"], 0)
     assert worker.pods_memory_limit() == 2 * GI
 
 

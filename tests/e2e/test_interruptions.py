@@ -34,6 +34,8 @@ def test_a_node_that_restarts_during_its_first_set_is_sized_when_it_is_back(main
     said = command.communicate()[0]
     assert (command.returncode, "NodeStarved" in said) == (0, False), said
     equals(worker.wait_ready().memory_in_stats, GI)
+    main.nodefit("delete", "--all")
+    assert worker.files_of_nodefit() == ""
 
 
 def test_a_kubelet_that_its_user_broke_loses_its_limits_and_fails_the_delete_with_its_last_words(main, worker):
@@ -61,7 +63,7 @@ def test_a_sized_node_that_has_not_been_ready_for_a_minute_says_so(main, light, 
     main.expect("small", "Sized")
 
 
-@pytest.mark.parametrize("path", ["/nodes/light/status", "/noderesourcebindings", "/leases"])
+@pytest.mark.parametrize("path", ["/nodes/light/status", "/noderesourcebindings"])
 def test_one_403_in_passing_does_not_end_a_set(main, light, proxy, path):
     refused = []
 

@@ -22,7 +22,10 @@ def apply(cluster, node, *flags, status=0, **spec):
 )
 def test_a_size_at_which_the_node_stops_answering_is_taken_back(main, worker, less, policy):
     apply(main, worker, limits=ROOMY)
+    if "cpu" in less:  # On a fast machine, an idle node just manages with that.
+        worker.sh("systemd-run --unit=busy --property=RuntimeMaxSec=200 --slice=kubelet.slice sha1sum /dev/zero")
     done = apply(main, worker, status=1, limits=ROOMY | less, shrinkPolicy=policy)
+    worker.sh("pkill sha1sum || true")
     assert "NodeStarved" in done.stderr
     assert "its previous size (cpu 1, memory 2Gi, pids 4096) is back" in done.stderr
     assert ("so Force may get pods killed" in done.stdout) == (policy == "Force")

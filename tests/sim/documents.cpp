@@ -23,7 +23,7 @@ Json specOf(const api::ProfileSpec& spec) {
                {"suspend", spec.suspend},
                {"shrinkPolicy", assigned["shrinkPolicy"]},
                {"deletionPolicy", assigned["deletionPolicy"]}});
-  if (spec.size.limits.swap == api::Bytes{}) json["limits"].erase("swap");
+  if (spec.size.limits.memory && spec.size.limits.swap == api::Bytes{}) json["limits"].erase("swap");
   if (spec.total.cpu) json["total"]["cpu"] = spec.total.cpu->text();
   if (spec.total.memory) json["total"]["memory"] = spec.total.memory->text();
   if (spec.total.isCeiling) json["total"]["scope"] = "Selected";

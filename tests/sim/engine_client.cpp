@@ -32,6 +32,7 @@ class ModelContainer final : public controller::NodeContainer {
 
   Result<api::Usage> usage(const api::Pods& /*pods*/) override {
     TRY(read());
+    podsAtLastCheck_ = machine_.pods.size();
     const api::Bytes ofPods = api::Bytes::of(api::amountOf(machine_.requests(), api::kMemory));
     return api::Usage{
         .node = {.memory = machine_.memoryInUse(), .swap = machine_.swapInUse(), .pids = api::Processes{40}},
@@ -69,7 +70,8 @@ class ModelContainer final : public controller::NodeContainer {
       if ((belowUse || belowAPod) && host_.cgroupVersion == 1) {
         return fail(ErrorKind::Failed, "device or resource busy");
       }
-      if (process_ != nullptr) checkResize(model_, machine_, changes, hadLease_);
+      if (process_ != nullptr)
+        checkResize(model_, machine_, changes, hadLease_, machine_.pods.size() > podsAtLastCheck_);
       const AdvertisingCheck check(model_, machine_);
       const bool takesAway = changes.cpus || !api::limitsBelow(changes, machine_.limits).empty();
       machine_.limits = changes.orElse(machine_.limits);
@@ -134,6 +136,7 @@ class ModelContainer final : public controller::NodeContainer {
     machine_.diskAwaitsStart |= change.settings.empty() && !change.restart && !model_.nodes.find(machine_.name);
     if (!wasRunning_) return {};
     machine_.shown = change.settings;
+    machine_.kubelet.mayRestartNode &= change.settings.empty() || change.settings.mayRestartNode;
     // A kubelet with mounts of its own cannot be given one while it runs.
     if (machine_.restart == api::Restart::Alone && !machine_.kubelet.memory) machine_.shown.memory.reset();
     if (!restarts) return {};
@@ -193,6 +196,7 @@ class ModelContainer final : public controller::NodeContainer {
   const controller::Process* process_;
   const std::string id_;
   const api::Host host_;
+  std::size_t podsAtLastCheck_ = SIZE_MAX;
   bool hadLease_ = false;   ///< When the last write was sent.
   bool wasRunning_ = true;  ///< At the last inspection, which decides between a command and the archive API.
 };

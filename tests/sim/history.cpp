@@ -134,8 +134,10 @@ class History : public Simulation {
     // Only trying tells these.
     const bool isUnforeseeable =
         came.reason == api::Reason::NodeStarved || came.reason == api::Reason::KubeletSyncFailed;
+    const bool cannotGoBack = machine.overcommitted && (machine.readOnly || machine.kubeletBreaks) &&
+                              came.reason == api::Reason::ShrinkBlocked;
     model.reached.emplace("check: plan foretells apply");
-    require(came.reason == foretold.reason || isUnforeseeable, "plan said {} of {}, and apply {}: {}",
+    require(came.reason == foretold.reason || isUnforeseeable || cannotGoBack, "plan said {} of {}, and apply {}: {}",
             api::nameOf(foretold.reason), machine.name, api::nameOf(came.reason), came.message);
   }
 

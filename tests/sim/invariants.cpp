@@ -176,7 +176,8 @@ void AdvertisingCheck::verify() const {
   require(holds(), "{} advertises more than its {}", machine_.name, machine_.limits.text());
 }
 
-void checkResize(const Model& model, Machine& machine, const api::Limits& changes, bool holdsLease) {
+void checkResize(const Model& model, Machine& machine, const api::Limits& changes, bool holdsLease,
+                 bool grewAfterCheck) {
   const api::Limits lowered = api::limitsBelow(changes, machine.limits);
   const bool onlyRises = lowered.empty() && !changes.cpus;
   const bool isFromOutside = machine.limits.cpu == kOutsideCpu || machine.limits.memory == kOutsideMemory;
@@ -195,7 +196,7 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
     require(machine.record.trial || model.isJustDisturbed(machine), "{} is starved with no trial on record",
             machine.name);
   }
-  if ((lowered.memory || lowered.swap) && machine.running && !machine.overcommitted &&
+  if ((lowered.memory || lowered.swap) && machine.running && !machine.overcommitted && !grewAfterCheck &&
       !model.isJustDisturbed(machine)) {
     reach(model, "a safe shrink leaves room");
     require(after.memory == api::Bytes::unlimited() ||

@@ -25,7 +25,8 @@ class AdvertisingCheck {
 
 /// Originals are stored first; a safe shrink leaves room; without the Lease a limit only rises; and a size that was
 /// restored by hand does not come back unless a profile still says so.
-void checkResize(const Model& model, Machine& machine, const api::Limits& changes, bool holdsLease);
+void checkResize(const Model& model, Machine& machine, const api::Limits& changes, bool holdsLease,
+                 bool grewAfterCheck);
 
 /// A restart fails no pod of a safely sized node.
 void checkRestart(const Model& model, const Machine& machine, const api::KubeletChange& change, bool holdsLease);

@@ -68,6 +68,7 @@ struct CachedLook {
 struct ChangeTimers {
   std::optional<Time> onTrialSince;  ///< Of a control plane, which may yet take the Lease down with it.
   std::optional<Time> silentSince;
+  int missedPings = 0;  ///< Of the API server, in a row.
   std::optional<Recovery> recovery;
 };
 

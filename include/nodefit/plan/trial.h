@@ -22,6 +22,9 @@ std::optional<api::Trial> trialFor(const Target& target, const Observation& seen
 api::Limits limitsToTakeBack(const Observation& seen);
 inline bool isOnTrial(const Observation& seen) { return !limitsToTakeBack(seen).empty(); }
 
+/// Counts one question to the API server of a control plane on trial. A single lost answer is no silence.
+api::Checked<> notePing(ChangeTimers& timers, Time askedAt, bool wasAnswered);
+
 /// What it means that `who` has not answered for so long: Waiting at first, and NodeStarved if a limit on trial is to
 /// blame. `usage` is what the node uses now, as far as that is known.
 api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, Duration silence, std::string_view who);
