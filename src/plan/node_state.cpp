@@ -20,7 +20,9 @@ std::set<std::string, std::less<>> driftOf(const api::Size& applied, const Obser
     if (amount != node.shown(figure)) drifted.insert(figure.resource.empty() ? "swap" : figure.resource);
   }
   if (node.state.mark.empty() && !applied.advertisedCapacity().empty()) drifted.emplace("the Node's mark");
-  if (seen.originals.kubeletSynced && seen.kubelet.healthy && kubeletHasDrifted(applied, seen)) {
+  // A kubelet that has our files and is down is a matter of health.
+  const bool canTell = seen.kubelet.healthy || seen.kubelet.settings.empty();
+  if (seen.originals.kubeletSynced && canTell && kubeletHasDrifted(applied, seen)) {
     drifted.emplace("the size that the kubelet sees");
   }
   if (labellingFor(applied, node)) drifted.emplace("its labels or taints");

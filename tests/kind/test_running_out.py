@@ -1,6 +1,7 @@
 """A node of the real kind runs out of disk, pids, bandwidth and memory as a machine does, and says so."""
 
 import json
+import re
 
 import pytest
 
@@ -15,7 +16,7 @@ from harness.running_out import (
     run_with_empty_dir,
     top,
 )
-from harness.sandbox import BUSYBOX, GI, MI, equals, eventually, run, stays
+from harness.sandbox import BUSYBOX, GI, MI, ROOT, equals, eventually, run, stays
 
 KIND_FLAGS = ("--config=tests/kind/one_worker.yaml",)
 IMAGE = "/var/lib/nodefit-disk/disk.img"
@@ -81,6 +82,16 @@ def test_a_pod_that_fills_the_disk_is_evicted_and_nothing_else_is_lost(kind, nod
     )
     assert "nodefit.dev/pinned" not in node.sh("ctr -n k8s.io images list")
     assert set(images_before) <= set(images(node))
+
+
+@pytest.mark.long
+def test_the_lines_of_the_task_fill_a_containers_own_layer(kind, node):
+    kind.nodefit("set", node.name, "--disk=2g", "--allow-restart")
+    lines = re.findall(r"```sh\n(kubectl run filler.*?)```", (ROOT / "docs/tasks.md").read_text(), re.DOTALL)[0]
+    lines = lines.replace("kind-worker2", node.name).replace("--image busybox", f"--image {BUSYBOX}")
+    run("bash", "-ec", lines, env={"KUBECONFIG": str(kind.kubeconfig)})
+    expect_eviction(kind, "filler", node, "DiskPressure")
+    end_pressure(kind, node, "DiskPressure")
 
 
 def test_a_pod_that_forks_without_end_is_evicted_and_the_node_keeps_answering(kind, node):

@@ -48,6 +48,18 @@ def test_the_arm64_program_sizes_and_restores_a_node(main, worker, tmp_path):
     assert (worker.limits(), worker.files_of_nodefit()) == (UNLIMITED, "")
 
 
+def test_the_arm64_agent_reads_a_node_as_the_native_one_does(main, worker):
+    main.nodefit("set", worker.name, "--memory=1g")
+    agent = ROOT / "build-release/linux_amd64/agent/nodefit-agent-arm64"
+    assert agent.stat().st_size < 2 * MI
+    for file in agent, shutil.which("qemu-aarch64-static"):
+        worker.engine.cli("cp", file, f"{worker.name}:/root")
+    emulated = f"/root/qemu-aarch64-static /root/{agent.name}"
+    describe, probe = "'[0,[]]'", "'[5,[1]]'"
+    assert worker.sh(f"{emulated} {describe}") == worker.sh(f"/var/lib/nodefit-agent-* {describe}")
+    assert "memory_kib=1048576" in worker.sh(f"{emulated} {probe}")
+
+
 def test_the_images_load_and_the_native_one_runs():
     for arch in "arm64", "amd64":
         Engine().cli("load", "--input", DIST / f"nodefit-image-{arch}.tar.gz")

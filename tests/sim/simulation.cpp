@@ -43,7 +43,9 @@ void Simulation::settle() {
 }
 
 void Simulation::runUntilQuiet() {
-  for (int round = 0, quiet = 0; quiet < 3 && round < 30; ++round) {
+  // A Node that keeps being reset is never quiet. A trial that begins in the last round must still be seen through.
+  const auto mostRounds = [this] { return model.apiServerAnswers() ? 30 : 40; };
+  for (int round = 0, quiet = 0; quiet < 3 && round < mostRounds(); ++round) {
     const int writes = model.writes;
     workUntilIdle();
     if (round % 4 == 0 && round < 24) reportStatuses();
