@@ -35,6 +35,15 @@ def expect_eviction(cluster: Cluster, name: str, node: Node, condition: str) -> 
     equals(lambda: (cluster.pod(name).get("reason"), has_condition(node, condition)), ("Evicted", True), 2 * PATIENCE)
 
 
+def exceed_both_memory_limits(cluster: Cluster, node: Node) -> None:
+    """The pod `own` is killed by its own limit, and `large` by that of a node with less than 900Mi."""
+    hog = "dd if=/dev/zero of=/dev/null bs={}M count=1"
+    cluster.create_pod("own", node, hog.format(100), limits={"memory": "32Mi"})
+    equals(lambda: str(cluster.pod("own")["phase"]), "Failed")
+    cluster.create_pod("large", node, hog.format(900))
+    equals(lambda: str(cluster.pod("large")["phase"]), "Failed")
+
+
 def end_pressure(cluster: Cluster, node: Node, condition: str) -> None:
     """A kubelet holds a condition for five minutes, unless it starts anew."""
     cluster.delete_pods()

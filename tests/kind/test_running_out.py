@@ -9,6 +9,7 @@ from harness.running_out import (
     FILL,
     FORK,
     end_pressure,
+    exceed_both_memory_limits,
     expect_eviction,
     has_condition,
     megabits_a_second,
@@ -139,11 +140,7 @@ def test_a_link_is_held_in_both_directions_live_and_after_a_restart(kind, node):
 
 def test_top_tells_a_kill_by_the_nodes_size_from_one_by_the_pods_limit(kind, node):
     kind.nodefit("set", node.name, "--memory=512m", "--cpus=0.5")
-    hog = "dd if=/dev/zero of=/dev/null bs={}M count=1"
-    kind.create_pod("own", node, hog.format(100), limits={"memory": "32Mi"})
-    equals(lambda: kind.pod("own")["phase"], "Failed")
-    kind.create_pod("large", node, hog.format(700))
-    equals(lambda: kind.pod("large")["phase"], "Failed")
+    exceed_both_memory_limits(kind, node)
     kind.run_pod("busy", node, "timeout 20 sh -c 'while :; do :; done'; sleep inf")
 
     seen = top(kind, node)

@@ -5,7 +5,16 @@ import pytest
 from harness.cluster import PODS
 from harness.nodes import ALLOWED_CPUS, Engine, Node
 from harness.pod_view import check_runtimes_size_themselves, limits_in, meminfo
-from harness.running_out import FILL, FORK, end_pressure, expect_eviction, megabits_a_second, run_with_empty_dir, top
+from harness.running_out import (
+    FILL,
+    FORK,
+    end_pressure,
+    exceed_both_memory_limits,
+    expect_eviction,
+    megabits_a_second,
+    run_with_empty_dir,
+    top,
+)
 from harness.sandbox import BUSYBOX, GI, MI, equals, eventually
 
 DOCKER, PODMAN, ROOTLESS = (Engine(f"tcp://172.31.250.200:{port}") for port in (2375, 2376, 2377))
@@ -120,11 +129,7 @@ def test_a_resize_is_live_and_pods_see_it(main, node):
 @on_kind_image
 def test_top_tells_whose_limit_killed_and_how_long_the_node_stalled(main, node):
     main.size("small", [node], limits={"cpu": 2, "memory": "768Mi"})
-    hog = "dd if=/dev/zero of=/dev/null bs={}M count=1"
-    main.create_pod("own", node, hog.format(100), limits={"memory": "32Mi"})
-    equals(lambda: main.pod("own")["phase"], "Failed")
-    main.create_pod("large", node, hog.format(900))
-    equals(lambda: main.pod("large")["phase"], "Failed")
+    exceed_both_memory_limits(main, node)
     main.run_pod("busy", node, "for i in 1 2 3 4; do timeout 40 sh -c 'while :; do :; done' & done; sleep inf")
     eventually(lambda: top(main, node)["pressureStall"]["cpu"] > 0.05)
     seen = top(main, node)
