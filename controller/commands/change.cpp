@@ -40,6 +40,15 @@ std::set<std::string> Change::names() const {
   return all;
 }
 
+std::vector<ProfileFile> Change::inOrderOfWriting() const {
+  std::vector<ProfileFile> ordered = stored;
+  const auto rank = [](const ProfileFile& file) {
+    return std::pair(-file.profile.spec.priority, file.profile.meta.name);
+  };
+  std::ranges::sort(ordered, {}, rank);
+  return ordered;
+}
+
 plan::Fleet fleetAfter(const Change& change, controller::Manager& manager, const std::stop_token& stop) {
   plan::Fleet fleet = manager.settledFleet(change.appliedTo(manager.profiles.all()), stop);
   for (const LabelEdit& edit : fleet.nodes.contains(manager.owner) ? change.nodeLabels : std::vector<LabelEdit>()) {

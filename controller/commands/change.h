@@ -38,6 +38,8 @@ struct Change {
   /// The cached profiles as they would be afterwards.
   [[nodiscard]] plan::Snapshot<api::Profile> appliedTo(plan::Snapshot<api::Profile> profiles) const;
   [[nodiscard]] std::set<std::string> names() const;
+  /// The highest priority first, so that no node is won for a moment by a profile that is about to be outranked.
+  [[nodiscard]] std::vector<ProfileFile> inOrderOfWriting() const;
 };
 
 /// Everything as it would be after the change.

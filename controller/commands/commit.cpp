@@ -76,7 +76,7 @@ class Commit {
       if (!failedWith(patched, ErrorKind::NotFound)) TRY(manager_.clusters.own().cache.remember(patched));
     }
     isForced_ = change_.force;
-    for (const ProfileFile& file : change_.stored) {
+    for (const ProfileFile& file : change_.inOrderOfWriting()) {
       const Value stored = storedAs(found.profiles, file.profile.meta.name);
       rollout_.add(TRY(
           manager_.profiles.remember(writeProfile(manager_.client, file, stored, change_.force, /*dryRun=*/false))));

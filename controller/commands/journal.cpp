@@ -70,6 +70,7 @@ Journal Journal::parse(std::string_view text) {
     journal.entries_[name] = {entry["command"].integer(), entry["before"], entry["after"]};
   }
   journal.labellingCommand_ = root["labellingCommand"].integer();
+  journal.labelledFor_ = root["labelledFor"].textList();
   for (const Value& edit : root["nodeLabels"].items()) {
     journal.nodeLabels_.push_back(
         {edit["node"].text(), edit["key"].text(), edit["before"].text(), edit["after"].text()});
@@ -78,7 +79,7 @@ Journal Journal::parse(std::string_view text) {
 }
 
 std::string Journal::text() const {
-  Json root{{"lastCommand", lastCommand_}, {"labellingCommand", labellingCommand_}};
+  Json root{{"lastCommand", lastCommand_}, {"labellingCommand", labellingCommand_}, {"labelledFor", labelledFor_}};
   for (const auto& [node, key, before, after] : nodeLabels_) {
     root["nodeLabels"].push_back({{"node", node}, {"key", key}, {"before", before}, {"after", after}});
   }
@@ -110,6 +111,7 @@ Journal Journal::after(const Change& change, const StoredProfiles& stored) const
   for (const std::string& name : change.deleted) note(name, {});
   if (!change.nodeLabels.empty()) {
     next.labellingCommand_ = next.lastCommand_ = lastCommand_ + 1;
+    next.labelledFor_ = next.namesOf(next.lastCommand_);
     next.nodeLabels_ = change.nodeLabels;
   }
   std::erase_if(next.entries_,
@@ -121,9 +123,12 @@ Result<Change> Journal::undo(const std::vector<std::string>& names, const Stored
   const std::vector<std::string> listed = names.empty() ? namesOf(lastCommand_) : names;
   const std::set<std::string> meant(listed.begin(), listed.end());
   Change change;
-  const std::vector<std::string> labelled = namesOf(labellingCommand_);
-  const bool meansLabels =
-      names.empty() ? labellingCommand_ == lastCommand_ : !labelled.empty() && std::ranges::includes(meant, labelled);
+  const auto isUndoneWithLabels = [&](const std::string& name) {
+    return meant.contains(name) && entries_.contains(name) && entries_.at(name).command == labellingCommand_;
+  };
+  const bool meansLabels = names.empty()
+                               ? labellingCommand_ == lastCommand_
+                               : !labelledFor_.empty() && std::ranges::all_of(labelledFor_, isUndoneWithLabels);
   for (const auto& [node, key, before, after] : meansLabels ? nodeLabels_ : std::vector<LabelEdit>()) {
     change.nodeLabels.push_back({node, key, after, before});
   }

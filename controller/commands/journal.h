@@ -37,7 +37,8 @@ class Journal {
 
   std::int64_t lastCommand_ = 0;
   std::map<std::string, Entry> entries_;
-  std::int64_t labellingCommand_ = 0;  ///< The last that changed labels of Nodes.
+  std::int64_t labellingCommand_ = 0;     ///< The last that changed labels of Nodes.
+  std::vector<std::string> labelledFor_;  ///< The profiles that it changed, which select by those labels.
   std::vector<LabelEdit> nodeLabels_;
 };
 

@@ -82,13 +82,19 @@ class MirrorPlanner {
   [[nodiscard]] Result<Change> changeFor(const StoredProfiles& stored) const {
     Change change{.force = options_.force};
     for (const auto& [name, profile] : stored) {
-      if (profile["metadata"]["labels"][kMadeBy].text() == "mirror") change.deleted.insert(name);
+      // What kubectl or a GitOps tool has applied or edited since is theirs.
+      const bool isOurs =
+          profile["metadata"]["labels"][kMadeBy].text() == "mirror" && lastWriterOf(profile) == kOwnManager;
+      if (isOurs) change.deleted.insert(name);
     }
     for (std::size_t i = 0; i < sizes_.size(); ++i) {
       const std::string& name =
           change.stored.emplace_back(TRY(profileOf(pools_.zones[i], sizes_[i]))).profile.meta.name;
       if (change.deleted.erase(name) == 0 && stored.contains(name)) {
-        return fail(ErrorKind::Invalid, "profile {} exists, and `mirror` did not make it; delete or rename it", name);
+        return fail(ErrorKind::Invalid,
+                    "profile {} exists, and `mirror` was not the last to write it; delete it, or change it where it "
+                    "came from with the output of --dry-run -o yaml",
+                    name);
       }
     }
     return change;

@@ -5,10 +5,15 @@
 #include <algorithm>
 #include <set>
 
+#include "commands/spec_sizes.h"
+
 namespace nodefit::commands {
 namespace {
 
 constexpr const char* kHostnameLabel = "kubernetes.io/hostname";
+/// With "cpu" or "memory" after it. A limit that still has this label's value is a share of a total, and goes with
+/// that.
+constexpr const char* kShareLabel = "nodefit.dev/share-of-";
 constexpr int kPriorityOfAll = 1000;
 constexpr int kPriorityOfSelector = 2000;
 constexpr int kPriorityOfNode = 3000;
@@ -22,46 +27,6 @@ Json selectorOf(const plan::Snapshot<api::Node>& nodes) {
   return {{"matchExpressions", {{{"key", kHostnameLabel}, {"operator", "In"}, {"values", hostnames}}}}};
 }
 
-/// The size in a spec, without the defaults that the API server fills in.
-Json sizeIn(const Value& spec) {
-  Json size = Json::object();
-  for (const SizeFlag& flag : sizeFlags()) {
-    for (const auto& [field, value] : spec[flag.section].members()) {
-      const bool isDefault = value.text() == "WhenSupported" || value.text() == "Refuse";
-      if (value && !isDefault) size[flag.section][field] = value.json();
-    }
-  }
-  for (const char* whole : {"labels", "taints", "allocatable"}) {
-    if (spec[whole]) size[whole] = spec[whole].json();
-  }
-  if (spec["podView"].text() == "Node") size["podView"] = "Node";
-  if (spec["cpuPinning"] && !size.contains("cpuPinning")) size["cpuPinning"] = {{"whenExhausted", "Refuse"}};
-  return size;
-}
-
-Json sizeOfOrphan(api::Assignment assignment) {
-  api::Limits& limits = assignment.size.limits;
-  const std::optional<api::CpuSet> cpus = std::exchange(limits.cpus, std::nullopt);
-  Json size = sizeIn(Value(api::encodeAssignment(assignment))["size"]);
-  if (limits.pids) size["limits"]["pids"] = limits.pids->value;
-  // A node keeps the slice that it has, out of any pool that holds it.
-  const bool isSlice = !assignment.engineId.empty();
-  if (cpus) size["cpuPinning"] = isSlice ? Json{{"cpusPerNode", cpus->size()}} : Json{{"cpus", cpus->text()}};
-  return size;
-}
-
-Value shareOf(const api::Limits& limits, std::string_view resource) {
-  if (resource == api::kCpu) return Value(Json(limits.cpu.value_or(api::MilliCpu{}).text()));
-  return Value(Json(limits.memory.value_or(api::Bytes{}).text()));
-}
-
-/// Those of cpu and memory that a spec has a total for.
-std::vector<std::string> totalledIn(const Value& spec) {
-  std::vector<std::string> resources{"cpu", "memory"};
-  std::erase_if(resources, [&spec](const std::string& resource) { return !spec["total"][resource]; });
-  return resources;
-}
-
 class ProfileEditor {
  public:
   ProfileEditor(const SetRequest& request, const SetContext& context) : request_(request), context_(context) {}
@@ -71,8 +36,9 @@ class ProfileEditor {
     TRY(decideAnew());
     for (const auto& node : context_.nodes) wanted_[node->name] = sizeOf(*node);
     const std::map<std::string, Json> before = wanted_;
+    noteSharesKept();
     const std::map<std::string, SizeEdits> edits = TRY(editsByNode());
-    for (const auto& node : targets_) edit(wanted_[node->name], edits.at(node->name), takesEviction(*node));
+    for (const auto& node : targets_) editSize(wanted_[node->name], edits.at(node->name), takesEviction(*node));
 
     makeTotalsCeilings();
     editProfilesWithin(edits);
@@ -119,7 +85,13 @@ class ProfileEditor {
   [[nodiscard]] Result<std::vector<ProfileFile>> files() const {
     std::vector<ProfileFile> all;
     all.reserve(edited_.size());
-    for (const auto& [name, spec] : edited_) all.push_back(TRY(profileFrom(name, spec, {{kMadeBy, "set"}})));
+    for (const auto& [name, spec] : edited_) {
+      StringMap labels{{kMadeBy, "set"}};
+      for (const auto& [resource, amount] : shares_) {
+        if (Value(spec)["limits"][resource].scalar() == amount) labels[kShareLabel + resource] = amount;
+      }
+      all.push_back(TRY(profileFrom(name, spec, labels)));
+    }
     return all;
   }
 
@@ -194,6 +166,33 @@ class ProfileEditor {
     return edits;
   }
 
+  [[nodiscard]] bool hasShare(const api::Node& node, const std::string& resource) const {
+    const std::string holder = holderOf(node);
+    const Value spec = specOf(holder);
+    if (!spec) return false;
+    const Value label = context_.stored.at(holder)["metadata"]["labels"][kShareLabel + resource];
+    return spec["total"][resource] || (label && label.text() == spec["limits"][resource].scalar());
+  }
+
+  /// Removing a total takes away the shares of it, and no limit of a node's own.
+  [[nodiscard]] SizeEdits editsThatApplyTo(const api::Node& node) const {
+    SizeEdits edits = editsFor(takesEviction(node));
+    std::erase_if(
+        edits, [&](const SizeEdit& one) { return one.section == "total" && !one.value && !hasShare(node, one.field); });
+    return edits;
+  }
+
+  /// A node that gets a profile of its own takes its share along, as a limit.
+  void noteSharesKept() {
+    for (const auto& node : targets_) {
+      for (const std::string resource : {"cpu", "memory"}) {
+        const bool isGiven = std::ranges::count(editsFor(true), resource, &SizeEdit::field) > 0;
+        if (!isGiven && hasShare(*node, resource))
+          shares_.emplace(resource, Value(sizeOf(*node))["limits"][resource].scalar());
+      }
+    }
+  }
+
   /// The request's edits as they come out for each node, with its share in place of a total.
   Result<std::map<std::string, SizeEdits>> editsByNode() {
     Json budget{{"nodeSelector", request_.nodeNames.empty() ? groupSelector() : selectorOf(targets_)},
@@ -201,51 +200,23 @@ class ProfileEditor {
     for (const auto& [section, field, value] : request_.edits) {
       if (section == "total" && value) budget["total"][field] = value.json();
     }
-    std::map<std::string, Value> totals;
-    for (const auto& node : targets_) totals[node->name] = specOf(holderOf(*node))["total"];
+    std::map<std::string, SizeEdits> byNode;
+    for (const auto& node : targets_) byNode[node->name] = editsThatApplyTo(*node);
     const plan::Decision now = decision_;
     if (budget.contains("total")) decision_ = context_.decide({TRY(profileFrom(request_.groupName, budget, {}))});
-    std::map<std::string, SizeEdits> byNode;
     for (const auto& node : targets_) {
       const api::Assignment assignment = assignmentOf(*node);
       if (budget.contains("total") && assignment.refusal) {
         return fail(ErrorKind::Invalid, "{}", assignment.refusal->message);
       }
-      SizeEdits& edits = byNode[node->name] = editsFor(takesEviction(*node));
-      // Removing a total takes away the shares of it, and no limit of a node's own.
-      const Value total = totals.at(node->name);
-      std::erase_if(edits,
-                    [&](const SizeEdit& one) { return one.section == "total" && !one.value && !total[one.field]; });
-      for (SizeEdit& one : edits) {
-        if (one.section == "total") {
-          one = {"limits", one.field, one.value ? shareOf(assignment.size.limits, one.field) : Value()};
-        }
+      for (SizeEdit& one : byNode[node->name]) {
+        if (one.section != "total") continue;
+        one = {"limits", one.field, one.value ? shareOf(assignment.size.limits, one.field) : Value()};
+        if (one.value) shares_.emplace(one.field, one.value.scalar());
       }
     }
     decision_ = now;
     return byNode;
-  }
-
-  static void edit(Json& size, SizeEdits edits, bool withEviction) {
-    // Nothing but its own flag changes a total. A limit beside it goes to each node, under that ceiling.
-    const auto removesTotal = [&edits](const std::string& field) {
-      return std::ranges::any_of(edits,
-                                 [&](const SizeEdit& one) { return one.section == "total" && one.field == field; });
-    };
-    std::set<std::string> kept;
-    for (const std::string& resource : totalledIn(Value(size))) {
-      if (!removesTotal(resource)) kept.insert(resource);
-    }
-    std::erase_if(edits, [&kept](const SizeEdit& one) { return one.section == "limits" && kept.contains(one.field); });
-    const auto givesMemory = [](const SizeEdit& one) {
-      return (one.section == "limits" || one.section == "total") && one.field == api::kMemory && one.value;
-    };
-    const bool namesEviction = std::ranges::count(edits, "evictionMemory", &SizeEdit::field) > 0;
-    const bool lacksEviction = !namesEviction && !Value(size)["kubelet"]["evictionMemory"];
-    if (withEviction && lacksEviction && std::ranges::any_of(edits, givesMemory)) {
-      size["kubelet"]["evictionMemory"] = "100Mi";
-    }
-    applyEdits(size, edits);
   }
 
   /// What somebody has given a stored profile beside its size stays.
@@ -293,25 +264,21 @@ class ProfileEditor {
       if (!isOurs(name) || held.empty() || !allAreMeant || !request_.nodeNames.empty()) continue;
       if (profile["spec"]["priority"].integer() < groupPriority() || name == request_.groupName) continue;
       Json size = sizeIn(specOf(name));
-      edit(size, edits.at(held.front()->name), takesEviction(*held.front()));
+      editSize(size, edits.at(held.front()->name), takesEviction(*held.front()));
       put(name, size, profile["spec"]["nodeSelector"].json(), profile["spec"]["priority"].integer());
     }
   }
 
   [[nodiscard]] int groupPriority() const { return request_.selector ? kPriorityOfSelector : kPriorityOfAll; }
 
-  /// A new group starts from the size that most of its nodes have, and of two such from the plainer.
+  /// A new group starts from what all its nodes have, so that none could get anything else from it.
   void editGroup(const std::map<std::string, Json>& before) {
-    const auto commonness = [&](const auto& node) {
-      const Json& size = before.at(node->name);
-      const auto count =
-          std::ranges::count_if(targets_, [&](const auto& other) { return before.at(other->name) == size; });
-      return std::pair(count, -std::ssize(size.dump()));
-    };
+    Json common = before.at(targets_.front()->name);
+    for (const auto& node : targets_) common = commonPartOf(common, before.at(node->name));
     const Value stored = specOf(request_.groupName);
-    Json size = stored ? sizeIn(stored) : before.at(std::ranges::max(targets_, {}, commonness)->name);
+    Json size = stored ? sizeIn(stored) : common;
     const bool withEviction = std::ranges::any_of(targets_, [this](const auto& node) { return takesEviction(*node); });
-    edit(size, editsFor(withEviction), withEviction);
+    editSize(size, editsFor(withEviction), withEviction);
     put(request_.groupName, size, groupSelector(), groupPriority());
   }
 
@@ -348,8 +315,9 @@ class ProfileEditor {
   const SetContext& context_;
   plan::Snapshot<api::Node> targets_;
   plan::Decision decision_;
-  std::map<std::string, Json> wanted_;  ///< Each node's own size, as it is to be.
-  std::map<std::string, Json> edited_;  ///< Specs, by profile.
+  std::map<std::string, Json> wanted_;                    ///< Each node's own size, as it is to be.
+  std::map<std::string, Json> edited_;                    ///< Specs, by profile.
+  std::set<std::pair<std::string, std::string>> shares_;  ///< The resources and amounts of those that are shares.
 };
 
 }  // namespace

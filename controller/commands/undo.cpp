@@ -19,6 +19,9 @@ Result<> undo(const Options& options, const std::stop_token& stop) {
     for (const std::string& name : change.deleted) {
       say(fmt::format("Deleting profile {}, which that command made.", name));
     }
+    std::set<std::string> relabelled;
+    for (const LabelEdit& edit : change.nodeLabels) relabelled.insert(edit.node);
+    for (const std::string& node : relabelled) say(fmt::format("Giving node {} back the labels that it had.", node));
     foreseen.sayWarnings();
     return PlannedChange{change};
   };

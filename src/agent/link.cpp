@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kInlet = "nodefit-in";
 constexpr const char* kBucketHandle = "6e66:";
 constexpr const char* kRedirectPreference = "28262";
-/// It comes first and goes last, and so stands for all that may be left. Like the queues, it ends with the container.
+/// Stands for our queues even if somebody has deleted the inlet. Like them, it ends with the container.
 constexpr const char* kShapedMark = "/run/nodefit/shaped";
 
 /// None of these commands has a word of the user's.
@@ -93,7 +93,7 @@ Result<> removeQueues(const System& node) {
 }  // namespace
 
 Result<> shapeLink(const System& node, std::optional<api::BitRate> rate) {
-  if (!rate) return node.files.exists(kShapedMark) ? removeQueues(node) : Result<>();
+  if (!rate) return node.files.exists(kShapedMark) || hasInlet(node.files) ? removeQueues(node) : Result<>();
   if (shapedRate(node, rate) == rate) return {};
   if (const std::string obstacle = linkObstacle(node); !obstacle.empty()) {
     return fail(ErrorKind::Failed, "{}", obstacle);

@@ -107,3 +107,11 @@ def test_a_newer_file_changes_only_what_differs_and_totals_may_be_shares_of_the_
         name for name in before if "gpu" in name
     ]
     assert mirrored.workers[2].shown("allocatable", "cpu") == ("7800m",)
+
+
+@pytest.mark.long
+def test_profiles_that_kubectl_has_applied_are_left_alone(mirrored):
+    mirrored.nodefit("delete", "--all")
+    mirrored.kubectl("apply", "-f-", input=mirrored.nodefit("mirror", MODEL, "--dry-run", "-o=yaml").stdout)
+    assert "was not the last to write it" in mirrored.nodefit("mirror", MODEL, "--zones=1", status=1).stderr
+    assert len(mirrored.get(PROFILES)["items"]) == 3

@@ -133,7 +133,7 @@ bool User::commit(const commands::Change& change) {
   }
   if (!written.empty()) std::tie(foundByLast_, writtenByLast_, editedSince_) = std::tuple(found, written, false);
 
-  for (const auto& [object, profile] : change.stored) {
+  for (const auto& [object, profile] : change.inOrderOfWriting()) {
     if (dice_.oneIn(10)) {
       model_.tell("  the command is killed");
       model_.reached.emplace("fault: a command is killed");

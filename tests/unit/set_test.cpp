@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "commands/change.h"
+#include "commands/journal.h"
 #include "commands/set_profiles.h"
 #include "samples.h"
 
@@ -166,6 +166,42 @@ TEST_F(Set, RemovingATotalLeavesTheLimitsThatWereNoShareOfIt) {
   set("w1 --memory=4g");
   set("--total-cpus=none --total-memory=none");
   EXPECT_EQ(sizes(), "c: cpu 2; w1: cpu 2, memory 4Gi; w2: cpu 2");
+}
+
+TEST_F(Set, RemovingATotalRemovesItsSharesWhereverTheyAreKept) {
+  set("w1 w2 --total-cpus=2");
+  set("w1 --pids=100");
+  set("w1 w2 --total-cpus=none");
+  EXPECT_EQ(sizes(), "w1: pids 100; w2: no limits");
+  set("-l=role=w --memory=1g");
+  set("--total-cpus=3");
+  set("c --pids=200");
+  set("--total-cpus=none");
+  EXPECT_EQ(sizes(), "c: pids 200; w1: memory 1Gi, pids 100; w2: memory 1Gi");
+}
+
+TEST_F(Set, AProfileForAllGetsNothingThatOnlySomeHave) {
+  set("-l=role=w --memory=512m --taint=dedicated=db:NoSchedule");
+  set("--cpus=2");
+  EXPECT_EQ(api::decodeProfile(context_.stored.at("set-all")).spec.text(), "cpu 2");
+  EXPECT_EQ(context_.stored.size(), 2);
+}
+
+TEST(Undo, OfOnePoolLeavesTheLabelsThatAnotherSelectsBy) {
+  commands::StoredProfiles stored;
+  commands::Journal journal;
+  const auto store = [&](const std::vector<std::string>& names, int pids, std::vector<commands::LabelEdit> labels) {
+    commands::Change change{.nodeLabels = std::move(labels)};
+    const Json spec{{"nodeSelector", Json::object()}, {"limits", {{"pids", pids}}}};
+    for (const std::string& name : names) change.stored.push_back(commands::profileFrom(name, spec, {}).value());
+    journal = commands::Journal::parse(journal.after(change, stored).text());
+    for (const auto& [object, read] : change.stored) stored[read.meta.name] = object;
+  };
+  store({"a", "b"}, 100, {{"w1", "pool", "", "a"}, {"w2", "pool", "", "b"}});
+  EXPECT_EQ(journal.undo({"a", "b"}, stored)->nodeLabels.size(), 2);
+  store({"a"}, 200, {});
+  EXPECT_TRUE(journal.undo({"b"}, stored)->nodeLabels.empty());
+  EXPECT_TRUE(journal.undo({"a", "b"}, stored)->nodeLabels.empty());
 }
 
 TEST_F(Set, AFieldThatIsNotGivenKeepsItsValue) {

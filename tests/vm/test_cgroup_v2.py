@@ -153,12 +153,14 @@ def test_a_link_is_held_in_both_directions(main, node):
 
 @on_kind_image
 def test_a_pod_that_forks_without_end_is_evicted(main, node):
-    main.size("small", [node], limits={"pids": 400})
-    kubelet = node.kubelet_pid()
-    main.create_pod("forker", node, FORK)
-    expect_eviction(main, "forker", node, "PIDPressure")
-    assert node.kubelet_pid() == kubelet
-    end_pressure(main, node, "PIDPressure")
+    # The sandbox's kubelets drop a condition after a second, which is too soon for the Node to show this one.
+    with node.users_setup(flags="--eviction-pressure-transition-period=5m"):
+        main.size("small", [node], limits={"pids": 400})
+        kubelet = node.kubelet_pid()
+        main.create_pod("forker", node, FORK)
+        expect_eviction(main, "forker", node, "PIDPressure")
+        assert node.kubelet_pid() == kubelet
+        end_pressure(main, node, "PIDPressure")
 
 
 @on_kind_image
@@ -180,7 +182,7 @@ def test_a_k3d_node_follows_at_once_and_after_its_restart(main, temporary_node, 
     start_operator(f"--runtime-endpoint={DOCKER.address}", "--leader-elect=false")
     main.size("small", [node], limits={"cpu": 3, "memory": "1Gi"})
     equals(lambda: (node.memory_in_stats(), node.pods_memory_limit()), (GI, GI))
-    assert node.sh("unshare -Urpf --mount-proc echo mounted") == "mounted"
+    assert node.sh("/usr/local/bin/unshare -Urpf --mount-proc echo mounted") == "mounted"
     restarting = {"sync": "AllowNodeRestart", "evictionMemory": "100Mi"}
     main.size("small", [node], limits={"cpu": 3, "memory": "1Gi"}, kubelet=restarting)
     assert node.kubelet_config()["evictionHard"]["memory.available"] == str(100 * MI)
