@@ -22,7 +22,7 @@ flock 9
 if [[ ! -x $home/nodefit ]]; then
   in_clone archive "$commit" | tar -x -C "$home" ||
     die "commit $commit is not in this clone; run git fetch --unshallow"
-  cmake -S "$home" -B "$home/build" -DCMAKE_BUILD_TYPE=None --log-level=WARNING >&2
+  cmake -S "$home" -B "$home/build" --log-level=WARNING >&2
   cmake --build "$home/build" --parallel "$(nproc)" >/dev/null
   mv "$home/build/nodefit" "$home/nodefit"
 fi
