@@ -1,5 +1,7 @@
 #include "residence.h"
 
+#include <algorithm>
+
 #include "paths.h"
 
 namespace nodefit::agent {
@@ -32,11 +34,14 @@ Result<> arrive(Root& files, const std::string& ownPath) {
 
 Result<> leaveUnlessSized(const System& node) {
   const bool stays = isSized(node.files);
-  for (const std::string& agent : answeringAgents(node.files)) {
+  const Words agents = answeringAgents(node.files);
+  // Nobody sends a visitor while there is a resident, so those that it finds when it leaves were never run.
+  const bool residentLeaves = !stays && !std::ranges::all_of(agents, isVisitor);
+  for (const std::string& agent : agents) {
     // A visitor is about to be run, unless its sender has given up and blanked it, or was killed first.
     const bool isOld = node.files.modified(agent) < node.kernel.now() - std::chrono::minutes(5);
     const bool isAbandoned = isOld || !node.files.isExecutable(agent);
-    if (isVisitor(agent) ? isAbandoned : !stays) TRY(node.files.remove(agent));
+    if (residentLeaves || (isVisitor(agent) && isAbandoned)) TRY(node.files.remove(agent));
   }
   return {};
 }

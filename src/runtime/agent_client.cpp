@@ -35,7 +35,7 @@ Result<ExecResult> visit(const EngineApi& api, const Container& container, const
   }
   TRY(within("cannot send the agent into the node", sent));
   Result<ExecResult> run = api.exec(container.id, {path, request}, timeout);
-  const bool mayBeLeft = !run || run->exitCode != 0;
+  const bool mayBeLeft = !run || run->exitCode != 0 || run->out.empty();
   if (mayBeLeft && !api.readFile(container.id, path).value_or("").empty()) {
     std::ignore = api.writeFile(container.id, path, "");
   }

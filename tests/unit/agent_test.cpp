@@ -203,6 +203,15 @@ TEST_F(Agent, AVisitorStaysOnlyInANodeThatIsSized) {
   EXPECT_THAT(node.filesOfNodefit(), IsEmpty());
 }
 
+TEST_F(Agent, AVisitorThatWasNeverRunGoesWithTheRestore) {
+  const std::string visitor = std::string(kResident) + ".visit-7";
+  for (const char* file : {visitor.c_str(), kResident, api::kRecordPath}) node.put(file, "text");
+  ask(api::DescribeMachine{});
+  EXPECT_THAT(node.filesOfNodefit(), testing::Contains(visitor));
+  ask(api::Leave{});
+  EXPECT_THAT(node.filesOfNodefit(), IsEmpty());
+}
+
 TEST_F(Agent, ThePodViewIsAddedToASpecificationHoweverThatIsWritten) {
   change(kViewed);
   const Json proc{{"type", "proc"}, {"options", {"}"}}, {"destination", "/proc"}};
