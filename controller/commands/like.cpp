@@ -22,8 +22,8 @@ SizeEdits editsToMatch(const api::Size& size) {
   add("reserved", size.reserved);
   // A node keeps its limit of what is only advertised, and with that its eviction threshold.
   const std::optional<api::Bytes>& eviction = size.kubelet.evictionMemory;
-  if (size.limits.memory)
-    edits.push_back({"kubelet", "evictionMemory", eviction ? Value(Json(eviction->text())) : Value()});
+  const Value threshold = eviction ? Value(Json(eviction->text())) : Value();
+  if (size.limits.memory) edits.push_back({"kubelet", "evictionMemory", threshold});
   return edits;
 }
 

@@ -187,8 +187,8 @@ class ProfileEditor {
     for (const auto& node : targets_) {
       for (const std::string resource : {"cpu", "memory"}) {
         const bool isGiven = std::ranges::count(editsFor(true), resource, &SizeEdit::field) > 0;
-        if (!isGiven && hasShare(*node, resource))
-          shares_.emplace(resource, Value(sizeOf(*node))["limits"][resource].scalar());
+        if (isGiven || !hasShare(*node, resource)) continue;
+        shares_.emplace(resource, Value(sizeOf(*node))["limits"][resource].scalar());
       }
     }
   }

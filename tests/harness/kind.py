@@ -18,10 +18,10 @@ class KindCluster(Cluster):
         home = STATE / "clusters/kind"
         home.mkdir(parents=True)
         run("kind", "create", "cluster", *flags, input=config, env={"KUBECONFIG": str(home / "admin.yaml")})
-        config = json.loads(
+        admin = json.loads(
             run("kubectl", f"--kubeconfig={home}/admin.yaml", "config", "view", "--raw", "-ojson").stdout
         )
-        cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+        cluster, user = admin["clusters"][0]["cluster"], admin["users"][0]["user"]
         (home / "port").write_text(cluster["server"].rsplit(":", 1)[1])
         (home / "ca.pem").write_bytes(base64.b64decode(cluster["certificate-authority-data"]))
         (home / "admin-cert.pem").write_bytes(base64.b64decode(user["client-certificate-data"]))

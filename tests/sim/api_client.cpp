@@ -180,8 +180,8 @@ Result<controller::NodePointer> ApiClient::relabel(const api::Node& node, const 
   auto written = TRY(
       calls_.write(kApi, "action: label a Node", node.name + " is labelled", [&]() -> Result<controller::NodePointer> {
         const controller::NodePointer stored = model_.nodes.find(node.name);
-        if (!stored || stored->resourceVersion != node.resourceVersion)
-          return fail(ErrorKind::Conflict, "it has changed");
+        const bool isSame = stored && stored->resourceVersion == node.resourceVersion;
+        if (!isSame) return fail(ErrorKind::Conflict, "it has changed");
         api::Node next = *stored;
         next.state.labelling = labelling;
         return model_.writeStatus(std::move(next));

@@ -25,6 +25,27 @@ api::Size wishedFor(const Wish& wish, api::Size size) {
   return size;
 }
 
+/// Whether some profile has a total of that resource.
+struct Sharing {
+  bool cpu;
+  bool memory;
+};
+
+/// Shares follow what the others take, and a pinned node gets whichever CPUs are free, so those are as it `got` them.
+api::Size expectedSize(const Wish& wish, const api::Size& had, const api::Size& got, Sharing sharing) {
+  const api::Limits& given = wish.given.limits;
+  api::Size wanted = wishedFor(wish, had);
+  const bool getsMemory = given.memory || wish.totals.contains("memory");
+  if ((sharing.cpu || wish.givesCpuTotal) && !given.cpu) wanted.limits.cpu = got.limits.cpu;
+  if ((sharing.memory || getsMemory) && !given.memory) {
+    wanted.limits.memory = got.limits.memory;
+    wanted.limits.swap = got.limits.memory ? wanted.limits.swap.value_or(api::Bytes{}) : got.limits.swap;
+  }
+  if (wanted.limits.cpus && got.limits.cpus) wanted.limits.cpus = got.limits.cpus;
+  if (getsMemory && !wanted.kubelet.evictionMemory) wanted.kubelet.evictionMemory = got.kubelet.evictionMemory;
+  return wanted;
+}
+
 void checkProfilesKept(const Wish& wish, const Specs& before, const Specs& after) {
   for (const auto& [name, spec] : before) {
     require(after.contains(name), "set has deleted profile {}", name);
@@ -51,24 +72,13 @@ void checkSet(const Model& model, const Wish& wish, const Declared& before, cons
   const auto isShared = [&](auto resource) {
     return anyHasTotal(before.specs, resource) || anyHasTotal(after.specs, resource);
   };
+  const Sharing sharing{.cpu = isShared(&api::Total::cpu), .memory = isShared(&api::Total::memory)};
   for (const auto& [node, size] : after.sizes) {
     if (!before.sizes.contains(node)) continue;
-    const bool isMeant = wish.nodes.contains(node);
-    const api::Limits given = isMeant ? wish.given.limits : api::Limits{};
-    api::Size wanted = isMeant ? wishedFor(wish, before.sizes.at(node)) : before.sizes.at(node);
-    const bool getsMemory = given.memory || (isMeant && wish.totals.contains("memory"));
-    // Shares follow what the others take, and a pinned node gets whichever CPUs are free.
-    if ((isShared(&api::Total::cpu) || (isMeant && wish.givesCpuTotal)) && !given.cpu)
-      wanted.limits.cpu = size.limits.cpu;
-    if ((isShared(&api::Total::memory) || getsMemory) && !given.memory) {
-      wanted.limits.memory = size.limits.memory;
-      wanted.limits.swap = size.limits.memory ? wanted.limits.swap.value_or(api::Bytes{}) : size.limits.swap;
-    }
-    if (wanted.limits.cpus && size.limits.cpus) wanted.limits.cpus = size.limits.cpus;
-    if (getsMemory && !wanted.kubelet.evictionMemory) wanted.kubelet.evictionMemory = size.kubelet.evictionMemory;
+    const api::Size& had = before.sizes.at(node);
+    const api::Size wanted = expectedSize(wish.nodes.contains(node) ? wish : Wish{}, had, size, sharing);
     model.reached.emplace("check: set changes only what it is asked to");
-    require(size == wanted, "set {} gives {} {}, where it had {}", wish.words, node, size.text(),
-            before.sizes.at(node).text());
+    require(size == wanted, "set {} gives {} {}, where it had {}", wish.words, node, size.text(), had.text());
   }
 }
 

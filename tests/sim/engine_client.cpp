@@ -70,8 +70,8 @@ class ModelContainer final : public controller::NodeContainer {
       if ((belowUse || belowAPod) && host_.cgroupVersion == 1) {
         return fail(ErrorKind::Failed, "device or resource busy");
       }
-      if (process_ != nullptr)
-        checkResize(model_, machine_, changes, hadLease_, machine_.pods.size() > podsAtLastCheck_);
+      const bool grewAfterCheck = machine_.pods.size() > podsAtLastCheck_;
+      if (process_ != nullptr) checkResize(model_, machine_, changes, hadLease_, grewAfterCheck);
       const AdvertisingCheck check(model_, machine_);
       const bool takesAway = changes.cpus || !api::limitsBelow(changes, machine_.limits).empty();
       machine_.limits = changes.orElse(machine_.limits);

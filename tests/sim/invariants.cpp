@@ -72,7 +72,8 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   const controller::NodePointer node = model.nodes.find(machine.name);
   if (!node || !machine.running) return;
   const auto check = [&](bool holds, std::string_view what) {
-    require(holds, "{} is {}, but {} not that of {}", machine.name, because, what, size.text());
+    if (holds) return;
+    throw Violation(fmt::format("{} is {}, but {} not that of {}", machine.name, because, what, size.text()));
   };
   check(api::unmetLimits(size.limits, machine.limits).empty(), "its limits are");
   reach(model, "a node has its size");

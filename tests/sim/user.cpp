@@ -122,8 +122,8 @@ void User::editWithKubectl() {
 
 bool User::commit(const commands::Change& change) {
   // A real command finishes that deletion first, and plans again.
-  if (std::ranges::any_of(change.stored, [this](const auto& file) { return isBeingDeleted(model_, file); }))
-    return false;
+  const auto awaitsDeletion = [this](const auto& file) { return isBeingDeleted(model_, file); };
+  if (std::ranges::any_of(change.stored, awaitsDeletion)) return false;
   journal_ = commands::Journal::parse(journal_).after(change, documentsOf(model_)).text();
   const Specs found = specsOf(model_);
   std::set<std::string> written = change.deleted;
