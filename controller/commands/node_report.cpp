@@ -69,6 +69,7 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify iden
     NodeReport& report = reports[i];
     const api::Checked<plan::Observation> seen = lookAt(manager, report, identify);
     if (seen) report.observed = seen->wholeContainer();
+    if (seen) report.kubeletRestartedAgo = seen->kubelet.restartedAgo;
     if (!seen) report.error = seen.error().message;
     const auto desired = decision.bindings.find(api::bindingName(report.clusterId, report.name));
     const bool isWanted = desired != decision.bindings.end();

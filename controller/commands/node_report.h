@@ -20,6 +20,7 @@ struct NodeReport {
   std::optional<plan::ObservedContainer> observed;
   std::string error;  ///< Why it could not be looked at.
   plan::NodeState state;
+  std::optional<std::chrono::seconds> kubeletRestartedAgo;
 };
 
 /// Whose machine ID is compared with its Node's. Reading one costs more than all the rest of a report.

@@ -6,6 +6,11 @@
 namespace nodefit::commands {
 namespace {
 
+/// A kubelet's first figure is that of its own start: a whole CPU, on an idle node.
+bool hasJustRestarted(const NodeReport& report) {
+  return report.kubeletRestartedAgo && *report.kubeletRestartedAgo < std::chrono::seconds(30);
+}
+
 /// CPU use is a rate. A kubelet has it ready, and a node with none that answers is sampled twice.
 api::Limits useOf(const NodeReport& report, kube::Client* kubelets, const std::stop_token& stop) {
   if (!report.observed || !report.observed->running) return {};
@@ -31,7 +36,8 @@ std::vector<api::Limits> measureUse(const controller::Manager& manager, const st
   kube::Client impatient(manager.connection, std::chrono::seconds(1));
   std::vector<api::Limits> used(reports.size());
   controller::forEachInParallel(reports.size(), kMostAtOnce, [&](std::size_t i) {
-    used[i] = useOf(reports[i], reports[i].clusterId == manager.owner ? &impatient : nullptr, stop);
+    const bool asksKubelet = reports[i].clusterId == manager.owner && !hasJustRestarted(reports[i]);
+    used[i] = useOf(reports[i], asksKubelet ? &impatient : nullptr, stop);
   });
   return used;
 }
