@@ -14,13 +14,13 @@ PARTS = {
     "scale": footprint.scale,
 }
 
-wanted = sys.argv[1:] or ["mirror", "kind", *PARTS]
+wanted = sys.argv[1:] or ["mirror", *real_kind.PARTS, *PARTS]
 if "mirror" in wanted:
     wanted.remove("mirror")
     mirror.run()
-if "kind" in wanted:
-    wanted.remove("kind")
-    real_kind.run()
+if on_kind := [name for name in wanted if name in real_kind.PARTS]:
+    wanted = [name for name in wanted if name not in on_kind]
+    real_kind.run(on_kind)
 if wanted:
     cluster = Cluster("main", policy=True)
     cluster.install_crds()

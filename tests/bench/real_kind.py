@@ -56,23 +56,28 @@ def compare_releases(kind: KindCluster) -> None:
     compare("kind: that of this one, against that", ours, theirs)
 
 
+def time_a_start(kind: KindCluster, node: Node, name: str) -> float:
+    before = seconds_starting(kind, node)
+    container = {"name": "main", "image": BUSYBOX, "command": ["true"]}
+    spec = {"containers": [container], "restartPolicy": "Never", "nodeName": node.name}
+    kind.call("POST", PODS, {"metadata": {"name": name}, "spec": spec})
+    equals(lambda: kind.pod(name)["phase"], "Succeeded")
+    return seconds_starting(kind, node) - before
+
+
 def price_pod_view(kind: KindCluster) -> None:
-    """Pods start in turns, on a node with the view and on one without."""
-    plain, viewed = kind.workers
+    """Pods start in turns, on a node with the view and on one without. Halfway the two change places."""
     kind.nodefit("set", "--role=worker", "--cpus=2", "--memory=4g")
-    kind.nodefit("set", viewed.name, "--pod-view=node")
-    times: dict[str, list[float]] = {plain.name: [], viewed.name: []}
-    for index in range(60):
-        for node in kind.workers:
-            name = f"{node.name}-{index}"
-            container = {"name": "main", "image": BUSYBOX, "command": ["true"]}
-            spec = {"containers": [container], "restartPolicy": "Never", "nodeName": node.name}
-            kind.call("POST", PODS, {"metadata": {"name": name}, "spec": spec})
-            equals(lambda name=name: kind.pod(name)["phase"], "Succeeded")  # type: ignore[misc]
-            times[node.name].append(seconds_starting(kind, node) - sum(times[node.name]))
-    report("kind: starting a container", summary(times[plain.name][1:]))
-    compare("kind: with the pod view, against that", times[viewed.name][1:], times[plain.name][1:])
-    kind.delete_pods()
+    without, with_view = [], []
+    for plain, viewed in kind.workers, reversed(kind.workers):
+        kind.nodefit("set", plain.name, "--pod-view=host")
+        kind.nodefit("set", viewed.name, "--pod-view=node")
+        for index in range(50):
+            without.append(time_a_start(kind, plain, f"plain-{index}"))
+            with_view.append(time_a_start(kind, viewed, f"viewed-{index}"))
+        kind.delete_pods()
+    report("kind: starting a container", summary(without))
+    compare("kind: with the pod view, against that", with_view, without)
     kind.nodefit("uninstall")
 
 
@@ -80,7 +85,7 @@ def seconds_starting(kind: KindCluster, node: Node) -> float:
     """In all the kubelet's calls of StartContainer so far."""
     page = kind.kubectl("get", f"--raw={node.path}/proxy/metrics").stdout
     series = 'kubelet_runtime_operations_duration_seconds_sum{operation_type="start_container"} '
-    return float(page.split(series)[1].split()[0])
+    return float(page.split(series)[1].split()[0]) if series in page else 0
 
 
 def measure(kind: KindCluster) -> None:
@@ -113,12 +118,14 @@ def measure(kind: KindCluster) -> None:
     compare("kind: status, against that", [ours for ours, _ in pairs], [theirs for _, theirs in pairs])
 
 
-def run() -> None:
+PARTS = {"kind": measure, "releases": compare_releases, "pod-view": price_pod_view}
+
+
+def run(names: list[str]) -> None:
     kind = KindCluster("--config=examples/clusters/kind.yaml")
     try:
         kind.turn_policy_on()
-        measure(kind.wait_settled())
-        compare_releases(kind)
-        price_pod_view(kind)
+        for name in names:
+            PARTS[name](kind.wait_settled())
     finally:
         kind.remove()
