@@ -146,7 +146,7 @@ class BindingReconciler::Pass {
   }
 
   NodeSizer::Context sizerContext() {
-    return {.name = binding_->meta.name,
+    return {.binding = binding_->meta,
             .isReady = api::isReady(binding_->currentCondition().reason),
             .process = process_,
             .turns = reconciler_.turns_,

@@ -15,7 +15,7 @@ api::Checked<api::Originals> restoreThroughEngine(std::shared_ptr<NodeContainer>
   if (node.seen.record.empty()) return originals;
 
   SharedTurns turns(1);
-  const NodeSizer::Context context{.name = node.seen.record.binding,
+  const NodeSizer::Context context{.binding = {node.seen.record.binding, node.seen.record.bindingUid},
                                    .process = process,
                                    .turns = turns,
                                    .mayWrite = [] { return true; },

@@ -16,7 +16,7 @@ plan::Outcome NodeSizer::run() {
   const Time started = context_.process.now();
   Checked<plan::Arrival>& result = outcome_.result;
   result = target_.refusal ? std::unexpected(*target_.refusal) : takeSteps();
-  context_.turns.with([this](plan::RestartTurns& turns) { turns.restarted(context_.name); });
+  context_.turns.with([this](plan::RestartTurns& turns) { turns.restarted(context_.binding.name); });
   context_.sayWaiting("");
   if (result) return outcome_;
 
@@ -127,8 +127,8 @@ Checked<api::Pods> NodeSizer::takeTurn(bool restartsNode) {
   if (!seen_.node) return {};
   api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
   TRY(context_.turns.with([&](plan::RestartTurns& turns) {
-    return turns.take(context_.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods, restartsNode,
-                                                              context_.process.wallTime()));
+    return turns.take(context_.binding.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods,
+                                                                      restartsNode, context_.process.wallTime()));
   }));
   return pods;
 }
@@ -141,7 +141,7 @@ Checked<> NodeSizer::checkMayWrite() const {
 /// The container's record never lists less than the binding, so it is written first here, and last on arrival.
 Checked<> NodeSizer::recordIntent(const plan::NodePlan& plan) {
   TRY(checkMayWrite());
-  api::Record record = plan::recordFor(target_, plan.originalsBefore, context_.name);
+  api::Record record = plan::recordFor(target_, plan.originalsBefore, context_.binding);
   record.trial = seen_.record.trial;
   if (std::optional<api::Trial> trial = plan::trialFor(target_, seen_, plan.resize)) {
     // A kubelet that is down already cannot be held against the size.
@@ -159,7 +159,7 @@ Checked<> NodeSizer::recordArrival(const plan::NodePlan& plan) {
   TRY(checkMayWrite());
   TRY(context_.listOriginals(plan.originalsAfter));
   seen_.originals = plan.originalsAfter;
-  return storeRecord(node_, plan::recordFor(target_, plan.originalsAfter, context_.name), memory_);
+  return storeRecord(node_, plan::recordFor(target_, plan.originalsAfter, context_.binding), memory_);
 }
 
 Checked<> NodeSizer::writeNode(const plan::NodeUpdate& update) {
@@ -242,8 +242,10 @@ Checked<> NodeSizer::checkTrialIsOver() {
   if (plan::isOnTrial(seen_)) TRY(plan::checkTrialIsOver(memory_.change, context_.process.now()));
   const WallTime run = seen_.run();
   TRY(inspectAgain(node_));
-  const bool isAsTried =
-      seen_.container && seen_.run() == run && api::limitsBelow(target_.size.limits, seen_.container->limits).empty();
+  // A container that has stopped has shown nothing, which only a restore can do without.
+  const bool isProven = run != WallTime() || target_.size == api::Size{};
+  const bool isAsTried = seen_.container && isProven && seen_.run() == run &&
+                         api::limitsBelow(target_.size.limits, seen_.container->limits).empty();
   return isAsTried ? Checked<>() : api::refuse(Reason::Progressing, "something else has changed the container");
 }
 

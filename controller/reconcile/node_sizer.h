@@ -28,7 +28,7 @@ class SharedTurns {
 class NodeSizer {
  public:
   struct Context {
-    std::string name;      ///< Of the binding.
+    api::Meta binding;
     bool isReady = false;  ///< Whether it says so already.
     Process& process;
     SharedTurns& turns;

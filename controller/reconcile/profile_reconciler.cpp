@@ -12,6 +12,7 @@ namespace {
 constexpr Duration kProgressPeriod{400};
 /// A cluster that has yet to be listed, or a container that could not be asked for its CPUs, sends no event.
 constexpr Duration kUnsettledPeriod = std::chrono::seconds(2);
+constexpr Duration kUnplacedPeriod = std::chrono::seconds(30);
 
 bool needsWrite(const plan::DesiredBinding& desired) {
   return !desired.existing || !desired.isMetBy(*desired.existing);
@@ -28,7 +29,9 @@ Result<Requeue> ProfileReconciler::reconcile() {
   Result<> outcome = writeBindings(*decision);
 
   std::erase_if(progressDueAt_, [&fleet](const auto& entry) { return !fleet.clusterOfProfile.contains(entry.first); });
-  Requeue again;
+  // Another node's worse fault may hide this one from its profile's condition.
+  const auto isUnplaced = [](const auto& entry) { return !entry.second; };
+  Requeue again = std::ranges::any_of(fleet.placements, isUnplaced) ? Requeue(kUnplacedPeriod) : std::nullopt;
   for (const auto& profile : fleet.profiles) {
     const Result<Requeue> reported = report(*profile, plan::summarize(*profile, fleet, *decision));
     if (!reported) outcome = std::unexpected(reported.error());

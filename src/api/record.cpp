@@ -22,6 +22,7 @@ Json encodeRecord(const Record& record) {
   Json json = encodeOriginals(record.originals);
   json["format"] = kRecordFormat;
   json["binding"] = record.binding;
+  json["bindingUID"] = record.bindingUid;
   if (const auto& trial = record.trial) {
     json["trial"] = encodeGoal(trial->goal);
     json["trial"].update({{"before", encodeLimits(trial->before)}, {"kubeletWasHealthy", trial->kubeletWasHealthy}});
@@ -36,7 +37,9 @@ Json encodeRecord(const Record& record) {
 Result<Record> decodeRecord(const Value& value) {
   const std::int64_t format = value["format"].integer();
   if (format < 1 || format > kRecordFormat) return fail(ErrorKind::Invalid, "its format is {}", format);
-  Record record{.originals = TRY(decodeOriginals(value)), .binding = value["binding"].text()};
+  Record record{.originals = TRY(decodeOriginals(value)),
+                .binding = value["binding"].text(),
+                .bindingUid = value["bindingUID"].text()};
   if (const Value trial = value["trial"]) {
     record.trial = {TRY(decodeGoal(trial)), TRY(decodeLimits(trial["before"])), trial["kubeletWasHealthy"].isTrue()};
   }

@@ -63,7 +63,8 @@ void concludeFailure(const Outcome& outcome, NodeMemory& memory, Time now, Concl
   } else if (api::isFault(failure.reason)) {
     // The next pass chooses its target with this in mind, and reports it once the node has a whole size again.
     memory.attempt.noteFailure({outcome.failedGoal, failure});
-    memory.change.silentSince.reset();
+    const bool isStillSilent = failure.reason == api::Reason::ClusterUnreachable && memory.change.missedPings > 0;
+    if (!isStillSilent) memory.change.silentSince.reset();
     conclusion.blockedShrink = failure.reason == api::Reason::ShrinkBlocked;
     conclusion.condition.reason = api::Reason::Progressing;
   }

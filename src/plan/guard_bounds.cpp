@@ -104,9 +104,10 @@ ShrinkGuard guardFor(const Target& target, const Observation& seen, const NodePl
   if (const auto labelling = seen.node ? labellingFor(target.size, *seen.node) : std::nullopt) {
     guard.evictingTaints = evictingTaints(*labelling, *seen.node);
   }
-  if (!seen.container) return guard;
-  if (seen.container->running) boundUse(guard, seen, *seen.container, plan);
-  if (seen.node) boundRequests(guard, target, seen, *seen.node, plan);
+  if (seen.container && seen.container->running) boundUse(guard, seen, *seen.container, plan);
+  // With no container to be found, pods count for as long as some kubelet reports for their Node.
+  if (seen.node && (seen.container || !seen.node->state.notReadySince))
+    boundRequests(guard, target, seen, *seen.node, plan);
   return guard;
 }
 

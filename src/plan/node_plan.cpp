@@ -130,10 +130,13 @@ api::Limits wantedLimits(const api::Size& size, const Observation& seen, const O
   return wanted;
 }
 
-api::Record recordFor(const Target& target, const api::Originals& originals, const std::string& bindingName) {
+api::Record recordFor(const Target& target, const api::Originals& originals, const api::Meta& binding) {
   const bool stands =
       target.failure && api::meaningOf(target.failure->cause.reason).holdOff == api::HoldOff::UntilEdited;
-  return {.originals = originals, .binding = bindingName, .failure = stands ? target.failure : std::nullopt};
+  return {.originals = originals,
+          .binding = binding.name,
+          .bindingUid = binding.uid,
+          .failure = stands ? target.failure : std::nullopt};
 }
 
 api::Checked<NodePlan> planNode(const Target& target, const Observation& seen) {

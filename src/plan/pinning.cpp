@@ -94,6 +94,8 @@ class SliceRound {
       if (originals.limits.cpus) addPinned(originals.containerId);
       add(applied.limits.cpus.value_or(api::CpuSet()));
     }
+    // A restore that was cut short at its very end lists no container, and can still be taken back.
+    if (desired.existing->originals.empty()) add(applied.limits.cpus.value_or(api::CpuSet()));
     return cpus - assignedSlice(desired, engineId_);
   }
 

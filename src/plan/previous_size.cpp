@@ -1,5 +1,7 @@
 #include "nodefit/plan/previous_size.h"
 
+#include <utility>
+
 namespace nodefit::plan {
 namespace {
 
@@ -39,7 +41,8 @@ api::Size inheritedSize(const Observation& seen, const ObservedContainer& contai
     if (amount && amount->isUnlimited()) amount.reset();
   });
   size.limits.swap = size.limits.memory ? std::optional(size.limits.swap.value_or(api::Bytes{})) : std::nullopt;
-  if (size.limits.cpus == api::CpuSet()) size.limits.cpus.reset();
+  const std::size_t cpuCount = size.limits.cpus.value_or(api::CpuSet()).size();
+  if (cpuCount == 0 || std::cmp_greater_equal(cpuCount, seen.host.cpuCount)) size.limits.cpus.reset();
   if (size.limits.memory && settings.evictionMemory.value > 0) size.kubelet.evictionMemory = settings.evictionMemory;
   size.limits.bandwidth = settings.bandwidth;
   size.limits.disk = settings.disk;
@@ -66,7 +69,9 @@ bool looksUndisturbed(const api::Binding& binding, const Observation& seen) {
 }
 
 bool isInherited(const api::Binding& binding, const Observation& seen) {
-  return seen.container && binding.originals.empty() && !seen.originals.empty() && !binding.status.applied;
+  const bool wroteTheRecord = !binding.meta.uid.empty() && seen.record.bindingUid == binding.meta.uid;
+  const bool knowsNoSize = binding.originals.empty() && !binding.status.applied;
+  return seen.container && !seen.originals.empty() && knowsNoSize && !wroteTheRecord;
 }
 
 std::optional<api::Size> previousSize(const api::Binding& binding, const Observation& seen) {

@@ -29,7 +29,8 @@ bool rollsBack(const api::Binding& binding, const Target& failed, const api::Con
   if (rule == api::RollBack::Never) return false;
   if (rule == api::RollBack::IfItLasts && !memory.attempt.keepsFailing()) return false;
   // What a restore has lifted stays lifted, unless pods need the node as it was.
-  if (failed.purpose == Purpose::Restore && failure.reason != api::Reason::ShrinkBlocked) return false;
+  const bool podsNeedIt = seen.node && failure.reason == api::Reason::ShrinkBlocked;
+  if (failed.purpose == Purpose::Restore && !podsNeedIt) return false;
   const bool wasTheWayBack = failed.size == failed.previous && failure != binding.assignment.refusal;
   const bool isUntouched =
       failed.previous == api::Size{} && seen.originals.empty() && (!seen.node || seen.node->state.mark.empty());

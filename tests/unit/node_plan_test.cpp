@@ -137,7 +137,8 @@ TEST(Record, OneOfTheFirstTwoReleasesOpensAndANewOneComesBackWhole) {
   EXPECT_EQ(std::tuple(old.originals.limits.text(), old.originals.figures.size(), old.originals.kubeletSynced),
             std::tuple("cpu unlimited, pinned to 0-3", 2, true));
   const api::Goal goal{sizeOf("limits: {pids: 40}"), api::ShrinkPolicy::Force};
-  const api::Record whole{old.originals, "a.b", api::Trial{goal, {.pids = api::Processes::unlimited()}, true},
+  const api::Record whole{old.originals, "a.b", "its-uid",
+                          api::Trial{goal, {.pids = api::Processes::unlimited()}, true},
                           api::Failure{goal, {api::Reason::NodeStarved, "why"}}};
   EXPECT_EQ(api::decodeRecord(Value(api::encodeRecord(whole))), whole);
   EXPECT_FALSE(api::decodeRecord(yaml("{format: 3}")));

@@ -50,6 +50,15 @@ TEST_F(Scenario, ASliceIsNotFreeWhileItsNodePassesToANewBindingForAPool) {
   EXPECT_NE(second.limits.cpus, node.limits.cpus);
 }
 
+TEST_F(Scenario, ANodeGetsItsSliceOnceItIsFoundThoughAnotherHasAWorseFault) {
+  sim::addMachine(model, {.name = "n1", .syncable = false}, "a");
+  node.isHidden = true;
+  apply("p", "cpuPinning: {cpusPerNode: 1}, podView: Node");
+  node.isHidden = false;
+  settle();
+  EXPECT_EQ(std::tuple(reason("p"), shown("cpu")), std::tuple("Unsupported", quantity("1")));
+}
+
 TEST_F(Scenario, ATieGoesToTheFirstNameAndTheLoserNamesIt) {
   apply("b", "limits: {pids: 200}");
   apply("a", "limits: {pids: 100}");

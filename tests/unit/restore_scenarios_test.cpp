@@ -27,6 +27,18 @@ TEST_F(Scenario, AContainerIsRestoredThoughItsNodeVanishesBeforeItsBindingListsI
             std::tuple(api::Bytes::unlimited(), true, true));
 }
 
+TEST_F(Scenario, APodKeepsItsGpuThoughItsNodesContainerCannotBeFound) {
+  apply("p", kGpus);
+  node.pods = {gpuPod};
+  node.isHidden = true;
+  model.createContainer(node);
+  remove("p");
+  EXPECT_EQ(std::tuple(reason("p"), shown(sim::kGpu)), std::tuple("ShrinkBlocked", quantity("2")));
+  node.running = false;
+  settle();
+  EXPECT_EQ(model.profiles.find("p"), nullptr);
+}
+
 TEST_F(Scenario, AKubeletThatRegistersDuringARestoreIsRestarted) {
   apply("p", "limits: {memory: 2Gi}");
   model.nodes.erase("n0");

@@ -83,6 +83,29 @@ TEST_F(Scenario, AStarvedApiServerIsBroughtBackAfterTheLeaseHasLapsed) {
   EXPECT_EQ(reason("p"), "TooSmall");
 }
 
+TEST_F(Scenario, ASizeIsNotProvenByANodeThatStopsDuringItsTrial) {
+  node.syncable = false;
+  calls.afterWrite = [this] { node.running &= !node.record.trial; };
+  apply("p", "limits: {cpu: 10m}");
+  calls.afterWrite = [] {};
+  model.startContainer(node);
+  settle();
+  EXPECT_EQ(std::tuple(reason("p"), node.limits.cpu), std::tuple("NodeStarved", node.created.cpu));
+}
+
+TEST_F(Scenario, SomebodyElsesLimitIsNotTakenForAnEarlierSize) {
+  calls.afterWrite = [this] {
+    if (!node.record.empty()) throw sim::Crash();
+  };
+  store("p", "limits: {cpu: 1}");
+  work(100, true);
+  calls.afterWrite = [] {};
+  node.limits.cpu = sim::kOutsideCpu;
+  node.pods = {{.name = "wide", .uid = "wide", .requests = {{"cpu", quantity("1500m")}}}};
+  settle();
+  EXPECT_EQ(std::tuple(reason("p"), shown("cpu")), std::tuple("ShrinkBlocked", quantity("4")));
+}
+
 TEST_F(Scenario, ANodeThatIsNeverSyncedIsWatchedToo) {
   apply("p", "limits: {cpu: 10m}, kubelet: {sync: Never}");
   EXPECT_EQ(std::pair(reason("p"), node.isStarved()), std::pair(std::string("NodeStarved"), false));

@@ -39,7 +39,8 @@ struct Failure {
 /// management cluster too.
 struct Record {
   Originals originals;
-  std::string binding;  ///< The name of the node's. Empty in a record of the first two releases.
+  std::string binding;     ///< The name of the node's. Empty in a record of the first two releases.
+  std::string bindingUid;  ///< Of the one that wrote this. Any other finds a size that it knows nothing of.
   std::optional<Trial> trial;
   std::optional<Failure> failure;  ///< A size that starved the node, and is not tried again.
 

@@ -58,7 +58,7 @@ bool needsKubelet(const api::Size& size, const Observation& seen);
 api::Limits wantedLimits(const api::Size& size, const Observation& seen, const ObservedContainer& container);
 
 /// The container's record with these originals. A size that starved the node stays in it while it is the way back.
-api::Record recordFor(const Target& target, const api::Originals& originals, const std::string& bindingName);
+api::Record recordFor(const Target& target, const api::Originals& originals, const api::Meta& binding);
 
 /// For a change that is blocked: a Node that shows less than its pods request gets that much back, as far as its
 /// container has it.
