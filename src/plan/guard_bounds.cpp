@@ -106,8 +106,8 @@ ShrinkGuard guardFor(const Target& target, const Observation& seen, const NodePl
   }
   if (seen.container && seen.container->running) boundUse(guard, seen, *seen.container, plan);
   // With no container to be found, pods count for as long as some kubelet reports for their Node.
-  if (seen.node && (seen.container || !seen.node->state.notReadySince))
-    boundRequests(guard, target, seen, *seen.node, plan);
+  if (!seen.node || (!seen.container && seen.node->state.notReadySince)) return guard;
+  boundRequests(guard, target, seen, *seen.node, plan);
   return guard;
 }
 
