@@ -38,6 +38,7 @@ def test_a_control_plane_that_could_not_run_is_refused_even_under_force(kind):
     for obstacle in "TooSmall", "request 650m of cpu", "request 100Mi of memory", "memory in use by the control plane":
         assert obstacle in refusal
     assert "move" not in refusal
+    kind.turn_policy_on()
     assert "TooSmall" in kind.nodefit("set", "--cpus=100m", "--capacity=cpu=2", status=1).stderr
     assert kind.get(PROFILES)["items"] == []
     tiny = json.dumps(profile("tiny", nodeSelector={}, limits={"cpu": "200m"}, shrinkPolicy="Force"))
