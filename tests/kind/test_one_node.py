@@ -54,8 +54,9 @@ def test_a_cluster_that_the_first_release_took_down_comes_back_and_grows(kind):
 
     kind.turn_policy_on()
     run(released_binary(), "apply", "-f-", input=spec("200m"), env={"KUBECONFIG": str(kind.kubeconfig)}, status=None)
-    eventually(lambda: "nodefit restore --all" in kind.nodefit("status", status=None).stderr, 240, period=3)
-    assert "may need five" in kind.nodefit("restore", "--all").stdout
+    advice = "nodefit restore kind-control-plane"
+    eventually(lambda: advice in kind.nodefit("status", status=None).stderr, 240, period=3)
+    assert "may need five" in kind.nodefit(*advice.split()[1:]).stdout
     eventually(lambda: kind.get("/readyz"), 300, period=2)
     kind.nodefit("apply", "-f-", input=spec(1))
     after = static_pod_processes(kind.wait_settled())
