@@ -126,6 +126,13 @@ Checked<> NodeSizer::checkFit(const plan::NodePlan& plan, Check check) {
 Checked<api::Pods> NodeSizer::takeTurn(bool restartsNode) {
   if (!seen_.node) return {};
   api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
+  if (!restartsNode && target_.purpose != plan::Purpose::RollBack) {
+    const Time now = context_.process.now();
+    const Time dueSince = memory_.change.restartDueSince.value_or(now);
+    memory_.change.restartDueSince = dueSince;
+    const auto waited = std::chrono::duration_cast<Duration>(now - dueSince);
+    TRY(plan::checkPodsStayReady(*seen_.node, pods, waited, context_.process.wallTime()));
+  }
   TRY(context_.turns.with([&](plan::RestartTurns& turns) {
     return turns.take(context_.binding.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods,
                                                                       restartsNode, context_.process.wallTime()));

@@ -16,10 +16,12 @@ constexpr Duration kUsualTimeToServe = seconds(4);
 constexpr Duration kProbeSlack = seconds(3);
 constexpr Duration kLongestProbePeriod = seconds(30);
 constexpr Duration kLongestRecovery = seconds(90);
+/// Even a kubelet that keeps readiness takes a container for new if that started within 10 s before it did. The API
+/// has that time in whole seconds.
+constexpr Duration kYouth = seconds(12);
 
-/// Even a kubelet that keeps readiness takes a container for new if that started within 10 s before it did.
 bool goesUnready(const api::Node& node, const api::Pod& pod, WallTime restart) {
-  const bool isYoung = pod.startedAt > restart - seconds(15);
+  const bool isYoung = pod.startedAt > restart - kYouth;
   return pod.probePeriod > seconds(0) && (node.state.kubeletMinor < kFirstMinorThatKeepsReadiness || isYoung);
 }
 
@@ -46,6 +48,13 @@ std::set<std::string> disturbedByRestart(const std::string& clusterId, const api
     if (goesUnready(node, pod, now)) disturbed.insert(clusterId + "/" + pod.workload);
   }
   return disturbed;
+}
+
+api::Checked<> checkPodsStayReady(const api::Node& node, const api::Pods& pods, Duration waited, WallTime now) {
+  const bool waitingHelps = node.state.kubeletMinor >= kFirstMinorThatKeepsReadiness && waited < kYouth;
+  const auto losesReadiness = [&](const api::Pod& pod) { return pod.ready && goesUnready(node, pod, now); };
+  if (!waitingHelps || std::ranges::none_of(pods, losesReadiness)) return {};
+  return api::refuse(api::Reason::Waiting, "for its newest pods to be old enough to stay ready");
 }
 
 api::Checked<> RestartTurns::take(const std::string& node, std::set<std::string> disturbed) {

@@ -49,6 +49,7 @@ void landPod(Model& model, Dice& dice) {
   api::Pod pod = podRequesting(model, cpu, api::mebibytes(dice.among({64, 700, 1500})));
   if (dice.oneIn(2)) pod.requests[kGpu] = api::Quantity::ofUnits(1);
   if (dice.oneIn(3)) pod.probePeriod = std::chrono::seconds(1);
+  pod.startedAt = model.wallTime();
   machine.pods.push_back(pod);
   const bool isKilled = machine.memoryInUse() > machine.limits.memory;
   if (!model.nodes.find(machine.name) || !model.podsFit(machine) || !model.apiServerAnswers() || isKilled ||

@@ -37,6 +37,19 @@ TEST_F(Scenario, NodesThatShareAProbedWorkloadTakeTurnsAndOthersDoNot) {
   EXPECT_EQ(reason("p"), "Sized");
 }
 
+TEST_F(Scenario, ARestartWaitsUntilANewPodWouldStayReadyButNotForOneAfterAnother) {
+  model.kubeletMinor = 36;
+  model.registerNode(node, "a");
+  node.pods = {{.uid = "web", .workload = "web", .probePeriod = 10s, .ready = true}};
+  node.pods[0].startedAt = model.wallTime();
+  store("p", "limits: {cpu: 1}");
+  pass(10s);
+  EXPECT_EQ(node.restarts, 0);
+  node.pods[0].startedAt = model.wallTime();
+  pass(4s);
+  EXPECT_EQ(node.restarts, 1);
+}
+
 TEST_F(Scenario, AKubeletAtASizeThatWasCutShortIsNotPromisedMoreBeforeItRestarts) {
   model.servesPolicy = false;
   calls.afterWrite = [this] {

@@ -66,6 +66,7 @@ struct CachedLook {
 
 /// The timers of a change that is under way.
 struct ChangeTimers {
+  std::optional<Time> restartDueSince;
   std::optional<Time> onTrialSince;  ///< Of a control plane, which may yet take the Lease down with it.
   std::optional<Time> silentSince;
   int missedPings = 0;  ///< Of the API server, in a row.

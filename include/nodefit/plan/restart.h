@@ -16,6 +16,10 @@ namespace nodefit::plan {
 std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods,
                                          bool restartsNode, WallTime now);
 
+/// From 1.35 a restart takes readiness only from pods that have just started, so it waits for them. It has `waited` so
+/// far, and does not wait for one new pod after another.
+api::Checked<> checkPodsStayReady(const api::Node& node, const api::Pods& pods, Duration waited, WallTime now);
+
 /// Refuses a change that was planned for the kubelet of a container that has started or stopped since.
 api::Checked<> checkSameRun(const Observation& seen, const NodeMemory& memory);
 
