@@ -156,8 +156,6 @@ class BindingReconciler::Pass {
   }
 
   Checked<> listOriginals(const api::Originals& current) {
-    // They stay until the binding goes, so that a restore can always be repeated.
-    if (binding_->meta.deletedAt) return {};
     std::vector<api::Originals> kept;
     for (api::Originals other : binding_->originals) {
       if (other.containerId == current.containerId) continue;

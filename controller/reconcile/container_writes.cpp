@@ -33,6 +33,9 @@ Checked<> storeRecord(ObservedNode& node, const api::Record& record, plan::NodeM
 }
 
 Checked<> takeBackTrial(ObservedNode& node, const api::Failure& failure) {
+  // A write that ended the trial may have been stored, and only its answer been lost.
+  node.seen.record = TRY(withReason(Reason::RuntimeUnavailable, node.container->loadRecord()));
+  if (!node.seen.record.trial) return api::refuse(Reason::Progressing, "its trial has ended");
   TRY(setLimits(node, plan::limitsToTakeBack(node.seen)));
   api::Record record = node.seen.record;
   record.trial.reset();

@@ -19,8 +19,7 @@ api::Checked<api::Originals> restoreThroughEngine(std::shared_ptr<NodeContainer>
                                    .process = process,
                                    .turns = turns,
                                    .mayWrite = [] { return true; },
-                                   .sayWaiting = std::move(sayWaiting),
-                                   .listOriginals = [](const auto& /*originals*/) { return api::Checked<>(); }};
+                                   .sayWaiting = std::move(sayWaiting)};
   const plan::Target target{.purpose = plan::Purpose::Restore,
                             .shrinkPolicy = force ? api::ShrinkPolicy::Force : api::ShrinkPolicy::Safe};
   TRY(NodeSizer(node, target, memory, context).run().result);

@@ -86,11 +86,11 @@ Checked<> NodeSizer::carryOut(const plan::NodePlan& plan) {
     TRY(writeNode(*plan.lowerNode));
     TRY(checkFit(plan));
   }
+  const api::KubeletState planned = seen_.kubelet;
   if (plan.lowerPodView) TRY(changeKubelet(*plan.lowerPodView));
   if (!plan.resize.empty()) TRY(resize(plan.resize));
   if (plan.kubelet) {
     TRY(checkAnswers());
-    const api::KubeletState planned = seen_.kubelet;
     TRY(plan.kubelet->restart ? restartKubelet(plan, *plan.kubelet, pods) : changeKubelet(*plan.kubelet));
     TRY(plan::checkTookEffect(seen_));
     if (!plan.kubelet->restart) TRY(plan::checkSameStart(planned, seen_));
@@ -158,15 +158,20 @@ Checked<> NodeSizer::recordIntent(const plan::NodePlan& plan) {
     record.trial = std::move(trial);
   }
   TRY(storeRecord(node_, record, memory_));
-  seen_.originals = plan.originalsBefore;
-  return context_.listOriginals(plan.originalsBefore);
+  return listOriginals(plan.originalsBefore);
 }
 
 Checked<> NodeSizer::recordArrival(const plan::NodePlan& plan) {
   TRY(checkMayWrite());
-  TRY(context_.listOriginals(plan.originalsAfter));
-  seen_.originals = plan.originalsAfter;
+  TRY(listOriginals(plan.originalsAfter));
   return storeRecord(node_, plan::recordFor(target_, plan.originalsAfter, context_.binding), memory_);
+}
+
+Checked<> NodeSizer::listOriginals(const api::Originals& originals) {
+  // A restore leaves them in the binding until that goes, so that it can always be repeated.
+  if (target_.purpose != plan::Purpose::Restore) TRY(context_.listOriginals(originals));
+  seen_.originals = originals;
+  return {};
 }
 
 Checked<> NodeSizer::writeNode(const plan::NodeUpdate& update) {
@@ -230,10 +235,13 @@ Checked<> NodeSizer::checkAnswers() {
   const Result<api::KubeletPulse> pulse = node_.container->pingKubelet();
   if (failedWith(pulse, ErrorKind::NotFound)) return {};  // It can have no agent.
   const bool isHealthy = TRY(withReason(Reason::RuntimeUnavailable, pulse)).healthy;
-  if (!isHealthy && kubeletWasHealthy) return api::refuse(Reason::NodeUnresponsive, "the node");
+  const bool mayStarve = !isHealthy && kubeletWasHealthy && !plan::limitsToBlame(seen_, usageIfKnown()).empty();
+  if (mayStarve) return api::refuse(Reason::NodeUnresponsive, "the node");
   memory_.change.silentSince.reset();
   return {};
 }
+
+api::Limits NodeSizer::usageIfKnown() const { return node_.container->usage({}).value_or(api::Usage{}).node; }
 
 Checked<> NodeSizer::checkApiServerAnswers() {
   const Time askedAt = context_.process.now();
@@ -266,8 +274,7 @@ api::Condition NodeSizer::judgeSilence(std::string_view who, Time since) {
   }
   silentSince = silentSince.value_or(since);
   const auto silence = std::chrono::duration_cast<Duration>(context_.process.now() - *silentSince);
-  const api::Limits usage = node_.container->usage({}).value_or(api::Usage{}).node;
-  api::Condition verdict = plan::judgeSilence(seen_, usage, silence, who);
+  api::Condition verdict = plan::judgeSilence(seen_, usageIfKnown(), silence, who);
   if (verdict.reason != Reason::NodeStarved || !seen_.record.trial) return verdict;
   outcome_.failedGoal = seen_.record.trial->goal;
   const Checked<> takenBack = takeBackTrial(node_, api::Failure{outcome_.failedGoal, verdict});

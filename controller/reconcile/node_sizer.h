@@ -34,7 +34,7 @@ class NodeSizer {
     SharedTurns& turns;
     std::function<bool()> mayWrite;
     std::function<void(std::string_view what)> sayWaiting;
-    /// Lists the originals in the binding.
+    /// Lists the originals in the binding. A restore needs none.
     std::function<api::Checked<>(const api::Originals&)> listOriginals;
   };
 
@@ -53,11 +53,13 @@ class NodeSizer {
   api::Checked<api::Pods> takeTurn(bool restartsNode);
   api::Checked<> recordIntent(const plan::NodePlan& plan);
   api::Checked<> recordArrival(const plan::NodePlan& plan);
+  api::Checked<> listOriginals(const api::Originals& originals);
   api::Checked<> writeNode(const plan::NodeUpdate& update);
   api::Checked<> resize(const api::Limits& changes);
   api::Checked<> changeKubelet(api::KubeletChange change);
   api::Checked<> restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change, const api::Pods& pods);
   api::Checked<> checkAnswers();
+  [[nodiscard]] api::Limits usageIfKnown() const;
   api::Checked<> checkApiServerAnswers();
   api::Checked<> checkTrialIsOver();
   api::Checked<> writeLabels(const plan::NodePlan& plan);

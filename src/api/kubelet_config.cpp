@@ -101,6 +101,7 @@ std::set<std::string> enforcedBy(const KubeletSources& sources) {
 }  // namespace
 
 Bytes Threshold::of(Bytes capacity) const {
+  if (text.empty()) return {};
   if (!text.ends_with('%')) return Bytes::of(Quantity::parse(text).value_or(Quantity()));
   const double percent = std::strtod(text.c_str(), nullptr);
   const bool applies = percent > 0 && percent < 100;

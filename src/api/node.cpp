@@ -126,8 +126,11 @@ NodeResources figuresOfMark(std::string_view mark) {
   NodeResources figures;
   for (const std::string_view word : split(mark, ' ')) {
     const auto [key, value] = cut(word, '=');
-    const auto amount = Quantity::parse(value);
-    if (const auto figure = NodeResource::parse(key)) figures[*figure] = amount ? std::optional(*amount) : std::nullopt;
+    const auto figure = NodeResource::parse(key);
+    if (!figure) continue;
+    figures[*figure] = std::nullopt;
+    if (value.empty()) continue;
+    if (const auto amount = Quantity::parse(value)) figures[*figure] = *amount;
   }
   return figures;
 }

@@ -23,6 +23,14 @@ std::optional<api::Quantity> guessOriginal(const api::NodeResource& figure, cons
   return node.shown(figure);
 }
 
+/// The kubelet of k3s reports the size that it started with until its node restarts. That is no original.
+bool isOfAnEarlierSize(const api::NodeResource& figure, const api::KubeletSettings& started) {
+  if (figure.resource == api::kCpu) return started.allocatableCpu.has_value();
+  if (figure.resource == api::kMemory) return started.memory.has_value();
+  if (figure.resource == api::kStorage) return started.allocatableStorage.has_value();
+  return figure.resource == api::kPods && started.maxPods;
+}
+
 /// The figures of the previous size, but no more than the kubelet has: a change that was cut short may have reached it.
 api::NodeResources offeredByKubelet(const Target& target, const api::KubeletSettings& kubelet, const api::Node& node,
                                     const NodePlan& plan) {
@@ -87,7 +95,9 @@ void planFigures(const Target& target, const Observation& seen, const api::Node&
   }
   const api::NodeResources ours = figuresFor(target.size, node, plan.hold);
   for (const auto& [figure, amount] : ours) {
-    const auto& original = originals.try_emplace(figure, node.shown(figure)).first->second;
+    const bool isOurs = isOfAnEarlierSize(figure, seen.kubelet.started);
+    const auto found = isOurs ? guessOriginal(figure, seen, node) : node.shown(figure);
+    const auto& original = originals.try_emplace(figure, found).first->second;
     plan.originalsAfter.figures[figure] = original;
     plan.hold.needed |= !api::isExtendedResource(figure.resource) && amount != original;
   }

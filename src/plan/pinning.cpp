@@ -88,14 +88,14 @@ class SliceRound {
     };
     if (containers_.contains(&desired)) addPinned(containers_.at(&desired));
     if (!desired.existing) return cpus;
-    const api::Size applied = desired.existing->status.applied.value_or(api::Size{});
-    for (const api::Originals& originals : desired.existing->originals) {
-      if (originals.engineId != engineId_) continue;
-      if (originals.limits.cpus) addPinned(originals.containerId);
-      add(applied.limits.cpus.value_or(api::CpuSet()));
+    const api::Binding& binding = *desired.existing;
+    for (const api::Originals& originals : binding.originals) {
+      if (originals.engineId == engineId_ && originals.limits.cpus) addPinned(originals.containerId);
     }
     // A restore that was cut short at its very end lists no container, and can still be taken back.
-    if (desired.existing->originals.empty()) add(applied.limits.cpus.value_or(api::CpuSet()));
+    const bool mayBeOnThisEngine =
+        binding.originals.empty() || std::ranges::count(binding.originals, engineId_, &api::Originals::engineId) > 0;
+    if (mayBeOnThisEngine) add(binding.status.applied.value_or(api::Size{}).limits.cpus.value_or(api::CpuSet()));
     return cpus - assignedSlice(desired, engineId_);
   }
 

@@ -43,6 +43,14 @@ api::Limits suspectsAmong(api::Limits limits, const api::Limits& usage) {
   return limits;
 }
 
+/// The vital limits that a trial has lowered, as the node has them now.
+api::Limits limitsOnTrial(const Observation& seen) {
+  if (!seen.container || !seen.record.trial) return {};
+  const api::Limits& present =
+      seen.container->limitsKnown ? seen.container->limits : seen.record.trial->goal.size.limits;
+  return present.alsoIn(vitalOnly(limitsToTakeBack(seen)));
+}
+
 }  // namespace
 
 api::Limits limitsToRaiseFirst(const Target& target, const Observation& seen) {
@@ -95,19 +103,23 @@ api::Limits limitsToTakeBack(const Observation& seen) {
   return raised;
 }
 
+api::Limits limitsToBlame(const Observation& seen, const api::Limits& usage) {
+  if (!seen.record.trial) return {};
+  const api::Limits tight =
+      tightAmong(limitsOnTrial(seen), seen.record.trial->goal.shrinkPolicy, seen.isControlPlane());
+  // An API server that is killed for its memory leaves little in use.
+  return seen.isControlPlane() ? tight : suspectsAmong(tight, usage);
+}
+
 api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, Duration silence, std::string_view who) {
-  const api::Limits onTrial = vitalOnly(limitsToTakeBack(seen));
-  if (onTrial.empty() || !seen.container || !seen.record.trial) {
+  const api::Limits given = limitsOnTrial(seen);
+  if (given.empty()) {
     return {api::Reason::NodeUnresponsive,
             fmt::format("{} does not answer; if the node is too small, raise the size or run `nodefit restore {}`", who,
                         seen.container ? seen.container->name : "--all")};
   }
   if (silence < kLongestSilence) return {api::Reason::Waiting, fmt::format("for {} to answer at its new size", who)};
-  const api::Goal& goal = seen.record.trial->goal;
-  const api::Limits given = (seen.container->limitsKnown ? seen.container->limits : goal.size.limits).alsoIn(onTrial);
-  const api::Limits tight = tightAmong(given, goal.shrinkPolicy, seen.isControlPlane());
-  // An API server that is killed for its memory leaves little in use.
-  const api::Limits suspects = seen.isControlPlane() ? tight : suspectsAmong(tight, usage);
+  const api::Limits suspects = limitsToBlame(seen, usage);
   if (suspects.empty()) {
     return {
         api::Reason::RuntimeUnavailable,

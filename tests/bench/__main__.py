@@ -8,6 +8,7 @@ from harness.sandbox import sandbox
 
 PARTS = {
     "resize": speed.resize,
+    "resize-releases": speed.against_release,
     "calls": calls.count,
     "settled": footprint.settled,
     "churn": footprint.churn,

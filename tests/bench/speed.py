@@ -1,4 +1,4 @@
-"""nodefit, a shell loop and the floor, doing the same resize."""
+"""nodefit, its last release, a shell loop and the floor, doing the same resize."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,7 @@ from bench.timing import apply_until_ready, report, summary, timed
 from harness.cluster import Cluster
 from harness.nodes import Node
 from harness.operator import Operator
-from harness.sandbox import MI, eventually
+from harness.sandbox import MI, NODEFIT, eventually, released_binary
 
 # Millicores and Mi. Going from one to the next is a shrink and a growth in turn.
 SIZES = [(500, 512), (1000, 1024)]
@@ -88,3 +88,29 @@ def resize(cluster: Cluster, nodes: list[Node]) -> None:
         report("60 nodes: nodefit against the loop", f"{median(loop) / slower:.1f}× faster")
     finally:
         operator.stop()
+
+
+def resize_in_turns(cluster: Cluster, labels: dict[str, str], what: str, resizes: int) -> None:
+    """Each operator starts on unsized nodes, and leaves them so. The two take turns at going first."""
+    last = released_binary("second")
+    times: dict[str, dict[str, list[float]]] = {
+        step: {last: [], NODEFIT: []} for step in ("first apply", "shrink", "grow")
+    }
+    for binary in [last, NODEFIT, NODEFIT, last] * 2:
+        operator = Operator(cluster.kubeconfig, binary=binary).wait_ready()
+        try:
+            steps = [("first apply", (2000, 2048))] + [("shrink", SIZES[0]), ("grow", SIZES[1])] * resizes
+            for step, size in steps:
+                time.sleep(0.3)  # Lets the last change's Events drain.
+                times[step][binary].append(apply_until_ready(cluster, labels, *size))
+            cluster.delete("bench")
+        finally:
+            operator.stop()
+    for step, of in times.items():
+        ratio = median(of[NODEFIT]) / median(of[last])
+        report(f"{what}: {step}", f"{summary(of[NODEFIT])}, {ratio:.2f}× the last release's {summary(of[last])}")
+
+
+def against_release(cluster: Cluster, nodes: list[Node]) -> None:
+    resize_in_turns(cluster, {"kubernetes.io/hostname": nodes[0].name}, "One node", 8)
+    resize_in_turns(cluster, {"light": "true"}, f"{len(nodes)} nodes", 3)

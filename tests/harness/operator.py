@@ -20,9 +20,9 @@ def free_port() -> int:
 
 
 class Operator:
-    def __init__(self, kubeconfig: Path, *flags: str, **options: Any) -> None:
+    def __init__(self, kubeconfig: Path, *flags: str, binary: str = NODEFIT, **options: Any) -> None:
         self.address = f"127.0.0.1:{free_port()}"
-        self.command = [NODEFIT, "run", f"--kubeconfig={kubeconfig}", *flags]
+        self.command = [binary, "run", f"--kubeconfig={kubeconfig}", *flags]
         self.command += [f"--metrics-bind-address={self.address}", f"--health-probe-bind-address={self.address}"]
         self.options = options
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115

@@ -119,7 +119,8 @@ void checkKeepsPrevious(const Model& model, const Machine& machine, const api::B
   const bool rollsBack =
       api::meaningOf(reason).rollBack == api::RollBack::AtOnce && reason != api::Reason::CapacityNotHeld;
   if (!rollsBack || goal == previous || binding.originals.empty() || !canHold(model, machine, previous)) return;
-  const bool isOutgrown = !requestsFit(machine, previous) || !useFits(machine, previous.limits, api::mebibytes(356));
+  const api::Limits wayBack = previous.limits.orElse(machine.record.originals.limits);
+  const bool isOutgrown = !requestsFit(machine, previous) || !useFits(machine, wayBack, api::mebibytes(356));
   const bool wouldEvict = !previous.taints.empty() && !machine.pods.empty();
   if (isOutgrown || wouldEvict || machine.readOnly || machine.kubeletBreaks || machine.kubeletIsDead) return;
   reach(model, "a refused node has its previous size");
@@ -240,7 +241,8 @@ void checkRestart(const Model& model, const Machine& machine, const api::Kubelet
                            !settings.cpus &&
                            withoutLiveFields(started.forKubelet()) == withoutLiveFields(settings.forKubelet());
   const bool isRepinned = machine.limits.cpus != api::CpuSet();
-  require(!couldBeLive || isRepinned || movesDisk, "the kubelet of {} is restarted for nothing", machine.name);
+  const bool isNeeded = !couldBeLive || isRepinned || movesDisk;
+  require(isNeeded || model.isJustDisturbed(machine), "the kubelet of {} is restarted for nothing", machine.name);
   require(holdsLease, "the kubelet of {} is restarted with no Lease", machine.name);
   const bool nodeIsOutOfReach = model.clusterIsOut;
   require(model.podsFit(machine) || machine.overcommitted || nodeIsOutOfReach, "a restart fails pods of {}",

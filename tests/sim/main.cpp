@@ -56,13 +56,13 @@ int simulate(std::int64_t count, std::int64_t firstSeed) {
     const std::scoped_lock lock(mutex);
     for (const std::string& thing : played.result.reached) ++reached[thing];
     if (count == 1) print(played, SIZE_MAX);
-    if (played.result.violation) failures.push_back(std::move(played));
+    if (!played.result.violation) return;
+    // A long run says so at once.
+    if (count > 1 && failures.size() < 20) fmt::print(stderr, "Seed {}: {}\n", played.seed, *played.result.violation);
+    failures.push_back(std::move(played));
   });
   // The shortest history is the easiest to read.
   std::ranges::sort(failures, {}, [](const Failure& failure) { return failure.result.story.size(); });
-  for (const Failure& failure : std::span(failures).first(std::min<std::size_t>(failures.size(), 20))) {
-    fmt::print("Seed {}: {}\n", failure.seed, failure.result.violation.value_or(""));
-  }
   if (!failures.empty() && count > 1) print(failures.front(), 40);
   std::vector<std::string> missing;
   for (const auto& [thing, histories] : reached) {

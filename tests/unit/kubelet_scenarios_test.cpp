@@ -85,6 +85,28 @@ TEST_F(Scenario, OnCgroupV1TheLimitsThatPodsWereLentFallBeforeTheNodes) {
   EXPECT_EQ(std::tuple(reason("p"), node.shown.podViewCpu), std::tuple("Sized", api::wholeCpus(1)));
 }
 
+TEST_F(Scenario, LoweringWhatPodsWereLentDoesNotHideAKubeletThatHasStartedWithoutUs) {
+  model.cgroupVersion = 1;
+  apply("p", "limits: {cpu: 2, pids: 4096}, podView: Node");
+  node.shown = node.kubelet = {};
+  store("p", "limits: {cpu: 1, pids: 4096}, podView: Node");
+  pass(30s);
+  EXPECT_EQ(std::pair(reason("p"), node.kubelet.pids.has_value()), std::pair(std::string("Sized"), true));
+}
+
+TEST_F(Scenario, TheSizeThatK3sStartedWithIsNotTakenForItsOriginal) {
+  node.restart = api::Restart::WithNode;
+  apply("p", "limits: {memory: 1Gi}");
+  model.startContainer(node);
+  remove("p");
+  ASSERT_EQ(shown("memory"), quantity("1Gi"));
+  apply("p", "limits: {memory: 4Gi}");
+  model.startContainer(node);
+  node.pods = {{.name = "large", .requests = {{"memory", quantity("2Gi")}}}};
+  remove("p");
+  EXPECT_FALSE(model.bindingOf(node));
+}
+
 TEST_F(Scenario, WithNoPolicyAK3dNodeIsHeldOnlyOnceItMayRestart) {
   model.servesPolicy = false;
   node.restart = api::Restart::WithNode;

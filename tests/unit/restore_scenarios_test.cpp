@@ -116,6 +116,20 @@ TEST_F(Scenario, ASizeThatWasRestoredByHandIsNotEnforcedOnTheWayToTheNext) {
   EXPECT_EQ(node.limits.cpu, api::MilliCpu::unlimited());
 }
 
+TEST_F(Scenario, ARestoreByHandHoldsInAContainerThatWasMadeWhileADeletionWaited) {
+  apply("p", "limits: {cpu: 1500m}, capacity: {example.com/gpu: 2}");
+  node.pods = {gpuPod};
+  markDeleted(model.bindings, *model.bindingOf(node));
+  settle();
+  model.createContainer(node);
+  settle();
+  ASSERT_EQ(node.limits.cpu, api::MilliCpu{1500});
+  process.reset();
+  restoreByHand(model, node);
+  settle();
+  EXPECT_EQ(node.limits.cpu, api::MilliCpu::unlimited());
+}
+
 TEST_F(Scenario, TheGraceForAClusterCountsFromTheStartOfItsOutage) {
   apply("gpus", kGpus);
   node.pods = {gpuPod};

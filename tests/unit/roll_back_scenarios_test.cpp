@@ -126,14 +126,21 @@ TEST_F(Scenario, AControlPlaneThatWasLeftOnTrialIsTakenBackByTheNextProcess) {
 }
 
 TEST_F(Scenario, ANodeThatIsSilentWellWithinItsSizeIsSizedOnceItAnswers) {
-  calls.afterWrite = [this] { node.kubeletIsDead = node.limits.memory == api::mebibytes(4096); };
+  calls.afterWrite = [this] {
+    if (node.limits.memory == api::mebibytes(4096)) node.hangsUntil = model.now + 1min;
+  };
   store("p", "limits: {memory: 4Gi}, shrinkPolicy: Force");
-  pass(40s);
+  pass(3min);
   EXPECT_NE(when("the host may be overloaded"), SIZE_MAX);
   calls.afterWrite = [] {};
-  node.kubeletIsDead = false;
   settle();
   EXPECT_EQ(reason("p"), "Sized");
+}
+
+TEST_F(Scenario, AKubeletThatDiesWellWithinItsSizeOnTrialIsReportedAsDead) {
+  calls.afterWrite = [this] { node.kubeletIsDead |= node.limits.memory == api::mebibytes(4096); };
+  apply("p", "limits: {memory: 4Gi}, shrinkPolicy: Force");
+  EXPECT_EQ(std::pair(reason("p"), when("overloaded")), std::pair(std::string("KubeletSyncFailed"), SIZE_MAX));
 }
 
 TEST_F(Scenario, AnAdvertisedCpuDoesNotHideThatAControlPlaneIsTooSmall) {

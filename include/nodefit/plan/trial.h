@@ -25,8 +25,10 @@ inline bool isOnTrial(const Observation& seen) { return !limitsToTakeBack(seen).
 /// Counts one question to the API server of a control plane on trial. A single lost answer is no silence.
 api::Checked<> notePing(ChangeTimers& timers, Time askedAt, bool wasAnswered);
 
-/// What it means that `who` has not answered for so long: Waiting at first, and NodeStarved if a limit on trial is to
-/// blame. `usage` is what the node uses now, as far as that is known.
+/// The limits on trial that could be why a node is silent. `usage` is what it uses now, as far as that is known.
+api::Limits limitsToBlame(const Observation& seen, const api::Limits& usage);
+
+/// What it means that `who` has not answered for so long: Waiting at first, and NodeStarved if a limit is to blame.
 api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, Duration silence, std::string_view who);
 
 /// Waits until a control plane has answered for a while at its smaller size.
