@@ -90,13 +90,13 @@ def resize(cluster: Cluster, nodes: list[Node]) -> None:
         operator.stop()
 
 
-def resize_in_turns(cluster: Cluster, labels: dict[str, str], what: str, resizes: int) -> None:
+def resize_in_turns(cluster: Cluster, labels: dict[str, str], what: str, turns: int, resizes: int) -> None:
     """Each operator starts on unsized nodes, and leaves them so. The two take turns at going first."""
     last = released_binary("second")
     times: dict[str, dict[str, list[float]]] = {
         step: {last: [], NODEFIT: []} for step in ("first apply", "shrink", "grow")
     }
-    for binary in [last, NODEFIT, NODEFIT, last] * 2:
+    for binary in [last, NODEFIT, NODEFIT, last] * (turns // 2):
         operator = Operator(cluster.kubeconfig, binary=binary).wait_ready()
         try:
             steps = [("first apply", (2000, 2048))] + [("shrink", SIZES[0]), ("grow", SIZES[1])] * resizes
@@ -112,5 +112,5 @@ def resize_in_turns(cluster: Cluster, labels: dict[str, str], what: str, resizes
 
 
 def against_release(cluster: Cluster, nodes: list[Node]) -> None:
-    resize_in_turns(cluster, {"kubernetes.io/hostname": nodes[0].name}, "One node", 8)
-    resize_in_turns(cluster, {"light": "true"}, f"{len(nodes)} nodes", 3)
+    resize_in_turns(cluster, {"kubernetes.io/hostname": nodes[0].name}, "One node", turns=8, resizes=8)
+    resize_in_turns(cluster, {"light": "true"}, f"{len(nodes)} nodes", turns=4, resizes=3)
