@@ -31,6 +31,20 @@ bool isOfAnEarlierSize(const api::NodeResource& figure, const api::KubeletSettin
   return figure.resource == api::kPods && started.maxPods;
 }
 
+bool isCpuOrMemory(const api::NodeResource& figure) {
+  return figure.resource == api::kCpu || figure.resource == api::kMemory;
+}
+
+/// What the Node shows, unless that is left over from an earlier size.
+std::optional<api::Quantity> findOriginal(const api::NodeResource& figure, const Observation& seen,
+                                          const api::Node& node) {
+  const auto guessed = guessOriginal(figure, seen, node);
+  const bool showsHost = node.shown(api::NodeResource::capacity(figure.resource)) == guessed;
+  // No kubelet has corrected the figures of a Node that is not Ready.
+  const bool isStale = isCpuOrMemory(figure) && node.state.notReadySince && !showsHost;
+  return isStale || isOfAnEarlierSize(figure, seen.kubelet.started) ? guessed : node.shown(figure);
+}
+
 /// The figures of the previous size, but no more than the kubelet has: a change that was cut short may have reached it.
 api::NodeResources offeredByKubelet(const Target& target, const api::KubeletSettings& kubelet, const api::Node& node,
                                     const NodePlan& plan) {
@@ -95,11 +109,12 @@ void planFigures(const Target& target, const Observation& seen, const api::Node&
   }
   const api::NodeResources ours = figuresFor(target.size, node, plan.hold);
   for (const auto& [figure, amount] : ours) {
-    const bool isOurs = isOfAnEarlierSize(figure, seen.kubelet.started);
-    const auto found = isOurs ? guessOriginal(figure, seen, node) : node.shown(figure);
-    const auto& original = originals.try_emplace(figure, found).first->second;
+    if (!originals.contains(figure)) originals[figure] = findOriginal(figure, seen, node);
+    const std::optional<api::Quantity>& original = originals.at(figure);
     plan.originalsAfter.figures[figure] = original;
-    plan.hold.needed |= !api::isExtendedResource(figure.resource) && amount != original;
+    // A Node can still show an earlier size while its kubelet is about to report the host.
+    const bool isBelowHost = isCpuOrMemory(figure) && amount < guessOriginal(figure, seen, node);
+    plan.hold.needed |= !api::isExtendedResource(figure.resource) && (amount != original || isBelowHost);
   }
   const bool sized = !ours.empty() || !target.size.limits.empty() || plan.hold.byKubelet ||
                      !target.size.labels.empty() || !target.size.taints.empty();

@@ -122,7 +122,9 @@ void checkKeepsPrevious(const Model& model, const Machine& machine, const api::B
   const api::Limits wayBack = previous.limits.orElse(machine.record.originals.limits);
   const bool isOutgrown = !requestsFit(machine, previous) || !useFits(machine, wayBack, api::mebibytes(356));
   const bool wouldEvict = !previous.taints.empty() && !machine.pods.empty();
-  if (isOutgrown || wouldEvict || machine.readOnly || machine.kubeletBreaks || machine.kubeletIsDead) return;
+  const bool lacksItsDisk = previous.limits.disk && !machine.disk && !previous.kubelet.mayRestartNode;
+  const bool cannotChange = lacksItsDisk || machine.readOnly || machine.kubeletBreaks || machine.kubeletIsDead;
+  if (isOutgrown || wouldEvict || cannotChange) return;
   reach(model, "a refused node has its previous size");
   checkHasSize(model, machine, previous, api::nameOf(reason));
 }

@@ -107,6 +107,18 @@ TEST_F(Scenario, TheSizeThatK3sStartedWithIsNotTakenForItsOriginal) {
   EXPECT_FALSE(model.bindingOf(node));
 }
 
+TEST_F(Scenario, ANodeThatStillShowsAnEarlierSizeIsNotTakenToHoldIt) {
+  model.servesPolicy = false;
+  node.restart = api::Restart::WithNode;
+  apply("p", "limits: {memory: 1Gi}");
+  model.startContainer(node);
+  remove("p");
+  store("p", "limits: {memory: 1Gi}, kubelet: {sync: Never}");
+  model.startContainer(node);
+  pass(5s);
+  EXPECT_EQ(reason("p"), "CapacityNotHeld");
+}
+
 TEST_F(Scenario, WithNoPolicyAK3dNodeIsHeldOnlyOnceItMayRestart) {
   model.servesPolicy = false;
   node.restart = api::Restart::WithNode;

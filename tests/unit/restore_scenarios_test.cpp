@@ -130,6 +130,23 @@ TEST_F(Scenario, ARestoreByHandHoldsInAContainerThatWasMadeWhileADeletionWaited)
   EXPECT_EQ(node.limits.cpu, api::MilliCpu::unlimited());
 }
 
+TEST_F(Scenario, WhatANodeShowsWhileNoKubeletReportsIsNoOriginal) {
+  apply("old", "capacity: {cpu: 64}");
+  node.isHidden = true;
+  node.kubeletIsDead = true;
+  settle();
+  api::Node unmarked = *model.nodes.find("n0");
+  unmarked.state.mark.clear();
+  model.writeStatus(unmarked);
+  process.reset();
+  model.bindings.erase(model.bindingOf(node)->meta.name);
+  model.createContainer(node);
+  node.isHidden = false;
+  apply("old", "limits: {cpu: 1}, kubelet: {sync: Never}");
+  remove("old");
+  EXPECT_EQ(shown("cpu"), quantity("4"));
+}
+
 TEST_F(Scenario, TheGraceForAClusterCountsFromTheStartOfItsOutage) {
   apply("gpus", kGpus);
   node.pods = {gpuPod};
