@@ -49,7 +49,9 @@ Json commonPartOf(const Json& one, const Json& other) {
   Json common = Json::object();
   for (const auto& [key, value] : one.items()) {
     if (!other.contains(key)) continue;
-    const Json part = value.is_object() ? commonPartOf(value, other[key]) : Json();
+    // A pool without its slices would put a later node on the CPUs of all the others.
+    const bool hasParts = value.is_object() && key != "cpuPinning";
+    const Json part = hasParts ? commonPartOf(value, other[key]) : Json();
     if (value == other[key]) common[key] = value;
     if (!part.empty()) common[key] = part;
   }

@@ -39,7 +39,11 @@ Checked<plan::Arrival> NodeSizer::takeSteps() {
   const bool wasRecovering = memory_.change.recovery.has_value();
   Checked<> recovered = wasRecovering ? checkRecovered() : Checked<>();
   // A Ready that is news must not rest on an old look. A change of the kubelet brings a new one back.
-  if (recovered && hadCachedKubelet && !plan.kubelet && !context_.isReady && memory_.look) {
+  const bool isNewlyReady = recovered && !plan.kubelet && !context_.isReady;
+  // Nor must a restart, which somebody else may have seen to while it waited for its turn.
+  const bool restartHasWaited = hadCachedKubelet && plan.restartsKubelet() && memory_.change.restartDueSince;
+  if (restartHasWaited) TRY(takeTurn(plan.restartsNode));
+  if (hadCachedKubelet && (isNewlyReady || restartHasWaited) && memory_.look) {
     memory_.look->kubelet.reset();
     plan = TRY(makePlan());
   }
@@ -126,13 +130,11 @@ Checked<> NodeSizer::checkFit(const plan::NodePlan& plan, Check check) {
 Checked<api::Pods> NodeSizer::takeTurn(bool restartsNode) {
   if (!seen_.node) return {};
   api::Pods pods = TRY(withReason(Reason::ClusterUnreachable, node_.cluster->pods(seen_.node->name)));
-  if (!restartsNode && target_.purpose != plan::Purpose::RollBack) {
-    const Time now = context_.process.now();
-    const Time dueSince = memory_.change.restartDueSince.value_or(now);
-    memory_.change.restartDueSince = dueSince;
-    const auto waited = std::chrono::duration_cast<Duration>(now - dueSince);
-    TRY(plan::checkPodsStayReady(*seen_.node, pods, waited, context_.process.wallTime()));
-  }
+  const Time now = context_.process.now();
+  const Time dueSince = memory_.change.restartDueSince.value_or(now);
+  memory_.change.restartDueSince = dueSince;
+  const plan::DueRestart restart{target_.purpose, restartsNode, std::chrono::duration_cast<Duration>(now - dueSince)};
+  TRY(plan::checkPodsStayReady(restart, *seen_.node, pods, context_.process.wallTime()));
   TRY(context_.turns.with([&](plan::RestartTurns& turns) {
     return turns.take(context_.binding.name, plan::disturbedByRestart(node_.cluster->id(), *seen_.node, pods,
                                                                       restartsNode, context_.process.wallTime()));
@@ -157,7 +159,9 @@ Checked<> NodeSizer::recordIntent(const plan::NodePlan& plan) {
     }
     record.trial = std::move(trial);
   }
-  TRY(storeRecord(node_, record, memory_));
+  // A restore begins no record. It may be repeating itself for a binding that has gone, and nothing would remove that.
+  const bool isRestored = target_.purpose == plan::Purpose::Restore && seen_.record.empty();
+  if (!isRestored) TRY(storeRecord(node_, record, memory_));
   return listOriginals(plan.originalsBefore);
 }
 

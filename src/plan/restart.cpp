@@ -50,8 +50,10 @@ std::set<std::string> disturbedByRestart(const std::string& clusterId, const api
   return disturbed;
 }
 
-api::Checked<> checkPodsStayReady(const api::Node& node, const api::Pods& pods, Duration waited, WallTime now) {
-  const bool waitingHelps = node.state.kubeletMinor >= kFirstMinorThatKeepsReadiness && waited < kYouth;
+api::Checked<> checkPodsStayReady(const DueRestart& restart, const api::Node& node, const api::Pods& pods,
+                                  WallTime now) {
+  if (restart.ofWholeNode || restart.purpose == Purpose::RollBack) return {};
+  const bool waitingHelps = node.state.kubeletMinor >= kFirstMinorThatKeepsReadiness && restart.waited < kYouth;
   const auto losesReadiness = [&](const api::Pod& pod) { return pod.ready && goesUnready(node, pod, now); };
   if (!waitingHelps || std::ranges::none_of(pods, losesReadiness)) return {};
   return api::refuse(api::Reason::Waiting, "for its newest pods to be old enough to stay ready");
@@ -61,7 +63,8 @@ api::Checked<> RestartTurns::take(const std::string& node, std::set<std::string>
   const auto overlaps = [&](const auto& other) {
     return other.first != node && std::ranges::find_first_of(other.second, disturbed) != other.second.end();
   };
-  if (restarting_.size() >= mostAtOnce_ || std::ranges::any_of(taken_, overlaps)) {
+  const bool isFull = restarting_.size() >= mostAtOnce_ && !restarting_.contains(node);
+  if (isFull || std::ranges::any_of(taken_, overlaps)) {
     return api::refuse(api::Reason::Waiting, "for its turn to restart the kubelet");
   }
   restarting_.insert(node);

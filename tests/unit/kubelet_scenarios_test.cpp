@@ -50,6 +50,20 @@ TEST_F(Scenario, ARestartWaitsUntilANewPodWouldStayReadyButNotForOneAfterAnother
   EXPECT_EQ(node.restarts, 1);
 }
 
+TEST_F(Scenario, ARestartThatHasWaitedIsDroppedIfSomebodyElseHasSeenToIt) {
+  model.kubeletMinor = 36;
+  model.registerNode(node, "a");
+  apply("p", "limits: {cpu: 1}");
+  node.pods = {{.uid = "web", .workload = "web", .probePeriod = 10s, .ready = true}};
+  node.pods[0].startedAt = model.wallTime();
+  node.shown = node.kubelet = {};
+  process.reset();
+  pass(5s);
+  node.startKubelet();
+  settle();
+  EXPECT_EQ(std::pair(reason("p"), node.restarts), std::pair(std::string("Sized"), 1));
+}
+
 TEST_F(Scenario, AKubeletAtASizeThatWasCutShortIsNotPromisedMoreBeforeItRestarts) {
   model.servesPolicy = false;
   calls.afterWrite = [this] {

@@ -147,6 +147,19 @@ TEST_F(Scenario, WhatANodeShowsWhileNoKubeletReportsIsNoOriginal) {
   EXPECT_EQ(shown("cpu"), quantity("4"));
 }
 
+TEST_F(Scenario, ARestoreThatIsRepeatedWritesNoRecord) {
+  apply("p", "limits: {cpu: 1}");
+  calls.afterWrite = [this] {
+    if (node.record.empty()) throw sim::Crash();
+  };
+  markDeleted(model.profiles, *model.profiles.find("p"));
+  work(100, true);
+  ASSERT_TRUE(node.record.empty() && model.bindingOf(node));
+  calls.afterWrite = [this] { EXPECT_TRUE(node.record.empty()); };
+  settle();
+  checkNothingIsLeft(model);
+}
+
 TEST_F(Scenario, TheGraceForAClusterCountsFromTheStartOfItsOutage) {
   apply("gpus", kGpus);
   node.pods = {gpuPod};

@@ -61,7 +61,9 @@ class Set : public testing::Test {
     fleet.profiles = commands::Change{files}.appliedTo(fleet.profiles);
     for (const auto& one : fleet.profiles) fleet.clusterOfProfile[one->meta.name] = "here";
     for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
-      fleet.placements[name] = plan::Placement{{.cpuCount = 8, .memory = api::mebibytes(16 << 10)}};
+      fleet.placements[name] =
+          plan::Placement{.host = {.engineId = "engine", .cpuCount = 8, .memory = api::mebibytes(16 << 10)},
+                          .machine = std::make_shared<const api::Machine>(api::CpuSet::firstN(8))};
     }
     return plan::decide(fleet);
   }
@@ -119,6 +121,14 @@ TEST_F(Set, LabelsAndTaintsAreAddedAndRemovedOneByOne) {
   set("w1 --label=a=1,b=2 --taint=x=y:NoSchedule --taint=x:no-execute");
   set("w1 --label=a- --taint=x:NoSchedule-");
   EXPECT_EQ(sizes(), "w1: label b=2, taint x:NoExecute");
+}
+
+TEST_F(Set, AGroupOfNodesWithDifferentSlicesDoesNotGetTheirPool) {
+  set("w1 --cpuset-cpus=2-7 --cpus-per-node=1");
+  set("w2 --cpuset-cpus=2-7 --cpus-per-node=2");
+  set("c --cpuset-cpus=2-7 --cpus-per-node=2");
+  set("--pids=100");
+  EXPECT_FALSE(context_.stored.at("set-all")["spec"]["cpuPinning"]);
 }
 
 TEST_F(Set, WhatSomebodyGaveAProfileBesideItsSizeStays) {

@@ -5,8 +5,7 @@
 #include <set>
 #include <string>
 
-#include "nodefit/plan/node_memory.h"
-#include "nodefit/plan/observation.h"
+#include "nodefit/plan/target.h"
 
 /// When a kubelet may restart, and when its node is itself again. Each refusal here is a Waiting.
 namespace nodefit::plan {
@@ -16,9 +15,16 @@ namespace nodefit::plan {
 std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods,
                                          bool restartsNode, WallTime now);
 
-/// From 1.35 a restart takes readiness only from pods that have just started, so it waits for them. It has `waited` so
-/// far, and does not wait for one new pod after another.
-api::Checked<> checkPodsStayReady(const api::Node& node, const api::Pods& pods, Duration waited, WallTime now);
+struct DueRestart {
+  Purpose purpose = Purpose::Resize;
+  bool ofWholeNode = false;
+  Duration waited{};
+};
+
+/// From 1.35 a kubelet's restart takes readiness only from pods that have just started, so it waits for them. It does
+/// not wait for one new pod after another, and a rollback does not wait at all.
+api::Checked<> checkPodsStayReady(const DueRestart& restart, const api::Node& node, const api::Pods& pods,
+                                  WallTime now);
 
 /// Refuses a change that was planned for the kubelet of a container that has started or stopped since.
 api::Checked<> checkSameRun(const Observation& seen, const NodeMemory& memory);
