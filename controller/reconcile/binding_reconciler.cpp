@@ -204,9 +204,11 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   const std::shared_ptr<Entry> entry = entryFor(name, binding.get());
   if (!binding) return std::nullopt;
   entry->reported = false;
+  const bool clusterAnswers = environment_.clusters.resolve(binding->assignment).has_value();
+  // An outage is over, whether or not this reconcile may act.
+  if (clusterAnswers) entry->memory.outageSince.reset();
   if (!process_.holdsLease() && !entry->onTrial) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
   if (!binding->meta.hasFinalizer()) binding = TRY(environment_.store.setFinalizer(*binding, true));
-  const bool clusterAnswers = environment_.clusters.resolve(binding->assignment).has_value();
   const bool isAdmitted = decisions_.admits(*binding, environment_.store.profiles(), clusterAnswers);
   if (!isAdmitted && !entry->onTrial) return std::nullopt;
 

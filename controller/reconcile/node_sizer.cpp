@@ -218,7 +218,7 @@ Checked<> NodeSizer::changeKubelet(api::KubeletChange change) {
 
 Checked<> NodeSizer::restartKubelet(const plan::NodePlan& plan, const api::KubeletChange& change,
                                     const api::Pods& pods) {
-  TRY(writeNode(plan.beforeKubelet));
+  TRY(writeNode(plan::updateBeforeRestart(plan, seen_.owner, pods)));
   plan::ChangeTimers& timers = memory_.change;
   const Time now = context_.process.now();
   if (seen_.node) timers.recovery = plan::beginRecovery(pods, now, plan.restartsNode, context_.process.wallTime());

@@ -74,6 +74,12 @@ NodeUpdate updateBeforeKubelet(const Target& target, const Observation& seen, co
   return {api::encodeMark(seen.owner, figures), figures};
 }
 
+api::ResourceList totalRequests(const api::Pods& pods) {
+  api::ResourceList requests;
+  for (const api::Pod& pod : pods) api::addTo(requests, pod.requests);
+  return requests;
+}
+
 }  // namespace
 
 api::NodeResources figuresFor(const api::Size& size, const api::Node& node, const Hold& hold) {
@@ -129,17 +135,28 @@ void planFigures(const Target& target, const Observation& seen, const api::Node&
   plan.lowerNode = oneWriteWillDo ? plan.beforeKubelet : NodeUpdate{api::encodeMark(seen.owner, lowest), lowest};
 }
 
+NodeUpdate updateBeforeRestart(const NodePlan& plan, const std::string& owner, const api::Pods& pods) {
+  api::NodeResources figures = plan.beforeKubelet.figures;
+  for (const auto& [resource, requested] : totalRequests(pods)) {
+    for (const auto& figure : {api::NodeResource::capacity(resource), api::NodeResource::allocatable(resource)}) {
+      if (!figures.contains(figure)) continue;
+      const auto needed = std::min(std::optional(requested), plan.finishNode.figures.at(figure));
+      figures[figure] = std::max(figures[figure], needed);
+    }
+  }
+  if (figures == plan.beforeKubelet.figures) return plan.beforeKubelet;
+  return {api::encodeMark(owner, figures), figures};
+}
+
 std::optional<NodeUpdate> roomForPods(const Observation& seen, const api::Pods& pods) {
   if (!seen.node || !seen.container) return std::nullopt;
   // A container that was made with a limit has always had a Node that shows more.
   const api::Limits& present = seen.container->limits;
   const api::ResourceList has =
       api::Size{present.alsoIn(api::unmetLimits(seen.originals.limits, present))}.advertisedCapacity();
-  api::ResourceList requests;
-  for (const api::Pod& pod : pods) api::addTo(requests, pod.requests);
   const api::NodeResources marked = api::figuresOfMark(seen.node->state.mark);
   api::NodeResources figures = marked;
-  for (const auto& [resource, requested] : requests) {
+  for (const auto& [resource, requested] : totalRequests(pods)) {
     const api::NodeResource allocatable = api::NodeResource::allocatable(resource);
     const api::NodeResource capacity = api::NodeResource::capacity(resource);
     const bool wasLoweredByUs =

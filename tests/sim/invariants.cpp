@@ -12,7 +12,9 @@ void reach(const Model& model, std::string_view check) { model.reached.insert(fm
 bool requestsFit(const Machine& machine, const api::Size& size) {
   return std::ranges::all_of(machine.requests(), [&](const auto& request) {
     const auto& [resource, requested] = request;
-    const api::ResourceList capacity = size.advertisedCapacity();
+    api::ResourceList capacity = size.advertisedCapacity();
+    capacity.emplace(api::kCpu, api::wholeCpus(kHostCpus).quantity());
+    capacity.emplace(api::kMemory, kHostMemory.quantity());
     if (!capacity.contains(resource)) return !api::isExtendedResource(resource);
     const api::Bytes eviction = resource == api::kMemory
                                     ? size.kubelet.evictionMemory.value_or(machine.config.hardMemory.of({}))

@@ -76,6 +76,15 @@ TEST_F(Scenario, AKubeletAtASizeThatWasCutShortIsNotPromisedMoreBeforeItRestarts
   EXPECT_EQ(reason("p"), "Sized");
 }
 
+TEST_F(Scenario, ANodeShowsRoomForItsPodsBeforeItsKubeletRestarts) {
+  apply("p", "limits: {cpu: 500m}");
+  node.pods = {{.name = "bound", .uid = "bound", .requests = {{"cpu", quantity("900m")}}}};
+  const int restarts = node.restarts;
+  calls.afterWrite = [&] { EXPECT_TRUE(node.restarts == restarts || model.podsFit(node)); };
+  remove("p");
+  EXPECT_EQ(node.restarts, restarts + 1);
+}
+
 TEST_F(Scenario, AKubeletThatWasResizedLiveRestartsOnceThePolicyIsGone) {
   for (const char* size : {"limits: {memory: 1Gi}", "limits: {memory: 4Gi}", "limits: {memory: 2Gi}"}) apply("p", size);
   EXPECT_EQ(node.restarts, 1);

@@ -172,6 +172,22 @@ TEST_F(Scenario, TheGraceForAClusterCountsFromTheStartOfItsOutage) {
   EXPECT_FALSE(model.bindingOf(node));
 }
 
+TEST_F(Scenario, AnOutageEndsEvenWhileTheLeaseIsNotHeld) {
+  sim::Machine& controlPlane = sim::addMachine(model, {.name = "a-control-plane", .controlPlane = true}, "b");
+  apply("p", "limits: {memory: 2Gi}, nodeSelector: {matchLabels: {tier: a}}");
+  setClusterOut(true);
+  markDeleted(model.bindings, *model.bindingOf(node));
+  pass(15s);
+  controlPlane.limits.cpu = api::MilliCpu{100};
+  pass(11s);
+  setClusterOut(false);
+  pass(2s);
+  setClusterOut(true);
+  controlPlane.limits.cpu = api::MilliCpu::unlimited();
+  pass(20s);
+  EXPECT_TRUE(model.bindingOf(node));
+}
+
 TEST_F(Scenario, AnOrphanStaysSizedAndIsAdoptedWithItsOriginals) {
   apply("first", "limits: {memory: 1Gi}, deletionPolicy: Orphan");
   remove("first");

@@ -60,6 +60,10 @@ api::Limits wantedLimits(const api::Size& size, const Observation& seen, const O
 /// The container's record with these originals. A size that starved the node stays in it while it is the way back.
 api::Record recordFor(const Target& target, const api::Originals& originals, const api::Meta& binding);
 
+/// The plan's `beforeKubelet`, with as much of the new size as these pods request. A kubelet that starts fails the pods
+/// that do not fit its Node.
+NodeUpdate updateBeforeRestart(const NodePlan& plan, const std::string& owner, const api::Pods& pods);
+
 /// For a change that is blocked: a Node that shows less than its pods request gets that much back, as far as its
 /// container has it.
 std::optional<NodeUpdate> roomForPods(const Observation& seen, const api::Pods& pods);
