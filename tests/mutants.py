@@ -41,6 +41,11 @@ MUTANTS = {
         "  if (wanted.cpu) wanted.cpu",
         "  if (!size.limits.swap) wanted.swap.reset();\n  if (wanted.cpu) wanted.cpu",
     ),
+    "outage-never-ends": (
+        "controller/reconcile/binding_reconciler.cpp",
+        "if (clusterAnswers) entry->memory.outageSince.reset();",
+        "",
+    ),
     "disk-moved-unasked": ("src/plan/disk.cpp", "if (wanted.mayRestartNode) return {};", "if (wanted.disk) return {};"),
     "disk-too-small": ("src/plan/shrink_guard.cpp", "if (disk) TRY", "if (false) TRY"),
     "safe-is-force": ("src/plan/shrink_guard.cpp", "if (!forced) TRY(checkFit", "if (false) TRY(checkFit"),

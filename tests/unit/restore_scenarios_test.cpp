@@ -179,9 +179,10 @@ TEST_F(Scenario, AnOutageEndsEvenWhileTheLeaseIsNotHeld) {
   markDeleted(model.bindings, *model.bindingOf(node));
   pass(15s);
   controlPlane.limits.cpu = api::MilliCpu{100};
-  pass(11s);
+  model.now += 11s;
   setClusterOut(false);
-  pass(2s);
+  // Stepped by hand, as a process that stays for a node on trial would be.
+  while (process->step(true)) ASSERT_FALSE(process->holdsLease());
   setClusterOut(true);
   controlPlane.limits.cpu = api::MilliCpu::unlimited();
   pass(20s);
