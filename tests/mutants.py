@@ -12,7 +12,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 SIZER = "controller/reconcile/node_sizer.cpp"
 WRITES = "controller/reconcile/container_writes.cpp"
-SET = "controller/commands/set_profiles.cpp"
 # By name: the file, a text in it, and what takes its place.
 MUTANTS = {
     "limits-not-read-back": (WRITES, "return plan::checkReadBack(*node.seen.container, changes);", "return {};"),
@@ -57,7 +56,7 @@ MUTANTS = {
         "if (true) return;",
     ),
     "set-rewrites-a-total": (
-        SET,
+        "controller/commands/spec_sizes.cpp",
         "if (!removesTotal(resource)) kept.insert(resource);",
         'size["total"].erase(resource);',
     ),
@@ -92,8 +91,6 @@ def who_notices(tree: Path) -> str:
 def survives(tree: Path, name: str) -> bool:
     path, text, replacement = MUTANTS[name]
     whole = (tree / path).read_text()
-    if text not in whole:
-        sys.exit(f"{name}: {path} no longer has {text!r}")
     (tree / path).write_text(whole.replace(text, replacement, 1))
     noticed_by = who_notices(tree)
     (tree / path).write_text(whole)
@@ -102,6 +99,9 @@ def survives(tree: Path, name: str) -> bool:
 
 
 def main() -> None:
+    for name, (path, text, _) in MUTANTS.items():
+        if text not in (ROOT / path).read_text():
+            sys.exit(f"{name}: {path} no longer has {text!r}")
     with tempfile.TemporaryDirectory() as folder:
         tree = Path(folder) / "tree"
         shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(".git", "build", "build-*"))

@@ -83,6 +83,29 @@ TEST_F(Scenario, AStarvedApiServerIsBroughtBackAfterTheLeaseHasLapsed) {
   EXPECT_EQ(reason("p"), "TooSmall");
 }
 
+TEST_F(Scenario, ANodeIsNotGivenLessOnceTheLeaseHasLapsedHalfway) {
+  sim::Machine& controlPlane = sim::addMachine(model, {.name = "a-control-plane", .controlPlane = true}, "b");
+  calls.afterWrite = [&] {
+    if (shown("memory") != quantity("1Gi")) return;
+    controlPlane.limits.cpu = api::MilliCpu{100};
+    model.now += 11s;
+  };
+  store("p", "limits: {memory: 1Gi}, shrinkPolicy: Force, nodeSelector: {matchLabels: {tier: a}}");
+  work(100, true);
+  ASSERT_EQ(shown("memory"), quantity("1Gi"));
+  EXPECT_EQ(node.limits.memory, api::Bytes::unlimited());
+}
+
+TEST_F(Scenario, ANodeLosesItsStartupTaintOnlyOnceItIsSized) {
+  api::Node tainted = *model.nodes.find("n0");
+  tainted.state.unsizedTaint = true;
+  model.writeStatus(tainted);
+  apply("p", "limits: {cpu: 900}");
+  EXPECT_TRUE(model.nodes.find("n0")->state.unsizedTaint);
+  apply("p", "limits: {cpu: 1}");
+  EXPECT_FALSE(model.nodes.find("n0")->state.unsizedTaint);
+}
+
 TEST_F(Scenario, ASizeIsNotProvenByANodeThatStopsDuringItsTrial) {
   node.syncable = false;
   calls.afterWrite = [this] { node.running &= !node.record.trial; };
