@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -72,6 +73,14 @@ class Node:
         self.cluster.call(
             "POST", NODES, {"metadata": metadata, "status": {"capacity": host, "allocatable": host} | status}
         )
+        self.send_heartbeat()
+
+    def send_heartbeat(self) -> None:
+        """Without one, the control plane holds the silence of an earlier Node of this name against this one."""
+        leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+        now = time.strftime("%Y-%m-%dT%H:%M:%S.000000Z", time.gmtime())
+        self.cluster.find(f"{leases}/{self.name}", "DELETE")
+        self.cluster.call("POST", leases, {"metadata": {"name": self.name}, "spec": {"renewTime": now}})
 
     def remove_container(self) -> None:
         self.engine.find(f"/containers/{self.container}?force=true&v=true", "DELETE")
