@@ -67,6 +67,7 @@ def test_a_cluster_that_the_first_release_took_down_comes_back_and_grows(kind):
 
 @pytest.mark.long
 def test_a_size_that_starves_the_api_server_is_taken_back_with_no_lease(kind):
+    kind.turn_policy_on()
     kind.edit_static_pods("*", "s/cpu: [0-9]*m$/cpu: 1m/")
     kind.kubectl("--namespace=kube-system", "delete", "daemonset/network")
     eventually(lambda: kind.nodefit("set", "--cpus=10m", "--force", "--dry-run", status=None).returncode == 0, period=2)
