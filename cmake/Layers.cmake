@@ -1,8 +1,12 @@
 # Makes src/NAME a library. Its include path holds only its own headers and those of the layers that it is ON,
 # so an include that points the wrong way does not compile.
 function(nodefit_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "ON;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "ON;USES;FOLDERS")
   file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
+  foreach(folder IN LISTS layer_FOLDERS)
+    file(GLOB more CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/${folder}/*.cpp")
+    list(APPEND sources ${more})
+  endforeach()
   set(headers "${PROJECT_BINARY_DIR}/layers/${name}")
   file(MAKE_DIRECTORY "${headers}/nodefit")
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/nodefit/${name}" "${headers}/nodefit/${name}" SYMBOLIC)

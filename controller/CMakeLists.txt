@@ -1,18 +1,24 @@
-# The reconcilers see only src/plan and their own interfaces, so the simulator can run them as they are.
-file(GLOB reconcile_sources CONFIGURE_DEPENDS reconcile/*.cpp)
-add_library(nodefit_reconcile STATIC ${reconcile_sources})
-target_include_directories(nodefit_reconcile PUBLIC .)
-target_link_libraries(nodefit_reconcile PUBLIC nodefit_plan)
+# Makes these folders one library.
+function(nodefit_controller_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "FOLDERS;ON")
+  list(TRANSFORM library_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${library_FOLDERS})
+  add_library(nodefit_${name} STATIC ${sources})
+  target_include_directories(nodefit_${name} PUBLIC .)
+  list(TRANSFORM library_ON PREPEND nodefit_)
+  target_link_libraries(nodefit_${name} PUBLIC ${library_ON})
+endfunction()
 
-file(GLOB operator_sources CONFIGURE_DEPENDS operator/*.cpp)
-add_library(nodefit_operator STATIC ${operator_sources})
-target_link_libraries(nodefit_operator PUBLIC nodefit_capacity nodefit_reconcile)
+# These two see only src/plan and their own interfaces, so the simulator can run them as they are.
+nodefit_controller_library(reconcile FOLDERS reconcile ON plan)
+nodefit_controller_library(change FOLDERS change ON reconcile)
+
+nodefit_controller_library(operator FOLDERS operator ON capacity reconcile)
 nodefit_embed(nodefit_operator kProfileCrd crds/noderesourceprofiles.yaml)
 nodefit_embed(nodefit_operator kBindingCrd crds/noderesourcebindings.yaml)
 
-file(GLOB command_sources CONFIGURE_DEPENDS commands/*.cpp)
-add_library(nodefit_commands STATIC ${command_sources})
-target_link_libraries(nodefit_commands PUBLIC nodefit_operator)
+nodefit_controller_library(input FOLDERS input ON plan)
+nodefit_controller_library(commands FOLDERS commands inspect output session ON change input operator)
 nodefit_embed(nodefit_commands kRbacYaml manifests/rbac.yaml)
 
 add_executable(nodefit main.cpp command_line.cpp completion.cpp)

@@ -1,12 +1,13 @@
 #include "command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <span>
 
 #include "completion.h"
+#include "input/selector_flags.h"
+#include "input/size_flags.h"
 
 namespace nodefit {
 namespace {
@@ -145,18 +146,18 @@ class CommandLine {
         ->type_name("TIME");
   }
 
-  void addSizeFlag(CLI::App* command, const commands::SizeFlag& flag) {
-    const auto read = [this, &flag](const std::vector<std::string>& values) {
+  static CLI::Option* addSizeFlag(CLI::App* command, const std::string& name, const std::string& help,
+                                  plan::FieldEdits& edits) {
+    const auto read = [name, &edits](const std::vector<std::string>& values) {
       for (const std::string& typed : values) {
-        const Result<commands::SizeEdits> edits = commands::readSizeFlag(flag, typed);
-        if (!edits) throw CLI::ValidationError(flag.name, edits.error().message);
-        options_.set.edits.insert(options_.set.edits.end(), edits->begin(), edits->end());
+        const Result<plan::FieldEdits> more = commands::readSizeFlag(name, typed);
+        if (!more) throw CLI::ValidationError(name, more.error().message);
+        edits.insert(edits.end(), more->begin(), more->end());
       }
     };
-    command->add_option_function<std::vector<std::string>>(flag.name, read, flag.help)
+    return command->add_option_function<std::vector<std::string>>(name, read, help)
         ->allow_extra_args(false)
-        ->type_name("VALUE")
-        ->group("Size (a field that is not given keeps its value; none removes it)");
+        ->type_name("VALUE");
   }
 
   static void require(const std::string& flag, const Result<>& read) {
@@ -165,6 +166,12 @@ class CommandLine {
 
   void addForce(CLI::App* command) {
     command->add_flag("--force", options_.force, "Shrink even if pods do not fit, for this command alone");
+  }
+
+  void addChangeFlags(CLI::App* command) {
+    addForce(command);
+    addTimeout(command);
+    addReconcileFlags(command);
   }
 
   void addDryRun(CLI::App* command) {
@@ -178,19 +185,14 @@ class CommandLine {
                            "kubectl --context prod get nodes -o yaml >prod.yaml\n"
                            "  nodefit mirror prod.yaml --kind-config | kind create cluster --config -\n"
                            "  nodefit mirror prod.yaml --total-memory 50%");
-    commands::MirrorRequest& request = options_.mirror;
+    commands::MirrorOptions& request = options_.mirror;
     mirror->add_option("file", request.file, "Its Nodes, in YAML or JSON; - for standard input")
         ->required()
         ->type_name("FILE");
-    for (const std::string flag : {"--total-cpus", "--total-memory"}) {
-      const auto read = [&request, flag](const std::string& typed) {
-        require(flag, commands::readTotalFlag(flag, typed, request.total));
-      };
-      mirror
-          ->add_option_function<std::string>(flag, read,
-                                             "What the workers may really use together; or such as 50% of the host")
-          ->type_name("VALUE");
-    }
+    addSizeFlag(mirror, "--total-cpus", "CPU time for the whole cluster, such as 4 or 50%; default: no limit",
+                request.totals);
+    addSizeFlag(mirror, "--total-memory", "Memory for the whole cluster, such as 8g; default: as it is, or 50%",
+                request.totals);
     mirror->add_option("--per-zone", request.perZone, "Workers for each zone of a pool; default 1")
         ->check(CLI::Range(1, 50).description(""))
         ->type_name("N");
@@ -210,18 +212,16 @@ class CommandLine {
                                            "Of kind's node image; the default config suits 1.34 to 1.36")
         ->type_name("VERSION")
         ->needs(kindConfig);
-    addForce(mirror);
     addDryRun(mirror);
-    addTimeout(mirror);
-    addReconcileFlags(mirror);
+    addChangeFlags(mirror);
   }
 
   void addSet() {
     CLI::App* set =
         add("set", commands::set, "Size nodes from flags alone",
             "nodefit set --cpus 2 --memory 4g\n  nodefit set --role worker --total-cpus 4 --total-memory 50%");
-    commands::SetRequest& request = options_.set;
-    CLI::Option* nodes = set->add_option("node", request.nodeNames, "Default: every node")->type_name("NAME");
+    plan::SetRequest& request = options_.set.request;
+    CLI::Option* nodes = set->add_option("node", options_.names, "Default: every node")->type_name("NAME");
     CLI::Option* role =
         addChoice(set, "--role", role_, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
     const auto readSelector = [&request](const std::string& text) {
@@ -232,32 +232,35 @@ class CommandLine {
         ->excludes(nodes)
         ->excludes(role);
     CLI::Option* like =
-        set->add_option("--like", request.like, "Copy the size of a Node, in YAML or JSON; - for standard input")
+        set->add_option("--like", options_.set.like, "Copy the size of a Node, in YAML or JSON; - for standard input")
             ->type_name("FILE");
-    set->add_option("--like-node", request.likeNode, "The Node to copy, where that file has several")
+    set->add_option("--like-node", options_.set.likeNode, "The Node to copy, where that file has several")
         ->type_name("NAME")
         ->needs(like);
-    for (const commands::SizeFlag& flag : commands::sizeFlags()) addSizeFlag(set, flag);
+    for (const commands::SizeFlag& flag : commands::sizeFlags()) {
+      addSizeFlag(set, flag.name, flag.help, request.edits)
+          ->group("Size (none removes a field; inherit leaves it to the profiles beneath)");
+    }
     const auto allowRestart = [&request] {
-      request.edits.push_back({"kubelet", "sync", Value(Json("AllowNodeRestart"))});
+      request.edits.push_back(plan::FieldEdit::give(api::path::kSync, "AllowNodeRestart"));
     };
     set->add_flag_callback("--allow-restart", allowRestart, "Short for --kubelet-sync allow-node-restart")
         ->excludes("--kubelet-sync");
-    addForce(set);
     addDryRun(set);
     set->final_callback([this, set, &request] {
-      if (!role_.empty()) require("--role", commands::selectRole(request, role_));
-      if (request.edits.empty() && request.like.empty()) {
+      request.nodeNames.insert(options_.names.begin(), options_.names.end());
+      if (!role_.empty()) commands::selectRole(request, role_);
+      if (request.edits.empty() && options_.set.like.empty()) {
         throw CLI::RequiredError("A size, such as --cpus 2 --memory 4g,");
       }
       for (const std::string resource : {"cpus", "memory"}) {
         if (set->count("--" + resource) == 0 || set->count("--total-" + resource) == 0) continue;
-        if (set->get_option("--total-" + resource)->results().back() == "none") continue;
+        const std::string& total = set->get_option("--total-" + resource)->results().back();
+        if (total == "none" || total == "inherit") continue;
         throw CLI::ExcludesError("--" + resource, "--total-" + resource);
       }
     });
-    addTimeout(set);
-    addReconcileFlags(set);
+    addChangeFlags(set);
   }
 
   void addPrune(CLI::App* command) {
@@ -269,25 +272,30 @@ class CommandLine {
     CLI::App* apply = add("apply", commands::apply, "Size the nodes that profiles select, and exit",
                           "nodefit apply -f examples/small-workers.yaml");
     addFiles(apply)->required();
-    addTimeout(apply);
     addPrune(apply);
-    addReconcileFlags(apply);
+    addChangeFlags(apply);
 
     CLI::App* plan = add("plan", commands::preview, "Show what profiles would do, and change nothing",
                          "nodefit plan -f examples/mixed-sizes.yaml");
     addFiles(plan)->required();
     addPrune(plan);
+    addForce(plan);
     addChoice(plan, "-o,--output", options_.output, {"table", "json"}, "Default: table");
     addFiles(add("validate", commands::validate, "Check profiles, with no cluster", "nodefit validate -f examples/"))
         ->required();
+    CLI::App* exporting = add("export", commands::exportProfiles, "Print the profiles, for Git or for a new cluster",
+                              "nodefit export >sizes.yaml");
+    addChoice(exporting, "-o,--output", options_.output, {"yaml", "json"}, "Default: yaml");
+    addChangeFlags(add("reconcile", commands::reconcile, "Bring every node to what the stored profiles say, and exit",
+                       "nodefit reconcile"));
   }
 
   void addRemovingCommands() {
-    CLI::App* undo = add("undo", commands::undo, "Take back the last command", "nodefit undo");
+    CLI::App* undo =
+        add("undo", commands::undo, "Take back the last command; again for the one before", "nodefit undo");
     undo->add_option("name", options_.names, "Only the last change to these profiles")->type_name("NAME");
-    addForce(undo);
-    addTimeout(undo);
-    addReconcileFlags(undo);
+    addChangeFlags(undo);
+    addChangeFlags(add("redo", commands::redo, "Take back the last undo", "nodefit redo"));
 
     CLI::App* remove =
         add("delete", commands::remove, "Delete profiles, and restore their nodes", "nodefit delete small-workers");
@@ -299,13 +307,11 @@ class CommandLine {
         throw CLI::RequiredError("A profile's name, -f or --all");
       }
     });
-    addTimeout(remove);
-    addReconcileFlags(remove);
+    addChangeFlags(remove);
 
     CLI::App* uninstall = add("uninstall", commands::uninstall,
                               "Restore every node, and remove the CRDs, the policy and the Lease", "nodefit uninstall");
-    addTimeout(uninstall);
-    addReconcileFlags(uninstall);
+    addChangeFlags(uninstall);
   }
 
   void addNodeCommands() {

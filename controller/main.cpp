@@ -4,7 +4,8 @@
 #include <thread>
 
 #include "command_line.h"
-#include "commands/rescue.h"
+#include "output/advice.h"
+#include "session/rescue.h"
 
 namespace {
 
@@ -41,11 +42,12 @@ int main(int argc, char** argv) {
   const auto invocation = parseCommandLine(argc, argv);
   if (!invocation) return statusAfterOutput(invocation.error());
   log::configure(invocation->logLevel, invocation->logFormat);
+  commands::adviseFor(invocation->options.target);
   const std::stop_token stop = stopOnSignal();
   const Result<> outcome = invocation->command(invocation->options, stop);
   if (outcome) return statusAfterOutput(EXIT_SUCCESS);
   const bool wasCutOff = stop.stop_requested() && outcome.error().kind == ErrorKind::Cancelled;
-  std::string message = wasCutOff ? invocation->ifInterrupted : outcome.error().message;
+  std::string message = wasCutOff ? invocation->ifInterrupted : commands::withTargetFlags(outcome.error().message);
   if (invocation->needsCluster && outcome.error().retryable() && !stop.stop_requested()) {
     if (const std::string advice = commands::rescueAdvice(invocation->options.target, stop); !advice.empty()) {
       message += "\n" + advice;

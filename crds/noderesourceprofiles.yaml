@@ -4,7 +4,7 @@ metadata:
   name: noderesourceprofiles.nodefit.dev
   annotations:
     # Raise this with every change: nodefit replaces only a CRD of a lower revision.
-    nodefit.dev/revision: "3"
+    nodefit.dev/revision: "4"
 spec:
   group: nodefit.dev
   scope: Cluster
@@ -25,6 +25,7 @@ spec:
         - {name: CPU, type: string, jsonPath: ".spec['limits','total'].cpu"}
         - {name: Memory, type: string, jsonPath: ".spec['limits','total'].memory"}
         - {name: Priority, type: integer, priority: 1, jsonPath: .spec.priority}
+        - {name: Merge Policy, type: string, priority: 1, jsonPath: .spec.mergePolicy}
         - {name: Matched, type: integer, priority: 1, jsonPath: .status.matchedNodes}
         - {name: Nodes, type: integer, jsonPath: .status.wonNodes}
         - {name: Sized, type: integer, jsonPath: .status.readyNodes}
@@ -48,24 +49,30 @@ spec:
               x-kubernetes-validations:
                 - rule: has(self.kubeConfig) == has(oldSelf.kubeConfig)
                   message: kubeConfig is immutable; delete the profile and create it again
-                - rule: "!has(self.podView) || self.podView != 'Node' || !has(self.kubelet) || self.kubelet.sync != 'Never'"
+                - rule: "!has(self.unset) || self.unset.size() == 0 || has(self.mergePolicy) && self.mergePolicy == 'Merge'"
+                  fieldPath: .unset
+                  message: "only a profile that merges can unset a field; set mergePolicy: Merge"
+                - rule: "!has(self.podView) || self.podView != 'Node' || !has(self.kubelet) || !has(self.kubelet.sync) || self.kubelet.sync != 'Never'"
                   fieldPath: .podView
                   message: "Node needs kubelet sync; use Host, or remove kubelet.sync: Never"
                 - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' ||
                     !has(self.reserved) || !has(self.reserved.cpu) || has(self.cpuPinning) || has(self.total) && has(self.total.cpu) ||
                     has(self.limits) && has(self.limits.cpu) || has(self.capacity) && 'cpu' in self.capacity
                   fieldPath: .reserved.cpu
-                  message: the profile does not size cpu; set limits.cpu, or remove this
+                  message: nothing sizes cpu; set limits.cpu, or remove this
                 - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' ||
                     !has(self.reserved) || !has(self.reserved.memory) || has(self.total) && has(self.total.memory) ||
                     has(self.limits) && has(self.limits.memory) || has(self.capacity) && 'memory' in self.capacity
                   fieldPath: .reserved.memory
-                  message: the profile does not size memory; set limits.memory, or remove this
+                  message: nothing sizes memory; set limits.memory, or remove this
                 - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' ||
                     !has(self.reserved) || !has(self.reserved.ephemeral__dash__storage) ||
                     has(self.limits) && has(self.limits.disk) || has(self.capacity) && 'ephemeral-storage' in self.capacity
                   fieldPath: .reserved
-                  message: the profile does not size ephemeral-storage; set capacity.ephemeral-storage, or remove its reservation
+                  message: nothing sizes ephemeral-storage; set capacity.ephemeral-storage, or remove its reservation
                 - rule: >-
                     !has(self.reserved) || !has(self.reserved.cpu) || !has(self.limits) || !has(self.limits.cpu) ||
                     !isQuantity(string(self.reserved.cpu)) || !isQuantity(string(self.limits.cpu)) ||
@@ -79,39 +86,49 @@ spec:
                   fieldPath: .reserved.memory
                   message: leaves no memory for pods; keep less than limits.memory
                 - rule: >-
-                    !has(self.kubelet) || !has(self.kubelet.evictionMemory) ||
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' ||
+                    !has(self.kubelet) || !has(self.kubelet.evictionMemory) || string(self.kubelet.evictionMemory) == 'Auto' ||
                     has(self.limits) && has(self.limits.memory) || has(self.total) && has(self.total.memory)
                   fieldPath: .kubelet.evictionMemory
                   message: there is no size to measure it from; set limits.memory too
-                - rule: '!has(self.kubelet) || !has(self.kubelet.evictionDisk) || has(self.limits) && has(self.limits.disk)'
+                - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' ||
+                    !has(self.kubelet) || !has(self.kubelet.evictionDisk) || has(self.limits) && has(self.limits.disk)
                   fieldPath: .kubelet.evictionDisk
                   message: there is no size to measure it from; set limits.disk too
                 - rule: >-
-                    !has(self.kubelet) || self.kubelet.sync != 'Never' ||
+                    !has(self.kubelet) || !has(self.kubelet.sync) || self.kubelet.sync != 'Never' ||
                     !has(self.limits) || !has(self.limits.disk) && !has(self.limits.bandwidth)
                   fieldPath: .kubelet.sync
                   message: limits.disk and limits.bandwidth need kubelet sync; remove them, or use AllowNodeRestart
                 - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' ||
                     !has(self.limits) || !has(self.limits.swap) || has(self.limits.memory) ||
                     has(self.total) && has(self.total.memory)
                   fieldPath: .limits.swap
                   message: swap comes on top of memory; set limits.memory too
                 - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' && !(has(self.capacity) && 'cpu' in self.capacity) ||
                     !has(self.allocatable) || !has(self.allocatable.cpu) || has(self.capacity) && 'cpu' in self.capacity &&
                     (!isQuantity(string(self.allocatable.cpu)) || !isQuantity(string(self.capacity['cpu'])) ||
                     !quantity(string(self.allocatable.cpu)).isGreaterThan(quantity(string(self.capacity['cpu']))))
                   fieldPath: .allocatable.cpu
                   message: needs a capacity.cpu that is at least as large; set that, or use reserved
                 - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' && !(has(self.capacity) && 'memory' in self.capacity) ||
                     !has(self.allocatable) || !has(self.allocatable.memory) || has(self.capacity) && 'memory' in self.capacity &&
                     (!isQuantity(string(self.allocatable.memory)) || !isQuantity(string(self.capacity['memory'])) ||
                     !quantity(string(self.allocatable.memory)).isGreaterThan(quantity(string(self.capacity['memory']))))
                   fieldPath: .allocatable.memory
                   message: needs a capacity.memory that is at least as large; set that, or use reserved
-                - rule: '!has(self.total) || !has(self.total.cpu) || !has(self.limits) || !has(self.limits.cpu)'
+                - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' ||
+                    !has(self.total) || !has(self.total.cpu) || !has(self.limits) || !has(self.limits.cpu)
                   fieldPath: .total.cpu
                   message: limits.cpu is given too; keep one of the two
-                - rule: '!has(self.total) || !has(self.total.memory) || !has(self.limits) || !has(self.limits.memory)'
+                - rule: >-
+                    has(self.mergePolicy) && self.mergePolicy == 'Merge' ||
+                    !has(self.total) || !has(self.total.memory) || !has(self.limits) || !has(self.limits.memory)
                   fieldPath: .total.memory
                   message: limits.memory is given too; keep one of the two
               properties:
@@ -152,12 +169,33 @@ spec:
                             maxItems: 256
                             items: {type: string, pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'}
                 priority:
-                  description: The highest priority wins a node whole. Ties go to the first name in order.
+                  description: A node reads the profiles that select it from the highest priority down. Ties go to the first name in order.
                   type: integer
                   format: int32
                   minimum: -2147483648
                   maximum: 2147483647
                   default: 0
+                mergePolicy:
+                  description: With Merge, the fields that this profile does not name come from the profiles beneath it. The default is Replace.
+                  type: string
+                  enum: [Replace, Merge]
+                unset:
+                  description: >-
+                    With Merge, the fields that the profiles beneath this one may not give either, such as limits.swap, labels.zone
+                    or taints.gpu:NoSchedule; or a whole section, such as capacity.
+                  type: array
+                  nullable: true
+                  maxItems: 512
+                  items:
+                    type: string
+                    maxLength: 400
+                    x-kubernetes-validations:
+                      - rule: >-
+                          self.matches('^(limits([.](cpu|memory|swap|pids|disk|bandwidth))?|reserved([.](cpu|memory|ephemeral-storage))?)$') ||
+                          self.matches('^(allocatable([.](cpu|memory))?|kubelet([.](sync|evictionMemory|evictionDisk|swapBehavior))?)$') ||
+                          self.matches('^((capacity|labels)([.].+)?|taints([.].+:(NoSchedule|PreferNoSchedule|NoExecute))?)$') ||
+                          self in ['cpuPinning', 'podView', 'shrinkPolicy', 'deletionPolicy']
+                        message: is not a field that can be unset; write such as limits.swap, cpuPinning, labels.zone or taints.gpu:NoSchedule
                 limits:
                   description: Enforced on each node's container, and shown as the Node's capacity. Removing one restores it.
                   type: object
@@ -228,7 +266,7 @@ spec:
                             !quantity(string(self)).isLessThan(quantity('1M')) && !quantity(string(self)).isGreaterThan(quantity('100G'))
                           message: must be 1M to 100G; write bits a second, such as 50M or 1G
                 total:
-                  description: Shared equally by the nodes that this profile wins, in place of that limit.
+                  description: Shared by the nodes that take their CPU or memory from this profile, in place of that limit.
                   type: object
                   nullable: true
                   properties:
@@ -253,7 +291,7 @@ spec:
                             !quantity(string(self)).isLessThan(quantity('64Mi')) && !quantity(string(self)).isGreaterThan(quantity('1Pi'))
                           message: must be 64Mi to 1Pi, such as 512Mi or 2Gi; or a whole number from 1% to 100%
                     scope:
-                      description: With Selected it is a ceiling, and the selected nodes that other profiles win count against it too. The default is Won.
+                      description: With Selected it is a ceiling, and the limits that selected nodes have come off it first. The default is Won.
                       type: string
                       enum: [Won, Selected]
                 cpuPinning:
@@ -278,7 +316,7 @@ spec:
                       enum: [Refuse, Share]
                       default: Refuse
                 reserved:
-                  description: Kept from pods, in place of the kubelet's own reservations. Only for a resource that is sized here.
+                  description: Kept from pods, in place of the kubelet's own reservations. Only for a resource that the node's profiles size.
                   type: object
                   nullable: true
                   properties:
@@ -401,7 +439,9 @@ spec:
                   description: How the node's kubelet is told of its size.
                   type: object
                   x-kubernetes-validations:
-                    - rule: self.sync != 'Never' || !has(self.evictionMemory) && !has(self.swapBehavior)
+                    - rule: >-
+                        !has(self.sync) || self.sync != 'Never' ||
+                        (!has(self.evictionMemory) || string(self.evictionMemory) == 'Auto') && !has(self.swapBehavior)
                       fieldPath: .sync
                       message: evictionMemory and swapBehavior need kubelet sync; remove them, or use WhenSupported
                   properties:
@@ -409,20 +449,22 @@ spec:
                       description: >-
                         WhenSupported shows the kubelet the size, and restarts it alone if need be, with pods left running.
                         AllowNodeRestart also restarts the node, and so its pods, where nothing less will do: for limits.disk, and on k3d.
+                        The default is WhenSupported.
                       type: string
                       enum: [WhenSupported, Never, AllowNodeRestart]
-                      default: WhenSupported
                     evictionMemory:
-                      description: Pods are evicted when less memory than this is free. It comes off allocatable. The default is the kubelet's own.
+                      description: >-
+                        Pods are evicted when less memory than this is free. It comes off allocatable. The default is the kubelet's own.
+                        Auto is 100Mi where no other profile and no setting of the kubelet gives a threshold, and the kubelet can be synced.
                       x-kubernetes-int-or-string: true
                       maxLength: 32
                       x-kubernetes-validations:
-                        - rule: string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?$')
+                        - rule: string(self).matches('^(Auto|([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?)$')
                           messageExpression: >-
                             type(self) == string && self.matches('^[0-9.]+ ?[kKmMgGtT]')
                             ? (self.endsWith('m') ? 'm means thousandths of a byte; write ' : 'is not a Kubernetes size; write ') +
                             self.find('^[0-9.]+ ?.').replace(' ', '').upperAscii() + 'i'
-                            : 'is not a Kubernetes size; write one such as 512Mi or 2Gi'
+                            : 'is not a Kubernetes size; write one such as 512Mi or 2Gi, or Auto'
                         - rule: >-
                             !string(self).matches('^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTP]i|[kMGTP])?$') ||
                             !quantity(string(self)).isLessThan(quantity('0')) && !quantity(string(self)).isGreaterThan(quantity('1Pi'))
@@ -446,15 +488,13 @@ spec:
                   type: string
                   enum: [Host, Node]
                 shrinkPolicy:
-                  description: Safe waits until requests, memory in use and processes fit. Force does not, and can kill pods.
+                  description: Safe waits until requests, memory in use and processes fit. Force does not, and can kill pods. The default is Safe.
                   type: string
                   enum: [Safe, Force]
-                  default: Safe
                 deletionPolicy:
-                  description: On deletion, Restore puts the nodes back, and Orphan leaves them sized for a later profile to adopt.
+                  description: On deletion, Restore puts the nodes back, and Orphan leaves them sized for a later profile to adopt. The default is Restore.
                   type: string
                   enum: [Restore, Orphan]
-                  default: Restore
                 suspend:
                   description: Keeps the profile's nodes and changes nothing on them. Deleting the profile still restores them.
                   type: boolean
@@ -501,7 +541,7 @@ spec:
               default: {observedGeneration: -1}
               properties:
                 matchedNodes: {type: integer, description: Nodes that the selector matches.}
-                wonNodes: {type: integer, description: Matched nodes that no other profile wins.}
+                wonNodes: {type: integer, description: Matched nodes that take a field from this profile.}
                 readyNodes: {type: integer, description: 'Won nodes that are limited, reported and held.'}
                 observedGeneration:
                   description: The generation that this status describes.

@@ -1,7 +1,8 @@
-#include "commands/one_shot.h"
-#include "commands/rescue.h"
+#include "commands/commands.h"
+#include "output/terminal.h"
 #include "reconcile/engine_only.h"
 #include "reconcile/observer.h"
+#include "session/rescue.h"
 
 namespace nodefit::commands {
 namespace {
@@ -51,7 +52,7 @@ Result<> restore(const Options& options, const std::stop_token& stop) {
     return {};
   }
   say("An API server that had stopped usually answers again within a minute, and may need five.");
-  say("The Nodes keep their figures, and their profiles size them again, until you change those or run `nodefit "
+  say("The Nodes keep their capacity, and their profiles size them again, until you change those or run `nodefit "
       "delete --all`.");
   return {};
 }

@@ -1,12 +1,13 @@
 #include <atomic>
 
-#include "commands/node_load.h"
-#include "commands/one_shot.h"
-#include "commands/rescue.h"
+#include "commands/commands.h"
+#include "inspect/node_load.h"
 #include "nodefit/telemetry/log.h"
 #include "nodefit/telemetry/metrics.h"
 #include "nodefit/telemetry/server.h"
 #include "operator/resources.h"
+#include "session/connection.h"
+#include "session/rescue.h"
 
 namespace nodefit::commands {
 namespace {
@@ -15,7 +16,7 @@ constexpr metrics::Gauge kBuildInfo{"nodefit_build_info", "Always 1; the label g
 
 /// It runs the agent in each sized node, and so is a page of its own: an operator that nobody asks stays idle.
 Result<std::string> usagePage(controller::Manager& manager) {
-  std::vector<NodeReport> nodes = listNodes(manager, {.bindings = manager.store.bindings()});
+  std::vector<NodeReport> nodes = listNodes(manager, {.bindings = manager.bindings.all()});
   std::erase_if(nodes, [](const NodeReport& node) { return !node.binding; });
   return renderLoads(measureLoads(manager, std::move(nodes)));
 }

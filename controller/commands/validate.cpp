@@ -1,11 +1,11 @@
 #include "commands/commands.h"
-#include "commands/profile_files.h"
-#include "commands/terminal.h"
+#include "input/profile_files.h"
+#include "output/terminal.h"
 
 namespace nodefit::commands {
 
 Result<> validate(const Options& options, const std::stop_token& /*stop*/) {
-  for (const auto& [object, profile] :
+  for (const api::Profile& profile :
        TRY(readProfileFiles(options.files, {.recursive = options.recursive, .asKubectl = true}))) {
     sayStep(Tone::Good, fmt::format("{} is valid: {}", profile.meta.name, profile.spec.text()));
   }

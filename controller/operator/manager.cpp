@@ -1,9 +1,17 @@
 #include "operator/manager.h"
 
-#include "operator/resources.h"
 #include "reconcile/observer.h"
 
 namespace nodefit::controller {
+namespace {
+
+std::map<std::string_view, std::unique_ptr<kube::WorkQueue>> queueForEachLoop() {
+  std::map<std::string_view, std::unique_ptr<kube::WorkQueue>> queues;
+  for (const Loop& loop : kLoops) queues[loop.name] = std::make_unique<kube::WorkQueue>(std::string(loop.name));
+  return queues;
+}
+
+}  // namespace
 
 Result<std::unique_ptr<Manager>> Manager::connect(const Target& target, const std::stop_token& stop) {
   kube::Connection connection = TRY(kube::loadConnection(target.kubeconfig, target.context));
@@ -20,31 +28,44 @@ Manager::Manager(kube::Connection management, std::string identity, std::unique_
     : connection(std::move(management)),
       owner(std::move(identity)),
       client(connection),
-      profiles(client, kProfiles, api::decodeProfile,
-               [this](const auto&, const auto&) { profileQueue.add(kAllProfiles); }),
-      bindings(client, kBindings, api::decodeBinding,
-               [this](const auto& before, const auto& after) { onBinding(before.get(), after.get()); }),
+      queues(queueForEachLoop()),
+      profiles(client, kProfileStorage, [this](const auto&, const auto&) { triggers.onProfile(); }),
+      bindings(client, kBindingStorage,
+               [this](const auto& before, const auto& after) { triggers.onBinding(before.get(), after.get()); }),
+      journals(client, kJournalStorage, [](const auto&, const auto&) {}),
       clusters(client, std::make_shared<KubeCluster>(owner, connection, nodeListener()), nodeListener()),
       inventory(std::move(started)) {
-  inventory->setListener([this](const runtime::Container* container) { onContainer(container); });
+  inventory->setListener([this](const runtime::Container* container) {
+    if (container == nullptr) {
+      triggers.onAnything();
+    } else {
+      triggers.onContainer(container->name, container->id);
+    }
+  });
 }
 
-NodeListener Manager::nodeListener() {
-  return [this](const std::string& clusterId, const std::string& nodeName) { onNode(clusterId, nodeName); };
+NodeListener Manager::nodeListener() const {
+  return [this](const std::string& clusterId, const std::string& nodeName) {
+    if (nodeName.empty()) {
+      triggers.onAnything();
+    } else {
+      triggers.onNode(clusterId, nodeName);
+    }
+  };
 }
 
 Result<> Manager::fill(bool withCrds, const std::stop_token& stop) {
   clusters.own().cache.start();
   if (withCrds) {
-    profiles.start();
-    bindings.start();
+    profiles.cache.start();
+    bindings.cache.start();
   }
   inventory->awaitFirstContact(stop);
   const auto synced = [&]() -> Result<> {
     TRY(clusters.own().cache.synced());
     if (!withCrds) return {};
-    TRY(profiles.synced());
-    return bindings.synced();
+    TRY(profiles.cache.synced());
+    return bindings.cache.synced();
   };
   for (const auto deadline = Clock::now() + std::chrono::minutes(2);;) {
     Result<> state = synced();
@@ -55,7 +76,7 @@ Result<> Manager::fill(bool withCrds, const std::stop_token& stop) {
 
 Result<> Manager::readOnce(const std::stop_token& stop) {
   TRY(clusters.own().cache.readOnce());
-  for (const Result<>& read : {profiles.readOnce(), bindings.readOnce()}) {
+  for (const Result<>& read : {profiles.cache.readOnce(), bindings.cache.readOnce()}) {
     const bool lacksCrd = failedWith(read, ErrorKind::NotFound);
     if (!lacksCrd) TRY(read);
   }
@@ -74,45 +95,19 @@ Manager::~Manager() {
   cancel();
   inventory->close();
   clusters.close();
-  profiles.stop();
-  bindings.stop();
+  profiles.cache.stop();
+  bindings.cache.stop();
 }
 
 /// A decision reads every binding, and each node that is being sized would ask for several. While many more are to
 /// come, those are gathered.
-void Manager::decideAgain() {
+void Manager::enqueue(std::string_view loop, const std::string& key) const {
   constexpr std::size_t kBacklog = 8;
-  if (bindingQueue.depth() > kBacklog) {
-    profileQueue.addAfter(kAllProfiles, Duration(100));
+  if (loop == kProfileLoop && queueOf(kBindingLoop).depth() > kBacklog) {
+    queueOf(loop).addAfter(key, Duration(100));
   } else {
-    profileQueue.add(kAllProfiles);
+    queueOf(loop).add(key);
   }
-}
-
-void Manager::onBinding(const api::Binding* before, const api::Binding* after) {
-  decideAgain();
-  if (before == nullptr && after == nullptr) return;
-  if (plan::needsALook(before, after)) bindingQueue.add((after != nullptr ? after : before)->meta.name);
-}
-
-void Manager::onNode(const std::string& clusterId, const std::string& nodeName) {
-  if (nodeName.empty()) {
-    onContainer(nullptr);
-    return;
-  }
-  decideAgain();
-  if (const std::string name = api::bindingName(clusterId, nodeName); bindings.find(name)) bindingQueue.add(name);
-}
-
-void Manager::onContainer(const runtime::Container* container) {
-  const auto concerns = [container](const api::Binding& binding) {
-    return binding.assignment.nodeName == container->name || binding.status.container == container->name ||
-           binding.conditions.ready.reason == api::Reason::ContainerNotFound || binding.lists(container->id);
-  };
-  for (const auto& binding : bindings.all()) {
-    if (container == nullptr || concerns(*binding)) bindingQueue.add(binding->meta.name);
-  }
-  decideAgain();
 }
 
 plan::Fleet Manager::settledFleet(const plan::Snapshot<api::Profile>& candidates, const std::stop_token& stop) {

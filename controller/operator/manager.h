@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "nodefit/kube/work_queue.h"
-#include "nodefit/plan/decision.h"
+#include "nodefit/plan/fleet/decision.h"
 #include "nodefit/runtime/inventory.h"
 #include "operator/clusters.h"
-#include "operator/kube_store.h"
+#include "operator/kinds.h"
 #include "operator/live_engines.h"
+#include "reconcile/reconcilers.h"
 
 namespace nodefit::controller {
 
@@ -22,10 +23,7 @@ struct Target {
   bool matchUnlabeled = false;
 };
 
-/// Profiles compete for nodes and CPUs, so they are all reconciled together, under one key.
-inline constexpr const char* kAllProfiles = "all";
-
-/// Live caches of everything that we act on, and the two queues that their changes feed.
+/// Live caches of everything that we act on, and the queues that their changes feed.
 class Manager {
  public:
   static Result<std::unique_ptr<Manager>> connect(const Target& target, const std::stop_token& stop);
@@ -46,25 +44,25 @@ class Manager {
   /// The present state with these profiles, once each workload cluster has been reached or has failed.
   plan::Fleet settledFleet(const plan::Snapshot<api::Profile>& candidates, const std::stop_token& stop);
 
+  /// The work queue of one of `kLoops`.
+  [[nodiscard]] kube::WorkQueue& queueOf(std::string_view loop) const { return *queues.at(loop); }
+
   const kube::Connection connection;
   const std::string owner;  ///< The management cluster's identity.
   kube::Client client;
-  kube::WorkQueue profileQueue{"noderesourceprofile"};
-  kube::WorkQueue bindingQueue{"noderesourcebinding"};
-  kube::Cache<api::Profile> profiles;
-  kube::Cache<api::Binding> bindings;
+  const std::map<std::string_view, std::unique_ptr<kube::WorkQueue>> queues;
+  KubeStore<api::Profile> profiles;
+  KubeStore<api::Binding> bindings;
+  KubeStore<plan::Journal> journals;  ///< Not watched.
+  const Triggers triggers{bindings, [this](std::string_view loop, const std::string& key) { enqueue(loop, key); }};
   KubeClusters clusters;
   const std::unique_ptr<runtime::Inventory> inventory;
-  KubeStore store{client, profiles, bindings};
   LiveEngines engines{*inventory};
-  const Environment environment{owner, store, clusters, engines};
+  const Environment environment{owner, profiles, bindings, clusters, engines};
 
  private:
-  void decideAgain();
-  void onBinding(const api::Binding* before, const api::Binding* after);
-  void onNode(const std::string& clusterId, const std::string& nodeName);
-  void onContainer(const runtime::Container* container);
-  NodeListener nodeListener();
+  void enqueue(std::string_view loop, const std::string& key) const;
+  [[nodiscard]] NodeListener nodeListener() const;
 
   std::optional<std::stop_callback<std::function<void()>>> onStop_;
 };

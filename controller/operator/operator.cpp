@@ -1,5 +1,7 @@
 #include "operator/operator.h"
 
+#include <list>
+
 #include "nodefit/kube/controller.h"
 #include "nodefit/telemetry/log.h"
 #include "nodefit/telemetry/metrics.h"
@@ -19,17 +21,18 @@ Operator::Operator(Manager& manager, OperatorOptions options, std::optional<Earl
       lease_(manager.connection, "kube-system", "nodefit", identity_),
       process_(options_.leaderElect ? &lease_ : nullptr),
       recorder_(manager.client, identity_),
-      decisions_([&manager](const std::string& name) { manager.bindingQueue.add(name); }),
-      profiles_(manager.environment, process_, recorder_, decisions_, options_.workers),
       // A restart occupies its worker, so half of them are kept for repairs.
-      bindings_(manager.environment, process_, recorder_, decisions_, std::max(options_.workers / 2, 1)) {}
+      reconcilers_(
+          manager.environment, process_, recorder_,
+          [&manager](std::string_view loop, const std::string& key) { manager.queueOf(loop).add(key); },
+          options_.workers, std::max(options_.workers / 2, 1)) {}
 
 Result<> Operator::run(const std::stop_token& stop) {
   kLeader.set({{"name", "nodefit"}}, 0);
   if (options_.leaderElect) TRY(awaitLease(stop));
   // Whoever has changed a node since that look has held the Lease, and so given it another version.
   if (const auto& look = earlierLook_; look && lease_.takenAtVersion() == look->leaseVersion) {
-    bindings_.adopt(look->memories);
+    reconcilers_.bindings.adopt(look->memories);
   }
   Result<> outcome = stop.stop_requested() ? Result<>() : lead(stop);
   lease_.release();
@@ -61,15 +64,17 @@ Result<> Operator::awaitLease(const std::stop_token& stop) {
 Result<> Operator::lead(const std::stop_token& stop) {
   log::info("leading", {{"identity", identity_}});
   kLeader.set({{"name", "nodefit"}}, 1);
-  manager_.profileQueue.add(kAllProfiles);
-  const kube::Controller profileController("noderesourceprofile", manager_.profileQueue, 1,
-                                           [this](const std::string& /*key*/) { return profiles_.reconcile(); });
-  const kube::Controller bindingController("noderesourcebinding", manager_.bindingQueue, options_.workers,
-                                           [this](const std::string& name) { return bindings_.reconcile(name); });
+  manager_.queueOf(kProfileLoop).add(kAllProfiles);
+  std::list<kube::Controller> controllers;
+  for (const Loop& loop : kLoops) {
+    controllers.emplace_back(std::string(loop.name), manager_.queueOf(loop.name),
+                             loop.hasManyKeys ? options_.workers : 1,
+                             [this, &loop](const std::string& key) { return loop.reconcile(reconcilers_, key); });
+  }
   leading_ = true;
   hasLed_ = true;
   // The outage that costs us the Lease may be one that only we can end.
-  const auto staysOn = [this] { return bindings_.hasNodeOnTrial(); };
+  const auto staysOn = [this] { return reconcilers_.bindings.hasNodeOnTrial(); };
   Result<> outcome = options_.leaderElect ? lease_.keep(stop, staysOn) : Result<>();
   while (outcome && sleepFor(std::chrono::hours(1), stop)) {
   }
@@ -95,11 +100,11 @@ std::set<std::string> Operator::containersMidChange() const {
 
 bool Operator::isCaughtUpWith(const std::vector<std::string>& bindingNames) const {
   const auto isDone = [this](const std::string& name) {
-    return !manager_.bindingQueue.isBusyWith(name) && bindings_.hasReported(name);
+    return !manager_.queueOf(kBindingLoop).isBusyWith(name) && reconcilers_.bindings.hasReported(name);
   };
   // Each queue feeds the other before its own key is done.
-  return leading_ && std::ranges::all_of(bindingNames, isDone) && !manager_.profileQueue.isBusyWith(kAllProfiles) &&
-         std::ranges::all_of(bindingNames, isDone);
+  return leading_ && std::ranges::all_of(bindingNames, isDone) &&
+         !manager_.queueOf(kProfileLoop).isBusyWith(kAllProfiles) && std::ranges::all_of(bindingNames, isDone);
 }
 
 }  // namespace nodefit::controller

@@ -9,8 +9,6 @@
 #include "operator/kube_recorder.h"
 #include "operator/live_process.h"
 #include "operator/manager.h"
-#include "reconcile/binding_reconciler.h"
-#include "reconcile/profile_reconciler.h"
 
 namespace nodefit::controller {
 
@@ -25,7 +23,7 @@ struct OperatorOptions {
   int workers = 8;
 };
 
-/// Runs the two reconcilers over a filled Manager, for as long as it holds the Lease. All but `run` is safe from any
+/// Runs the reconcilers over a filled Manager, for as long as it holds the Lease. All but `run` is safe from any
 /// thread.
 class Operator {
  public:
@@ -57,9 +55,7 @@ class Operator {
   kube::Lease lease_;
   LiveProcess process_;
   KubeRecorder recorder_;
-  DecisionBoard decisions_;
-  ProfileReconciler profiles_;
-  BindingReconciler bindings_;
+  Reconcilers reconcilers_;
   std::atomic<bool> leading_ = false;
   std::atomic<bool> hasLed_ = false;
   mutable std::mutex mutex_;

@@ -44,8 +44,7 @@ Result<CrdState> examineCrds(kube::Client& client) {
     if (revisionOf(installed) < revisionOf(crd)) {
       state.outdated = fmt::format(
           "the CRD {} is at revision {}, and this nodefit has {}; newer fields are dropped until you run `kubectl "
-          "apply "
-          "-k crds`, `nodefit run --install-crds` or `nodefit apply`",
+          "apply -k crds` or `nodefit reconcile`",
           name, revisionOf(installed), revisionOf(crd));
     }
     if (installed["metadata"]["deletionTimestamp"]) {
@@ -70,6 +69,7 @@ Result<> removeCrds(kube::Client& client, const std::stop_token& stop) {
 }
 
 Result<> installCrds(kube::Client& client, const std::stop_token& stop, IfBeingDeleted ifBeingDeleted) {
+  bool upgraded = false;
   for (const std::string_view text : kCrdTexts) {
     const Value crd = TRY(embeddedCrd(text));
     const std::string name = crd["metadata"]["name"].text();
@@ -83,8 +83,11 @@ Result<> installCrds(kube::Client& client, const std::stop_token& stop, IfBeingD
     if (!failedWith(installed, ErrorKind::NotFound) && revisionOf(TRY(installed)) >= revisionOf(crd)) continue;
     TRY(client.apply(kCrds.item(name), crd.json()));
     if (!installed) client.expectNewCrd();
+    upgraded |= installed.has_value();
     log::info("installed a CRD", {{"name", name}});
   }
+  // The API server keeps serving open watches with the old schema for a second, and those would drop new fields.
+  if (upgraded) sleepFor(std::chrono::seconds(2), stop);
   for (const auto deadline = Clock::now() + std::chrono::seconds(30); !TRY(crdsAreServed(client));) {
     if (Clock::now() > deadline || !sleepFor(Duration(50), stop)) {
       return fail(ErrorKind::Unavailable,

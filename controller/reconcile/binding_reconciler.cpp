@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "nodefit/plan/previous_size.h"
-#include "nodefit/plan/support.h"
+#include "nodefit/plan/node/previous_size.h"
+#include "nodefit/plan/node/support.h"
 
 namespace nodefit::controller {
 
@@ -63,7 +63,7 @@ class BindingReconciler::Pass {
     if (status == binding_->status) return {};
     if (!mayWrite()) return api::refuse(Reason::Progressing, "the Lease is no longer ours");
     const api::Condition found{Reason::Progressing, "the node is not at the size that was recorded"};
-    TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeStatus(*binding_, status, found)));
+    TRY(withReason(Reason::ClusterUnreachable, writeStatus(status, found)));
     return std::unexpected(found);
   }
 
@@ -166,20 +166,30 @@ class BindingReconciler::Pass {
     }
     if (!current.empty()) kept.push_back(current);
     if (kept == binding_->originals) return {};
-    binding_ = TRY(withReason(Reason::ClusterUnreachable, environment_.store.writeOriginals(*binding_, kept)));
+    api::Binding next = *binding_;
+    next.originals = std::move(kept);
+    binding_ = TRY(withReason(Reason::ClusterUnreachable, environment_.bindings.update(next, Part::Originals)));
     return {};
   }
 
   Result<> write(const plan::Conclusion& conclusion) {
     if (!mayWrite()) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
     if (conclusion.restored) {
-      TRY(environment_.store.setFinalizer(*binding_, false));
+      TRY(environment_.bindings.setFinalizer(*binding_, false));
       return {};
     }
     const bool isStored = binding_->conditions.say(binding_->meta.generation, conclusion.condition) &&
                           binding_->status == conclusion.status;
     if (isStored || conclusion.condition.reason == Reason::Progressing) return {};
-    return environment_.store.writeStatus(*binding_, conclusion.status, conclusion.condition);
+    return writeStatus(conclusion.status, conclusion.condition);
+  }
+
+  Result<> writeStatus(const api::BindingStatus& status, const api::Condition& condition) {
+    api::Binding next = *binding_;
+    next.status = status;
+    next.conditions.set(next.meta.generation, condition);
+    TRY(environment_.bindings.update(next, Part::Status));
+    return {};
   }
 
   [[nodiscard]] bool mayWrite() const { return isAdmitted_ && process_.holdsLease(); }
@@ -199,7 +209,7 @@ void BindingReconciler::adopt(Memories foreseen) {
 }
 
 Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
-  BindingPointer binding = environment_.store.binding(name);
+  BindingPointer binding = environment_.bindings.find(name);
   if (binding && binding->meta.deletedAt && !binding->meta.hasFinalizer()) binding = nullptr;
   const std::shared_ptr<Entry> entry = entryFor(name, binding.get());
   if (!binding) return std::nullopt;
@@ -208,8 +218,8 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   // An outage is over, whether or not this reconcile may act.
   if (clusterAnswers) entry->memory.outageSince.reset();
   if (!process_.holdsLease() && !entry->onTrial) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
-  if (!binding->meta.hasFinalizer()) binding = TRY(environment_.store.setFinalizer(*binding, true));
-  const bool isAdmitted = decisions_.admits(*binding, environment_.store.profiles(), clusterAnswers);
+  if (!binding->meta.hasFinalizer()) binding = TRY(environment_.bindings.setFinalizer(*binding, true));
+  const bool isAdmitted = decisions_.admits(*binding, environment_.profiles.all(), clusterAnswers);
   if (!isAdmitted && !entry->onTrial) return std::nullopt;
 
   plan::NodeMemory& memory = entry->memory;

@@ -1,6 +1,6 @@
 #include "reconcile/container_writes.h"
 
-#include "nodefit/plan/trial.h"
+#include "nodefit/plan/node/trial.h"
 
 namespace nodefit::controller {
 

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "nodefit/plan/decision.h"
+#include "nodefit/plan/fleet/decision.h"
 
 namespace nodefit::controller {
 

@@ -1,6 +1,6 @@
 #include "reconcile/engine_only.h"
 
-#include "nodefit/plan/trial.h"
+#include "nodefit/plan/node/trial.h"
 #include "reconcile/container_writes.h"
 #include "reconcile/node_sizer.h"
 

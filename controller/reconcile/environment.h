@@ -8,8 +8,9 @@
 #include <vector>
 
 #include "nodefit/api/agent.h"
-#include "nodefit/plan/conclusion.h"
-#include "nodefit/plan/decision.h"
+#include "nodefit/plan/fleet/decision.h"
+#include "nodefit/plan/node/conclusion.h"
+#include "reconcile/store.h"
 
 /// All that the reconcilers know of the outside. controller/operator implements it for real, and tests/sim as a model.
 /// Everything here is safe from any thread.
@@ -18,31 +19,6 @@ namespace nodefit::controller {
 using ProfilePointer = std::shared_ptr<const api::Profile>;
 using BindingPointer = std::shared_ptr<const api::Binding>;
 using NodePointer = std::shared_ptr<const api::Node>;
-
-/// The profiles and bindings of the management cluster. Reads come from a cache, which may lag, but never behind a
-/// write of ours that was answered. A write fails with Conflict if its object has gone or been replaced.
-class Store {
- public:
-  virtual ~Store() = default;
-
-  [[nodiscard]] virtual plan::Snapshot<api::Profile> profiles() const = 0;
-  [[nodiscard]] virtual plan::Snapshot<api::Binding> bindings() const = 0;
-  [[nodiscard]] virtual BindingPointer binding(const std::string& name) const = 0;
-  /// Reads a binding past the cache, and takes it in if it exists.
-  virtual Result<> refreshBinding(const std::string& name) = 0;
-
-  virtual Result<> create(const std::string& name, const api::Assignment& assignment) = 0;
-  virtual Result<> assign(const api::Binding& binding, const api::Assignment& assignment) = 0;
-  virtual Result<> remove(const api::Binding& binding) = 0;
-  virtual Result<> writeStatus(const api::Profile& profile, const plan::Summary& summary) = 0;
-  virtual Result<> writeStatus(const api::Binding& binding, const api::BindingStatus& status,
-                               const api::Condition& condition) = 0;
-  // These three also fail with Conflict if the object has changed at all.
-  virtual Result<ProfilePointer> setFinalizer(const api::Profile& profile, bool present) = 0;
-  virtual Result<BindingPointer> setFinalizer(const api::Binding& binding, bool present) = 0;
-  virtual Result<BindingPointer> writeOriginals(const api::Binding& binding,
-                                                const std::vector<api::Originals>& originals) = 0;
-};
 
 /// One cluster whose nodes we size.
 class Cluster {
@@ -168,7 +144,8 @@ class Process {
 
 struct Environment {
   std::string owner;  ///< The management cluster's identity.
-  Store& store;
+  Store<api::Profile>& profiles;
+  Store<api::Binding>& bindings;
   Clusters& clusters;
   Engines& engines;
 };

@@ -1,7 +1,7 @@
 #include "reconcile/forecast.h"
 
-#include "nodefit/plan/support.h"
-#include "nodefit/plan/trial.h"
+#include "nodefit/plan/node/support.h"
+#include "nodefit/plan/node/trial.h"
 
 namespace nodefit::controller {
 namespace {
@@ -69,6 +69,17 @@ Forecast forecast(const Environment& environment, const plan::DesiredBinding& de
   result.plan = foresee(environment, bindingFor(desired), process, look, result);
   if (!result.plan) result.condition = result.plan.error();
   return result;
+}
+
+api::Condition presentCondition(const Environment& environment, const plan::DesiredBinding& desired,
+                                const Process& process) {
+  api::Condition stored = desired.condition();
+  const bool mayHavePassed = api::isFault(stored.reason) && !api::isStalled(stored.reason);
+  if (!mayHavePassed || desired.restores()) return stored;
+  const Forecast next = forecast(environment, desired, process);
+  if (!next.plan) return next.condition;
+  const bool hasItsSize = desired.existing->status.applied == desired.goal();
+  return hasItsSize && next.plan->isDone(desired.goal(), next.seen) ? next.condition : api::Condition{};
 }
 
 }  // namespace nodefit::controller

@@ -20,4 +20,9 @@ enum class Look : std::uint8_t { Inside, InsideUnlessGrowing };
 Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, const Process& process,
                   Look look = Look::Inside);
 
+/// A node's condition as a reconcile would report it now. The stored one may name a fault that has passed, such as a
+/// paused container, with no operator there to see that.
+api::Condition presentCondition(const Environment& environment, const plan::DesiredBinding& desired,
+                                const Process& process);
+
 }  // namespace nodefit::controller

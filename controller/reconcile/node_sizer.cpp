@@ -1,9 +1,9 @@
 #include "reconcile/node_sizer.h"
 
-#include "nodefit/plan/kubelet_rules.h"
-#include "nodefit/plan/labels.h"
-#include "nodefit/plan/live_resize.h"
-#include "nodefit/plan/trial.h"
+#include "nodefit/plan/node/kubelet_rules.h"
+#include "nodefit/plan/node/labels.h"
+#include "nodefit/plan/node/live_resize.h"
+#include "nodefit/plan/node/trial.h"
 #include "reconcile/container_writes.h"
 
 namespace nodefit::controller {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <mutex>
 
-#include "nodefit/plan/restart.h"
+#include "nodefit/plan/node/restart.h"
 #include "reconcile/observer.h"
 
 namespace nodefit::controller {

@@ -1,9 +1,9 @@
 #include "reconcile/observer.h"
 
-#include "nodefit/plan/health.h"
-#include "nodefit/plan/previous_size.h"
-#include "nodefit/plan/support.h"
-#include "nodefit/plan/trial.h"
+#include "nodefit/plan/node/health.h"
+#include "nodefit/plan/node/previous_size.h"
+#include "nodefit/plan/node/support.h"
+#include "nodefit/plan/node/trial.h"
 
 namespace nodefit::controller {
 
@@ -35,8 +35,6 @@ Result<> observeRecord(ObservedNode& node, const api::Binding& binding, plan::No
   return {};
 }
 
-}  // namespace
-
 Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wanted) {
   const std::shared_ptr<NodeContainer> container = TRY(engines.locate(*wanted.node));
   plan::Placement placement{.host = container->host(), .containerId = container->id()};
@@ -44,8 +42,18 @@ Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wa
   return placement;
 }
 
+}  // namespace
+
+void placeNodes(Engines& engines, plan::Fleet& fleet) {
+  for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
+    const Checked<plan::Placement>& placement = fleet.placements[name] = placeNode(engines, wanted);
+    if (!placement || fleet.pinnedContainers.contains(placement->host.engineId)) continue;
+    fleet.pinnedContainers[placement->host.engineId] = engines.pinnedContainers(placement->host.engineId);
+  }
+}
+
 plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Profile> profiles) {
-  plan::Fleet fleet{.profiles = std::move(profiles), .bindings = environment.store.bindings()};
+  plan::Fleet fleet{.profiles = std::move(profiles), .bindings = environment.bindings.all()};
   std::map<std::optional<api::KubeConfigRef>, Checked<std::string>> resolved;
   const auto identify = [&](const std::optional<api::KubeConfigRef>& ref) {
     if (const auto known = resolved.find(ref); known != resolved.end()) return known->second;
@@ -62,12 +70,7 @@ plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Pro
     if (ref) refs.insert(*ref);
   }
   environment.clusters.retainOnly(refs);
-
-  for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
-    const Checked<plan::Placement>& placement = fleet.placements[name] = placeNode(environment.engines, wanted);
-    if (!placement || fleet.pinnedContainers.contains(placement->host.engineId)) continue;
-    fleet.pinnedContainers[placement->host.engineId] = environment.engines.pinnedContainers(placement->host.engineId);
-  }
+  placeNodes(environment.engines, fleet);
   return fleet;
 }
 

@@ -5,7 +5,8 @@
 /// Reading, and nothing else: these functions change no cluster, container or node.
 namespace nodefit::controller {
 
-api::Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wanted);
+/// Finds the host of each node whose size depends on it.
+void placeNodes(Engines& engines, plan::Fleet& fleet);
 
 /// The present state of all nodes, as the planner takes it, with these profiles.
 plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Profile> profiles);

@@ -47,10 +47,10 @@ Result<> ProfileReconciler::checkLease() const {
 }
 
 Result<plan::Snapshot<api::Profile>> ProfileReconciler::profilesWithFinalizers() {
-  plan::Snapshot<api::Profile> profiles = environment_.store.profiles();
+  plan::Snapshot<api::Profile> profiles = environment_.profiles.all();
   for (auto& profile : profiles) {
     if (profile->meta.deletedAt || profile->meta.hasFinalizer()) continue;
-    profile = TRY(environment_.store.setFinalizer(*profile, true));
+    profile = TRY(environment_.profiles.setFinalizer(*profile, true));
   }
   return profiles;
 }
@@ -58,7 +58,7 @@ Result<plan::Snapshot<api::Profile>> ProfileReconciler::profilesWithFinalizers()
 /// A write that failed may have been stored all the same. Until that is known, its CPUs and its share would look free.
 Result<> ProfileReconciler::refreshBindingsInDoubt() {
   while (!bindingsInDoubt_.empty()) {
-    TRY(environment_.store.refreshBinding(*bindingsInDoubt_.begin()));
+    TRY(environment_.bindings.refresh(*bindingsInDoubt_.begin()));
     bindingsInDoubt_.erase(bindingsInDoubt_.begin());
   }
   return {};
@@ -81,10 +81,15 @@ Result<> ProfileReconciler::writeBindings(const plan::Decision& decision) {
 
 Result<> ProfileReconciler::writeBinding(const std::string& name, const plan::DesiredBinding& desired) {
   TRY(checkLease());
-  Store& store = environment_.store;
-  if (!desired.existing) return store.create(name, desired.assignment);
+  Store<api::Binding>& store = environment_.bindings;
+  if (!desired.existing) {
+    TRY(store.create({.meta = {name}, .assignment = desired.assignment}));
+    return {};
+  }
   const api::Binding& existing = *desired.existing;
-  if (existing.assignment != desired.assignment) TRY(store.assign(existing, desired.assignment));
+  if (existing.assignment != desired.assignment) {
+    TRY(store.update({.meta = existing.meta, .assignment = desired.assignment}, Part::Assignment));
+  }
   if (!desired.release || existing.meta.deletedAt) return {};
   if (!existing.meta.hasFinalizer()) return fail(ErrorKind::Conflict, "binding {} is waiting for its finalizer", name);
   return store.remove(existing);
@@ -96,7 +101,7 @@ Result<Requeue> ProfileReconciler::report(const api::Profile& profile, const pla
   const api::Condition& condition = summary.condition;
   if (meta.deletedAt && !meta.hasFinalizer()) return std::nullopt;
   if (meta.deletedAt && !summary.hasBindings) {
-    TRY(environment_.store.setFinalizer(profile, false));
+    TRY(environment_.profiles.setFinalizer(profile, false));
     return std::nullopt;
   }
   const bool progressing = api::isInProgress(condition.reason);
@@ -111,7 +116,9 @@ Result<Requeue> ProfileReconciler::report(const api::Profile& profile, const pla
   progressDueAt_.erase(meta.name);
   if (current) return again;
 
-  TRY(environment_.store.writeStatus(profile, summary));
+  api::Profile next{.meta = meta, .conditions = profile.conditions, .nodes = summary.nodes};
+  next.conditions.set(meta.generation, condition);
+  TRY(environment_.profiles.update(next, Part::Status));
   if (isNews && !progressing) {
     recorder_.event(profile,
                     {api::isFault(condition.reason), std::string(api::nameOf(condition.reason)), condition.message});

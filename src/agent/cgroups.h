@@ -2,7 +2,7 @@
 
 #include "nodefit/agent/kernel.h"
 #include "nodefit/api/cpuset.h"
-#include "nodefit/plan/meminfo.h"
+#include "nodefit/plan/node/meminfo.h"
 
 namespace nodefit::agent {
 

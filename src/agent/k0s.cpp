@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "installation.h"
-#include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/node/kubelet_start.h"
 #include "paths.h"
 #include "processes.h"
 #include "wrapping.h"

@@ -8,7 +8,7 @@
 #include "installation.h"
 #include "kubelet_config.h"
 #include "machine.h"
-#include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/node/kubelet_start.h"
 #include "paths.h"
 #include "pods_cgroup.h"
 #include "processes.h"

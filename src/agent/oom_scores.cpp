@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "nodefit/plan/oom_score.h"
+#include "nodefit/plan/node/oom_score.h"
 #include "processes.h"
 
 namespace nodefit::agent {

@@ -5,7 +5,7 @@
 #include "in_effect.h"
 #include "kubelet_config.h"
 #include "machine.h"
-#include "nodefit/plan/meminfo.h"
+#include "nodefit/plan/node/meminfo.h"
 #include "paths.h"
 #include "pids.h"
 #include "pods_cgroup.h"

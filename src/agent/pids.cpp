@@ -1,7 +1,7 @@
 #include "pids.h"
 
 #include "cgroups.h"
-#include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/node/kubelet_start.h"
 
 namespace nodefit::agent {
 namespace {

@@ -1,7 +1,7 @@
 #include "pods_cgroup.h"
 
 #include "cgroups.h"
-#include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/node/kubelet_start.h"
 #include "paths.h"
 
 namespace nodefit::agent {

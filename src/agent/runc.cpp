@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "machine.h"
-#include "nodefit/plan/oom_score.h"
+#include "nodefit/plan/node/oom_score.h"
 #include "oom_scores.h"
 #include "paths.h"
 #include "pod_view.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "machine.h"
-#include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/node/kubelet_start.h"
 #include "paths.h"
 
 namespace nodefit::agent {

@@ -34,6 +34,8 @@ Result<> decodeBindingBody(const Value& object, Binding& binding) {
   assignment.profile = spec["profile"].text();
   assignment.engineId = spec["engineID"].text();
   assignment.suspend = spec["suspend"].isTrue();
+  assignment.sources = spec["sources"].textMap();
+  assignment.forced = spec["forced"].isTrue();
   if (spec["shrinkPolicy"].text() == "Force") assignment.shrinkPolicy = ShrinkPolicy::Force;
   if (spec["deletionPolicy"].text() == "Orphan") assignment.deletionPolicy = DeletionPolicy::Orphan;
   if (const Value secret = spec["kubeConfig"]["secretRef"]) {
@@ -47,6 +49,7 @@ Result<> decodeBindingBody(const Value& object, Binding& binding) {
   binding.status.identity = status["identity"].text();
   binding.status.heldBy = status["heldBy"].text();
   assignment.size = TRY(within("spec.size", decodeSize(spec["size"])));
+  if (spec["orphaned"]) assignment.orphaned = TRY(within("spec.orphaned", decodeFields(spec["orphaned"])));
   for (const Value& item : spec["originals"].items()) {
     binding.originals.push_back(TRY(within("spec.originals", decodeOriginals(item))));
   }
@@ -81,7 +84,9 @@ Result<Size> decodeSize(const Value& value) {
   size.labels = value["labels"].textMap();
   size.taints = decodeTaints(value["taints"]);
   size.kubelet.sync = value["kubelet"]["sync"].text() != "Never";
-  size.kubelet.evictionMemory = TRY(decodeAmount<Bytes>(value["kubelet"]["evictionMemory"]));
+  const Value threshold = value["kubelet"]["evictionMemory"];
+  size.kubelet.autoEviction = threshold.text() == kAuto;
+  if (!size.kubelet.autoEviction) size.kubelet.evictionMemory = TRY(decodeAmount<Bytes>(threshold));
   size.kubelet.evictionDisk = value["kubelet"]["evictionDisk"].text();
   size.kubelet.swapBehavior = value["kubelet"]["swapBehavior"].text();
   size.kubelet.mayRestartNode = value["kubelet"]["sync"].text() == "AllowNodeRestart";
@@ -99,6 +104,7 @@ Json encodeSize(const Size& size) {
   for (const auto& [name, amount] : size.allocatable) json["allocatable"][name] = exactText(name, amount);
   if (!size.labels.empty()) json["labels"] = size.labels;
   if (!size.taints.empty()) json["taints"] = encodeTaints(size.taints);
+  if (size.kubelet.autoEviction) json["kubelet"]["evictionMemory"] = kAuto;
   if (size.kubelet.evictionMemory) json["kubelet"]["evictionMemory"] = size.kubelet.evictionMemory->text();
   if (!size.kubelet.evictionDisk.empty()) json["kubelet"]["evictionDisk"] = size.kubelet.evictionDisk;
   if (!size.kubelet.swapBehavior.empty()) json["kubelet"]["swapBehavior"] = size.kubelet.swapBehavior;
@@ -111,6 +117,49 @@ Originals Originals::orElse(const Originals& others) const {
   all.figures.insert(others.figures.begin(), others.figures.end());
   all.kubeletSynced |= others.kubeletSynced;
   return all;
+}
+
+Fields Assignment::fields() const {
+  Settings settings{.size = size};
+  if (const std::optional<CpuSet>& cpus = size.limits.cpus) {
+    // A node keeps the slice that it has, out of any pool that holds it.
+    const bool isSlice = !engineId.empty();
+    settings.pinning = isSlice ? CpuPinning{.cpusPerNode = static_cast<int>(cpus->size())} : CpuPinning{.pool = cpus};
+  }
+  return fieldsOf(settings);
+}
+
+StringMap Assignment::sourceOfEachField() const {
+  if (!sources.empty()) return sources;
+  StringMap all;
+  for (const auto& [field, value] : fields()) all[field] = profile;
+  return all;
+}
+
+std::string Assignment::sourcesText() const {
+  const Fields given = fields();
+  const auto isGiven = [&given](const std::string& field) {
+    return given.contains(field) || field == path::kShrinkPolicy || field == path::kDeletionPolicy;
+  };
+  // The first profile comes first.
+  std::map<std::pair<bool, std::string>, std::vector<std::string>> byProfile;
+  for (const auto& [field, source] : sourceOfEachField()) {
+    std::vector<std::string>& names = byProfile[{source != profile, source.empty() ? "orphaned" : source}];
+    const std::string name = path::covers("labels", field) ? "labels" : field;
+    const std::string shown = isGiven(field) ? name : "no " + field;
+    if (std::ranges::count(names, shown) == 0) names.push_back(shown);
+  }
+  std::vector<std::string> parts;
+  parts.reserve(byProfile.size());
+  for (const auto& [source, names] : byProfile) parts.push_back(source.second + ": " + join(names, ", "));
+  return join(parts, "; ");
+}
+
+std::set<std::string> Assignment::profiles() const {
+  std::set<std::string> names{profile};
+  for (const auto& [field, source] : sources) names.insert(source);
+  names.erase("");
+  return names;
 }
 
 Condition Binding::currentCondition() const {
@@ -151,11 +200,10 @@ Json encodeAssignment(const Assignment& assignment) {
   if (const auto& refusal = assignment.refusal) {
     json["refusal"] = {{"reason", nameOf(refusal->reason)}, {"message", refusal->message}};
   }
-  if (const auto& ref = assignment.kubeConfig) {
-    json["kubeConfig"]["secretRef"] = {
-        {"namespace", ref->secretNamespace}, {"name", ref->secretName}, {"key", ref->key}};
-    if (!ref->server.empty()) json["kubeConfig"]["server"] = ref->server;
-  }
+  if (assignment.kubeConfig) json["kubeConfig"] = encodeKubeConfigRef(*assignment.kubeConfig);
+  if (!assignment.sources.empty()) json["sources"] = assignment.sources;
+  if (!assignment.orphaned.empty()) json["orphaned"] = encodeFields(assignment.orphaned);
+  if (assignment.forced) json["forced"] = true;
   return json;
 }
 

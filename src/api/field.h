@@ -41,6 +41,8 @@ class Field {
   [[nodiscard]] std::optional<Bytes> amount(Bytes least) const;
   [[nodiscard]] std::optional<Processes> amount(Processes least) const;
   [[nodiscard]] std::optional<BitRate> amount(BitRate least) const;
+  /// Whether it is this word, in any case.
+  [[nodiscard]] bool isWord(std::string_view word) const { return lowerCase(value_.text()) == lowerCase(word); }
   [[nodiscard]] bool isPercentage() const { return value_.text().ends_with('%'); }
   [[nodiscard]] std::int64_t percentage() const;
   /// A whole number of things, which may be written as a quantity.

@@ -27,6 +27,14 @@ StringMap ownLabels(const Node::Labelling& labelling) {
   return labels;
 }
 
+StringMap withLabels(StringMap labels, const Value& changed) {
+  for (const auto& [key, value] : changed.members()) {
+    labels.erase(key);
+    if (value) labels[key] = value.text();
+  }
+  return labels;
+}
+
 Json labellingPatch(const Node& node, const Node::Labelling& next) {
   Json replaced;
   for (const auto& [key, value] : next.replaced.labels) replaced["labels"][key] = value ? Json(*value) : Json();

@@ -8,6 +8,11 @@ namespace nodefit::api {
 
 bool Meta::hasFinalizer() const { return std::ranges::count(finalizers, kFinalizer) > 0; }
 
+void Meta::setFinalizer(bool present) {
+  std::erase(finalizers, kFinalizer);
+  if (present) finalizers.emplace_back(kFinalizer);
+}
+
 Meta decodeMeta(const Value& object) {
   const Value meta = object["metadata"];
   return {.name = meta["name"].text(),
@@ -28,28 +33,23 @@ Conditions decodeConditions(const Value& status) {
   return conditions;
 }
 
-Json encodeConditions(const Conditions& stored, std::int64_t generation, const Condition& ready, WallTime now) {
+Json encodeConditions(const Conditions& conditions, WallTime now) {
+  const std::int64_t generation = conditions.observedGeneration;
+  const Condition& ready = conditions.ready;
   const auto condition = [&](const std::string& type, bool holds) {
     const std::string status = holds ? "True" : "False";
-    const auto since = stored.since.find(type + "=" + status);
+    const auto since = conditions.since.find(type + "=" + status);
     return Json{{"type", type},
                 {"status", status},
                 {"reason", nameOf(ready.reason)},
                 {"message", holds || type == "Ready" ? ready.message : ""},
                 {"observedGeneration", generation},
-                {"lastTransitionTime", since == stored.since.end() ? formatTime(now) : since->second}};
+                {"lastTransitionTime", since == conditions.since.end() ? formatTime(now) : since->second}};
   };
   const bool atRest = isReady(ready.reason) || isStalled(ready.reason) || isPaused(ready.reason);
   return {{"observedGeneration", generation},
           {"conditions", Json::array({condition("Ready", isReady(ready.reason)), condition("Reconciling", !atRest),
                                       condition("Stalled", isStalled(ready.reason))})}};
-}
-
-Json finalizerPatch(const Meta& meta, bool present) {
-  std::vector<std::string> finalizers = meta.finalizers;
-  std::erase(finalizers, kFinalizer);
-  if (present) finalizers.emplace_back(kFinalizer);
-  return {{"metadata", {{"resourceVersion", meta.resourceVersion}, {"finalizers", finalizers}}}};
 }
 
 }  // namespace nodefit::api

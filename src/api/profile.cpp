@@ -4,20 +4,14 @@
 
 #include <array>
 
-#include "field.h"
-#include "nodefit/api/node.h"
+#include "field_reader.h"
 
 namespace nodefit::api {
 namespace {
 
-constexpr std::string_view kLabelKeyRule =
-    "a label key; use letters, digits, '-', '_' and '.', such as example.com/tier";
 constexpr std::string_view kAnnotationKeyRule =
     "an annotation key; use letters, digits, '-', '_' and '.', such as example.com/note";
-constexpr std::string_view kLabelValueRule = "a label value; use at most 63 letters, digits, '-', '_' and '.'";
 constexpr std::string_view kNameRule = "a Kubernetes name; use lower-case letters, digits, '-' and '.'";
-constexpr MilliCpu kLeastCpu = std::get<0>(kLimits).least;
-constexpr Bytes kLeastMemory = std::get<1>(kLimits).least;
 
 Selector::Requirement readExpression(const Field& field) {
   Selector::Requirement requirement;
@@ -49,176 +43,6 @@ Selector readSelector(const Field& field) {
   return selector;
 }
 
-Limits readLimits(const Field& spec) {
-  const Field field = spec["limits"];
-  Limits limits;
-  if (!std::apply([&](const auto&... limit) { return field.isObjectOf({limit.name...}); }, kLimits)) return limits;
-  forEachLimit([&](const auto& limit) { limit.in(limits) = field[limit.name].amount(limit.least); });
-  if (limits.memory && !limits.swap) limits.swap = Bytes{};
-  if (field["swap"] && !field["memory"] && !spec["total"]["memory"]) {
-    field["swap"].reject("swap comes on top of memory; set limits.memory too");
-  }
-  return limits;
-}
-
-template <class T>
-std::optional<Budget<T>> readBudget(const Field& spec, std::string_view name, T least) {
-  const Field field = spec["total"][name];
-  if (field && spec["limits"][name]) field.reject(fmt::format("limits.{} is given too; keep one of the two", name));
-  if (field.isPercentage()) return Budget<T>{.percent = field.percentage()};
-  const std::optional<T> amount = field.amount(least);
-  return amount ? std::optional(Budget<T>{*amount}) : std::nullopt;
-}
-
-Total readTotal(const Field& spec) {
-  if (!spec["total"].isObjectOf({kCpu, kMemory, "scope"})) return {};
-  return {readBudget(spec, kCpu, kLeastCpu), readBudget(spec, kMemory, kLeastMemory),
-          spec["total"]["scope"].choice({"Won", "Selected"}) == 1};
-}
-
-std::optional<CpuPinning> readPinning(const Field& field) {
-  if (!field.isObjectOf({"cpus", "cpusPerNode", "whenExhausted"})) return std::nullopt;
-  CpuPinning pinning{.share = field["whenExhausted"].choice({"Refuse", "Share"}) == 1};
-  if (const auto text = field["cpus"].text()) {
-    const auto pool = CpuSet::parse(*text);
-    if (!pool) {
-      field["cpus"].reject(pool.error().message);
-    } else if (pool->empty() || text->size() > 1024) {
-      field["cpus"].reject("must have 1 to 1024 characters; leave it out to use every CPU");
-    } else {
-      pinning.pool = *pool;
-    }
-  }
-  if (const auto count = field["cpusPerNode"].integer(1, CpuSet::kMaxCpus)) {
-    pinning.cpusPerNode = static_cast<int>(*count);
-    if (pinning.pool && std::cmp_greater(*count, pinning.pool->size())) {
-      field["cpusPerNode"].reject(fmt::format("{} is more than the {} in the pool {}; lower it or widen cpus", *count,
-                                              pinning.pool->size(), pinning.pool->text()));
-    }
-  }
-  return pinning;
-}
-
-void insertAmount(ResourceList& list, std::string_view resource, const auto& amount) {
-  if (amount) list.emplace(resource, amount->quantity());
-}
-
-bool isAllowedExtendedResource(std::string_view name) {
-  return isExtendedResource(name) && isQualifiedName(name) && !name.contains("kubernetes.io/") &&
-         !name.starts_with("requests.");
-}
-
-ResourceList readCapacity(const Field& field) {
-  ResourceList capacity;
-  for (const auto& [name, amount] : field.members(16)) {
-    if (name == kCpu) {
-      insertAmount(capacity, name, amount.amount(kLeastCpu));
-    } else if (name == kMemory || name == kStorage) {
-      insertAmount(capacity, name, amount.amount(kLeastMemory));
-    } else if (name != kPods && !isAllowedExtendedResource(name)) {
-      amount.reject(fmt::format("unknown resource {}; {} (an extended resource has a domain, as in example.com/gpu)",
-                                quote(name), suggest(name, {kCpu, kMemory, kPods, kStorage})));
-    } else if (const auto count = amount.count()) {
-      if (name == kPods && (count->units() < 1 || count->units() > 100'000)) {
-        amount.reject(fmt::format("{} is out of range; use 1 to 100000", count->text()));
-      }
-      capacity.emplace(name, *count);
-    }
-  }
-  return capacity;
-}
-
-ResourceList readReserved(const Field& spec) {
-  ResourceList reserved;
-  const Field field = spec["reserved"];
-  if (!field.isObjectOf({kCpu, kMemory, kStorage})) return reserved;
-  insertAmount(reserved, kCpu, field[kCpu].amount(MilliCpu{}));
-  insertAmount(reserved, kMemory, field[kMemory].amount(Bytes{}));
-  insertAmount(reserved, kStorage, field[kStorage].amount(Bytes{}));
-  for (const std::string_view name : {kCpu, kMemory, kStorage}) {
-    const bool sized = spec["limits"][name] || spec["total"][name] || spec["capacity"][name] ||
-                       (name == kCpu && spec["cpuPinning"]) || (name == kStorage && spec["limits"]["disk"]);
-    if (field[name] && !sized) {
-      field[name].reject(fmt::format("the profile does not size {0}; set {1}.{0}, or remove this", name,
-                                     name == kStorage ? "capacity" : "limits"));
-    }
-  }
-  return reserved;
-}
-
-ResourceList readAllocatable(const Field& field, const ResourceList& capacity) {
-  ResourceList allocatable;
-  if (!field.isObjectOf({kCpu, kMemory})) return allocatable;
-  insertAmount(allocatable, kCpu, field[kCpu].amount(MilliCpu{}));
-  insertAmount(allocatable, kMemory, field[kMemory].amount(Bytes{}));
-  for (const auto& [name, amount] : allocatable) {
-    if (capacity.contains(name) && amount <= capacity.at(name)) continue;
-    field[name].reject(fmt::format("needs a capacity.{} that is at least as large; set that, or use reserved", name));
-  }
-  return allocatable;
-}
-
-StringMap readLabels(const Field& field) {
-  StringMap labels;
-  for (const auto& [key, value] : field.members(256)) {
-    if (!isQualifiedName(key)) value.reject(fmt::format("{} is not {}", quote(key), kLabelKeyRule));
-    if (key == "kubernetes.io/hostname") value.reject("it tells a node from the others; remove it");
-    labels[key] = value.text(isLabelValue, kLabelValueRule).value_or("");
-  }
-  return labels;
-}
-
-Taints readTaints(const Field& field) {
-  constexpr std::array kEffects{"NoSchedule", "PreferNoSchedule", "NoExecute"};
-  Taints taints;
-  for (const Field& item : field.items(32)) {
-    if (!item.isObjectOf({"key", "value", "effect"})) continue;
-    const auto effect = item["effect"]
-                            .required("use NoSchedule, PreferNoSchedule or NoExecute")
-                            .choice({kEffects[0], kEffects[1], kEffects[2]});
-    const Taint taint{item["key"].required("name the taint").text(isQualifiedName, kLabelKeyRule).value_or(""),
-                      item["value"].text(isLabelValue, kLabelValueRule).value_or(""), kEffects.at(effect.value_or(0))};
-    if (taint.key.starts_with("node.kubernetes.io/") || taint.key == kUnsizedTaint) {
-      item["key"].reject(
-          fmt::format("{} is put on and taken off by a controller; use a key of your own", quote(taint.key)));
-    }
-    if (std::ranges::count(taints, taint.identity(), &Taint::identity) > 0) {
-      item.reject("this key and effect are given twice; keep one");
-    }
-    taints.push_back(taint);
-  }
-  return taints;
-}
-
-KubeletOptions readKubelet(const Field& spec) {
-  const Field field = spec["kubelet"];
-  if (!field.isObjectOf({"sync", "evictionMemory", "evictionDisk", "swapBehavior"})) return {};
-  const auto sync = field["sync"].choice({"WhenSupported", "Never", "AllowNodeRestart"});
-  KubeletOptions options{
-      .sync = sync != 1, .evictionMemory = field["evictionMemory"].amount(Bytes{}), .mayRestartNode = sync == 2};
-  if (const auto behavior = field["swapBehavior"].choice({"NoSwap", "LimitedSwap"})) {
-    options.swapBehavior = *behavior == 0 ? "NoSwap" : "LimitedSwap";
-  }
-  if (!options.sync && (field["evictionMemory"] || field["swapBehavior"])) {
-    field["sync"].reject("evictionMemory and swapBehavior need kubelet sync; remove them, or use WhenSupported");
-  }
-  if (const Field threshold = field["evictionDisk"]; threshold.isPercentage()) {
-    options.evictionDisk = fmt::format("{}%", threshold.percentage());
-  } else if (const std::optional<Bytes> bytes = threshold.amount(Bytes{})) {
-    options.evictionDisk = bytes->text();
-  }
-  if (field["evictionDisk"] && !spec["limits"]["disk"]) {
-    field["evictionDisk"].reject("there is no size to measure it from; set limits.disk too");
-  }
-  if (!options.sync && (spec["limits"]["disk"] || spec["limits"]["bandwidth"])) {
-    field["sync"].reject("limits.disk and limits.bandwidth need kubelet sync; remove them, or use AllowNodeRestart");
-  }
-  if (field["evictionMemory"] && !spec["limits"]["memory"] && !spec["total"]["memory"]) {
-    field["evictionMemory"].reject("there is no size to measure it from; set limits.memory too");
-  }
-  return options;
-}
-
 bool isServerUrl(std::string_view text) {
   return text.starts_with("https://") && text.size() > 8 && text.size() <= 2048 &&
          text.find_first_of(" \t\r\n\f?#@") == std::string_view::npos;
@@ -245,30 +69,29 @@ std::optional<KubeConfigRef> readKubeConfig(const Field& field) {
 
 ProfileSpec readSpec(const Field& field) {
   ProfileSpec spec;
-  if (!field.isObjectOf({"nodeSelector", "priority", "limits", "total", "cpuPinning", "reserved", "capacity",
-                         "allocatable", "labels", "taints", "kubelet", "podView", "shrinkPolicy", "deletionPolicy",
-                         "suspend", "kubeConfig"})) {
+  if (!field.isObjectOf({"nodeSelector", "priority", "mergePolicy", "unset", "limits", "total", "cpuPinning",
+                         "reserved", "capacity", "allocatable", "labels", "taints", "kubelet", "podView",
+                         "shrinkPolicy", "deletionPolicy", "suspend", "kubeConfig"})) {
     return spec;
   }
   spec.nodeSelector = readSelector(field["nodeSelector"].required("write `nodeSelector: {}` to select every node"));
   spec.priority = field["priority"].integer(INT32_MIN, INT32_MAX).value_or(0);
-  spec.size.limits = readLimits(field);
-  spec.total = readTotal(field);
-  spec.size.reserved = readReserved(field);
-  spec.size.capacity = readCapacity(field["capacity"]);
-  spec.size.allocatable = readAllocatable(field["allocatable"], spec.size.capacity);
-  spec.size.labels = readLabels(field["labels"]);
-  spec.size.taints = readTaints(field["taints"]);
-  spec.size.kubelet = readKubelet(field);
-  spec.size.podsSeeNode = field["podView"].choice({"Host", "Node"}) == 1;
-  if (spec.size.podsSeeNode && !spec.size.kubelet.sync) {
-    field["podView"].reject("Node needs kubelet sync; use Host, or remove kubelet.sync: Never");
+  if (const auto policy = field["mergePolicy"].choice({"Replace", "Merge"})) {
+    spec.mergePolicy = static_cast<MergePolicy>(*policy);
   }
-  spec.pinning = readPinning(field["cpuPinning"]);
-  spec.shrinkPolicy = static_cast<ShrinkPolicy>(field["shrinkPolicy"].choice({"Safe", "Force"}).value_or(0));
-  spec.deletionPolicy = static_cast<DeletionPolicy>(field["deletionPolicy"].choice({"Restore", "Orphan"}).value_or(0));
+  spec.fields = readFields(field);
+  spec.unset = readUnset(field["unset"]);
   spec.suspend = field["suspend"].flag();
   spec.kubeConfig = readKubeConfig(field["kubeConfig"]);
+  if (spec.merges()) return spec;
+
+  std::erase_if(spec.fields, [](const auto& named) { return isDefault(named.first, named.second); });
+  if (!spec.unset.empty())
+    field["unset"].reject("only a profile that merges can unset a field; set mergePolicy: Merge");
+  for (const std::string_view resource : {kCpu, kMemory}) {
+    if (!field["total"][resource] || !field["limits"][resource]) continue;
+    field["total"][resource].reject(fmt::format("limits.{} is given too; keep one of the two", resource));
+  }
   return spec;
 }
 
@@ -293,40 +116,69 @@ void checkEnvelope(const Field& root) {
 }
 
 /// A size with as many CPUs as the profile's nodes get, where that is known without an engine.
-Size withSampleSlice(const ProfileSpec& spec) {
-  Size size = spec.size;
-  if (spec.pinning) {
-    size.limits.cpus = spec.pinning->cpusPerNode ? CpuSet::firstN(*spec.pinning->cpusPerNode) : spec.pinning->pool;
+Size withSampleSlice(const Settings& settings) {
+  Size size = settings.size;
+  if (const std::optional<CpuPinning>& pinning = settings.pinning) {
+    size.limits.cpus = pinning->cpusPerNode ? CpuSet::firstN(*pinning->cpusPerNode) : pinning->pool;
   }
   return size;
+}
+
+/// What a profile that merges lacks may come from another, so that is checked on each node.
+void checkConflicts(const ProfileSpec& spec, std::vector<Problem>& problems) {
+  const auto isMisspelt = [&problems](const std::string& field) {
+    return std::ranges::count(problems, "spec." + field, &Problem::field) > 0;
+  };
+  std::vector<FieldConflict> conflicts = conflictsIn(spec.fields);
+  std::erase_if(conflicts, [&](const FieldConflict& conflict) {
+    const bool mayBeGiven = spec.merges() || std::ranges::any_of(conflict.others, isMisspelt);
+    return conflict.kind == FieldConflict::Kind::LacksOther && mayBeGiven;
+  });
+  std::ranges::move(checkReservations(withSampleSlice(settingsOf(spec.fields))), std::back_inserter(conflicts));
+  for (const FieldConflict& conflict : conflicts) problems.push_back({"spec." + conflict.field, conflict.message});
+}
+
+Json encodeSelector(const Selector& selector) {
+  constexpr std::array kOperators{"In", "NotIn", "Exists", "DoesNotExist"};
+  Json json = Json::object();
+  for (const auto& [key, op, values] : selector.requirements) {
+    const bool isKeyTaken = json.contains("matchLabels") && json["matchLabels"].contains(key);
+    if (op == Selector::Operator::In && values.size() == 1 && !isKeyTaken) {
+      json["matchLabels"][key] = values.front();
+      continue;
+    }
+    Json expression{{"key", key}, {"operator", kOperators.at(std::to_underlying(op))}};
+    if (!values.empty()) expression["values"] = values;
+    json["matchExpressions"].push_back(std::move(expression));
+  }
+  return json;
 }
 
 }  // namespace
 
 std::string ProfileSpec::text() const {
-  std::vector<std::string> parts;
-  if (total.cpu) parts.push_back("total cpu " + total.cpu->text());
-  if (total.memory) parts.push_back("total memory " + total.memory->text());
-  if (parts.empty() || size.text() != Size{}.text()) parts.push_back(size.text());
-  if (pinning) parts.emplace_back("pinned");
-  return join(parts, ", ");
+  std::string text = settingsOf(fields).text();
+  for (const std::string& field : unset) text += ", no " + field;
+  return text;
 }
 
-std::vector<Problem> checkReservations(const Size& size) {
-  std::vector<Problem> problems;
-  // An override must not hide that the real limit is used up.
-  for (const ResourceList& sizes : {size.advertisedCapacity(), Size{.limits = size.limits}.advertisedCapacity()}) {
-    for (const auto& [name, total] : sizes) {
-      const Quantity kept = amountOf(size.reserved, name) + size.thresholdOf(name).quantity();
-      const char* threshold = name == kMemory ? "spec.kubelet.evictionMemory" : "spec.kubelet.evictionDisk";
-      if (kept == Quantity() || kept < total) continue;
-      problems.push_back({size.reserved.contains(name) ? "spec.reserved." + name : threshold,
-                          fmt::format("keeping {} of {} leaves no {} for pods; keep less, or raise the size",
-                                      roughly(name, kept), roughly(name, total), name)});
-    }
-    if (!problems.empty()) break;
-  }
-  return problems;
+Json encodeKubeConfigRef(const KubeConfigRef& ref) {
+  Json json{{"secretRef", {{"namespace", ref.secretNamespace}, {"name", ref.secretName}, {"key", ref.key}}}};
+  if (!ref.server.empty()) json["server"] = ref.server;
+  return json;
+}
+
+Value encodeProfile(const std::string& name, const ProfileSpec& spec, const StringMap& labels) {
+  Json json = encodeFields(spec.fields);
+  json["nodeSelector"] = encodeSelector(spec.nodeSelector);
+  json["priority"] = spec.priority;
+  if (spec.mergePolicy) json["mergePolicy"] = spec.merges() ? "Merge" : "Replace";
+  if (!spec.unset.empty()) json["unset"] = spec.unset;
+  if (spec.suspend) json["suspend"] = true;
+  if (spec.kubeConfig) json["kubeConfig"] = encodeKubeConfigRef(*spec.kubeConfig);
+  Json meta{{"name", name}};
+  if (!labels.empty()) meta["labels"] = labels;
+  return Value(Json{{"apiVersion", kApiVersion}, {"kind", kProfileKind}, {"metadata", meta}, {"spec", json}});
 }
 
 Value normalizeProfile(const Value& object) {
@@ -348,13 +200,13 @@ Value normalizeProfile(const Value& object) {
 
 Profile decodeProfile(const Value& object) {
   const Value status = object["status"];
-  Profile profile{.meta = decodeMeta(object), .conditions = decodeConditions(status)};
+  Profile profile{.meta = decodeMeta(object), .conditions = decodeConditions(status), .object = object};
   profile.nodes = {status["matchedNodes"].integer(), status["wonNodes"].integer(), status["readyNodes"].integer()};
   const Field root(object, "", profile.problems);
   if (!root.isObjectOf({"apiVersion", "kind", "metadata", "spec", "status"})) return profile;
   checkEnvelope(root);
   profile.spec = readSpec(root["spec"].required("add a spec with a nodeSelector"));
-  std::ranges::move(checkReservations(withSampleSlice(profile.spec)), std::back_inserter(profile.problems));
+  checkConflicts(profile.spec, profile.problems);
   return profile;
 }
 

@@ -21,6 +21,10 @@ ResourceList Size::advertisedCapacity() const {
   return advertised;
 }
 
+bool Size::advertisesMoreMemory() const {
+  return limits.memory && amountOf(capacity, kMemory) > limits.memory->quantity();
+}
+
 Bytes Size::thresholdOf(std::string_view resource) const {
   if (resource == kMemory) return kubelet.evictionMemory.value_or(Bytes{});
   if (resource != kStorage || !limits.disk) return {};

@@ -108,8 +108,11 @@ Result<Value> Client::patch(const std::string& path, const Json& patch) {
   return write("PATCH", path, "merge-patch+json", patch);
 }
 
-Result<Value> Client::setFields(const std::string& path, const std::string& uid, const Json& fields) {
-  Json steps = Json::array({{{"op", "replace"}, {"path", "/metadata/uid"}, {"value", uid}}});
+Result<Value> Client::setFields(const std::string& path, const Preconditions& preconditions, const Json& fields) {
+  Json steps = Json::array({{{"op", "replace"}, {"path", "/metadata/uid"}, {"value", preconditions.uid}}});
+  if (const std::string& version = preconditions.resourceVersion; !version.empty()) {
+    steps.push_back({{"op", "replace"}, {"path", "/metadata/resourceVersion"}, {"value", version}});
+  }
   for (const auto& [pointer, value] : fields.get_ref<const Json::object_t&>()) {
     steps.push_back({{"op", "add"}, {"path", pointer}, {"value", value}});
     if (value.is_null()) steps.push_back({{"op", "remove"}, {"path", pointer}});

@@ -32,9 +32,10 @@ bool readsObjects(const std::string& bytes) {
     std::ignore = api::decodeBinding(document.root);
     std::ignore = runtime::decodeContainer(document.root);
     const api::Profile profile = api::decodeProfile(document.root);
-    const Value stored(Json{{"spec", api::encodeAssignment({.size = profile.spec.size})}});
-    const bool isResolved = profile.problems.empty() && profile.spec.total.empty();
-    return !isResolved || api::decodeBinding(stored).assignment.size == profile.spec.size;
+    const api::Settings settings = api::settingsOf(profile.spec.fields);
+    const Value stored(Json{{"spec", api::encodeAssignment({.size = settings.size})}});
+    const bool isResolved = profile.problems.empty() && settings.total.empty();
+    return !isResolved || api::decodeBinding(stored).assignment.size == settings.size;
   });
 }
 

@@ -7,141 +7,34 @@ namespace {
 
 constexpr Calls::To kApi = Calls::To::ApiServer;
 
-void noteWaivers(Model& model, const api::Assignment& assignment) {
-  Machine& machine = model.machines.at(assignment.nodeName);
-  machine.overcommitted |= assignment.shrinkPolicy == api::ShrinkPolicy::Force;
-  machine.overridesCpu |= assignment.size.capacity.contains(api::kCpu);
-}
-
-void putFinalizer(api::Meta& meta, bool present) {
-  meta.finalizers.assign(present ? 1 : 0, std::string(api::kFinalizer));
-}
-
 }  // namespace
 
-ApiClient::ApiClient(Model& model, Calls& calls, const std::function<void(const std::string&)>& wake)
-    : model_(model),
+ApiClient::ApiClient(Model& model, Calls& calls, const controller::Enqueue& enqueue)
+    : profiles(model, model.profiles, calls, [this](const auto&, const auto*, const auto*) { triggers.onProfile(); }),
+      bindings(model, model.bindings, calls,
+               [this](const auto&, const auto* before, const auto* after) { triggers.onBinding(before, after); }),
+      journals(model, model.journals, calls, [](const auto&, const auto*, const auto*) {}),
+      triggers(bindings, enqueue),
+      model_(model),
       calls_(calls),
-      profiles_(model.profiles, [wake](const auto&, const auto*, const auto*) { wake(""); }),
-      bindings_(model.bindings, [wake](const std::string& name, const auto* before,
-                                       const auto* after) { wake(plan::needsALook(before, after) ? name : ""); }),
-      nodes_(model.nodes, [wake](const std::string& name, const api::Node* before, const api::Node* after) {
-        if (before == nullptr || after == nullptr || before->state != after->state) {
-          wake(api::bindingName(kClusterId, name));
-        }
+      nodes_(model.nodes, [this](const std::string& name, const api::Node* before, const api::Node* after) {
+        if (before == nullptr || after == nullptr || before->state != after->state) triggers.onNode(kClusterId, name);
       }) {
-  profiles_.list();
-  bindings_.list();
+  profiles.cache.list();
+  bindings.cache.list();
   nodes_.list();
 }
 
 void ApiClient::deliver(Dice& dice, bool everything) {
   const auto some = [&] { return everything ? SIZE_MAX : dice.among<std::size_t>({0, 1, 3, SIZE_MAX}); };
   if (!model_.apiServerAnswers()) return;
-  profiles_.deliver(some());
-  bindings_.deliver(some());
+  profiles.cache.deliver(some());
+  bindings.cache.deliver(some());
   nodes_.deliver(some());
 }
 
-bool ApiClient::isUpToDate() const { return profiles_.isUpToDate() && bindings_.isUpToDate() && nodes_.isUpToDate(); }
-
-template <class T>
-Result<std::shared_ptr<const T>> ApiClient::update(Table<T>& table, LaggingCache<T>& cache, const T& seen,
-                                                   Precondition precondition, const std::string& what,
-                                                   const auto& change) {
-  const std::string& name = seen.meta.name;
-  auto written =
-      TRY(calls_.write(kApi, "action: update an object", name + ": " + what, [&]() -> Result<std::shared_ptr<const T>> {
-        const auto stored = table.find(name);
-        const bool isSame =
-            stored && stored->meta.uid == seen.meta.uid &&
-            (precondition == Precondition::Uid || stored->meta.resourceVersion == seen.meta.resourceVersion);
-        if (!isSame) return fail(ErrorKind::Conflict, "it has changed");
-        T object = *stored;
-        change(object);
-        return save(table, std::move(object));
-      }));
-  cache.remember(name);
-  return written;
-}
-
-Result<> ApiClient::refreshBinding(const std::string& name) {
-  TRY(calls_.read(kApi));
-  if (model_.bindings.find(name)) bindings_.remember(name);
-  return {};
-}
-
-Result<> ApiClient::create(const std::string& name, const api::Assignment& assignment) {
-  TRY(calls_.write(kApi, "action: create a binding", fmt::format("{}: created with {}", name, assignment.size.text()),
-                   [&]() -> Result<> {
-                     if (model_.bindings.find(name)) return fail(ErrorKind::Conflict, "it exists");
-                     api::Binding binding{.meta = {name, fmt::format("binding-{}", ++model_.serial), "", 1},
-                                          .assignment = assignment};
-                     putFinalizer(binding.meta, true);
-                     noteWaivers(model_, assignment);
-                     save(model_.bindings, std::move(binding));
-                     return {};
-                   }));
-  bindings_.remember(name);
-  return {};
-}
-
-Result<> ApiClient::assign(const api::Binding& binding, const api::Assignment& assignment) {
-  const std::string what = fmt::format("assigned {} by {}", assignment.size.text(), quote(assignment.profile));
-  TRY(update(model_.bindings, bindings_, binding, Precondition::Uid, what, [&](api::Binding& stored) {
-    noteWaivers(model_, assignment);
-    stored.meta.generation += std::exchange(stored.assignment, assignment) == assignment ? 0 : 1;
-  }));
-  return {};
-}
-
-Result<> ApiClient::remove(const api::Binding& binding) {
-  TRY(update(model_.bindings, bindings_, binding, Precondition::Uid, "deleted", [](api::Binding& stored) {
-    stored.meta.generation += std::exchange(stored.meta.deletedAt, WallTime()) ? 0 : 1;
-  }));
-  return {};
-}
-
-Result<> ApiClient::writeStatus(const api::Profile& profile, const plan::Summary& summary) {
-  const std::string what(api::nameOf(summary.condition.reason));
-  TRY(update(model_.profiles, profiles_, profile, Precondition::Uid, what, [&](api::Profile& stored) {
-    stored.conditions = {profile.meta.generation, summary.condition};
-    stored.nodes = summary.nodes;
-    model_.reached.insert("reason: " + what);
-  }));
-  return {};
-}
-
-Result<> ApiClient::writeStatus(const api::Binding& binding, const api::BindingStatus& status,
-                                const api::Condition& condition) {
-  const std::string what = fmt::format("{}: {}", api::nameOf(condition.reason), condition.message);
-  TRY(update(model_.bindings, bindings_, binding, Precondition::Uid, what, [&](api::Binding& stored) {
-    stored.conditions = {binding.meta.generation, condition};
-    stored.status = status;
-    model_.reached.insert(fmt::format("reason: {}", api::nameOf(condition.reason)));
-    checkReportedReady(model_, stored);
-  }));
-  return {};
-}
-
-Result<controller::ProfilePointer> ApiClient::setFinalizer(const api::Profile& profile, bool present) {
-  return update(model_.profiles, profiles_, profile, Precondition::Version, present ? "finalizer on" : "finalizer off",
-                [present](api::Profile& stored) { putFinalizer(stored.meta, present); });
-}
-
-Result<controller::BindingPointer> ApiClient::setFinalizer(const api::Binding& binding, bool present) {
-  const auto change = [present](api::Binding& stored) { putFinalizer(stored.meta, present); };
-  return update(model_.bindings, bindings_, binding, Precondition::Version, present ? "finalizer on" : "finalizer off",
-                change);
-}
-
-Result<controller::BindingPointer> ApiClient::writeOriginals(const api::Binding& binding,
-                                                             const std::vector<api::Originals>& originals) {
-  return update(model_.bindings, bindings_, binding, Precondition::Version, "originals stored",
-                [&](api::Binding& stored) {
-                  stored.originals = originals;
-                  ++stored.meta.generation;
-                });
+bool ApiClient::isUpToDate() const {
+  return profiles.cache.isUpToDate() && bindings.cache.isUpToDate() && nodes_.isUpToDate();
 }
 
 Result<> ApiClient::refresh(const std::string& nodeName) {

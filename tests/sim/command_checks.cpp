@@ -10,18 +10,15 @@ std::optional<api::ProfileSpec> specIn(const Specs& specs, const std::string& na
 }
 
 bool anyHasTotal(const Specs& specs, auto resource) {
-  return std::ranges::any_of(specs,
-                             [resource](const auto& named) { return (named.second.total.*resource).has_value(); });
+  return std::ranges::any_of(
+      specs, [resource](const auto& named) { return (api::totalOf(named.second.fields).*resource).has_value(); });
 }
 
 api::Size wishedFor(const Wish& wish, api::Size size) {
   size.limits = wish.given.limits.orElse(size.limits);
   if (size.limits.memory) size.limits.swap = size.limits.swap.value_or(api::Bytes{});
   for (const auto& [resource, amount] : wish.given.capacity) size.capacity[resource] = amount;
-  if (wish.removesMemory) {
-    size.limits.memory = size.limits.swap = size.kubelet.evictionMemory = std::nullopt;
-    size.reserved.erase("memory");
-  }
+  if (wish.removesMemory) size.limits.memory.reset();
   return size;
 }
 
@@ -42,7 +39,15 @@ api::Size expectedSize(const Wish& wish, const api::Size& had, const api::Size& 
     wanted.limits.swap = got.limits.memory ? wanted.limits.swap.value_or(api::Bytes{}) : got.limits.swap;
   }
   if (wanted.limits.cpus && got.limits.cpus) wanted.limits.cpus = got.limits.cpus;
-  if (getsMemory && !wanted.kubelet.evictionMemory) wanted.kubelet.evictionMemory = got.kubelet.evictionMemory;
+  // The threshold comes and goes with the memory, and these have no meaning without it.
+  if (getsMemory || wish.removesMemory || wanted.limits.memory != had.limits.memory) {
+    wanted.kubelet.evictionMemory = got.kubelet.evictionMemory;
+    wanted.kubelet.autoEviction = got.kubelet.autoEviction;
+  }
+  if (had.limits.memory && !wanted.limits.memory) {
+    wanted.limits.swap.reset();
+    wanted.reserved.erase("memory");
+  }
   return wanted;
 }
 
@@ -51,18 +56,19 @@ void checkProfilesKept(const Wish& wish, const Specs& before, const Specs& after
     require(after.contains(name), "set has deleted profile {}", name);
     const api::ProfileSpec& now = after.at(name);
     require(name.starts_with("set-") || now == spec, "set has changed profile {}, which is not its own", name);
-    require(wish.totals.contains("cpu") || now.total.cpu == spec.total.cpu, "set has changed the total of {}", name);
-    require(wish.totals.contains("memory") || now.total.memory == spec.total.memory, "set has changed the total of {}",
-            name);
+    const api::Total had = api::totalOf(spec.fields);
+    const api::Total has = api::totalOf(now.fields);
+    require(wish.totals.contains("cpu") || has.cpu == had.cpu, "set has changed the total of {}", name);
+    require(wish.totals.contains("memory") || has.memory == had.memory, "set has changed the total of {}", name);
   }
 }
 
 }  // namespace
 
-Specs specsOf(const Model& model) {
+Specs specsOf(const plan::Snapshot<api::Profile>& profiles) {
   Specs specs;
-  for (const auto& [name, profile] : model.profiles.objects) {
-    if (!profile->meta.deletedAt) specs[name] = profile->spec;
+  for (const auto& profile : profiles) {
+    if (!profile->meta.deletedAt) specs[profile->meta.name] = profile->spec;
   }
   return specs;
 }
@@ -82,16 +88,28 @@ void checkSet(const Model& model, const Wish& wish, const Declared& before, cons
   }
 }
 
-void checkUndo(const Model& model, const Specs& foundByLast, const std::set<std::string>& writtenByLast,
-               const Specs& beforeUndo) {
-  const Specs after = specsOf(model);
-  std::set<std::string> names = writtenByLast;
-  for (const auto& [name, spec] : beforeUndo) names.insert(name);
-  for (const std::string& name : names) {
-    const Specs& wanted = writtenByLast.contains(name) ? foundByLast : beforeUndo;
-    model.reached.emplace("check: undo takes back the last command alone");
-    require(specIn(after, name) == specIn(wanted, name), "undo leaves profile {} wrong", name);
+Step Step::between(const Specs& before, const Specs& after) {
+  Step step{.before = before, .after = after};
+  for (const Specs* specs : {&before, &after}) {
+    for (const auto& [name, spec] : *specs) {
+      if (specIn(before, name) != specIn(after, name)) step.names.insert(name);
+    }
   }
+  return step;
+}
+
+bool Step::canBeTakenFrom(const Specs& specs) const {
+  return std::ranges::all_of(names, [&](const std::string& name) {
+    return specIn(specs, name) == specIn(before, name) || specIn(specs, name) == specIn(after, name);
+  });
+}
+
+Specs Step::takenFrom(Specs specs) const {
+  for (const std::string& name : names) {
+    specs.erase(name);
+    if (after.contains(name)) specs[name] = after.at(name);
+  }
+  return specs;
 }
 
 }  // namespace nodefit::sim

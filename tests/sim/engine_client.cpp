@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "invariants.h"
-#include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/node/kubelet_start.h"
 
 namespace nodefit::sim {
 namespace {

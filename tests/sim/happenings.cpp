@@ -87,12 +87,14 @@ void editProfile(Model& model, Dice& dice) {
     spec = stored->spec;
     spec.suspend = !spec.suspend;
   }
-  model.tell(fmt::format(
-      "profile {} gets {}{}{}{}, priority {}, for {}", name, spec.text(), spec.suspend ? ", suspended" : "",
-      spec.shrinkPolicy == api::ShrinkPolicy::Force ? ", Force" : "", syncText(spec.size.kubelet), spec.priority,
-      spec.nodeSelector.requirements.empty() ? "all" : spec.nodeSelector.requirements[0].values[0]));
+  const api::Settings settings = api::settingsOf(spec.fields);
+  model.tell(fmt::format("profile {} gets {}{}{}{}{}, priority {}, for {}", name, spec.text(),
+                         spec.merges() ? ", Merge" : "", spec.suspend ? ", suspended" : "",
+                         settings.shrinkPolicy == api::ShrinkPolicy::Force ? ", Force" : "",
+                         syncText(settings.size.kubelet), spec.priority,
+                         spec.nodeSelector.requirements.empty() ? "all" : spec.nodeSelector.requirements[0].values[0]));
   for (auto& [machineName, machine] : model.machines) machine.restoredByHand = false;
-  model.storeProfile(name, std::move(spec));
+  model.storeProfile(name, spec);
 }
 
 void deleteProfile(Model& model, Dice& dice) {
@@ -196,10 +198,10 @@ void deleteBinding(Model& model, Dice& dice) {
   markDeleted(model.bindings, *stored);
 }
 
-void addLimits(api::ProfileSpec& spec, Dice& dice) {
-  api::Limits& limits = spec.size.limits;
+void addLimits(api::Settings& settings, Dice& dice) {
+  api::Limits& limits = settings.size.limits;
   if (dice.oneIn(8)) {
-    spec.total.cpu = dice.oneIn(2) ? api::Budget<api::MilliCpu>{{3000}} : api::Budget<api::MilliCpu>{.percent = 75};
+    settings.total.cpu = dice.oneIn(2) ? api::Budget<api::MilliCpu>{{3000}} : api::Budget<api::MilliCpu>{.percent = 75};
   } else if (!dice.oneIn(3)) {
     limits.cpu = api::MilliCpu{dice.among({10, 300, 500, 500, 1000, 1000, 1500, 3000, 9000})};
   }
@@ -209,11 +211,37 @@ void addLimits(api::ProfileSpec& spec, Dice& dice) {
   if (limits.memory && dice.oneIn(5)) limits.swap = api::mebibytes(1024);
   if (dice.oneIn(5)) limits.pids = api::Processes{dice.among({20, 4096, 4096})};
   if (dice.oneIn(5)) {
-    spec.pinning = dice.oneIn(4)
-                       ? api::CpuPinning{.pool = api::CpuSet::firstN(3)}
-                       : api::CpuPinning{.pool = api::CpuSet::parse(dice.among({"0-3", "0-1", "2-3"})).value(),
-                                         .cpusPerNode = dice.among({1, 1, 2})};
+    settings.pinning = dice.oneIn(4)
+                           ? api::CpuPinning{.pool = api::CpuSet::firstN(3)}
+                           : api::CpuPinning{.pool = api::CpuSet::parse(dice.among({"0-3", "0-1", "2-3"})).value(),
+                                             .cpusPerNode = dice.among({1, 1, 2})};
   }
+}
+
+api::Settings randomSettings(Dice& dice) {
+  api::Settings settings;
+  addLimits(settings, dice);
+  api::Size& size = settings.size;
+  size.kubelet.sync = !dice.oneIn(5);
+  size.kubelet.mayRestartNode = size.kubelet.sync && dice.oneIn(3);
+  if (size.kubelet.sync && dice.oneIn(size.kubelet.mayRestartNode ? 3 : 40)) {
+    size.limits.disk = api::mebibytes(dice.among({512, 2048, 4096}));
+  }
+  if (size.kubelet.sync && dice.oneIn(8)) size.limits.bandwidth = api::BitRate{dice.among({10'000'000, 50'000'000})};
+  size.podsSeeNode = size.kubelet.sync && dice.oneIn(5);
+  if (size.limits.memory && dice.oneIn(3)) size.reserved["memory"] = api::mebibytes(256).quantity();
+  if (size.limits.memory && size.kubelet.sync && dice.oneIn(5)) size.kubelet.evictionMemory = api::mebibytes(100);
+  size.kubelet.autoEviction = size.kubelet.sync && !size.kubelet.evictionMemory && dice.oneIn(6);
+  if (dice.oneIn(3)) size.capacity[kGpu] = api::Quantity::ofUnits(2);
+  if (settings.total.cpu && dice.oneIn(10)) settings.total.cpu = {.amount = {15}};
+  settings.total.isCeiling = !settings.total.empty() && dice.oneIn(2);
+  if (dice.oneIn(8)) size.labels["tier"] = anyTier(dice);
+  if (dice.oneIn(10)) size.taints.push_back({"own", "x", dice.among({"NoSchedule", "NoExecute"})});
+  if (dice.oneIn(10)) size.capacity["pods"] = api::Quantity::ofUnits(2);
+  if (dice.oneIn(40)) size.capacity["cpu"] = api::Quantity::ofUnits(64);
+  if (dice.oneIn(8)) settings.shrinkPolicy = api::ShrinkPolicy::Force;
+  if (dice.oneIn(8)) settings.deletionPolicy = api::DeletionPolicy::Orphan;
+  return settings;
 }
 
 }  // namespace
@@ -241,28 +269,14 @@ void buildCluster(Model& model, Dice& dice) {
 }
 
 api::ProfileSpec randomSpec(Dice& dice) {
-  api::ProfileSpec spec{.priority = dice.among({0, 0, 1})};
+  api::ProfileSpec spec{.priority = dice.among({0, 0, 1}), .fields = api::fieldsOf(randomSettings(dice))};
   if (dice.oneIn(2)) spec.nodeSelector.requirements.push_back({"tier", api::Selector::Operator::In, {anyTier(dice)}});
-  addLimits(spec, dice);
-  api::Size& size = spec.size;
-  size.kubelet.sync = !dice.oneIn(5);
-  size.kubelet.mayRestartNode = size.kubelet.sync && dice.oneIn(3);
-  if (size.kubelet.sync && dice.oneIn(size.kubelet.mayRestartNode ? 3 : 40)) {
-    size.limits.disk = api::mebibytes(dice.among({512, 2048, 4096}));
-  }
-  if (size.kubelet.sync && dice.oneIn(8)) size.limits.bandwidth = api::BitRate{dice.among({10'000'000, 50'000'000})};
-  size.podsSeeNode = size.kubelet.sync && dice.oneIn(5);
-  if (size.limits.memory && dice.oneIn(3)) size.reserved["memory"] = api::mebibytes(256).quantity();
-  if (size.limits.memory && size.kubelet.sync && dice.oneIn(5)) size.kubelet.evictionMemory = api::mebibytes(100);
-  if (dice.oneIn(3)) size.capacity[kGpu] = api::Quantity::ofUnits(2);
-  if (spec.total.cpu && dice.oneIn(10)) spec.total.cpu = {.amount = {15}};
-  spec.total.isCeiling = !spec.total.empty() && dice.oneIn(2);
-  if (dice.oneIn(8)) size.labels["tier"] = anyTier(dice);
-  if (dice.oneIn(10)) size.taints.push_back({"own", "x", dice.among({"NoSchedule", "NoExecute"})});
-  if (dice.oneIn(10)) size.capacity["pods"] = api::Quantity::ofUnits(2);
-  if (dice.oneIn(40)) size.capacity["cpu"] = api::Quantity::ofUnits(64);
-  if (dice.oneIn(8)) spec.shrinkPolicy = api::ShrinkPolicy::Force;
-  if (dice.oneIn(8)) spec.deletionPolicy = api::DeletionPolicy::Orphan;
+  if (!dice.oneIn(3)) return spec;
+  spec.mergePolicy = api::MergePolicy::Merge;
+  const std::string hidden = dice.among({"limits.cpu", "limits.pids", "capacity", "cpuPinning", "labels.tier"});
+  const auto isHidden = [&hidden](const auto& field) { return api::path::covers(hidden, field.first); };
+  if (dice.oneIn(2) && std::ranges::none_of(spec.fields, isHidden) && !spec.fields.contains("total.cpu"))
+    spec.unset.insert(hidden);
   return spec;
 }
 

@@ -4,7 +4,8 @@
 
 #include "happenings.h"
 #include "invariants.h"
-#include "nodefit/plan/node_state.h"
+#include "nodefit/plan/edit/apply.h"
+#include "nodefit/plan/node/node_state.h"
 #include "reconcile/forecast.h"
 #include "user.h"
 
@@ -55,14 +56,14 @@ class History : public Simulation {
   void checkStatus() {
     if (!model.apiServerAnswers() || model.clusterIsOut) return;
     Bystander command(model);
-    ApiClient client(model, command.calls, [](const std::string& /*name*/) {});
-    const controller::Environment environment{kClusterId, client, client, command.engine};
+    const controller::Environment& environment = command.environment;
     for (const auto& [name, desired] :
-         plan::decide(controller::observeFleet(environment, client.profiles())).bindings) {
+         plan::decide(controller::observeFleet(environment, environment.profiles.all())).bindings) {
       if (!desired.node || !desired.existing) continue;
       const auto container = command.engine.containerOf(desired.node->name);
       const auto seen = controller::observeForReport(*desired.node, *container, desired.existing.get());
-      const plan::NodeState state = plan::stateOf(&desired, seen, model.wallTime());
+      const api::Condition condition = controller::presentCondition(environment, desired, command.process);
+      const plan::NodeState state = plan::stateOf(&desired, condition, seen, model.wallTime());
       if (state.ready && !state.needsAttention) checkStatusTick(model, model.machines.at(desired.node->name));
     }
   }
@@ -75,7 +76,7 @@ class History : public Simulation {
     restoreByHand(model, machine);
     if (!model.apiServerAnswers()) return;
     api::ProfileSpec spec = randomSpec(dice);
-    spec.shrinkPolicy = api::ShrinkPolicy::Safe;
+    spec.fields[api::path::kShrinkPolicy] = "Safe";
     model.tell("with no operator, profile p gets " + spec.text());
     model.storeProfile("p", spec);
     machine.restoredByHand = wasSized && machine.record.empty();
@@ -93,11 +94,11 @@ class History : public Simulation {
 
   void checkPlanForetellsApply() {
     api::ProfileSpec spec = randomSpec(dice);
-    spec.shrinkPolicy = api::ShrinkPolicy::Safe;
+    spec.fields[api::path::kShrinkPolicy] = "Safe";
     model.tell("-- profile z is planned and applied, with " + spec.text());
     for (auto& [name, machine] : model.machines) machine.restoredByHand = false;
     const controller::Environment& environment = process->environment();
-    plan::Snapshot<api::Profile> profiles = environment.store.profiles();
+    plan::Snapshot<api::Profile> profiles = environment.profiles.all();
     profiles.push_back(std::make_shared<const api::Profile>(api::Meta{"z"}, spec));
     std::map<std::string, api::Condition> foretold;
     controller::Memories foreseen;
@@ -106,8 +107,10 @@ class History : public Simulation {
       const Machine& machine = model.machines.at(desired.assignment.nodeName);
       const bool isLeftAlone = api::isReady(desired.condition().reason);
       if (isLeftAlone) untouched[machine.name] = {machine.limits, machine.restarts};
-      const bool isPlain = desired.assignment.profile == "z" && desired.node && !desired.release && !desired.finalSize;
-      if (!isPlain || desired.assignment.refusal) continue;
+      const bool isPlain =
+          desired.assignment.profiles().contains("z") && desired.node && !desired.release && !desired.finalSize;
+      const bool isSafe = desired.assignment.shrinkPolicy == api::ShrinkPolicy::Safe;
+      if (!isPlain || !isSafe || desired.assignment.refusal) continue;
       const controller::Forecast forecast = controller::forecast(environment, desired, *process);
       foreseen[name] = forecast.memory;
       foretold[name] = forecast.condition;
@@ -167,6 +170,12 @@ class History : public Simulation {
     }
   }
 
+  /// As `nodefit export` prints them.
+  [[nodiscard]] std::vector<Value> exportedProfiles() const {
+    const controller::Environment& environment = process->environment();
+    return plan::exportOf({kClusterId, controller::observeFleet(environment, environment.profiles.all())}).profiles;
+  }
+
   [[nodiscard]] Model freshApply() const {
     Simulation fresh(0);
     fresh.model = {.now = model.now,
@@ -178,7 +187,10 @@ class History : public Simulation {
       fresh.model.createContainer(machine);
       fresh.model.registerNode(machine, model.nodes.find(name)->state.labels.at("tier"));
     }
-    for (const auto& [name, profile] : model.profiles.objects) fresh.model.storeProfile(name, profile->spec);
+    for (const Value& object : exportedProfiles()) {
+      const api::Profile profile = api::decodeProfile(object);
+      fresh.model.storeProfile(profile.meta.name, profile.spec);
+    }
     fresh.settle();
     return fresh.model;
   }

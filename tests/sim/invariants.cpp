@@ -2,12 +2,19 @@
 
 #include <algorithm>
 
-#include "nodefit/plan/oom_score.h"
+#include "nodefit/plan/node/oom_score.h"
 
 namespace nodefit::sim {
 namespace {
 
 void reach(const Model& model, std::string_view check) { model.reached.insert(fmt::format("check: {}", check)); }
+
+/// The memory threshold of a kubelet that is synced, where the size names none.
+api::Bytes usualThreshold(const Machine& machine, const api::Size& size) {
+  const api::Bytes own = machine.config.hardMemory.of({});
+  const bool getsOne = own.value == 0 && size.kubelet.autoEviction && machine.restart != api::Restart::Never;
+  return getsOne ? api::mebibytes(100) : own;
+}
 
 bool requestsFit(const Machine& machine, const api::Size& size) {
   return std::ranges::all_of(machine.requests(), [&](const auto& request) {
@@ -16,9 +23,8 @@ bool requestsFit(const Machine& machine, const api::Size& size) {
     capacity.emplace(api::kCpu, api::wholeCpus(kHostCpus).quantity());
     capacity.emplace(api::kMemory, kHostMemory.quantity());
     if (!capacity.contains(resource)) return !api::isExtendedResource(resource);
-    const api::Bytes eviction = resource == api::kMemory
-                                    ? size.kubelet.evictionMemory.value_or(machine.config.hardMemory.of({}))
-                                    : api::Bytes{};
+    const api::Bytes eviction =
+        resource == api::kMemory ? size.kubelet.evictionMemory.value_or(usualThreshold(machine, size)) : api::Bytes{};
     return requested + api::amountOf(size.reserved, resource) + eviction.quantity() <= capacity.at(resource);
   });
 }
@@ -102,14 +108,14 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   check(keepsMetric || machine.kubelet.memory == machine.files.memory, "its kubelet's metrics are");
   check(machine.shown.podView == size.podsSeeNode, "its pods' view is");
   check(machine.shown.podViewCpu == (size.podsSeeNode ? size.limits.cpu : std::nullopt), "its pods' CPUs are");
-  const api::Bytes ownThreshold = synced ? machine.config.hardMemory.of({}) : api::Bytes{};
+  const api::Bytes ownThreshold = synced ? usualThreshold(machine, size) : api::Bytes{};
   for (const auto& [resource, capacity] : size.advertisedCapacity()) {
     const api::Quantity allocatable = allocatableOf(size, resource, ownThreshold);
     check(node->shown(api::NodeResource::allocatable(resource)) == allocatable, "its allocatable " + resource + " is");
   }
   check(node->shown(api::NodeResource::capacity(kGpu)).has_value() == size.capacity.contains(kGpu), "its GPUs are");
   const api::Node::Labelling& labelling = node->state.labelling;
-  check(labelling.taints == size.taints, "its taints are");
+  check(std::ranges::is_permutation(labelling.taints, size.taints), "its taints are");
   check(size.labels.empty() ? labelling.replaced.labels.empty() : labelling.labels.at("tier") == size.labels.at("tier"),
         "its labels are");
 }
@@ -213,8 +219,9 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
 
   if (!lowered.cpu || !std::exchange(machine.restoredByHand, false)) return;
   const auto mayWantIt = [&](const auto& entry) {
-    const api::ProfileSpec& spec = entry.second->spec;
-    return spec.size.limits.cpu == lowered.cpu || spec.total.cpu || spec.pinning || spec.suspend;
+    const api::Settings settings = api::settingsOf(entry.second->spec.fields);
+    return settings.size.limits.cpu == lowered.cpu || settings.total.cpu || settings.pinning ||
+           entry.second->spec.suspend;
   };
   const bool isOrphan = binding && !model.profiles.find(binding->assignment.profile);
   const bool isOriginal = lowered.cpu == machine.created.cpu || lowered.cpu == kOutsideCpu;
@@ -297,12 +304,14 @@ void checkAtRest(const Model& model) {
     if (!api::isReady(profile->conditions.ready.reason)) continue;
     std::int64_t cpu = 0;
     for (const auto& [bindingName, binding] : model.bindings.objects) {
-      if (binding->assignment.profile != name) continue;
+      const StringMap sources = binding->assignment.sourceOfEachField();
+      if (!binding->assignment.profiles().contains(name)) continue;
       require(api::isReady(binding->currentCondition().reason), "profile {} is Ready, and {} is not", name,
               bindingName);
-      cpu += binding->assignment.size.limits.cpu.value_or(api::MilliCpu{}).value;
+      const bool isShare = sources.contains("limits.cpu") && sources.at("limits.cpu") == name;
+      if (isShare) cpu += binding->assignment.size.limits.cpu.value_or(api::MilliCpu{}).value;
     }
-    const auto& budget = profile->spec.total.cpu;
+    const auto budget = api::totalOf(profile->spec.fields).cpu;
     require(!budget || cpu <= budget->on(api::wholeCpus(kHostCpus)).value, "profile {} is over its total", name);
   }
 }
@@ -311,7 +320,8 @@ void checkSameAs(const Model& model, const Model& fresh) {
   const auto isContested = [](const Model& one) {
     return std::ranges::any_of(one.bindings.objects, [](const auto& entry) {
       const api::Binding& binding = *entry.second;
-      return !api::isReady(binding.currentCondition().reason) || binding.assignment.profile.empty();
+      return !api::isReady(binding.currentCondition().reason) || binding.assignment.profile.empty() ||
+             !binding.assignment.orphaned.empty();
     });
   };
   for (const auto& [name, machine] : model.machines) {
@@ -322,10 +332,13 @@ void checkSameAs(const Model& model, const Model& fresh) {
     if (!wanted || !found || !api::isReady(wanted->currentCondition().reason)) continue;
     if (machine.kubeletHasDied && found->currentCondition().reason == api::Reason::NodeStarved) continue;
     // Who gets the last slice, and whether a node under a total can grow, depends on the nodes that are stuck.
-    const api::ProfileSpec& spec = fresh.profiles.find(wanted->assignment.profile)->spec;
-    const bool hasCeiling = std::ranges::any_of(model.profiles.objects,
-                                                [](const auto& entry) { return entry.second->spec.total.isCeiling; });
-    if ((spec.pinning || !spec.total.empty() || hasCeiling) && (isContested(model) || isContested(fresh))) continue;
+    const auto sharesWithOthers = [&wanted](const auto& entry) {
+      const api::Settings settings = api::settingsOf(entry.second->spec.fields);
+      const bool isItsProfile = wanted->assignment.profiles().contains(entry.first);
+      return settings.total.isCeiling || (isItsProfile && (settings.pinning || !settings.total.empty()));
+    };
+    if (std::ranges::any_of(model.profiles.objects, sharesWithOthers) && (isContested(model) || isContested(fresh)))
+      continue;
     reach(model, "the end is that of a fresh apply");
     require(api::isReady(found->currentCondition().reason), "a fresh apply sizes {}, but here: {}", name,
             found->currentCondition().message);

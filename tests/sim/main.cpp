@@ -34,12 +34,13 @@ std::map<std::string, std::int64_t> thingsToReach() {
   for (int reason = 0; reason <= std::to_underlying(api::Reason::Waiting); ++reason) {
     add("reason", {api::nameOf(static_cast<api::Reason>(reason))});
   }
-  add("action", {"abandon a trial", "create a binding", "label a Node", "leave a Node marked", "record a trial",
-                 "remove the taint", "resize", "resize a kubelet live", "restart a kubelet", "update an object",
-                 "write a Node", "write the record"});
+  add("action", {"abandon a trial", "create an object", "delete an object", "force a shrink", "label a Node",
+                 "leave a Node marked", "record a trial", "remove the taint", "resize", "resize a kubelet live",
+                 "restart a kubelet", "update an object", "write a Node", "write the record"});
   add("fault", {"a command is killed", "a write is ignored", "reconciles overlap", "the process dies"});
   add("check", {"a disk is allowed and has room", "a node has its size", "a refused node has its previous size",
-                "a restart is needed and allowed", "a safe shrink leaves room", "a tick of restored is true",
+                "a restart is needed and allowed", "an interrupted command is finished",
+                "redo takes back the last undo", "a safe shrink leaves room", "a tick of restored is true",
                 "a tick of status is true", "a trial is recorded first", "no more is advertised than there is",
                 "originals are stored first", "plan foretells apply", "pods fit at rest",
                 "set changes only what it is asked to", "slices are disjoint", "undo takes back the last command alone",

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "nodefit/plan/kubelet_start.h"
+#include "nodefit/plan/node/kubelet_start.h"
 
 namespace nodefit::sim {
 namespace {
@@ -157,10 +157,11 @@ controller::NodePointer Model::writeStatus(api::Node node) {
   return nodes.put(name, std::move(node));
 }
 
-void Model::storeProfile(const std::string& name, api::ProfileSpec spec) {
+void Model::storeProfile(const std::string& name, const api::ProfileSpec& spec) {
   const controller::ProfilePointer stored = profiles.find(name);
   api::Profile profile = stored ? *stored : api::Profile{.meta = {name, fmt::format("profile-{}", ++serial)}};
-  profile.spec = std::move(spec);
+  profile.spec = spec;
+  profile.object = api::encodeProfile(name, spec, profile.object["metadata"]["labels"].textMap());
   ++profile.meta.generation;
   save(profiles, std::move(profile));
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "nodefit/plan/edit/journal.h"
 #include "reconcile/environment.h"
 
 /// A model of one cluster on one engine: an API server, containers, kubelets and a clock. What they do follows what
@@ -73,7 +74,7 @@ struct Table {
   }
 };
 
-/// Stores a profile or a binding as the API server does: one that is being deleted goes with its last finalizer.
+/// Stores an object as the API server does: one that is being deleted goes with its last finalizer.
 template <class T>
 std::shared_ptr<const T> save(Table<T>& table, T object) {
   const std::string name = object.meta.name;
@@ -148,6 +149,7 @@ struct Model {
   bool clusterIsOut = false;  ///< Of nodefit's reach. Its kubelets and its scheduler go on.
   Table<api::Profile> profiles;
   Table<api::Binding> bindings;
+  Table<plan::Journal> journals;
   Table<api::Node> nodes;
   std::map<std::string, Machine> machines;
   std::vector<std::string> engineEvents;  ///< The names of machines.
@@ -177,7 +179,7 @@ struct Model {
   void reportStatus(Machine& machine);
   /// Stores a Node's status, as the admission policy rewrites it.
   controller::NodePointer writeStatus(api::Node node);
-  void storeProfile(const std::string& name, api::ProfileSpec spec);
+  void storeProfile(const std::string& name, const api::ProfileSpec& spec);
 };
 
 }  // namespace nodefit::sim

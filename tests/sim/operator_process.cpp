@@ -7,14 +7,10 @@
 namespace nodefit::sim {
 
 OperatorProcess::OperatorProcess(Model& model, Calls& calls, Dice& dice)
-    : ModelProcess(model),
-      dice_(dice),
-      client_(model, calls, [this](const std::string& name) { wake(name); }),
-      engines_(model, calls, this) {
+    : ModelProcess(model), dice_(dice), client_(model, calls, enqueue_), engines_(model, calls, this) {
   model.engineEvents.clear();
+  client_.triggers.onAnything();
 }
-
-void OperatorProcess::wake(const std::string& bindingName) { ready_.insert({"", bindingName}); }
 
 bool OperatorProcess::holdsLease() const {
   if (model_.apiServerAnswers()) lastRenewal_ = model_.now;
@@ -24,8 +20,7 @@ bool OperatorProcess::holdsLease() const {
 void OperatorProcess::setClusterOut(bool out) {
   if (std::exchange(client_.clusterIsOut, out) == out) return;
   if (out && !clusterOutSince_) clusterOutSince_ = model_.now;
-  for (const auto& binding : client_.bindings()) wake(binding->meta.name);
-  wake("");
+  client_.triggers.onAnything();
 }
 
 void OperatorProcess::concluded(const api::Binding& binding, const plan::Report& report,
@@ -44,7 +39,9 @@ void OperatorProcess::concluded(const api::Binding& binding, const plan::Report&
 bool OperatorProcess::step(bool deliverEverything) {
   client_.deliver(dice_, deliverEverything);
   if (deliverEverything || dice_.oneIn(2)) {
-    for (const std::string& name : std::exchange(model_.engineEvents, {})) wake(api::bindingName(kClusterId, name));
+    for (const std::string& name : std::exchange(model_.engineEvents, {})) {
+      client_.triggers.onContainer(name, model_.machines.at(name).containerId);
+    }
   }
   for (const auto& [key, dueAt] : timers_) {
     if (dueAt <= model_.now) ready_.insert(key);
@@ -60,14 +57,15 @@ void OperatorProcess::overlap() {
 }
 
 bool OperatorProcess::reconcileAny() {
-  std::vector<std::string> free;
+  std::vector<Key> free;
   std::ranges::set_difference(ready_, running_, std::back_inserter(free));
   if (free.empty()) return false;
-  const std::string key = free[dice_.below(free.size())];
+  const Key key = free[dice_.below(free.size())];
   ready_.erase(key);
   timers_.erase(key);
   running_.insert(key);
-  const Result<Requeue> result = key.empty() ? profiles_.reconcile() : bindings_.reconcile(key);
+  const auto* loop = std::ranges::find(controller::kLoops, key.first, &controller::Loop::name);
+  const Result<Requeue> result = loop->reconcile(reconcilers_, key.second);
   running_.erase(key);
   if (result) backoffs_.erase(key);
   const Requeue again =

@@ -4,8 +4,6 @@
 
 #include "api_client.h"
 #include "engine_client.h"
-#include "reconcile/binding_reconciler.h"
-#include "reconcile/profile_reconciler.h"
 
 namespace nodefit::sim {
 
@@ -24,7 +22,8 @@ class ModelProcess : public controller::Process {
 
 /// A command that runs beside the operator, and meets no fault.
 struct Bystander {
-  explicit Bystander(Model& model) : calls(model, dice), engine(model, calls, nullptr), process(model) {
+  explicit Bystander(Model& model)
+      : calls(model, dice), engine(model, calls, nullptr), process(model), client(model, calls) {
     calls.afterWrite = [] {};
   }
 
@@ -32,6 +31,8 @@ struct Bystander {
   Calls calls;
   EngineClient engine;
   ModelProcess process;
+  ApiClient client;
+  const controller::Environment environment{kClusterId, client.profiles, client.bindings, client, engine};
 };
 
 /// One run of the operator, from its start to its crash: the real reconcilers, and a queue that the dice work through.
@@ -44,15 +45,16 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
   /// Does a reconcile of another key in the middle of the running one, as another worker would.
   void overlap();
   void setClusterOut(bool out);
-  void adopt(controller::Memories foreseen) { bindings_.adopt(std::move(foreseen)); }
+  void adopt(controller::Memories foreseen) { reconcilers_.bindings.adopt(std::move(foreseen)); }
   [[nodiscard]] const controller::Environment& environment() const { return environment_; }
   /// The Lease lapses ten seconds into an outage of the API server.
   [[nodiscard]] bool holdsLease() const override;
   /// Whether the real process would have exited for the loss of it.
-  [[nodiscard]] bool hasGivenUp() const { return !holdsLease() && !bindings_.hasNodeOnTrial(); }
+  [[nodiscard]] bool hasGivenUp() const { return !holdsLease() && !reconcilers_.bindings.hasNodeOnTrial(); }
 
  private:
-  void wake(const std::string& bindingName);
+  using Key = std::pair<std::string_view, std::string>;  ///< A loop, and a key in its queue.
+
   bool reconcileAny();
   void event(const api::Profile& /*profile*/, const plan::Event& /*event*/) override {}
   void concluded(const api::Binding& binding, const plan::Report& report, const plan::Conclusion& conclusion) override;
@@ -60,18 +62,19 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
   void forget(const std::string& /*bindingName*/) override {}
 
   Dice& dice_;
-  std::set<std::string> ready_;  ///< "" is the profiles' key.
-  std::set<std::string> running_;
-  std::map<std::string, Time> timers_;
-  std::map<std::string, Backoff> backoffs_;
+  std::set<Key> ready_;
+  std::set<Key> running_;
+  std::map<Key, Time> timers_;
+  std::map<Key, Backoff> backoffs_;
+  const controller::Enqueue enqueue_ = [this](std::string_view loop, const std::string& key) {
+    ready_.emplace(loop, key);
+  };
   std::optional<Time> clusterOutSince_;
   mutable Time lastRenewal_ = model_.now;
   ApiClient client_;
   EngineClient engines_;
-  const controller::Environment environment_{kClusterId, client_, client_, engines_};
-  controller::DecisionBoard decisions_{[this](const std::string& name) { ready_.insert(name); }};
-  controller::ProfileReconciler profiles_{environment_, *this, *this, decisions_, 1};
-  controller::BindingReconciler bindings_{environment_, *this, *this, decisions_, 4};
+  const controller::Environment environment_{kClusterId, client_.profiles, client_.bindings, client_, engines_};
+  controller::Reconcilers reconcilers_{environment_, *this, *this, enqueue_, 1, 4};
 };
 
 }  // namespace nodefit::sim

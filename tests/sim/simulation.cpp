@@ -81,7 +81,8 @@ void Simulation::deleteEverything() {
   for (const auto& [name, node] : model.nodes.objects) {
     const std::string bindingName = api::bindingName(kClusterId, name);
     if (node->state.mark.empty() || model.bindings.find(bindingName)) continue;
-    std::ignore = process->environment().store.create(bindingName, {.clusterId = kClusterId, .nodeName = name});
+    const api::Assignment orphaned{.clusterId = kClusterId, .nodeName = name};
+    std::ignore = process->environment().bindings.create({.meta = {bindingName}, .assignment = orphaned});
   }
   settle();
   for (const auto& [name, binding] : std::map(model.bindings.objects)) markDeleted(model.bindings, *binding);

@@ -1,20 +1,16 @@
 #include "user.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 
-#include "commands/set_profiles.h"
-#include "documents.h"
-#include "reconcile/observer.h"
+#include "input/selector_flags.h"
+#include "input/size_flags.h"
+#include "nodefit/plan/edit/undo.h"
 
 namespace nodefit::sim {
 namespace {
 
 void addFlag(Wish& wish, std::string_view name, const std::string& value) {
-  const auto isNamed = [name](const commands::SizeFlag& flag) { return flag.name == name; };
-  const auto edits = commands::readSizeFlag(*std::ranges::find_if(commands::sizeFlags(), isNamed), value);
-  std::ranges::copy(edits.value(), std::back_inserter(wish.request.edits));
+  std::ranges::copy(commands::readSizeFlag(name, value).value(), std::back_inserter(wish.request.edits));
   wish.words += fmt::format(" {} {}", name, value);
 }
 
@@ -72,105 +68,134 @@ Wish randomWish(const Model& model, Dice& dice) {
   return wish;
 }
 
-bool isBeingDeleted(const Model& model, const commands::ProfileFile& file) {
-  const controller::ProfilePointer stored = model.profiles.find(file.profile.meta.name);
-  return stored && stored->meta.deletedAt;
+Specs madeBySet(Specs specs) {
+  std::erase_if(specs, [](const auto& named) { return !named.first.starts_with("set-"); });
+  return specs;
+}
+
+Declared declaredIn(const plan::ClusterState& state, const controller::Environment& environment) {
+  Declared declared{.specs = specsOf(state.fleet.profiles)};
+  for (const auto& node : state.nodes()) declared.sizes[node->name] = {};
+  for (const auto& [name, desired] :
+       plan::decide(controller::observeFleet(environment, state.fleet.profiles)).bindings) {
+    const api::Assignment& assignment = desired.assignment;
+    if (!desired.node || assignment.refusal || assignment.suspend || desired.isAwaited) {
+      declared.sizes.erase(assignment.nodeName);
+    } else if (!desired.restores()) {
+      declared.sizes[assignment.nodeName] = desired.goal();
+    }
+  }
+  return declared;
 }
 
 }  // namespace
 
+struct User::Command : Bystander {
+  using Bystander::Bystander;
+
+  controller::Transaction transaction{environment, client.journals, client.journals.refresh(plan::kJournalName)};
+  bool force = false;
+};
+
 void User::act() {
   if (!model_.apiServerAnswers() || model_.clusterIsOut) return;
-  (this->*dice_.among({&User::set, &User::set, &User::set, &User::undo, &User::undo, &User::editWithKubectl}))();
+  Command command(model_);
+  command.force = dice_.oneIn(6);
+  (this->*dice_.among({&User::set, &User::set, &User::set, &User::set, &User::undo, &User::undo, &User::redo,
+                       &User::editWithKubectl}))(command);
 }
 
-void User::set() {
+void User::set(Command& command) {
   const Wish wish = randomWish(model_, dice_);
-  commands::SetContext context{.clusterId = kClusterId, .stored = documentsOf(model_)};
-  for (const auto& [name, node] : model_.nodes.objects) {
-    context.nodes.push_back(node);
-    if (!model_.machines.at(name).syncable) context.withoutEviction.insert(name);
+  const plan::ClusterState& state = command.transaction.state();
+  const Result<plan::Edit> edit = plan::set(wish.request, state);
+  model_.tell(fmt::format("nodefit set {}{}", wish.words, edit ? "" : ": " + edit.error().message));
+  if (!edit) return;
+  const Declared after = declaredIn(state.after(edit->changes), command.environment);
+  checkSet(model_, wish, declaredIn(state, command.environment), after);
+  if (!begin(command, *edit)) return;
+  const Step step = Step::between(expected_, madeBySet(after.specs));
+  if (!step.names.empty()) {
+    done_.push_back(step);
+    undone_.clear();
   }
-  context.decide = [this](const std::vector<commands::ProfileFile>& files) { return decisionAfter({files}); };
-  const auto files = commands::profilesFor(wish.request, context);
-  model_.tell(fmt::format("nodefit set {}{}", wish.words, files ? "" : ": " + files.error().message));
-  if (!files) return;
-  const commands::Change change{*files};
-  checkSet(model_, wish, declaredAfter({}), declaredAfter(change));
-  commit(change);
+  expected_ = step.after;
+  carryOut(command, *edit);
 }
 
-void User::undo() {
-  const Result<commands::Change> change = commands::Journal::parse(journal_).undo({}, documentsOf(model_));
-  model_.tell("nodefit undo" + (change ? "" : ": " + change.error().message));
-  require(change.has_value() == (!writtenByLast_.empty() && !editedSince_), "undo {}",
-          change ? "takes back somebody else's change" : "is refused");
-  if (!change) return;
-  const auto [found, written, before] = std::tuple(foundByLast_, writtenByLast_, specsOf(model_));
-  if (commit(*change)) checkUndo(model_, found, written, before);
+void User::replay(Command& command, const std::string& word, std::vector<Step>& from, std::vector<Step>& onto) {
+  const plan::ClusterState& state = command.transaction.state();
+  const Result<plan::Edit> edit = word == "undo" ? plan::undo({}, state) : plan::redo(state);
+  model_.tell(fmt::format("nodefit {}{}", word, edit ? "" : ": " + edit.error().message));
+  const bool finishes = killed_ == word;
+  const bool isPossible = finishes || (!from.empty() && from.back().canBeTakenFrom(expected_));
+  require(edit.has_value() == isPossible, "{} {}", word, edit ? "takes back somebody else's change" : "is refused");
+  if (!edit || !begin(command, *edit)) return;
+  if (!finishes) {
+    onto.push_back(from.back().reversed());
+    from.pop_back();
+    expected_ = onto.back().takenFrom(expected_);
+    model_.reached.emplace(word == "undo" ? "check: undo takes back the last command alone"
+                                          : "check: redo takes back the last undo");
+  }
+  carryOut(command, *edit);
 }
 
-void User::editWithKubectl() {
-  for (auto [name, spec] : specsOf(model_)) {
-    if (!name.starts_with("set-") || dice_.oneIn(2)) continue;
-    spec.size.limits.pids = api::Processes{10'000 + ++model_.serial};
+void User::editWithKubectl(Command& command) {
+  for (auto [name, spec] : madeBySet(specsOf(command.client.profiles.all()))) {
+    if (dice_.oneIn(2)) continue;
+    spec.unset.erase("limits.pids");
+    spec.fields["limits.pids"] = api::Quantity::ofUnits(10'000 + ++model_.serial);
     model_.tell(fmt::format("kubectl gives profile {} {}", name, spec.text()));
     model_.storeProfile(name, spec);
-    editedSince_ |= writtenByLast_.contains(name);
+    expected_[name] = spec;
   }
 }
 
-bool User::commit(const commands::Change& change) {
+bool User::begin(Command& command, const plan::Edit& edit) {
   // A real command finishes that deletion first, and plans again.
-  const auto awaitsDeletion = [this](const auto& file) { return isBeingDeleted(model_, file); };
-  if (std::ranges::any_of(change.stored, awaitsDeletion)) return false;
-  journal_ = commands::Journal::parse(journal_).after(change, documentsOf(model_)).text();
-  const Specs found = specsOf(model_);
-  std::set<std::string> written = change.deleted;
-  for (const auto& [object, profile] : change.stored) {
-    const bool isNews = !found.contains(profile.meta.name) || found.at(profile.meta.name) != profile.spec;
-    if (isNews) written.insert(profile.meta.name);
+  if (!command.transaction.deletionsInTheWay(edit).empty()) return false;
+  const controller::Preview preview =
+      controller::previewOf(edit, command.transaction.state(), command.environment, command.process, {command.force});
+  if (const auto obstacles = preview.obstacles(edit.stopsFor); !obstacles.empty()) {
+    model_.tell("  it is refused: " + obstacles.front());
+    return false;
   }
-  if (!written.empty()) std::tie(foundByLast_, writtenByLast_, editedSince_) = std::tuple(found, written, false);
-
-  for (const auto& [object, profile] : change.inOrderOfWriting()) {
-    if (dice_.oneIn(10)) {
-      model_.tell("  the command is killed");
-      model_.reached.emplace("fault: a command is killed");
-      return false;
-    }
-    for (auto& [name, machine] : model_.machines) machine.restoredByHand = false;
-    model_.tell(fmt::format("  profile {} gets {}", profile.meta.name, profile.spec.text()));
-    model_.storeProfile(profile.meta.name, profile.spec);
-    if (dice_.oneIn(3)) simulation_.work(4, false);
-  }
-  for (const std::string& name : change.deleted) {
-    for (auto& [machineName, machine] : model_.machines) machine.restoredByHand = false;
-    if (const controller::ProfilePointer stored = model_.profiles.find(name)) markDeleted(model_.profiles, *stored);
-  }
+  const Result<> begun = command.transaction.begin(edit, preview, command.force);
+  require(begun.has_value(), "the command cannot begin: {}", begun ? "" : begun.error().message);
   return true;
 }
 
-plan::Decision User::decisionAfter(const commands::Change& change) const {
-  Bystander command(model_);
-  ApiClient client(model_, command.calls, [](const std::string& /*name*/) {});
-  const controller::Environment environment{kClusterId, client, client, command.engine};
-  return plan::decide(controller::observeFleet(environment, change.appliedTo(client.profiles())));
-}
-
-Declared User::declaredAfter(const commands::Change& change) const {
-  Declared declared{.specs = specsOf(model_)};
-  for (const auto& [object, profile] : change.stored) declared.specs[profile.meta.name] = profile.spec;
-  for (const auto& [name, node] : model_.nodes.objects) declared.sizes[name] = {};
-  for (const auto& [name, desired] : decisionAfter(change).bindings) {
-    const api::Assignment& assignment = desired.assignment;
-    if (!desired.node || assignment.refusal || assignment.suspend || !desired.awaitedBy.empty()) {
-      declared.sizes.erase(assignment.nodeName);
-    } else if (!desired.release && !desired.empties) {
-      declared.sizes[assignment.nodeName] = desired.finalSize.value_or(assignment.size);
+void User::carryOut(Command& command, const plan::Edit& edit) {
+  const bool followsKilled = !std::exchange(killed_, edit.command).empty();
+  const auto meanwhile = [&] {
+    for (auto& [name, machine] : model_.machines) machine.restoredByHand = false;
+    if (dice_.oneIn(3)) simulation_.work(4, false);
+    if (dice_.oneIn(12) || !model_.apiServerAnswers()) throw Crash();
+  };
+  try {
+    meanwhile();
+    command.calls.afterWrite = meanwhile;
+    const Result<> written = command.transaction.write();
+    require(written.has_value(), "the command fails: {}", written ? "" : written.error().message);
+    for (int polls = command.force ? 3 : 0; polls > 0; --polls) {
+      simulation_.work(4, true);
+      command.client.deliver(dice_, true);
+      command.transaction.push();
     }
+    command.transaction.liftForce(command.client.bindings);
+    command.calls.afterWrite = [] {};
+    if (!command.transaction.finish()) throw Crash();
+  } catch (const Crash&) {
+    model_.tell("  the command is killed");
+    model_.reached.emplace("fault: a command is killed");
+    return;
   }
-  return declared;
+  killed_.clear();
+  if (followsKilled) model_.reached.emplace("check: an interrupted command is finished");
+  const Step wrong = Step::between(expected_, madeBySet(specsOf(Bystander(model_).client.profiles.all())));
+  require(wrong.names.empty(), "{} leaves profile {} wrong", edit.command,
+          wrong.names.empty() ? "" : *wrong.names.begin());
 }
 
 }  // namespace nodefit::sim

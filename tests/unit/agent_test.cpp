@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fake_node.h"
-#include "nodefit/plan/meminfo.h"
+#include "nodefit/plan/node/meminfo.h"
 #include "samples.h"
 
 namespace nodefit::test {

@@ -1,4 +1,4 @@
-#include "nodefit/plan/cpu_slices.h"
+#include "nodefit/plan/fleet/cpu_slices.h"
 
 #include "samples.h"
 

@@ -62,7 +62,7 @@ TEST(Profile, ALabelWithNoValueNeverWidensASelectorAndABareFractionIsTaken) {
   const api::ProfileSpec spec = api::decodeProfile(api::normalizeProfile(typed)).spec;
   EXPECT_FALSE(spec.nodeSelector.matches({}));
   EXPECT_TRUE(spec.nodeSelector.matches({{"worker", ""}}));
-  EXPECT_EQ(spec.size.limits.cpu, api::MilliCpu{1500});
+  EXPECT_EQ(api::settingsOf(spec.fields).size.limits.cpu, api::MilliCpu{1500});
 }
 
 TEST(Selector, TreatsAMissingLabelAsKubernetesDoes) {

@@ -1,4 +1,4 @@
-#include "nodefit/plan/kubelet_rules.h"
+#include "nodefit/plan/node/kubelet_rules.h"
 
 #include "nodefit/capacity/kubelet_sync.h"
 #include "samples.h"

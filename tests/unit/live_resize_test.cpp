@@ -1,6 +1,6 @@
-#include "nodefit/plan/live_resize.h"
+#include "nodefit/plan/node/live_resize.h"
 
-#include "nodefit/plan/kubelet_rules.h"
+#include "nodefit/plan/node/kubelet_rules.h"
 #include "samples.h"
 
 namespace nodefit::test {

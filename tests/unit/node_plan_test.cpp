@@ -1,9 +1,9 @@
-#include "nodefit/plan/node_plan.h"
+#include "nodefit/plan/node/node_plan.h"
 
 #include <nlohmann/json.hpp>
 
-#include "nodefit/plan/decision.h"
-#include "nodefit/plan/restart.h"
+#include "nodefit/plan/fleet/decision.h"
+#include "nodefit/plan/node/restart.h"
 #include "samples.h"
 
 namespace nodefit::test {

@@ -1,7 +1,7 @@
 #include "fake_node.h"
-#include "nodefit/plan/disk.h"
-#include "nodefit/plan/kubelet_start.h"
-#include "nodefit/plan/mishaps.h"
+#include "nodefit/plan/node/disk.h"
+#include "nodefit/plan/node/kubelet_start.h"
+#include "nodefit/plan/node/mishaps.h"
 #include "scenario.h"
 
 namespace nodefit::test {

@@ -28,6 +28,6 @@ inline api::Profile profile(const std::string& name, const std::string& spec) {
                        name, spec)));
 }
 
-inline api::Size sizeOf(const std::string& spec) { return profile("p", spec).spec.size; }
+inline api::Size sizeOf(const std::string& spec) { return api::settingsOf(profile("p", spec).spec.fields).size; }
 
 }  // namespace nodefit::test

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,16 +31,31 @@ struct Assignment {
   std::string clusterId;
   std::optional<KubeConfigRef> kubeConfig;
   std::string nodeName;
-  std::string profile;  ///< Empty once orphaned.
+  std::string profile;  ///< The first of the profiles that it takes a field from. Empty once orphaned.
   Size size;
   std::string engineId;              ///< Set when `size.limits.cpus` is a slice: the engine that it is a slice of.
   std::optional<Condition> refusal;  ///< Why the profile could not be resolved to a size for this node.
   ShrinkPolicy shrinkPolicy = ShrinkPolicy::Safe;
   DeletionPolicy deletionPolicy = DeletionPolicy::Restore;
   bool suspend = false;
+  /// The profile that gives or unsets each field, or "" for one of `orphaned`. Empty where `profile` gives them all.
+  StringMap sources;
+  Fields orphaned;      ///< What a deleted profile has left, as the layer beneath those that merge.
+  bool forced = false;  ///< A command's `--force` holds for this size, until the node has it.
 
+  /// The fields that come to this size, and the profile that gave each.
+  [[nodiscard]] Fields fields() const;
+  [[nodiscard]] StringMap sourceOfEachField() const;
+  /// Such as "set-node-a: limits.cpu; set-all: limits.memory, labels".
+  [[nodiscard]] std::string sourcesText() const;
+  /// Every profile that it takes a field from.
+  [[nodiscard]] std::set<std::string> profiles() const;
   bool operator==(const Assignment&) const = default;
 };
+
+/// The fields of a binding's spec that `encodeAssignment` leaves out when they are empty.
+inline constexpr auto kOptionalAssignmentFields = std::to_array<std::string_view>(
+    {"profile", "engineID", "suspend", "refusal", "kubeConfig", "sources", "orphaned", "forced"});
 
 /// The part of a binding's status that is not conditions.
 struct BindingStatus {

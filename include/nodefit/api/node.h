@@ -16,6 +16,7 @@ inline constexpr std::string_view kMarkAnnotation = "nodefit.dev/mark";
 /// Lists our labels and taints with what they replaced, and is written together with them.
 inline constexpr std::string_view kReplacedAnnotation = "nodefit.dev/replaced";
 inline constexpr std::string_view kControlPlaneLabel = "node-role.kubernetes.io/control-plane";
+inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 inline constexpr std::string_view kUnsizedTaint = "nodefit.dev/unsized";
 
 /// Names one number in a Node's status.
@@ -86,6 +87,8 @@ struct Node {
 Node decodeNode(const Value& object);
 /// The labels of a Node with this labelling, without ours.
 StringMap ownLabels(const Node::Labelling& labelling);
+/// These labels, with some changed. A null one is removed.
+StringMap withLabels(StringMap labels, const Value& changed);
 /// The merge patch of a Node that gives it this labelling.
 Json labellingPatch(const Node& node, const Node::Labelling& next);
 /// Passes over what is not a quantity.

@@ -23,6 +23,7 @@ struct Meta {
   std::vector<std::string> finalizers;
 
   [[nodiscard]] bool hasFinalizer() const;
+  void setFinalizer(bool present);
 };
 
 Meta decodeMeta(const Value& object);
@@ -36,13 +37,14 @@ struct Conditions {
   [[nodiscard]] bool say(std::int64_t generation, const Condition& other) const {
     return observedGeneration == generation && ready == other;
   }
+  void set(std::int64_t generation, Condition other) {
+    observedGeneration = generation;
+    ready = std::move(other);
+  }
 };
 
 Conditions decodeConditions(const Value& status);
 /// A status with `observedGeneration` and `conditions`. Those that do not change keep their transition time.
-Json encodeConditions(const Conditions& stored, std::int64_t generation, const Condition& ready, WallTime now);
-
-/// A merge patch that adds or removes our finalizer, and applies only to the version of the object in `meta`.
-Json finalizerPatch(const Meta& meta, bool present);
+Json encodeConditions(const Conditions& conditions, WallTime now);
 
 }  // namespace nodefit::api

@@ -27,7 +27,8 @@ struct KubeletOptions {
   std::optional<Bytes> evictionMemory;
   std::string swapBehavior;  ///< Empty: left as it is.
   bool mayRestartNode = false;
-  std::string evictionDisk;  ///< A quantity or a percentage. Empty: 10%.
+  std::string evictionDisk;   ///< A quantity or a percentage. Empty: 10%.
+  bool autoEviction = false;  ///< In place of `evictionMemory`: a real machine's, for a kubelet that has none.
 
   bool operator==(const KubeletOptions&) const = default;
 };
@@ -45,6 +46,8 @@ struct Size {
 
   /// The capacity that the Node is to show, for each resource that this size names.
   [[nodiscard]] ResourceList advertisedCapacity() const;
+  /// Whether pods can run out of memory within their requests.
+  [[nodiscard]] bool advertisesMoreMemory() const;
   /// The hard eviction threshold, which comes off allocatable.
   [[nodiscard]] Bytes thresholdOf(std::string_view resource) const;
   [[nodiscard]] std::string text() const;

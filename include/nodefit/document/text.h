@@ -26,6 +26,10 @@ std::string lowerCase(std::string_view text);
 std::string asNamePart(std::string_view text);
 /// Empty unless the whole text is one decimal integer.
 std::optional<std::int64_t> toInteger(std::string_view text);
+/// "1 node", "2 nodes".
+inline std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 /// Somebody else's text made fit for a message: in quotes, escaped to ASCII, and shortened if long.
 std::string quote(std::string_view text);
 

@@ -26,6 +26,12 @@ struct Collection {
   [[nodiscard]] std::string item(std::string_view name, std::string_view subresource = "") const;
 };
 
+/// What an object must still have for a write to go ahead.
+struct Preconditions {
+  std::string uid;
+  std::string resourceVersion;  ///< Empty: any.
+};
+
 /// A blocking client for one cluster. Safe from any thread. A reply that is not the object asked for is an error.
 /// It retries an answer with Retry-After, and briefly a 403.
 class Client {
@@ -49,8 +55,8 @@ class Client {
   void expectNewCrd() { crdIsNewUntil_ = Clock::now() + std::chrono::seconds(3); }
   /// A JSON merge patch. A uid or resourceVersion in its metadata is a precondition.
   Result<Value> patch(const std::string& path, const Json& patch);
-  /// Sets each of these fields whole, by its JSON pointer, if the object still has this UID. Null removes one.
-  Result<Value> setFields(const std::string& path, const std::string& uid, const Json& fields);
+  /// Sets each of these fields whole, by its JSON pointer. Null removes one.
+  Result<Value> setFields(const std::string& path, const Preconditions& preconditions, const Json& fields);
   /// Server-side apply, which takes over conflicting fields.
   Result<Value> apply(const std::string& path, const Json& object);
   /// Deletes the object only if it has this UID.

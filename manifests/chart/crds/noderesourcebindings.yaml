@@ -4,7 +4,7 @@ metadata:
   name: noderesourcebindings.nodefit.dev
   annotations:
     # Raise this with every change: nodefit replaces only a CRD of a lower revision.
-    nodefit.dev/revision: "3"
+    nodefit.dev/revision: "4"
 spec:
   group: nodefit.dev
   scope: Cluster
@@ -31,6 +31,7 @@ spec:
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Fields From, type: string, priority: 1, jsonPath: .spec.sourcesSummary}
         - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
       schema:
         openAPIV3Schema:
@@ -51,7 +52,17 @@ spec:
               properties:
                 clusterID: {type: string, maxLength: 64, description: The UID of the kube-system namespace of the node's cluster.}
                 nodeName: {type: string, maxLength: 253, description: The Node's name.}
-                profile: {type: string, description: The profile that wins the node. Absent once orphaned.}
+                profile: {type: string, description: The first of the profiles that the node takes a field from. Absent once orphaned.}
+                sources:
+                  description: The profile that gives or unsets each field; empty for one that is orphaned. Absent where one profile gives all.
+                  type: object
+                  additionalProperties: {type: string}
+                sourcesSummary: {type: string, description: One line that says which profile gives which fields.}
+                orphaned:
+                  description: The fields that a deleted profile has left, spelt as in a profile. They lie beneath the profiles that merge.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                forced: {type: boolean, description: A command's --force holds for this size until the node has it.}
                 engineID: {type: string, description: The engine of whose CPUs the node has a slice.}
                 kubeConfig:
                   description: How to reach the node's cluster, copied from the profile.
@@ -91,7 +102,7 @@ spec:
                         evictionDisk: {type: string, description: The same for the disk.}
                         swapBehavior: {type: string, enum: [NoSwap, LimitedSwap], description: Whether pods may swap.}
                 refusal:
-                  description: Why the node could not be given CPUs. It keeps its previous size meanwhile.
+                  description: Why its profiles come to no size for this node. It keeps its previous size meanwhile.
                   type: object
                   properties:
                     reason: {type: string, description: The cause in one word.}

@@ -1,0 +1,22 @@
+#include "output/progress.h"
+
+namespace nodefit::commands {
+
+void Progress::update(const std::string& key, Tone tone, const std::string& line) {
+  if (std::exchange(said_[key], line) != line) sayStep(tone, line);
+}
+
+void Progress::update(const api::Binding& binding) {
+  const auto [reason, message] = binding.currentCondition();
+  const std::string& node = binding.assignment.nodeName;
+  const std::string key = "nrb/" + binding.meta.name;
+  if (reason == api::Reason::Waiting) {
+    auto& [what, since] = waits_[key];
+    if (std::exchange(what, message) != message) since = Clock::now();
+    if (Clock::now() - since > kNoticeable) update(key, Tone::Waiting, fmt::format("{}: waiting {}", node, message));
+  }
+  if (api::isInProgress(reason) || api::isReady(reason)) return;
+  update(key, toneOf(reason), fmt::format("{}: {}: {}", node, api::nameOf(reason), message));
+}
+
+}  // namespace nodefit::commands

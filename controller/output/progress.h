@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+
+#include "nodefit/api/binding.h"
+#include "nodefit/time/backoff.h"
+#include "output/terminal.h"
+
+namespace nodefit::commands {
+
+/// A wait that is shorter than this is not worth a line.
+inline constexpr Duration kNoticeable = std::chrono::seconds(3);
+
+/// Prints a line for a subject only when it has something new to say.
+class Progress {
+ public:
+  void update(const std::string& key, Tone tone, const std::string& line);
+  /// "NODE: REASON: MESSAGE". Silent on a node that is ready, merely progressing, or waits only briefly.
+  void update(const api::Binding& binding);
+
+ private:
+  std::map<std::string, std::string> said_;
+  std::map<std::string, std::pair<std::string, Time>> waits_;
+};
+
+}  // namespace nodefit::commands

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "nodefit/api/machine.h"
+#include "nodefit/plan/fleet/layers.h"
+
+/// The decisions about all nodes together: which profiles each takes its fields from, and what size they come to.
+namespace nodefit::plan {
+
+/// Where a node runs.
+struct Placement {
+  api::Host host;
+  std::string containerId;
+  std::shared_ptr<const api::Machine> machine;  ///< Only for a node that is to be pinned.
+};
+
+/// Everything that the choice of profiles, slices and shares depends on.
+struct Fleet {
+  Snapshot<api::Profile> profiles;
+  Snapshot<api::Binding> bindings;
+  std::map<std::string, api::Checked<std::string>> clusterOfProfile;  ///< An identity for each profile's name.
+  std::map<std::string, Snapshot<api::Node>> nodes;                   ///< By identity, for the clusters in reach.
+  std::map<std::string, api::Checked<Placement>> placements;          ///< By binding name, for `nodesToPlace`.
+  /// The CPUs of the node containers that have a cpuset, by engine and then by container.
+  std::map<std::string, std::map<std::string, api::CpuSet>> pinnedContainers;
+};
+
+/// Whether a profile is valid, is not being deleted, and selects this node.
+bool selects(const Fleet& fleet, const api::Profile& profile, const std::string& clusterId, const api::Node& node);
+
+struct NodeToPlace {
+  std::shared_ptr<const api::Node> node;
+  bool pinned = false;
+};
+
+/// The nodes whose size may depend on their host, by binding name. Finding that costs calls to an engine.
+std::map<std::string, NodeToPlace> nodesToPlace(const Fleet& fleet);
+
+/// What should become of one binding.
+struct DesiredBinding {
+  std::shared_ptr<const api::Binding> existing;  ///< Null: it is to be created.
+  std::shared_ptr<const api::Node> node;         ///< Null when out of sight.
+  api::Assignment assignment;
+  /// Set when `assignment` is only a step on the way, until other nodes have given up CPUs or a share of the total.
+  std::optional<api::Size> finalSize;
+  bool release = false;  ///< It is to be deleted, which restores the node.
+  /// It is assigned the empty size first, because pods may hold that up. Unlike a deletion, that can be called off.
+  bool empties = false;
+  /// The profiles whose status counts the node: those that win it, keep it, give it up, or get it once it is released.
+  std::set<std::string> winners;
+  std::string frozenBy;     ///< A profile of its that is suspended or invalid, and so keeps it as it is.
+  bool isAwaited = false;   ///< Some profile gets the node once it is released.
+  bool isReplaced = false;  ///< The last of its profiles does not merge.
+  /// Otherwise the assignment is only kept, and its profile may want another by now.
+  bool clusterWasSeen = true;
+
+  [[nodiscard]] bool restores() const { return release || empties; }
+  /// Whether its size is unknown, because its container or its engine could not be found.
+  [[nodiscard]] bool isUnplaced() const;
+  /// Whether pods could stand in the way of its change.
+  [[nodiscard]] bool mayShrink() const;
+  /// The size that the node is to have in the end.
+  [[nodiscard]] api::Size goal() const;
+  /// Whether this binding is as desired, so that it may be acted on.
+  [[nodiscard]] bool isMetBy(const api::Binding& binding) const;
+  /// How the node stands against what is desired.
+  [[nodiscard]] api::Condition condition() const;
+};
+
+/// How one profile fares among the others.
+struct Standing {
+  std::int64_t matched = 0;
+  std::map<std::string, std::int64_t> lostTo;  ///< The nodes that take no field from it, by who has them.
+  std::map<std::string, std::set<std::string>> overriddenBy;  ///< Its fields that some of the rest take from elsewhere.
+  std::optional<api::Condition> overdraft;                    ///< Its total does not cover its nodes.
+};
+
+struct Decision {
+  std::map<std::string, DesiredBinding> bindings;  ///< By name, for every binding that is or should be.
+  std::map<std::string, Standing> standings;       ///< For each profile that selects a node.
+};
+
+/// Merges each node's profiles, and resolves its shares and its CPUs.
+Decision decide(const Fleet& fleet);
+
+/// Names what a node loses by passing to a profile that does not merge.
+std::optional<std::string> warningOnHandOver(const DesiredBinding& desired);
+/// Names the profiles, besides the expected ones, that outrank this one on nodes which it selects.
+std::vector<std::string> warningsOnRivals(const std::string& profile, const Decision& decision,
+                                          const std::set<std::string>& expected);
+
+/// For a selector that matches nothing: the labels that the nodes do have, with its keys or else with any.
+std::string labelsText(const api::Selector& selector, const Snapshot<api::Node>& nodes);
+
+struct Summary {
+  api::Condition condition;
+  api::NodeCounts nodes;
+  bool hasBindings = false;
+};
+
+/// The status of one profile under a decision.
+Summary summarize(const api::Profile& profile, const Fleet& fleet, const Decision& decision);
+
+}  // namespace nodefit::plan

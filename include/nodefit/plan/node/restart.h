@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "nodefit/plan/node/target.h"
+
+/// When a kubelet may restart, and when its node is itself again. Each refusal here is a Waiting.
+namespace nodefit::plan {
+
+/// What a restart disturbs, and so what no other restart may disturb at the same time: the control plane, and before
+/// Kubernetes 1.35 each workload with probes, whose pods go unready for a moment. Whole nodes restart one at a time.
+std::set<std::string> disturbedByRestart(const std::string& clusterId, const api::Node& node, const api::Pods& pods,
+                                         bool restartsNode, WallTime now);
+
+struct DueRestart {
+  Purpose purpose = Purpose::Resize;
+  bool ofWholeNode = false;
+  Duration waited{};
+};
+
+/// From 1.35 a kubelet's restart takes readiness only from pods that have just started, so it waits for them. It does
+/// not wait for one new pod after another, and a rollback does not wait at all.
+api::Checked<> checkPodsStayReady(const DueRestart& restart, const api::Node& node, const api::Pods& pods,
+                                  WallTime now);
+
+/// Refuses a change that was planned for the kubelet of a container that has started or stopped since.
+api::Checked<> checkSameRun(const Observation& seen, const NodeMemory& memory);
+
+/// Lets nodes that share nothing restart side by side, and the others in turn.
+class RestartTurns {
+ public:
+  explicit RestartTurns(std::size_t mostAtOnce) : mostAtOnce_(mostAtOnce) {}
+
+  api::Checked<> take(const std::string& node, std::set<std::string> disturbed);
+  /// The restart itself is over. What it disturbed stays taken until `release`.
+  void restarted(const std::string& node) { restarting_.erase(node); }
+  void release(const std::string& node);
+
+ private:
+  std::size_t mostAtOnce_;
+  std::set<std::string> restarting_;
+  std::map<std::string, std::set<std::string>> taken_;
+};
+
+Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode, WallTime now);
+
+/// Takes up the recovery from a restart by a process that has died since, if the look at the kubelet shows one.
+std::optional<Recovery> resumeRecovery(const api::KubeletState& kubelet, Time now);
+
+/// Waits until the kubelet serves its pods, and those that were ready are ready for good.
+api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
+                              std::optional<bool> hasReadPods, Time now);
+
+}  // namespace nodefit::plan

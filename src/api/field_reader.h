@@ -1,0 +1,17 @@
+#pragma once
+
+#include "field.h"
+
+namespace nodefit::api {
+
+inline constexpr std::string_view kLabelKeyRule =
+    "a label key; use letters, digits, '-', '_' and '.', such as example.com/tier";
+inline constexpr std::string_view kLabelValueRule = "a label value; use at most 63 letters, digits, '-', '_' and '.'";
+
+/// Reads each field of a spec by itself. The rules that tie two together are left to `conflictsIn`.
+Fields readFields(const Field& spec);
+
+/// Reads the paths under `unset`.
+std::set<std::string> readUnset(const Field& list);
+
+}  // namespace nodefit::api

@@ -1,0 +1,240 @@
+#include "nodefit/plan/node/conclusion.h"
+
+#include <algorithm>
+
+#include "nodefit/plan/node/health.h"
+#include "nodefit/plan/node/support.h"
+
+namespace nodefit::plan {
+namespace {
+
+using api::Condition;
+
+constexpr Duration kResyncPeriod = std::chrono::minutes(5);
+constexpr Duration kSlowPeriod = std::chrono::seconds(30);
+constexpr Duration kDriftPollPeriod = std::chrono::seconds(10);
+constexpr Duration kPollPeriod{250};
+/// Whoever changed a limit may be `nodefit restore`, which goes on to take our files away.
+constexpr Duration kSecondLookDelay = std::chrono::seconds(15);
+constexpr Duration kKubeletStartPollPeriod = std::chrono::seconds(5);
+
+void addEvents(const Outcome& outcome, Conclusion& conclusion) {
+  if (outcome.restartedKubelet && outcome.target.purpose != Purpose::Restore) {
+    conclusion.events.push_back({false, "KubeletRestarted", "restarted the kubelet to show it the node's size"});
+  }
+  if (outcome.restartedNode) {
+    conclusion.events.push_back({false, "NodeRestarted", "restarted the node, as kubelet.sync allows"});
+  }
+  if (outcome.target.purpose == Purpose::Repair && !outcome.resized.empty()) {
+    conclusion.repairedDrift = true;
+    conclusion.events.push_back({false, "DriftRepaired", "put back " + outcome.resized.text()});
+  }
+}
+
+/// The failure of the assigned size, with what came of the way back.
+Condition conditionAfterRollBack(const api::Failure& failure, const Outcome& rollBack) {
+  const auto& [reason, message] = failure.cause;
+  const std::string previous = fmt::format("{}; its previous size ({})", message, rollBack.target.size.text());
+  Condition back =
+      rollBack.result ? rollBack.result->shortfall.value_or(Condition{api::Reason::Sized}) : rollBack.result.error();
+  if (api::isInProgress(back.reason)) return back;
+  if (!rollBack.result) return {reason, fmt::format("{} could not be put back: {}", previous, back.message)};
+  const bool wasUndone = api::meaningOf(reason).holdOff > api::HoldOff::Seconds;
+  return {reason, wasUndone ? previous + " is back" : message};
+}
+
+void concludeRollBack(const api::Failure& failure, const Outcome& outcome, NodeMemory& memory, Time now,
+                      Conclusion& conclusion) {
+  if (outcome.result) {
+    memory.rollBack = {};
+  } else if (!outcome.target.refusal && api::isFault(outcome.result.error().reason)) {
+    memory.rollBack.noteFailure({outcome.target.goal(), outcome.result.error()});
+    memory.rollBack.noteReported(now);
+  }
+  conclusion.condition = conditionAfterRollBack(failure, outcome);
+  if (!api::isInProgress(conclusion.condition.reason)) memory.attempt.noteReported(now);
+}
+
+void concludeFailure(const Outcome& outcome, NodeMemory& memory, Time now, Conclusion& conclusion) {
+  const Condition& failure = outcome.result.error();
+  conclusion.condition = failure;
+  if (failure == outcome.target.refusal) {
+    memory.attempt.noteReported(now);
+  } else if (api::isFault(failure.reason)) {
+    // The next pass chooses its target with this in mind, and reports it once the node has a whole size again.
+    memory.attempt.noteFailure({outcome.failedGoal, failure});
+    const bool isStillSilent = failure.reason == api::Reason::ClusterUnreachable && memory.change.missedPings > 0;
+    if (!isStillSilent) memory.change.silentSince.reset();
+    conclusion.blockedShrink = failure.reason == api::Reason::ShrinkBlocked;
+    conclusion.condition.reason = api::Reason::Progressing;
+  }
+}
+
+void concludeArrival(const Outcome& outcome, NodeMemory& memory, Time now, Conclusion& conclusion) {
+  const api::BindingStatus before = conclusion.status;
+  if (outcome.target.purpose != Purpose::Restore) conclusion.status.applied = outcome.target.size;
+  conclusion.status.heldBy = outcome.result->hold.text();
+  if (conclusion.status != before) memory.resets = {};
+  memory.attempt = {};
+  memory.rollBack = {};
+  conclusion.condition = conditionOnArrival(outcome.target.size, *outcome.result);
+  if (api::isReady(conclusion.condition.reason) && memory.resets.persists(now)) {
+    conclusion.condition = {
+        api::Reason::CapacityNotHeld,
+        "something keeps resetting the Node's figures; look for a device plugin with the same resource"};
+  }
+}
+
+void concludeOutcome(const api::Binding& binding, const Outcome& outcome, NodeMemory& memory, Time now,
+                     Conclusion& conclusion) {
+  addEvents(outcome, conclusion);
+  // A trial that is found starved on the way back is the failure of the size that was tried.
+  const bool hasStarved = api::refusedAs(outcome.result, api::Reason::NodeStarved);
+  if (outcome.target.failure && !hasStarved) {
+    concludeRollBack(*outcome.target.failure, outcome, memory, now, conclusion);
+  } else if (outcome.result) {
+    concludeArrival(outcome, memory, now, conclusion);
+  } else {
+    concludeFailure(outcome, memory, now, conclusion);
+  }
+  const bool restores = binding.meta.deletedAt || binding.assignment.size == api::Size{};
+  const bool hasArrived = outcome.result && !outcome.target.failure;
+  if (restores && !hasArrived && api::isFault(conclusion.condition.reason)) {
+    conclusion.condition.message.insert(0, "it cannot be restored yet: ");
+  }
+}
+
+/// A node gets a new machine ID at each start, and its Node has the old one until the kubelet can report again.
+Condition conditionOfObstacle(const Condition& obstacle, const NodeMemory& memory, Time now) {
+  const std::optional<Recovery>& recovery = memory.change.recovery;
+  const bool hasJustRestarted =
+      recovery && recovery->ofWholeNode && now - recovery->restartedAt < std::chrono::minutes(2);
+  if (obstacle.reason != api::Reason::ContainerNotFound || !hasJustRestarted) return obstacle;
+  return {api::Reason::Waiting, "for its Node to report again"};
+}
+
+std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& report, const NodeMemory& memory,
+                                 Time now) {
+  const bool polls = report.container && !report.container->announcesUpdates;
+  Duration longest = polls ? kDriftPollPeriod : kResyncPeriod;
+  if (conclusion.repairedDrift) longest = std::min(longest, kSecondLookDelay);
+  if (report.outcome && report.outcome->result) {
+    longest = std::min(longest, report.outcome->result->lookAgainIn.value_or(longest));
+  }
+  // A failure is tried again when its wait is over, but no sooner than this.
+  const Time slowly = now + std::min(longest, kSlowPeriod);
+  const auto untilDue = [&](const Retry& retry) {
+    return std::chrono::ceil<Duration>(std::clamp(retry.dueAt().value_or(slowly), now + kPollPeriod, slowly) - now);
+  };
+  switch (api::meaningOf(conclusion.condition.reason).recheck) {
+    case api::Recheck::Backoff: return std::nullopt;
+    case api::Recheck::Poll: return kPollPeriod;
+    case api::Recheck::AfterHoldOff: return std::min(untilDue(memory.attempt), untilDue(memory.rollBack));
+    case api::Recheck::Slowly: return untilDue(memory.rollBack);
+    case api::Recheck::Resync: break;
+  }
+  return longest;
+}
+
+void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeMemory& memory, Time now) {
+  const api::Reason reason = conclusion.condition.reason;
+  if (memory.look && conclusion.repairedDrift) memory.look->expiry = now + (kSecondLookDelay / 2);
+  // No event says that a kubelet has come up, or that the user has mended the node.
+  const bool awaitsKubelet = report.outcome && report.outcome->result && report.outcome->result->lookAgainIn;
+  if (report.obstacle || awaitsKubelet || api::isFault(reason)) memory.look.reset();
+  if (memory.look && memory.look->kubelet) memory.look->kubelet->restartedAgo.reset();
+  const bool rollBackGoesOn = report.outcome && report.outcome->target.failure && !report.outcome->result &&
+                              api::isTransient(report.outcome->result.error().reason);
+  if (!api::isInProgress(reason) && !api::isTransient(reason) && !rollBackGoesOn) memory.change = {};
+}
+
+}  // namespace
+
+Arrival arrivalBy(const NodePlan& plan, const Target& target, const Observation& seen) {
+  Arrival arrival{plan.hold, plan.notes};
+  if (!plan.hold.holds()) {
+    arrival.shortfall = notHeld(target.size, seen);
+  } else if (!plan.awaitingRestart.empty()) {
+    arrival.shortfall = {api::Reason::RestartRequired,
+                         fmt::format("the limits are in place, but k3s takes {} only when its node starts; stop and "
+                                     "start the node with k3d, or set kubelet.sync: AllowNodeRestart (--allow-restart)",
+                                     join(plan.awaitingRestart, " and "))};
+  }
+  return arrival;
+}
+
+Arrival withHealth(Arrival arrival, const Observation& seen, WallTime now) {
+  const api::KubeletState& kubelet = seen.kubelet;
+  const bool kubeletIsDown = seen.container && seen.container->running && !kubelet.settings.empty() && !kubelet.healthy;
+  const bool nodeIsDown = seen.node && seen.node->state.notReadySince;
+  if (kubeletIsDown || nodeIsDown) arrival.lookAgainIn = kKubeletStartPollPeriod;
+  if (!arrival.shortfall) arrival.shortfall = troubleWithHealth(seen, now);
+  return arrival;
+}
+
+Condition conditionOnArrival(const api::Size& size, const Arrival& arrival) {
+  std::string message = size.text();
+  for (const std::string& note : arrival.notes) message += "; note: " + note;
+  return arrival.shortfall.value_or(Condition{api::Reason::Sized, message});
+}
+
+bool wasReset(const api::Node& node) {
+  return !NodeUpdate{node.state.mark, api::figuresOfMark(node.state.mark)}.isShownBy(node);
+}
+
+api::Checked<> checkResized(const Observation& seen, const api::Limits& before, const api::Limits& changes,
+                            const Result<>& answer) {
+  api::Limits lowered = api::limitsBelow(changes, before);
+  lowered.pids.reset();
+  if (failedWith(answer, ErrorKind::Failed) && !lowered.empty() && seen.host.cgroupVersion == 1) {
+    return api::refuse(api::Reason::ShrinkBlocked,
+                       "the engine refused {}: cgroup v1 allows no limit below the memory in use or a pod's CPU limit; "
+                       "stop some pods, or raise the size",
+                       changes.text());
+  }
+  const bool canNever = failedWith(answer, ErrorKind::Invalid);
+  return api::withReason(canNever ? api::Reason::Unsupported : api::Reason::RuntimeUnavailable, answer);
+}
+
+api::Checked<> checkReadBack(const ObservedContainer& container, const api::Limits& changes) {
+  if (!container.limitsKnown) return api::refuse(api::Reason::NodeUnresponsive, "the node");
+  const api::Limits unmet = api::unmetLimits(changes, container.limits);
+  if (unmet.empty()) return {};
+  return api::refuse(api::Reason::RuntimeUnavailable, "the engine accepted {}, but reads back {}; see `nodefit doctor`",
+                     unmet.text(), container.limits.alsoIn(unmet).text());
+}
+
+Conclusion conclude(const api::Binding& binding, const Report& report, NodeMemory& memory, Time now) {
+  Conclusion conclusion{.status = binding.status};
+  if (report.container) conclusion.status.container = report.container->name;
+  if (report.container && report.node) {
+    conclusion.status.identity =
+        api::identityOf(report.container->name, report.container->startedAt, report.node->state.machineId);
+  }
+  if (report.outcome) concludeOutcome(binding, *report.outcome, memory, now, conclusion);
+  if (report.obstacle) conclusion.condition = conditionOfObstacle(*report.obstacle, memory, now);
+  const bool hasArrived = report.outcome && report.outcome->result && !report.outcome->target.failure;
+  const bool isAtRest =
+      hasArrived && !api::isInProgress(conclusion.condition.reason) && !api::isTransient(conclusion.condition.reason);
+  conclusion.restored = binding.meta.deletedAt && !report.obstacle && (!report.outcome || isAtRest);
+  conclusion.lookAgainIn = nextLook(conclusion, report, memory, now);
+  forgetWhatIsOver(conclusion, report, memory, now);
+
+  const Condition& condition = conclusion.condition;
+  if (conclusion.restored && report.leftMarked) {
+    conclusion.events.push_back({true, "NodeLeftMarked", leftMarkedAdvice(binding.assignment.nodeName)});
+  } else if (conclusion.restored && report.outcome) {
+    const bool isWhole = api::isReady(condition.reason);
+    conclusion.events.push_back({!isWhole, "Restored", isWhole ? "the node is as it was found" : condition.message});
+  } else if (api::isFault(condition.reason) && condition != binding.conditions.ready) {
+    conclusion.events.push_back({true, std::string(api::nameOf(condition.reason)), condition.message});
+  }
+  return conclusion;
+}
+
+std::string leftMarkedAdvice(const std::string& nodeName) {
+  return fmt::format("its cluster is out of reach; if it returns, run `kubectl annotate node {} {}-` there", nodeName,
+                     api::kMarkAnnotation);
+}
+
+}  // namespace nodefit::plan

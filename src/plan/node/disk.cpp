@@ -1,0 +1,56 @@
+#include "nodefit/plan/node/disk.h"
+
+namespace nodefit::plan {
+
+std::optional<DiskMove> diskMoveFor(const api::KubeletSettings& wanted, const Observation& seen) {
+  if (seen.run() == WallTime() || seen.nodeIsDeleted || wanted.disk == seen.kubelet.ownDisk) return std::nullopt;
+  return DiskMove{wanted.disk, wanted.diskThreshold};
+}
+
+api::Checked<> checkMayMove(const DiskMove& move, const api::KubeletSettings& wanted, const Observation& seen) {
+  using api::Reason;
+  if (!move.to) return {};
+  const std::string runtime = seen.node ? seen.node->state.runtime : "";
+  if (seen.kubelet.restart != api::Restart::Alone || (!runtime.empty() && runtime != "containerd")) {
+    return api::refuse(Reason::Unsupported,
+                       "limits.disk needs a node with systemd and containerd, as kind has; use "
+                       "capacity.ephemeral-storage to advertise a size");
+  }
+  if (seen.host.rootless) {
+    return api::refuse(Reason::Unsupported,
+                       "limits.disk needs a loop device, which a rootless engine cannot give; use "
+                       "capacity.ephemeral-storage to advertise a size");
+  }
+  if (wanted.mayRestartNode) return {};
+  return api::refuse(Reason::Unsupported,
+                     "moving to a disk of {} restarts the node and its pods; set kubelet.sync: AllowNodeRestart "
+                     "(--allow-restart)",
+                     move.to->text());
+}
+
+api::Checked<> checkRoomToMove(const DiskMove& move, const api::Survey& survey) {
+  const api::Bytes copy{survey.diskInUse.value + (survey.diskInUse.value / 10)};
+  if (move.to) {
+    // The journal and the tables of ext4 take at most this much.
+    const std::int64_t usable = move.to->value - (move.to->value / 16);
+    if (survey.diskInUse.value + move.threshold.value > usable) {
+      return api::refuse(api::Reason::ShrinkBlocked,
+                         "its images, emptyDirs and logs would not fit in a disk of {} with {} kept free, so not even "
+                         "Force does this; remove some, or raise limits.disk",
+                         move.to->text(), api::roughly(move.threshold));
+    }
+    if (move.to->value > survey.freeOnHost.value + survey.diskInUse.value) {
+      return api::refuse(api::Reason::ExceedsHost,
+                         "limits.disk is {}, and the engine's host has less than that free; lower it, or use "
+                         "capacity.ephemeral-storage to advertise more",
+                         move.to->text());
+    }
+  }
+  if (copy <= survey.freeOnHost) return {};
+  return api::refuse(
+      api::Reason::ExceedsHost,
+      "the engine's host has no room for a copy of the node's images, emptyDirs and logs; free {}Gi there",
+      (copy.value >> 30) + 1);
+}
+
+}  // namespace nodefit::plan

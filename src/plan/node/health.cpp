@@ -1,0 +1,41 @@
+#include "nodefit/plan/node/health.h"
+
+#include "nodefit/plan/node/kubelet_rules.h"
+
+namespace nodefit::plan {
+
+std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTime now) {
+  constexpr auto kGrace = std::chrono::minutes(1);
+  const api::KubeletState& kubelet = seen.kubelet;
+  if (seen.run() != WallTime() && !kubelet.settings.empty() && !kubelet.healthy) {
+    if (now - seen.run() < kGrace || kubelet.movesDisk) {
+      return api::Condition{api::Reason::Waiting, "for its kubelet to come up"};
+    }
+    return api::Condition{api::Reason::NodeNotReady,
+                          "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords};
+  }
+  if (!seen.node) return std::nullopt;
+  const std::optional<WallTime> since = seen.node->state.notReadySince;
+  if (!since || now - *since < kGrace) return std::nullopt;
+  return api::Condition{api::Reason::NodeNotReady,
+                        fmt::format("the size is in place, but the Node has not been Ready since {}; see `kubectl "
+                                    "describe node {}`",
+                                    formatTime(*since), seen.node->name)};
+}
+
+bool kubeletHasDrifted(const api::Size& applied, const Observation& seen) {
+  const api::KubeletState& kubelet = seen.kubelet;
+  const api::KubeletSettings wanted = kubeletSettingsFor(applied, kubelet);
+  const bool startedWithoutUs =
+      kubelet.restart == api::Restart::Alone && !wanted.forKubelet().empty() && kubelet.started.forKubelet().empty();
+  return wanted != kubelet.settings || kubelet.lapsed || startedWithoutUs || !checkEnforcement(seen);
+}
+
+std::string faultAfterRestore(const api::KubeletState& kubelet) {
+  if (!kubelet.obstacle.empty()) return "";
+  if (!kubelet.healthy) return "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords;
+  if (kubelet.started.forKubelet().empty()) return "";
+  return "its kubelet keeps its size until the node restarts; stop and start the node with the tool that made it";
+}
+
+}  // namespace nodefit::plan

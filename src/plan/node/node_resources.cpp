@@ -1,0 +1,172 @@
+#include "node_resources.h"
+
+#include <algorithm>
+
+#include "nodefit/plan/node/kubelet_rules.h"
+
+namespace nodefit::plan {
+namespace {
+
+/// Nodes report swap from 1.33, and older API servers refuse the field.
+constexpr int kFirstMinorWithSwapStatus = 33;
+constexpr int kUsualMaxPods = 110;
+
+/// A figure that our mark lists is ours, even when its original has been lost with the binding and the container's
+/// copy. An extended resource was then absent. For the rest the kubelet has the last word, once the mark is gone.
+std::optional<api::Quantity> guessOriginal(const api::NodeResource& figure, const Observation& seen,
+                                           const api::Node& node) {
+  if (api::isExtendedResource(figure.resource)) return std::nullopt;
+  if (figure.resource == api::kCpu && seen.container) return api::wholeCpus(seen.host.cpuCount).quantity();
+  if (figure.resource == api::kMemory && seen.container) return seen.host.memory.quantity();
+  if (figure.resource == api::kPods) return api::Quantity::ofUnits(kUsualMaxPods);
+  if (figure.resource == api::kStorage && !seen.kubelet.disk.isUnlimited()) return seen.kubelet.disk.quantity();
+  return node.shown(figure);
+}
+
+/// The kubelet of k3s reports the size that it started with until its node restarts. That is no original.
+bool isOfAnEarlierSize(const api::NodeResource& figure, const api::KubeletSettings& started) {
+  if (figure.resource == api::kCpu) return started.allocatableCpu.has_value();
+  if (figure.resource == api::kMemory) return started.memory.has_value();
+  if (figure.resource == api::kStorage) return started.allocatableStorage.has_value();
+  return figure.resource == api::kPods && started.maxPods;
+}
+
+bool isCpuOrMemory(const api::NodeResource& figure) {
+  return figure.resource == api::kCpu || figure.resource == api::kMemory;
+}
+
+/// What the Node shows, unless that is left over from an earlier size.
+std::optional<api::Quantity> findOriginal(const api::NodeResource& figure, const Observation& seen,
+                                          const api::Node& node) {
+  const auto guessed = guessOriginal(figure, seen, node);
+  const bool showsHost = node.shown(api::NodeResource::capacity(figure.resource)) == guessed;
+  // No kubelet has corrected the figures of a Node that is not Ready.
+  const bool isStale = isCpuOrMemory(figure) && node.state.notReadySince && !showsHost;
+  return isStale || isOfAnEarlierSize(figure, seen.kubelet.started) ? guessed : node.shown(figure);
+}
+
+/// The figures of the previous size, but no more than the kubelet has: a change that was cut short may have reached it.
+api::NodeResources offeredByKubelet(const Target& target, const api::KubeletSettings& kubelet, const api::Node& node,
+                                    const NodePlan& plan) {
+  api::NodeResources offered = figuresFor(target.previous, node, plan.hold);
+  offered.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
+  const auto bound = [&offered](std::string_view resource, const api::Quantity& most) {
+    std::optional<api::Quantity>& amount = offered[api::NodeResource::allocatable(resource)];
+    amount = std::min(amount, std::optional(most));
+  };
+  if (kubelet.allocatableCpu) bound(api::kCpu, kubelet.allocatableCpu->quantity());
+  if (kubelet.memory) bound(api::kMemory, memoryBoundsOf(kubelet, {}).pods.quantity());
+  if (kubelet.maxPods) bound(api::kPods, api::Quantity::ofUnits(*kubelet.maxPods));
+  return offered;
+}
+
+/// A pod that lands on room which only the next kubelet knows of would be failed, by this kubelet or by that one.
+NodeUpdate updateBeforeKubelet(const Target& target, const Observation& seen, const api::Node& node,
+                               const NodePlan& plan) {
+  if (!plan.restartsKubelet() || seen.kubelet.settings.forKubelet().empty()) return plan.finishNode;
+  api::NodeResources offered = offeredByKubelet(target, seen.kubelet.settings, node, plan);
+  api::NodeResources figures = plan.finishNode.figures;
+  for (auto& [figure, amount] : figures) {
+    if (api::isExtendedResource(figure.resource)) continue;
+    amount = std::min(amount, std::max(offered[figure], node.shown(figure)));
+  }
+  // The mark lists the figures that are given back too, or the old kubelet would reset them to its own.
+  return {api::encodeMark(seen.owner, figures), figures};
+}
+
+api::ResourceList totalRequests(const api::Pods& pods) {
+  api::ResourceList requests;
+  for (const api::Pod& pod : pods) api::addTo(requests, pod.requests);
+  return requests;
+}
+
+}  // namespace
+
+api::NodeResources figuresFor(const api::Size& size, const api::Node& node, const Hold& hold) {
+  const bool kubeletDecides = hold.byKubelet && !hold.byPolicy;
+  const auto reported = [kubeletDecides](api::Bytes bytes) {
+    return (kubeletDecides ? api::inWholeKibibytes(bytes) : bytes).quantity();
+  };
+  api::NodeResources figures;
+  for (auto [resource, capacity] : size.advertisedCapacity()) {
+    api::Quantity kept = api::amountOf(size.reserved, resource) + size.thresholdOf(resource).quantity();
+    if (resource == api::kMemory) {
+      capacity = reported(api::Bytes::of(capacity));
+      kept = kept + node.hugePages();
+    }
+    figures[api::NodeResource::allocatable(resource)] = size.allocatable.contains(resource)
+                                                            ? size.allocatable.at(resource)
+                                                            : std::max(capacity - kept, api::Quantity());
+    // The kubelet counts real CPUs and disks, and reserves the difference. That capacity is not ours to fight over.
+    const bool measured = resource == api::kCpu || resource == api::kStorage;
+    if (!kubeletDecides || !measured) figures[api::NodeResource::capacity(resource)] = capacity;
+  }
+  if (size.limits.swap && node.state.kubeletMinor >= kFirstMinorWithSwapStatus) {
+    const api::Quantity swap = reported(*size.limits.swap);
+    figures[api::NodeResource::swap()] = swap > api::Quantity() ? std::optional(swap) : std::nullopt;
+  }
+  return figures;
+}
+
+void planFigures(const Target& target, const Observation& seen, const api::Node& node, NodePlan& plan) {
+  api::NodeResources& originals = plan.originalsBefore.figures;
+  for (const auto& [figure, amount] : api::figuresOfMark(node.state.mark)) {
+    if (!originals.contains(figure)) originals[figure] = guessOriginal(figure, seen, node);
+  }
+  const api::NodeResources ours = figuresFor(target.size, node, plan.hold);
+  for (const auto& [figure, amount] : ours) {
+    if (!originals.contains(figure)) originals[figure] = findOriginal(figure, seen, node);
+    const std::optional<api::Quantity>& original = originals.at(figure);
+    plan.originalsAfter.figures[figure] = original;
+    // A Node can still show an earlier size while its kubelet is about to report the host.
+    const bool isBelowHost = isCpuOrMemory(figure) && amount < guessOriginal(figure, seen, node);
+    plan.hold.needed |= !api::isExtendedResource(figure.resource) && (amount != original || isBelowHost);
+  }
+  const bool sized = !ours.empty() || !target.size.limits.empty() || plan.hold.byKubelet ||
+                     !target.size.labels.empty() || !target.size.taints.empty();
+  plan.finishNode = {.mark = sized ? api::encodeMark(seen.owner, ours) : "", .figures = ours};
+  plan.finishNode.figures.insert(originals.begin(), originals.end());
+  plan.beforeKubelet = updateBeforeKubelet(target, seen, node, plan);
+
+  api::NodeResources lowest;
+  for (const auto& [figure, amount] : plan.finishNode.figures) lowest[figure] = std::min(amount, node.shown(figure));
+  if (NodeUpdate{node.state.mark, lowest}.isShownBy(node)) return;
+  const bool oneWriteWillDo = lowest == plan.finishNode.figures || (plan.resize.empty() && !plan.kubelet);
+  plan.lowerNode = oneWriteWillDo ? plan.beforeKubelet : NodeUpdate{api::encodeMark(seen.owner, lowest), lowest};
+}
+
+NodeUpdate updateBeforeRestart(const NodePlan& plan, const std::string& owner, const api::Pods& pods) {
+  api::NodeResources figures = plan.beforeKubelet.figures;
+  for (const auto& [resource, requested] : totalRequests(pods)) {
+    for (const auto& figure : {api::NodeResource::capacity(resource), api::NodeResource::allocatable(resource)}) {
+      if (!figures.contains(figure)) continue;
+      const auto needed = std::min(std::optional(requested), plan.finishNode.figures.at(figure));
+      figures[figure] = std::max(figures[figure], needed);
+    }
+  }
+  if (figures == plan.beforeKubelet.figures) return plan.beforeKubelet;
+  return {api::encodeMark(owner, figures), figures};
+}
+
+std::optional<NodeUpdate> roomForPods(const Observation& seen, const api::Pods& pods) {
+  if (!seen.node || !seen.container) return std::nullopt;
+  // A container that was made with a limit has always had a Node that shows more.
+  const api::Limits& present = seen.container->limits;
+  const api::ResourceList has =
+      api::Size{present.alsoIn(api::unmetLimits(seen.originals.limits, present))}.advertisedCapacity();
+  const api::NodeResources marked = api::figuresOfMark(seen.node->state.mark);
+  api::NodeResources figures = marked;
+  for (const auto& [resource, requested] : totalRequests(pods)) {
+    const api::NodeResource allocatable = api::NodeResource::allocatable(resource);
+    const api::NodeResource capacity = api::NodeResource::capacity(resource);
+    const bool wasLoweredByUs =
+        seen.originals.figures.contains(allocatable) && seen.node->shown(allocatable) < requested;
+    if (!wasLoweredByUs || (has.contains(resource) && has.at(resource) < requested)) continue;
+    figures[allocatable] = requested;
+    if (seen.node->shown(capacity) < requested) figures[capacity] = requested;
+  }
+  if (figures == marked) return std::nullopt;
+  return NodeUpdate{api::encodeMark(seen.owner, figures), figures};
+}
+
+}  // namespace nodefit::plan
