@@ -5,6 +5,7 @@ metadata:
   name: fake-gpus
 spec:
   priority: 10
+  mergePolicy: Merge # The nodes keep the sizes that other profiles give them.
   nodeSelector:
     matchLabels: {gpu: fake}
   capacity:

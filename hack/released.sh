@@ -1,11 +1,11 @@
 #!/bin/bash
 # Builds a release from this repository's history, once, for the upgrade tests and the benchmarks, and prints its path.
 #
-#   hack/released.sh [--check] first|second    --check only says, by its status, whether this clone has that commit
+#   hack/released.sh [--check] first|second|third    --check only says, by its status, whether this clone has that commit
 set -euo pipefail
 # shellcheck source=hack/environment.sh
 source "$(dirname "$0")/environment.sh"
-declare -rA commits=([first]=3fda617 [second]=f924731)
+declare -rA commits=([first]=3fda617 [second]=f924731 [third]=e6ee30d)
 [[ -v commits[${*: -1}] ]] || { usage && exit 2; }
 readonly commit=${commits[${*: -1}]}
 readonly home=$NODEFIT_CACHE/released-$commit

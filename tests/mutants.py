@@ -55,20 +55,15 @@ MUTANTS = {
     "control-plane-unguarded": ("src/plan/node/shrink_guard.cpp", "if (controlPlane) TRY", "if (false) TRY"),
     "dead-kubelet-is-ready": ("src/plan/node/conclusion.cpp", "if (!arrival.shortfall) arrival", "if (false) arrival"),
     "share-grows-at-once": (
-        "src/plan/fleet/shares.cpp",
-        "if (std::ranges::none_of(nodes, hasYetToShrink)) return;",
+        "src/plan/fleet/totals.cpp",
+        "if (std::ranges::none_of(counted, hasYetToShrink)) return;",
         "if (true) return;",
     ),
-    "set-rewrites-a-total": (
-        "controller/commands/spec_sizes.cpp",
-        "if (!removesTotal(resource)) kept.insert(resource);",
-        'size["total"].erase(resource);',
-    ),
-    "undo-deletes-an-edit": (
-        "controller/commands/journal.cpp",
-        "if (!haveSameSpec(present, entry.after) && !haveSameSpec(present, entry.before)) {",
-        "if (false) {",
-    ),
+    "total-forgets-a-suspended-node": ("src/plan/fleet/totals.cpp", "if (!desired.restores()) limit", "if (false) limit"),
+    "unset-hides-nothing": ("src/plan/fleet/layers.cpp", "if (isOpen(field)) merged_.sources[field] = name;", ""),
+    "undo-deletes-an-edit": ("src/plan/edit/undo.cpp", "state.isBefore(change) || state.isAfter(change)", "true"),
+    "interrupted-command-is-lost": ("src/plan/edit/edit.cpp", "!unfinished || unfinished->isStored", "true"),
+    "prune-deletes-what-git-took-over": ("src/plan/edit/apply.cpp", "all_of(writers, isUs)", "any_of(writers, isUs)"),
     "own-threshold-dropped": (
         "src/plan/node/kubelet_rules.cpp",
         "evictionMemory.value_or(kept);",

@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from harness.advice import advice_in
 from harness.cluster import BINDINGS, LEASE, PROFILES, profile
 from harness.nodes import UNLIMITED, limits
 from harness.sandbox import GI, NODEFIT, equals, run, sandbox
@@ -18,6 +19,9 @@ COMMANDS = [
     "top",
     "apply",
     "undo",
+    "redo",
+    "reconcile",
+    "export",
     "delete",
     "uninstall",
     "restore",
@@ -67,6 +71,9 @@ def test_plan_apply_status_and_delete_work_on_a_cluster_that_has_never_seen_node
     table = main.nodefit("status", "--check", status=1).stdout
     assert (table.count("drift"), table.count("Drifted"), table.count("Sized")) == (1, 1, 1)
     assert "main-worker: Drifted" in main.nodefit("doctor", status=1).stdout
+    main.nodefit(*advice_in(table)[0])
+    assert workers[0].limits() == limits(1500, 2 * GI, pids=4096)
+    workers[0].update(CpuQuota=50000)
     main.nodefit("apply", *example)
     assert workers[0].limits() == limits(1500, 2 * GI, pids=4096), "apply repairs drift though the status says Ready"
     main.nodefit("status", "--check")
@@ -85,7 +92,7 @@ def test_apply_and_kubectl_can_each_remove_what_the_other_set(main, light, with_
 
 def test_apply_never_downgrades_a_crd(main, light):
     crd = f"{CRDS}/noderesourceprofiles.nodefit.dev"
-    for stored, after in ("99", "99"), ("0", "3"):
+    for stored, after in ("99", "99"), ("0", "4"):
         main.patch(crd, {"metadata": {"annotations": {"nodefit.dev/revision": stored}}})
         with_profile(main, "apply", profile("small", [light], limits={"pids": 100}))
         assert main.get(crd)["metadata"]["annotations"]["nodefit.dev/revision"] == after

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from harness.advice import advice_in
 from harness.cluster import PROFILES, profile
 from harness.nodes import UNLIMITED, limits
 from harness.sandbox import GI, equals, eventually, stays
@@ -88,14 +89,25 @@ def test_after_a_killed_set_status_says_that_it_is_unfinished_and_the_next_set_f
     assert light.limits() == limits(1000, pids=200)
 
 
-def test_after_an_interrupted_delete_the_profile_is_named_and_the_next_delete_finishes_it(main, light, proxy):
+@pytest.mark.parametrize("way", ["typed again", "as status advises"])
+def test_an_interrupted_delete_is_finished(main, light, proxy, way):
     main.nodefit("set", "light", "--pids=100")
     command = start_until_update(main, proxy, "delete", "set-node-light")
     command.send_signal(signal.SIGINT)
     assert ("restored" in command.communicate()[0], command.returncode) == (False, 1)
-    assert "nodefit delete set-node-light" in main.nodefit("status", "--check", status=1).stdout
-    main.nodefit("delete", "set-node-light")
+    advised = advice_in(main.nodefit("status", "--check", status=1).stdout)[0]
+    main.nodefit(*(["delete", "set-node-light"] if way == "typed again" else advised))
     assert (light.limits(), main.get(PROFILES)["items"]) == (UNLIMITED, [])
+
+
+def test_an_interrupted_undo_is_finished_by_the_next_and_goes_no_further(main, light, proxy):
+    main.nodefit("set", "light", "--pids=100")
+    main.nodefit("set", "light", "--pids=200")
+    command = start_until_update(main, proxy, "undo")
+    command.send_signal(signal.SIGINT)
+    assert "run the command again to finish" in command.communicate()[0]
+    main.nodefit("undo")
+    assert light.limits() == limits(pids=100)
 
 
 def test_a_lasting_fault_is_logged_once(main, light, proxy, proxied_operator):

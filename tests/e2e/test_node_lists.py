@@ -97,7 +97,7 @@ def test_profiles_hold_what_describes_the_pool_and_nothing_of_one_machine(main):
     printed = main.nodefit(
         "mirror", "-", "--dry-run", "-o=yaml", input=as_list(node("n", labels, taints=taints))
     ).stdout
-    spec = yaml.safe_load(printed)["spec"]
+    spec = next(yaml.safe_load_all(printed))["spec"]
     assert (spec["labels"], spec["taints"]) == ({"eks.amazonaws.com/nodegroup": "x", "team": "a"}, taints[:1])
     assert [secret for secret in SECRETS if secret in printed] == []
 

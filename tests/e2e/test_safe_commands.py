@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.advice import advice_in
 from harness.cluster import PROFILES, profile
 from harness.golden import check_golden
 from harness.nodes import UNLIMITED, limits
@@ -39,6 +40,9 @@ def test_what_the_commands_print(main, light, tmp_path):
         "set light --label zone=a --taint dedicated=db:NoSchedule",
         "status light",
         "undo",
+        "redo",
+        "undo",
+        "export",
         "validate -f small.json",
         "plan -f small.json",
         "apply -f small.json",
@@ -49,6 +53,11 @@ def test_what_the_commands_print(main, light, tmp_path):
     ):
         done = main.nodefit(*words.split(), cwd=tmp_path, status=None)
         transcript += f"$ nodefit {words}\n{done.stdout}{done.stderr}[{done.returncode}]\n\n"
+        for advised in advice_in(done.stdout):
+            sized = light.limits()
+            main.nodefit(*advised)
+            main.nodefit("undo" if advised == ["redo"] else "redo")
+            assert light.limits() == sized
     check_golden("commands", transcript)
 
 
@@ -61,12 +70,14 @@ def test_undo_refuses_a_change_that_was_not_nodefits(main, light):
     assert names(main) == ["from-git", "set-node-light"]
 
 
-def test_force_is_for_one_command_and_undo_does_not_replay_it(main, worker):
+def test_force_is_for_one_command_and_undo_needs_its_own(main, worker):
     main.nodefit("set", worker.name, "--memory=1g", "--force")
     main.nodefit("set", worker.name, "--memory=8g")
     main.run_pod("large", worker, requests={"memory": "4Gi"})
     assert "ShrinkBlocked" in main.nodefit("undo", status=1).stderr
     assert worker.limits() == limits(memory=8 * GI)
+    main.nodefit("undo", "--force")
+    assert (worker.limits(), main.binding(worker)["spec"].get("forced")) == (limits(memory=GI), None)
 
 
 def test_set_keeps_a_field_from_kubectl_and_one_from_a_set_at_the_same_time(main, light):

@@ -47,9 +47,9 @@ def test_a_node_that_is_stuck_under_another_profile_fails_neither_apply_nor_dele
 
 def test_a_profile_that_takes_a_node_whole_names_the_limits_that_it_lifts(main, light):
     apply(main, profile("small", [light], limits={"cpu": 1, "memory": "1Gi"}))
-    light.label(gpu="fake")
+    gpus = json.dumps(profile("gpus", [light], priority=1, capacity={"a.io/gpu": 2}))
     for command in "plan", "apply":
-        assert "which lifts cpu 1, memory 1Gi" in main.nodefit(command, "-f", "examples/fake-gpus.yaml").stdout
+        assert "which removes cpu 1, memory 1Gi" in main.nodefit(command, "-f-", input=gpus).stdout
 
 
 def test_a_renamed_profile_names_the_winner_and_prune_removes_only_what_apply_stored(main, light):
@@ -116,7 +116,7 @@ def test_status_and_doctor_tell_the_true_state_with_no_operator(main, light, tem
     light.engine.cli("start", light.name)
     main.delete("small", wait=False)
     assert (states(main)["light"]["reason"], states(main)["light"]["ready"]) == ("Deleting", False)
-    assert "nodefit delete small" in main.nodefit("doctor", status=1).stdout
+    assert "nodefit reconcile" in main.nodefit("doctor", status=1).stdout
 
     main.kubectl("delete", "-k", "crds", "--wait=false")
     assert "finish that with `nodefit uninstall`" in main.nodefit("doctor", status=1).stdout

@@ -81,6 +81,34 @@ def test_a_node_of_the_second_release_is_taken_over_with_no_restart_and_keeps_no
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("release", ["second", "third"])
+def test_what_an_earlier_set_stored_keeps_its_sizes_and_can_be_undone(main, workers, with_policy, release):
+    def sizes():
+        return [node.limits() for node in workers]
+
+    def earlier(*words):
+        run(released_binary(release), *words, env={"KUBECONFIG": str(main.kubeconfig)})
+
+    first, second = (node.name for node in workers)
+    main.nodefit("uninstall")
+    earlier("set", "--role=worker", "--total-memory=4g", "--cpus=1")
+    earlier("set", first, "--pids=4000")
+    earlier("set", first, "--pids=5000")
+    stored = sizes()
+    main.nodefit("status", "--check")
+    main.nodefit("reconcile")
+    assert sizes() == stored == [limits(1000, 2 * GI, pids=5000), limits(1000, 2 * GI)]
+    assert main.get(f"{PROFILES}/set-node-{first}")["spec"]["limits"] == {"pids": 5000}
+
+    main.nodefit("undo", f"set-node-{first}")
+    assert sizes()[0] == limits(1000, 2 * GI, pids=4000)
+    main.nodefit("set", second, "--memory=3g")
+    assert sizes()[0] == limits(1000, GI, pids=4000), "its share is a share again"
+    main.nodefit("delete", "--all")
+    assert [(node.limits(), node.files_of_nodefit()) for node in workers] == [(UNLIMITED, "")] * 2
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("tool", ["k3d", "k0s"])
 def test_the_second_releases_hooks_give_way_to_the_agent(main, temporary_node, with_policy, tool):
     node = temporary_node(f"old-{tool}").start(tool).wait_ready()

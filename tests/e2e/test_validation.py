@@ -24,6 +24,8 @@ GOOD = [
     "capacity: {cpu: 1500m, memory: 1Ti, pods: '30', a.io/b: 1k}",
     "capacity: {ephemeral-storage: 20Gi}\nreserved: {ephemeral-storage: 1Gi}",
     "nodeSelector: {matchLabels: {a.io/b: ''}, matchExpressions: [{key: c, operator: NotIn, values: [d]}]}",
+    "mergePolicy: Merge\nlimits: {swap: 1Gi}\nreserved: {cpu: 100m}\nkubelet: {evictionMemory: Auto}",
+    "mergePolicy: Merge\nunset: [limits.cpu, cpuPinning, labels.a.io/b, 'taints.for:NoSchedule', capacity]",
     "priority: -5\nsuspend: true\nshrinkPolicy: Force\ndeletionPolicy: Orphan",
     "kubeConfig: {secretRef: {namespace: a, name: b}, server: 'https://[::1]:6443'}",
 ]
@@ -43,6 +45,8 @@ BAD = [
     ("total: {memory: 101%}", "1% to 100%", None),
     ("total: {memory: 8g}", "2Gi", "write 8Gi"),
     ("limits: {swap: 1Gi}", "set limits.memory too", None),
+    ("mergePolicy: merge", "Merge", "did you mean Merge?"),
+    ("unset: [limits.cpu]", "mergePolicy: Merge", None),
     ("limits: {pids: 0}", "from 1 to 4194304", "use 1 to"),
     ("limits: {disk: 100Mi}", "512Mi to 1Pi", "512Mi"),
     ("limits: {bandwidth: 50Mi}", "bits a second", "bits a second"),
@@ -76,6 +80,7 @@ BAD = [
 ]
 # The schema cannot check these. The operator reports them as InvalidSpec, with validate's words.
 BEYOND_THE_SCHEMA = [
+    ("mergePolicy: Merge\nunset: [limits.cpus]", "limits.cpu"),
     ("cpuPinning: {cpus: '3-1'}", "write 1-3"),
     ("cpuPinning: {cpus: '0-1', cpusPerNode: 3}", "widen cpus"),
     ("nodeSelector: {matchLabels: {'a b': c}}", "is not a label key"),

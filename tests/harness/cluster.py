@@ -11,6 +11,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from harness.advice import advice_in, check_usage
 from harness.rest import Rest
 from harness.sandbox import BUSYBOX, NODEFIT, STATE, equals, eventually, run, sandbox
 
@@ -61,8 +62,12 @@ class Cluster(Rest):
         return run("kubectl", "--kubeconfig", self.kubeconfig, *arguments, **options)
 
     def nodefit(self, *arguments: Any, **options: Any) -> "subprocess.CompletedProcess[str]":
+        """Also checks that each command which the output advises can be typed as it is printed."""
         options["env"] = {"KUBECONFIG": str(self.kubeconfig)} | options.get("env", {})
-        return run(NODEFIT, *arguments, **options)
+        done = run(NODEFIT, *arguments, **options)
+        for advised in advice_in(done.stdout + done.stderr):
+            check_usage(*advised)
+        return done
 
     def start_nodefit(self, *arguments: str) -> "subprocess.Popen[str]":
         environment = os.environ | {"KUBECONFIG": str(self.kubeconfig)}

@@ -64,7 +64,8 @@ def test_pods_land_as_they_would_in_the_model_and_undo_takes_all_of_it_back(mirr
     )
     said = mirrored.nodefit("mirror", MODEL, "--total-memory=4g").stdout
     assert "kubernetes.io/arch" in said
-    assert [node.limits()["memory"] for node in mirrored.workers] == [GI, GI, 2 * GI]
+    assert [node.limits()["memory"] for node in mirrored.workers] == [640 * MI, 640 * MI, 1280 * MI]
+    assert mirrored.control_plane.limits()["memory"] == 1536 * MI
     assert [node.shown("allocatable") for node in mirrored.workers] == [("3920m", "15000Mi")] * 2 + [("7910m", "30Gi")]
     assert mirrored.workers[0].kubelet_config()["evictionHard"]["memory.available"] == str(100 * MI)
 
@@ -96,9 +97,12 @@ def test_a_newer_file_changes_only_what_differs_and_totals_may_be_shares_of_the_
 
     totals = "--total-memory=50%", "--total-cpus=2"
     mirrored.nodefit("mirror", MODEL, *totals)
+    nodes = [mirrored.control_plane, *mirrored.workers]
     half = Engine().get("/info")["MemTotal"] // 2
-    assert half - 3 * MI <= sum(node.limits()["memory"] for node in mirrored.workers) <= half
-    assert [node.limits()["cpu"] for node in mirrored.workers] == [500, 500, 1000]
+    assert half - 4 * MI <= sum(node.limits()["memory"] for node in nodes) <= half
+    assert [node.limits()["cpu"] for node in nodes] == [750, 310, 310, 620]
+    mirrored.nodefit("set", mirrored.workers[2].name, "--memory=2g")
+    assert "warning" not in mirrored.nodefit("set", mirrored.workers[2].name, "--cpus=none").stdout
     before = generations()
     newer = tmp_path / "newer.yaml"
     newer.write_text(Path(MODEL).read_text().replace("7910m", "7800m"))
@@ -107,6 +111,7 @@ def test_a_newer_file_changes_only_what_differs_and_totals_may_be_shares_of_the_
         name for name in before if "gpu" in name
     ]
     assert mirrored.workers[2].shown("allocatable", "cpu") == ("7800m",)
+    assert mirrored.workers[2].limits()["memory"] == 2 * GI
 
 
 @pytest.mark.long
@@ -114,4 +119,4 @@ def test_profiles_that_kubectl_has_applied_are_left_alone(mirrored):
     mirrored.nodefit("delete", "--all")
     mirrored.kubectl("apply", "-f-", input=mirrored.nodefit("mirror", MODEL, "--dry-run", "-o=yaml").stdout)
     assert "was not the last to write it" in mirrored.nodefit("mirror", MODEL, "--zones=1", status=1).stderr
-    assert len(mirrored.get(PROFILES)["items"]) == 3
+    assert len(mirrored.get(PROFILES)["items"]) == 4

@@ -331,6 +331,8 @@ void checkSameAs(const Model& model, const Model& fresh) {
     require(wanted || !found || found->assignment.profile.empty(), "{} has a binding that no profile wants", name);
     if (!wanted || !found || !api::isReady(wanted->currentCondition().reason)) continue;
     if (machine.kubeletHasDied && found->currentCondition().reason == api::Reason::NodeStarved) continue;
+    // An orphan keeps the refusal of the profile that it came from.
+    if (found->assignment.profile.empty() && found->assignment.refusal) continue;
     // Who gets the last slice, and whether a node under a total can grow, depends on the nodes that are stuck.
     const auto sharesWithOthers = [&wanted](const auto& entry) {
       const api::Settings settings = api::settingsOf(entry.second->spec.fields);
