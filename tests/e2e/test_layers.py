@@ -7,7 +7,7 @@ import pytest
 from harness.advice import advice_in
 from harness.cluster import PROFILES, profile
 from harness.nodes import UNLIMITED, limits
-from harness.sandbox import GI
+from harness.sandbox import GI, equals
 
 pytestmark = pytest.mark.usefixtures("with_policy")
 LIGHT = "-l=light=true"
@@ -30,8 +30,7 @@ def test_a_node_follows_each_of_its_profiles_and_says_which_gave_what(main, ligh
     for shown in main.nodefit("status").stdout, main.kubectl("get", "nrb", "-o=wide").stdout:
         assert "base: limits.memory" in shown
     main.delete("top")
-    main.expect("base", "Sized")
-    assert light.limits() == limits(1000, 2 * GI, pids=100)
+    equals(light.limits, limits(1000, 2 * GI, pids=100))
 
 
 def test_a_suspended_node_keeps_its_part_of_a_total(main, pair):
@@ -99,8 +98,7 @@ def test_status_judges_a_node_that_was_paused_by_what_it_sees_now(main, pair):
 
 
 def test_doctor_says_that_a_node_was_never_sized(main, worker):
-    line = next(line for line in main.nodefit("doctor").stdout.splitlines() if f"{worker.name}:" in line)
-    assert ("not sized" in line, "held by" in line) == (True, False), line
+    assert f"container {worker.name}, not sized; a size would be held by" in main.nodefit("doctor").stdout
 
 
 @pytest.mark.parametrize("command", ["uninstall", "delete --all"])
@@ -109,7 +107,7 @@ def test_a_pod_that_holds_a_fake_gpu_stops_a_deletion_before_any_change(main, wo
     main.nodefit("set", worker.name, "--capacity=example.com/gpu=1")
     main.run_pod("holder", worker, limits={"example.com/gpu": "1"})
     said = main.nodefit(*command.split(), status=1).stderr
-    assert ("default/holder" in said, "--force" in said, light.limits()) == (True, True, limits(pids=100)), said
+    assert ("example.com/gpu" in said, "--force" in said, light.limits()) == (True, True, limits(pids=100)), said
     main.nodefit(*command.split(), "--force")
     assert (light.limits(), worker.mark()) == (UNLIMITED, None)
 

@@ -46,6 +46,7 @@ BAD = [
     ("total: {memory: 8g}", "2Gi", "write 8Gi"),
     ("limits: {swap: 1Gi}", "set limits.memory too", None),
     ("mergePolicy: merge", "Merge", "did you mean Merge?"),
+    ("mergePolicy: Merge\nunset: [limits.cpus]", "is not a field that can be unset", "limits.cpu"),
     ("unset: [limits.cpu]", "mergePolicy: Merge", None),
     ("limits: {pids: 0}", "from 1 to 4194304", "use 1 to"),
     ("limits: {disk: 100Mi}", "512Mi to 1Pi", "512Mi"),
@@ -80,7 +81,6 @@ BAD = [
 ]
 # The schema cannot check these. The operator reports them as InvalidSpec, with validate's words.
 BEYOND_THE_SCHEMA = [
-    ("mergePolicy: Merge\nunset: [limits.cpus]", "limits.cpu"),
     ("cpuPinning: {cpus: '3-1'}", "write 1-3"),
     ("cpuPinning: {cpus: '0-1', cpusPerNode: 3}", "widen cpus"),
     ("nodeSelector: {matchLabels: {'a b': c}}", "is not a label key"),
