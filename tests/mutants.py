@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SIZER = "controller/reconcile/node_sizer.cpp"
+STEPS = "src/plan/node/change_steps.cpp"
+PHASES = "src/plan/node/step.cpp"
 WRITES = "controller/reconcile/container_writes.cpp"
 # By name: the file, a text in it, and what takes its place.
 MUTANTS = {
@@ -21,20 +22,25 @@ MUTANTS = {
         "  if (true) return {};\n  return api",
     ),
     "trial-not-taken-back": (WRITES, "TRY(setLimits(node, plan::limitsToTakeBack(node.seen)));", ""),
-    "no-intent": (SIZER, "TRY(recordIntent(plan));", ""),
-    "no-trial": (SIZER, "record.trial = std::move(trial);", ""),
+    "no-intent": (PHASES, "&S::recordIntent, &S::listOriginalsBefore", ""),
+    "no-trial": (STEPS, "record.trial = std::move(trial);", ""),
     "no-second-check": (
-        SIZER,
-        "TRY(writeNode(*plan.lowerNode));\n    TRY(checkFit(plan));",
-        "TRY(writeNode(*plan.lowerNode));",
+        PHASES,
+        "&S::lowerNode, &S::readLoadAgain, &S::makeRoomIfBlocked, &S::checkLoad",
+        "&S::lowerNode",
     ),
-    "node-not-lowered-first": (SIZER, "if (plan.lowerNode) {", "if (false) {"),
-    "not-raised-first": (SIZER, "TRY(raiseFirst());", ""),
-    "no-lease": (SIZER, "if (context_.mayWrite()) return {};", "if (true) return {};"),
-    "originals-kept": (SIZER, "TRY(recordArrival(plan));", ""),
-    "taint-kept": (SIZER, "TRY(removeStartupTaint());", ""),
-    "labels-not-written": (SIZER, "if (!labelling) return {};", "if (true) return {};"),
-    "pod-view-not-lowered": (SIZER, "if (plan.lowerPodView) TRY", "if (false) TRY"),
+    "node-not-lowered-first": (STEPS, "if (!update) return SkipPhase{};", "if (true) return SkipPhase{};"),
+    "not-raised-first": (PHASES, "&S::readLoadBeforeRaising, &S::raiseLimits", ""),
+    "no-lease": ("controller/reconcile/step_executor.cpp", "plan::needsLease(step) && !context_.mayWrite()", "false"),
+    "originals-kept": (PHASES, "&S::listOriginalsAfter, &S::recordArrival", ""),
+    "taint-kept": (PHASES, "&S::removeStartupTaint, ", ""),
+    "labels-not-written": (STEPS, "if (!labelling) return GoOn{};", "if (true) return GoOn{};"),
+    "pod-view-not-lowered": (STEPS, "if (!lowered) return GoOn{};", "if (true) return GoOn{};"),
+    "node-that-stays-down-is-left": (
+        "src/plan/node/restart_steps.cpp",
+        "if (start.isWayBack || start.settings.empty()) return",
+        "if (true) return",
+    ),
     "swap-not-restored": (
         "src/plan/node/node_plan.cpp",
         "  if (wanted.cpu) wanted.cpu",
@@ -59,7 +65,11 @@ MUTANTS = {
         "if (std::ranges::none_of(counted, hasYetToShrink)) return;",
         "if (true) return;",
     ),
-    "total-forgets-a-suspended-node": ("src/plan/fleet/totals.cpp", "if (!desired.restores()) limit", "if (false) limit"),
+    "total-forgets-a-suspended-node": (
+        "src/plan/fleet/totals.cpp",
+        "if (!desired.restores()) limit",
+        "if (false) limit",
+    ),
     "unset-hides-nothing": ("src/plan/fleet/layers.cpp", "if (isOpen(field)) merged_.sources[field] = name;", ""),
     "undo-deletes-an-edit": ("src/plan/edit/undo.cpp", "state.isBefore(change) || state.isAfter(change)", "true"),
     "interrupted-command-is-lost": ("src/plan/edit/edit.cpp", "!unfinished || unfinished->isStored", "true"),

@@ -1,4 +1,6 @@
 #include "commands/commands.h"
+#include "nodefit/plan/node/restart.h"
+#include "output/progress.h"
 #include "output/terminal.h"
 #include "reconcile/engine_only.h"
 #include "reconcile/observer.h"
@@ -7,19 +9,23 @@
 namespace nodefit::commands {
 namespace {
 
-api::Checked<std::string> restoreContainer(runtime::Inventory& inventory, const std::string& name, bool force) {
+api::Checked<std::string> restoreContainer(runtime::Inventory& inventory, const std::string& name, bool force,
+                                           const std::stop_token& stop) {
   const std::optional<runtime::Located> found = TRY(inventory.find(name));
   if (!found) {
     return api::refuse(api::Reason::ContainerNotFound, "the engine has no such container; see `docker ps -a`");
   }
   controller::LiveProcess process(nullptr);
-  const auto sayWaiting = [&name](std::string_view what) {
-    if (what == controller::kForKubeletRestart || what == controller::kForNodeRestart) {
-      sayStep(Tone::Waiting, fmt::format("{}: waiting {}", name, what));
+  Progress progress;
+  const auto pause = [&stop] { return sleepFor(Duration(300), stop); };
+  const auto sayWaiting = [&](std::string_view what) {
+    if (what == plan::kForKubeletRestart || what == plan::kForNodeRestart) {
+      progress.update(name, Tone::Waiting, fmt::format("{}: waiting {}", name, what));
     }
   };
   const std::shared_ptr<controller::NodeContainer> container = controller::asNodeContainer(*found);
-  const api::Originals originals = TRY(controller::restoreThroughEngine(container, force, process, sayWaiting));
+  const api::Originals originals =
+      TRY(controller::restoreThroughEngine(container, force, process, {sayWaiting, pause}));
   if (originals.empty()) return "nodefit has not changed it";
   if (const std::string fault = originals.kubeletSynced ? controller::observeRestored(*container) : "";
       !fault.empty()) {
@@ -38,7 +44,7 @@ Result<> restore(const Options& options, const std::stop_token& stop) {
   for (const auto& [name, engine] : inventory->engines()) say(fmt::format("Engine {}, for any cluster on it.", name));
   std::size_t failures = 0;
   for (const std::string& name : containers) {
-    const api::Checked<std::string> outcome = restoreContainer(*inventory, name, options.force);
+    const api::Checked<std::string> outcome = restoreContainer(*inventory, name, options.force, stop);
     if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted; run the command again to finish");
     const bool blocked = api::refusedAs(outcome, api::Reason::ShrinkBlocked) && !options.force;
     sayStep(

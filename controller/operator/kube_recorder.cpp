@@ -39,7 +39,9 @@ void KubeRecorder::waiting(const std::string& nodeName, std::string_view what) {
     waits_.erase(nodeName);
     return;
   }
-  waits_[nodeName] = {std::string(what), Clock::now()};
+  auto& [awaited, since] = waits_[nodeName];
+  if (std::exchange(awaited, what) == what) return;
+  since = Clock::now();
   log::debug("waiting", {{"node", nodeName}, {"what", what}});
 }
 

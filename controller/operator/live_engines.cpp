@@ -29,6 +29,7 @@ class LiveContainer final : public NodeContainer {
     return plan::ObservedContainer{.name = now.name,
                                    .running = now.running,
                                    .paused = now.paused,
+                                   .restarting = now.restarting,
                                    .startedAt = parseTime(now.startedAt).value_or(WallTime()),
                                    .labeledControlPlane = now.labeledControlPlane,
                                    .limits = known ? TRY(enforced) : now.limits,
@@ -70,6 +71,10 @@ class LiveContainer final : public NodeContainer {
   Result<api::Sample> sample() override { return runtime::askAgent(engine(), container(), api::TakeSample{id_}); }
   api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {
     return capacity::changeKubelet(located_, change);
+  }
+  Result<> restart(const std::optional<api::KubeletSettings>& settings) override {
+    if (settings) TRY(engine().api().writeFile(id_, api::kSettingsPath, settings->text()));
+    return engine().api().restart(id_);
   }
 
  private:

@@ -13,7 +13,7 @@ void Progress::update(const api::Binding& binding) {
   if (reason == api::Reason::Waiting) {
     auto& [what, since] = waits_[key];
     if (std::exchange(what, message) != message) since = Clock::now();
-    if (Clock::now() - since > kNoticeable) update(key, Tone::Waiting, fmt::format("{}: waiting {}", node, message));
+    if (Clock::now() - since > kNoticeable) update(key, Tone::Waiting, fmt::format("{}: {}", node, message));
   }
   if (api::isInProgress(reason) || api::isReady(reason)) return;
   update(key, toneOf(reason), fmt::format("{}: {}: {}", node, api::nameOf(reason), message));

@@ -15,7 +15,7 @@ using api::withReason;
 /// One reconcile of one binding: observe, choose a target, plan it and carry it out, conclude.
 class BindingReconciler::Pass {
  public:
-  /// A pass that is not admitted only watches a trial.
+  /// A pass that is not admitted only watches a trial, or a node that is starting.
   Pass(BindingReconciler& reconciler, BindingPointer binding, plan::NodeMemory& memory, bool isAdmitted)
       : reconciler_(reconciler),
         environment_(reconciler.environment_),
@@ -35,6 +35,7 @@ class BindingReconciler::Pass {
 
  private:
   Checked<> act() {
+    if (memory_.change.nodeStart) return awaitNodeStart(memory_.change.nodeStart->container);
     TRY(plan::checkActionable(*binding_));
     if (binding_->meta.deletedAt) return restore();
     ObservedNode node = TRY(findNode(environment_, *binding_, memory_, process_.now()));
@@ -47,10 +48,23 @@ class BindingReconciler::Pass {
     return steer(node);
   }
 
+  /// It needs no cluster, whose API server may be in this very node.
+  Checked<> awaitNodeStart(const api::Originals& originals) {
+    ObservedNode node{.container = TRY(environment_.engines.find(originals)), .unread = api::Condition{}};
+    if (!node.container) {
+      memory_.change = {};
+      return api::refuse(Reason::Progressing, "the container has been removed");
+    }
+    TRY(observeFromOutside(node, *binding_, memory_, process_.now()));
+    return steer(node);
+  }
+
   Checked<> steer(ObservedNode& node) {
     if (!node.unread) TRY(storePreviousSize(node.seen));
-    const plan::Target target = plan::chooseTarget(*binding_, node.seen, memory_, process_.now());
-    report_.outcome = NodeSizer(node, target, memory_, sizerContext()).run();
+    plan::NodeChange change{.target = plan::chooseTarget(*binding_, node.seen, memory_, process_.now()),
+                            .binding = binding_->meta,
+                            .isReady = api::isReady(binding_->currentCondition().reason)};
+    report_.outcome = StepExecutor(node, std::move(change), memory_, executorContext()).run();
     report_.container = node.seen.wholeContainer();
     report_.node = node.seen.node;
     return {};
@@ -76,7 +90,8 @@ class BindingReconciler::Pass {
                                       plan::outlastsGrace(memory_, process_.now()));
     const Checked<> reached = cluster || report_.leftMarked ? Checked<>() : std::unexpected(cluster.error());
 
-    ObservedNode node{.cluster = cluster.value_or(nullptr), .seen = {.owner = environment_.owner}};
+    ObservedNode node{.cluster = cluster.value_or(nullptr),
+                      .seen = {.owner = environment_.owner, .clusterId = binding_->assignment.clusterId}};
     if (cluster) node.seen.node = TRY(nodeToRestore(**cluster, binding_->assignment.nodeName, node));
     if (node.seen.node && !plan::checkOwner(*node.seen.node, environment_.owner)) return {};
     node.seen.nodeIsDeleted = cluster && !node.seen.node;
@@ -85,7 +100,7 @@ class BindingReconciler::Pass {
       const api::Limits present = one.seen.container ? one.seen.container->limits : api::Limits{};
       if (plan::restoreIsAShrink(*binding_, one.seen.originals, present)) TRY(reached);
       TRY(steer(one));
-      if (!report_.outcome || !report_.outcome->result || report_.outcome->target.failure) return {};
+      if (!report_.outcome || report_.arrival() == nullptr || report_.outcome->target.failure) return {};
     }
     return node.seen.nodeIsDeleted ? checkStillDeleted(*node.cluster) : reached;
   }
@@ -145,10 +160,8 @@ class BindingReconciler::Pass {
     return targets;
   }
 
-  NodeSizer::Context sizerContext() {
-    return {.binding = binding_->meta,
-            .isReady = api::isReady(binding_->currentCondition().reason),
-            .process = process_,
+  StepExecutor::Context executorContext() {
+    return {.process = process_,
             .turns = reconciler_.turns_,
             .mayWrite = [this] { return mayWrite(); },
             .sayWaiting = [this](auto what) { reconciler_.recorder_.waiting(binding_->assignment.nodeName, what); },
@@ -173,6 +186,7 @@ class BindingReconciler::Pass {
   }
 
   Result<> write(const plan::Conclusion& conclusion) {
+    if (memory_.change.nodeStart) return {};
     if (!mayWrite()) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
     if (conclusion.restored) {
       TRY(environment_.bindings.setFinalizer(*binding_, false));
@@ -226,12 +240,12 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   entry->onTrial = entry->onTrial || binding->status.applied != binding->assignment.size ||
                    binding->assignment.size.kubelet.mayRestartNode;
   const Result<plan::Conclusion> concluded = Pass(*this, std::move(binding), memory, isAdmitted).run();
-  entry->onTrial = memory.change.onTrialSince.has_value();
+  entry->onTrial = memory.change.onTrialSince || memory.change.nodeStart;
   if (!memory.change.recovery) turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });
 
   const plan::Conclusion conclusion = TRY(concluded);
   const api::Condition& condition = conclusion.condition;
-  entry->reported = condition.reason != Reason::Progressing;
+  entry->reported = condition.reason != Reason::Progressing && !memory.change.nodeStart;
   if (conclusion.restored) return std::nullopt;
   if (conclusion.lookAgainIn) return conclusion.lookAgainIn;
   return fail(api::isFault(condition.reason) ? ErrorKind::Unavailable : ErrorKind::Conflict, "{}", condition.message);

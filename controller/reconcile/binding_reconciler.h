@@ -7,7 +7,7 @@
 #include <string>
 
 #include "reconcile/decision_board.h"
-#include "reconcile/node_sizer.h"
+#include "reconcile/step_executor.h"
 
 namespace nodefit::controller {
 
@@ -32,7 +32,7 @@ class BindingReconciler {
 
   /// Whether the binding's status says what this process last saw of its node.
   [[nodiscard]] bool hasReported(const std::string& name) const;
-  /// Whether a control plane that we have shrunk may be why the API server does not answer.
+  /// Whether a node that we have shrunk or restarted may be why the API server does not answer.
   [[nodiscard]] bool hasNodeOnTrial() const;
 
  private:

@@ -2,12 +2,12 @@
 
 #include "nodefit/plan/node/trial.h"
 #include "reconcile/container_writes.h"
-#include "reconcile/node_sizer.h"
+#include "reconcile/step_executor.h"
 
 namespace nodefit::controller {
 
 api::Checked<api::Originals> restoreThroughEngine(std::shared_ptr<NodeContainer> container, bool force,
-                                                  Process& process, std::function<void(std::string_view)> sayWaiting) {
+                                                  Process& process, const RestoreHooks& hooks) {
   ObservedNode node{.container = std::move(container)};
   plan::NodeMemory memory;
   TRY(observeFromOutside(node, {}, memory, process.now()));
@@ -15,15 +15,16 @@ api::Checked<api::Originals> restoreThroughEngine(std::shared_ptr<NodeContainer>
   if (node.seen.record.empty()) return originals;
 
   SharedTurns turns(1);
-  const NodeSizer::Context context{.binding = {node.seen.record.binding, node.seen.record.bindingUid},
-                                   .process = process,
-                                   .turns = turns,
-                                   .mayWrite = [] { return true; },
-                                   .sayWaiting = std::move(sayWaiting)};
-  const plan::Target target{.purpose = plan::Purpose::Restore,
-                            .shrinkPolicy = force ? api::ShrinkPolicy::Force : api::ShrinkPolicy::Safe};
-  TRY(NodeSizer(node, target, memory, context).run().result);
-  return originals;
+  const StepExecutor::Context context{process, turns, [] { return true; }, hooks.sayWaiting};
+  const plan::NodeChange change{.target = {.purpose = plan::Purpose::Restore,
+                                           .shrinkPolicy = force ? api::ShrinkPolicy::Force : api::ShrinkPolicy::Safe},
+                                .binding = {node.seen.record.binding, node.seen.record.bindingUid}};
+  while (true) {
+    const plan::Outcome outcome = StepExecutor(node, change, memory, context).run();
+    if (outcome.arrival() != nullptr) return originals;
+    if (outcome.refusal() != nullptr || !hooks.pause()) return std::unexpected(outcome.condition());
+    TRY(observeFromOutside(node, {}, memory, process.now()));
+  }
 }
 
 api::Checked<api::Limits> abandonTrial(std::shared_ptr<NodeContainer> container) {

@@ -86,6 +86,8 @@ class NodeContainer {
   virtual Result<api::KubeletSettings> readKubeletSettings() = 0;
   /// Sets the limits that are present in `changes`. The engine's refusal is Failed.
   virtual Result<> resize(const api::Limits& current, const api::Limits& changes) = 0;
+  /// Writes these settings first, if there are any. It does not wait for the node to come up.
+  virtual Result<> restart(const std::optional<api::KubeletSettings>& settings) = 0;
 
   // These run a command in the node, and are Stuck or NodeUnresponsive where it cannot.
   /// `kubeletMinor` is 0 when the Node is out of sight.
@@ -96,6 +98,7 @@ class NodeContainer {
   virtual Result<api::Survey> survey(const api::SurveyNode& wanted) = 0;
   virtual Result<api::Sample> sample() = 0;
   /// Returns the kubelet as it then is. One that does not recover gets its previous files, as KubeletSyncFailed.
+  /// For a restart of the whole node, it only prepares that.
   virtual api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) = 0;
 };
 
@@ -114,10 +117,6 @@ class Engines {
   /// The CPUs of the node containers that have a cpuset, by ID.
   [[nodiscard]] virtual std::map<std::string, api::CpuSet> pinnedContainers(const std::string& engineId) const = 0;
 };
-
-/// The two long waits of a change.
-inline constexpr std::string_view kForKubeletRestart = "for the kubelet to restart";
-inline constexpr std::string_view kForNodeRestart = "for the node to restart";
 
 /// Logs, Events and metrics. Nothing here waits or fails.
 class Recorder {

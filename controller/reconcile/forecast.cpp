@@ -6,6 +6,9 @@
 namespace nodefit::controller {
 namespace {
 
+using api::Checked;
+using api::Reason;
+
 /// The binding as the profile reconciler would leave it.
 api::Binding bindingFor(const plan::DesiredBinding& desired) {
   api::Binding binding = desired.existing ? *desired.existing : api::Binding{};
@@ -16,46 +19,115 @@ api::Binding bindingFor(const plan::DesiredBinding& desired) {
   return binding;
 }
 
-api::Checked<plan::NodePlan> foresee(const Environment& environment, const api::Binding& binding,
-                                     const Process& process, Look look, Forecast& forecast) {
+/// Takes the steps of `plan::next`. Those that read the node's state are real, and all others only pretend to succeed.
+class PretendedSteps {
+ public:
+  PretendedSteps(ObservedNode& node, const plan::Target& target, Look look, Forecast& forecast)
+      : node_(node), look_(look), forecast_(forecast), change_{.target = target, .isReady = true} {
+    if (seen_.node) change_.answers.cachedNode = std::make_shared<const api::Node>(*seen_.node);
+    change_.answers.kubelet = {.healthy = true};
+    change_.answers.hasRestartLock = true;
+  }
+
+  Checked<plan::NodePlan> run(const Process& process) {
+    plan::Now now{process.now(), process.wallTime()};
+    while (true) {
+      const plan::Step step = plan::next(change_, seen_, memory_, now);
+      const auto* ending = std::get_if<plan::Ending>(&step);
+      if (ending == nullptr) {
+        TRY(std::visit([this](const auto& one) { return pretend(one); }, step));
+        continue;
+      }
+      const auto* wait = std::get_if<plan::Wait>(ending);
+      if (wait == nullptr || !change_.plan) return conclude(*ending);
+      // What it waits for is taken to have happened.
+      now.steady = wait->deadline.value_or(now.steady);
+      if (change_.phase == plan::Phase::EndTrial) change_.stepsInPhase = 0;
+    }
+  }
+
+  bool hasProbed = false;
+
+ private:
+  Checked<plan::NodePlan> conclude(const plan::Ending& ending) {
+    const auto* arrival = std::get_if<plan::Arrival>(&ending);
+    if (arrival == nullptr || !change_.plan) return std::unexpected(plan::conditionOf(ending, change_.target.size));
+    forecast_.condition = plan::conditionOf(ending, change_.target.size);
+    change_.plan->resize = resized_;
+    return *change_.plan;
+  }
+
+  Checked<> pretend(const plan::ProbeNode& /*step*/) {
+    hasProbed = true;
+    const bool grows = !resized_.empty();
+    const Checked<> probed = grows && look_ == Look::InsideUnlessGrowing
+                                 ? api::refuse(Reason::NodeUnresponsive, "")
+                                 : observeFromInside(node_, change_.target.size, forecast_.memory);
+    // A node that is out of processes fails a command in many ways. It is given more before the real probe.
+    const bool isSilent = api::refusedAs(probed, Reason::NodeUnresponsive);
+    if (grows && (isSilent || api::refusedAs(probed, Reason::RuntimeUnavailable))) {
+      node_.seen = plan::assumingAllIsWell(change_.target, node_.seen);
+    } else if (isSilent) {
+      return std::unexpected(plan::judgeSilence({.container = seen_.container}, {}, "the node"));
+    } else {
+      TRY(probed);
+    }
+    node_.seen.policy = TRY(api::withReason(Reason::ClusterUnreachable, node_.cluster->expectPolicy()));
+    forecast_.seen = seen_ = node_.seen;
+    return pretend(plan::SetLimits{resized_});
+  }
+
+  /// It reads what `Safe` would need, so that it can tell what `Force` would do.
+  Checked<> pretend(plan::ReadLoad step) {
+    if (change_.phase > plan::Phase::CheckFit) return {};
+    const plan::ShrinkGuard guard = step.guard;
+    step.guard.forced = false;
+    change_.answers.load = observeLoad(node_, step);
+    if (change_.answers.load) forecast_.warnings = guard.casualties(*change_.answers.load);
+    return {};
+  }
+
+  Checked<> pretend(const plan::SetLimits& step) {
+    resized_ = step.changes.orElse(resized_);
+    if (seen_.container) seen_.container->limits = step.changes.orElse(seen_.container->limits);
+    return {};
+  }
+
+  Checked<> pretend(const plan::SyncAgent& step) {
+    seen_.kubelet = plan::assumingItTakes(step.change, seen_.kubelet);
+    return {};
+  }
+
+  Checked<> pretend(const plan::WriteRecord& step) {
+    seen_.record = step.record;
+    return {};
+  }
+
+  static Checked<> pretend(const auto& /*step*/) { return {}; }
+
+  ObservedNode& node_;
+  const Look look_;
+  Forecast& forecast_;
+  plan::NodeChange change_;
+  plan::Observation seen_ = node_.seen;
+  plan::NodeMemory memory_ = forecast_.memory;
+  api::Limits resized_;
+};
+
+Checked<plan::NodePlan> foresee(const Environment& environment, const api::Binding& binding, const Process& process,
+                                Look look, Forecast& forecast) {
   TRY(plan::checkActionable(binding));
-  const Time now = process.now();
-  plan::NodeMemory& memory = forecast.memory;
-  ObservedNode node = TRY(findNode(environment, binding, memory, now));
+  ObservedNode node = TRY(findNode(environment, binding, forecast.memory, process.now()));
   forecast.container = node.container;
   forecast.seen = node.seen;
-  const plan::Target target = plan::chooseTarget(binding, node.seen, memory, now);
+  plan::Target target = plan::chooseTarget(binding, node.seen, forecast.memory, process.now());
   if (target.failure) return std::unexpected(target.failure->cause);
-  if (target.refusal) return std::unexpected(*target.refusal);
-
-  const bool grows = !plan::limitsToRaiseFirst(target, node.seen).empty();
-  const api::Checked<> looked = grows && look == Look::InsideUnlessGrowing
-                                    ? api::refuse(api::Reason::NodeUnresponsive, "")
-                                    : observeFromInside(node, target.size, memory);
-  // A node that is out of processes fails a command in many ways. It is given more before the real look.
-  const bool isSilent = api::refusedAs(looked, api::Reason::NodeUnresponsive);
-  if (grows && (isSilent || api::refusedAs(looked, api::Reason::RuntimeUnavailable))) {
-    node.seen = plan::assumingAllIsWell(target, node.seen);
-  } else if (isSilent) {
-    return std::unexpected(plan::judgeSilence({.container = node.seen.container}, {}, {}, "the node"));
-  } else {
-    TRY(looked);
-  }
-  node.seen.policy = TRY(api::withReason(api::Reason::ClusterUnreachable, node.cluster->expectPolicy()));
-  forecast.seen = node.seen;
-
-  plan::NodePlan steps = TRY(plan::planNode(target, node.seen));
-  plan::ShrinkGuard unforced = steps.guard;
-  unforced.forced = false;
-  const plan::Load load = TRY(observeLoad(node, unforced));
-  TRY(steps.guard.check(load));
-  forecast.warnings = steps.guard.casualties(load);
-  plan::Observation after = node.seen;
-  if (steps.kubelet) after.kubelet.settings = steps.kubelet->settings;
-  after.kubelet.healthy |= steps.restartsKubelet();
-  const plan::Arrival arrival = plan::withHealth(plan::arrivalBy(steps, target, node.seen), after, process.wallTime());
-  forecast.condition = plan::conditionOnArrival(target.size, arrival);
-  return steps;
+  PretendedSteps first(node, target, look, forecast);
+  Checked<plan::NodePlan> planned = first.run(process);
+  if (planned || first.hasProbed || target.refusal) return planned;
+  // A size that is refused before its limits are raised is tried again without that, and the second refusal stands.
+  target.raisesFirst = false;
+  return PretendedSteps(node, target, look, forecast).run(process);
 }
 
 }  // namespace

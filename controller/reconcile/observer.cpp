@@ -78,7 +78,7 @@ Checked<ObservedNode> findNode(const Environment& environment, const api::Bindin
                                Time now) {
   const std::string& name = binding.assignment.nodeName;
   ObservedNode node{.cluster = TRY(environment.clusters.resolve(binding.assignment)),
-                    .seen = {.owner = environment.owner}};
+                    .seen = {.owner = environment.owner, .clusterId = binding.assignment.clusterId}};
   // The cache may lack a write of ours that got no answer, or one of the process before us.
   if (!memory.look) {
     const auto read = readNode(*node.cluster, name);
@@ -144,11 +144,13 @@ Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::Nod
     if (cpus == api::CpuSet()) cpus = seen.machine.cpus;
   }
   if (!plan::needsKubelet(size, seen)) return {};
-  TRY(plan::checkSameRun(seen, memory));
-  std::optional<api::KubeletState>& cached = memory.look.value().kubelet;  // NOLINT(bugprone-unchecked-optional-access)
+  if (memory.look && memory.look->kubelet) {
+    seen.kubelet = *memory.look->kubelet;
+    return {};
+  }
   const int minor = seen.node ? seen.node->state.kubeletMinor : 0;
-  if (!cached) cached = TRY(withReason(Reason::RuntimeUnavailable, node.container->probeKubelet(minor)));
-  seen.kubelet = *cached;
+  seen.kubelet = TRY(withReason(Reason::RuntimeUnavailable, node.container->probeKubelet(minor)));
+  if (memory.look) memory.look->kubelet = seen.kubelet;
   return {};
 }
 
@@ -160,7 +162,7 @@ Checked<plan::Observation> observeForReport(const api::Node& node, NodeContainer
   if (listed != nullptr) seen.originals = *listed;
   if (!seen.originals.kubeletSynced || seen.run() == WallTime()) return seen;
   const Result<api::KubeletState> kubelet = container.probeKubelet(node.state.kubeletMinor);
-  if (failedWith(kubelet, ErrorKind::Stuck)) return std::unexpected(plan::judgeSilence(seen, {}, {}, "the node"));
+  if (failedWith(kubelet, ErrorKind::Stuck)) return std::unexpected(plan::judgeSilence(seen, {}, "the node"));
   seen.kubelet = TRY(withReason(Reason::RuntimeUnavailable, kubelet));
   return seen;
 }
@@ -172,10 +174,11 @@ std::string observeRestored(NodeContainer& container) {
   return kubelet ? plan::faultAfterRestore(*kubelet) : "its kubelet cannot be looked at: " + kubelet.error().message;
 }
 
-Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuard& guard, Check check) {
+Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ReadLoad& wanted) {
+  const plan::ShrinkGuard& guard = wanted.guard;
   plan::Load load;
   if (guard.needsPods() && node.seen.node) {
-    const auto read = check == Check::Final ? &Cluster::pods : &Cluster::recentPods;
+    const auto read = wanted.isFinal ? &Cluster::pods : &Cluster::recentPods;
     load.pods = TRY(withReason(Reason::ClusterUnreachable, std::invoke(read, *node.cluster, node.seen.node->name)));
   }
   if (guard.needsUsage()) load.usage = TRY(withReason(Reason::RuntimeUnavailable, node.container->usage(load.pods)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nodefit/plan/node/step.h"
 #include "reconcile/environment.h"
 
 /// Reading, and nothing else: these functions change no cluster, container or node.
@@ -46,10 +47,7 @@ api::Checked<plan::Observation> observeForReport(const api::Node& node, NodeCont
 /// Reads back a node whose kubelet was synced, once it has been restored. Gives what is still wrong with it, or "".
 std::string observeRestored(NodeContainer& container);
 
-/// Reads what a guard needs, as it is now. A check that is going to be repeated can make do with the pods of a moment
-/// ago.
-enum class Check : std::uint8_t { Final, ToBeRepeated };
-api::Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ShrinkGuard& guard,
-                                     Check check = Check::Final);
+/// Reads what a guard needs, as it is now.
+api::Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ReadLoad& wanted);
 
 }  // namespace nodefit::controller

@@ -1,7 +1,5 @@
 #include "nodefit/capacity/kubelet_sync.h"
 
-#include <thread>
-
 #include "nodefit/document/yaml.h"
 #include "nodefit/runtime/agent_client.h"
 
@@ -14,7 +12,6 @@ constexpr int kFirstSyncableMinor = 30;
 constexpr Duration kChangeTimeout = std::chrono::minutes(5);
 /// In a starved node the agent itself crawls, and cannot keep its own deadline of a minute.
 constexpr Duration kChangeTimeoutOnTrial = std::chrono::seconds(90);
-constexpr Duration kLongestNodeStart = std::chrono::minutes(2);
 
 /// Nothing can run in a stopped container, and the archive API cannot remove a file. But an empty drop-in does nothing,
 /// and a boot hook that finds empty settings removes itself.
@@ -41,42 +38,6 @@ std::vector<Value> readableAmong(const std::vector<std::string>& texts) {
     if (documents && !documents->empty()) files.push_back(documents->front().root);
   }
   return files;
-}
-
-/// Restarts the container, and waits until its kubelet is healthy with these settings. Absent if it never is.
-/// Leaves `node` at the container's new run.
-Result<std::optional<api::KubeletState>> restartNode(runtime::Located& node, const api::KubeletSettings& settings) {
-  const runtime::EngineApi& engine = node.engine->api();
-  const std::string previousStart = node.container->startedAt;
-  TRY(engine.restart(node.container->id));
-  for (Time deadline = Clock::now() + kLongestNodeStart; Clock::now() < deadline;) {
-    std::this_thread::sleep_for(Duration(300));
-    node.container = std::make_shared<const runtime::Container>(TRY(engine.inspect(node.container->id)));
-    if (!node.container->running && !node.container->restarting) break;
-    if (node.container->startedAt == previousStart) {
-      return fail(ErrorKind::Unavailable, "the engine accepted a restart of the node, but did not carry it out");
-    }
-    const Result<api::KubeletState> state = probeKubelet(node, 0);
-    if (state && state->movesDisk) deadline = Clock::now() + kLongestNodeStart;
-    if (state && state->healthy && state->started.forKubelet() == settings.forKubelet()) return *state;
-  }
-  return std::nullopt;
-}
-
-/// A node that does not come up can run no command, so its previous settings go back through the engine.
-api::Checked<api::KubeletState> restartNodeOrGoBack(runtime::Located node, const api::KubeletState& before) {
-  using api::Reason;
-  const auto after = TRY(api::withReason(Reason::RuntimeUnavailable, restartNode(node, before.settings)));
-  // With our files gone, a kubelet that does not recover must not block a deletion.
-  if (after || before.settings.empty()) return after.value_or(api::KubeletState{});
-  const runtime::EngineApi& engine = node.engine->api();
-  TRY(api::withReason(Reason::RuntimeUnavailable,
-                      engine.writeFile(node.container->id, api::kSettingsPath, before.started.text())));
-  TRY(api::withReason(Reason::RuntimeUnavailable, restartNode(node, before.started)));
-  return api::refuse(Reason::KubeletSyncFailed,
-                     "the node did not come up with this size; see `docker logs {}`, and raise the size or mend the "
-                     "kubelet's configuration",
-                     node.container->name);
 }
 
 }  // namespace
@@ -139,9 +100,7 @@ api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, cons
     case api::ChangeReport::Outcome::CannotWrite:
       return api::refuse(Reason::KubeletSyncFailed, "the kubelet's files cannot be changed in the node: {}", cause);
   }
-  api::KubeletState state = stateOf(report.kubelet);
-  if (change.restart && change.restartsNode) return restartNodeOrGoBack(node, state);
-  return state;
+  return stateOf(report.kubelet);
 }
 
 }  // namespace nodefit::capacity

@@ -81,6 +81,20 @@ class ModelContainer final : public controller::NodeContainer {
     });
   }
 
+  Result<> restart(const std::optional<api::KubeletSettings>& settings) override {
+    return write(
+        settings ? "action: restart a node as it was" : "action: restart a node", "is restarted", [&]() -> Result<> {
+          require(settings || std::exchange(isPreparedToRestart_, false), "{} is restarted unprepared", machine_.name);
+          if (calls_.isIgnored()) return {};
+          machine_.files = settings.value_or(machine_.files);
+          ++machine_.restarts;
+          model_.startContainer(machine_);
+          machine_.kubeletUpAt = model_.now + calls_.kubeletDelay();
+          machine_.kubeletHasNewSize = !settings && !machine_.files.empty();
+          return {};
+        });
+  }
+
   Result<api::KubeletState> probeKubelet(int /*kubeletMinor*/) override {
     if (!machine_.syncable) return api::KubeletState{.obstacle = "it has no systemd"};
     TRY(read());
@@ -129,7 +143,9 @@ class ModelContainer final : public controller::NodeContainer {
     if (machine_.readOnly) return api::refuse(api::Reason::KubeletSyncFailed, "read-only file system");
     const bool restarts = change.restart && wasRunning_;
     if (restarts && process_ != nullptr) checkRestart(model_, machine_, change, hadLease_);
-    if (restarts && (machine_.kubeletBreaks || machine_.kubeletIsDead) && !change.settings.empty()) {
+    const bool restartsAlone = restarts && !change.restartsNode;
+    isPreparedToRestart_ = restarts && change.restartsNode;
+    if (restartsAlone && (machine_.kubeletBreaks || machine_.kubeletIsDead) && !change.settings.empty()) {
       return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
     }
     machine_.files = change.settings;
@@ -139,14 +155,10 @@ class ModelContainer final : public controller::NodeContainer {
     machine_.kubelet.mayRestartNode &= change.settings.empty() || change.settings.mayRestartNode;
     // A kubelet with mounts of its own cannot be given one while it runs.
     if (machine_.restart == api::Restart::Alone && !machine_.kubelet.memory) machine_.shown.memory.reset();
-    if (!restarts) return {};
+    if (!restartsAlone) return {};
     ++machine_.restarts;
     machine_.kubeletUpAt = model_.now + calls_.kubeletDelay();
-    if (!change.restartsNode) {
-      machine_.startKubelet();
-    } else {
-      model_.startContainer(machine_);
-    }
+    machine_.startKubelet();
     return {};
   }
 
@@ -197,6 +209,7 @@ class ModelContainer final : public controller::NodeContainer {
   const std::string id_;
   const api::Host host_;
   std::size_t podsAtLastCheck_ = SIZE_MAX;
+  bool isPreparedToRestart_ = false;
   bool hadLease_ = false;   ///< When the last write was sent.
   bool wasRunning_ = true;  ///< At the last inspection, which decides between a command and the archive API.
 };

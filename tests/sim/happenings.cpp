@@ -311,8 +311,12 @@ void restoreByHand(Model& model, Machine& machine) {
   Bystander command(model);
   const auto container = command.engine.containerOf(machine.name);
   const bool hangs = model.now < machine.hangsUntil;
+  const auto pause = [&model] {
+    model.now += std::chrono::seconds(5);
+    return true;
+  };
   const auto restored =
-      controller::restoreThroughEngine(container, true, command.process, [](std::string_view /*what*/) {});
+      controller::restoreThroughEngine(container, true, command.process, {[](auto /*what*/) {}, pause});
   require(restored || machine.readOnly || hangs, "restore fails: {}", restored ? "" : restored.error().message);
   require(!machine.isStarved(), "restore leaves {} starved", machine.name);
   if (restored && restored->kubeletSynced) checkRestoredTick(model, machine, controller::observeRestored(*container));

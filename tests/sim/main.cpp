@@ -36,7 +36,8 @@ std::map<std::string, std::int64_t> thingsToReach() {
   }
   add("action", {"abandon a trial", "create an object", "delete an object", "force a shrink", "label a Node",
                  "leave a Node marked", "record a trial", "remove the taint", "resize", "resize a kubelet live",
-                 "restart a kubelet", "update an object", "write a Node", "write the record"});
+                 "restart a kubelet", "restart a node", "restart a node as it was", "update an object", "write a Node",
+                 "write the record"});
   add("fault", {"a command is killed", "a write is ignored", "reconciles overlap", "the process dies"});
   add("check", {"a disk is allowed and has room", "a node has its size", "a refused node has its previous size",
                 "a restart is needed and allowed", "an interrupted command is finished",

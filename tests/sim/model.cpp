@@ -47,7 +47,10 @@ bool starves(const api::Limits& limits) {
          limits.pids.value_or(api::Processes::unlimited()) < api::Processes{30};
 }
 
-void Machine::startKubelet() { shown = kubelet = restart == api::Restart::Never ? api::KubeletSettings{} : files; }
+void Machine::startKubelet() {
+  kubeletHasNewSize &= kubelet == files;
+  shown = kubelet = restart == api::Restart::Never ? api::KubeletSettings{} : files;
+}
 
 bool Machine::isStarved() const { return starves(limits); }
 
@@ -87,7 +90,8 @@ controller::BindingPointer Model::bindingOf(const Machine& machine) const {
 }
 
 bool Model::kubeletRuns(const Machine& machine) const {
-  return machine.running && !machine.isStarved() && !machine.kubeletIsDead && now >= machine.kubeletUpAt;
+  const bool isBroken = machine.kubeletIsDead || (machine.kubeletBreaks && machine.kubeletHasNewSize);
+  return machine.running && !machine.isStarved() && !isBroken && now >= machine.kubeletUpAt;
 }
 
 bool Model::podsFit(const Machine& machine) const {

@@ -49,8 +49,9 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
   [[nodiscard]] const controller::Environment& environment() const { return environment_; }
   /// The Lease lapses ten seconds into an outage of the API server.
   [[nodiscard]] bool holdsLease() const override;
+  [[nodiscard]] bool hasNodeOnTrial() const { return reconcilers_.bindings.hasNodeOnTrial(); }
   /// Whether the real process would have exited for the loss of it.
-  [[nodiscard]] bool hasGivenUp() const { return !holdsLease() && !reconcilers_.bindings.hasNodeOnTrial(); }
+  [[nodiscard]] bool hasGivenUp() const { return !holdsLease() && !hasNodeOnTrial(); }
 
  private:
   using Key = std::pair<std::string_view, std::string>;  ///< A loop, and a key in its queue.

@@ -49,7 +49,7 @@ void Simulation::runUntilQuiet() {
     const int writes = model.writes;
     workUntilIdle();
     if (round % 4 == 0 && round < 24) reportStatuses();
-    quiet = model.writes == writes && process ? quiet + 1 : 0;
+    quiet = model.writes == writes && process && !process->hasNodeOnTrial() ? quiet + 1 : 0;
     model.now += std::chrono::seconds(16);
   }
 }

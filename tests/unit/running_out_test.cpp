@@ -34,6 +34,18 @@ TEST_F(Scenario, ADiskBelowWhatIsInUseIsBlockedEvenUnderForce) {
   EXPECT_EQ(std::tuple(reason("p"), node.disk, node.restarts), std::tuple("ShrinkBlocked", mebibytes(2048), 1));
 }
 
+TEST_F(Scenario, ANodeThatDoesNotComeUpWithItsDiskIsStartedAsItWasAndNoReconcileWaitsForThat) {
+  node.kubeletBreaks = true;
+  store("p", kWithDisk);
+  const Time before = model.now;
+  work(100, true);
+  EXPECT_EQ(std::tuple(node.restarts, model.now), std::tuple(1, before));
+  pass(119s);
+  EXPECT_EQ(node.restarts, 1);
+  pass(30s);
+  EXPECT_EQ(std::tuple(reason("p"), node.disk, node.restarts), std::tuple("KubeletSyncFailed", std::nullopt, 2));
+}
+
 TEST(Disk, TheHostNeedsRoomForTheDiskAndForTheCopy) {
   const auto exceeds = [](std::optional<api::Bytes> to, std::int64_t freeMebibytes) {
     const api::Survey survey{.diskInUse = mebibytes(1000), .freeOnHost = mebibytes(freeMebibytes)};

@@ -19,8 +19,8 @@ Result<api::KubeletPulse> pingKubelet(const runtime::Located& node);
 Result<api::KubeletSettings> readKubeletSettings(const runtime::Located& node);
 
 /// Changes our files in a node, restarts the kubelet if asked, and waits until it is healthy. One that does not recover
-/// is given its previous files. For a kubelet that restarts alone all that happens inside the node, so it completes
-/// even if we are killed meanwhile.
+/// is given its previous files. All that happens inside the node, so it completes even if we are killed meanwhile.
+/// A restart of the whole node is only prepared.
 api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, const api::KubeletChange& change);
 
 }  // namespace nodefit::capacity

@@ -72,7 +72,7 @@ NodeProgress progressOf(const DesiredBinding& expected, const api::Binding* bind
   }
   if (expected.finalSize && hasSize(*binding, expected.assignment.size)) {
     if (!isReady) return {Assigned, condition};
-    return {Held, {api::Reason::Waiting, "for other nodes to give up CPUs or their share"}};
+    return {Held, {api::Reason::Waiting, "waiting for other nodes to give up CPUs or their share"}};
   }
   // The operator knows better where it can reach an engine that the command cannot, or where more has changed since.
   if (!isReassigned(expected, *binding) && !expected.isUnplaced()) return {};

@@ -262,7 +262,7 @@ api::Condition DesiredBinding::condition() const {
   if (!existing || !isMetBy(*existing)) return {};
   api::Condition current = existing->currentCondition();
   if (!api::isReady(current.reason)) return current;
-  if (finalSize) return {api::Reason::Waiting, "for other nodes to give up CPUs or their share"};
+  if (finalSize) return {api::Reason::Waiting, "waiting for other nodes to give up CPUs or their share"};
   return restores() ? api::Condition{} : current;
 }
 

@@ -35,20 +35,20 @@ void addEvents(const Outcome& outcome, Conclusion& conclusion) {
 Condition conditionAfterRollBack(const api::Failure& failure, const Outcome& rollBack) {
   const auto& [reason, message] = failure.cause;
   const std::string previous = fmt::format("{}; its previous size ({})", message, rollBack.target.size.text());
-  Condition back =
-      rollBack.result ? rollBack.result->shortfall.value_or(Condition{api::Reason::Sized}) : rollBack.result.error();
+  Condition back = rollBack.condition();
   if (api::isInProgress(back.reason)) return back;
-  if (!rollBack.result) return {reason, fmt::format("{} could not be put back: {}", previous, back.message)};
+  if (rollBack.refusal() != nullptr)
+    return {reason, fmt::format("{} could not be put back: {}", previous, back.message)};
   const bool wasUndone = api::meaningOf(reason).holdOff > api::HoldOff::Seconds;
   return {reason, wasUndone ? previous + " is back" : message};
 }
 
 void concludeRollBack(const api::Failure& failure, const Outcome& outcome, NodeMemory& memory, Time now,
                       Conclusion& conclusion) {
-  if (outcome.result) {
+  if (outcome.arrival() != nullptr) {
     memory.rollBack = {};
-  } else if (!outcome.target.refusal && api::isFault(outcome.result.error().reason)) {
-    memory.rollBack.noteFailure({outcome.target.goal(), outcome.result.error()});
+  } else if (!outcome.target.refusal && api::isFault(outcome.condition().reason)) {
+    memory.rollBack.noteFailure({outcome.target.goal(), outcome.condition()});
     memory.rollBack.noteReported(now);
   }
   conclusion.condition = conditionAfterRollBack(failure, outcome);
@@ -56,7 +56,7 @@ void concludeRollBack(const api::Failure& failure, const Outcome& outcome, NodeM
 }
 
 void concludeFailure(const Outcome& outcome, NodeMemory& memory, Time now, Conclusion& conclusion) {
-  const Condition& failure = outcome.result.error();
+  const Condition failure = outcome.condition();
   conclusion.condition = failure;
   if (failure == outcome.target.refusal) {
     memory.attempt.noteReported(now);
@@ -73,11 +73,11 @@ void concludeFailure(const Outcome& outcome, NodeMemory& memory, Time now, Concl
 void concludeArrival(const Outcome& outcome, NodeMemory& memory, Time now, Conclusion& conclusion) {
   const api::BindingStatus before = conclusion.status;
   if (outcome.target.purpose != Purpose::Restore) conclusion.status.applied = outcome.target.size;
-  conclusion.status.heldBy = outcome.result->hold.text();
+  conclusion.status.heldBy = outcome.arrival()->hold.text();
   if (conclusion.status != before) memory.resets = {};
   memory.attempt = {};
   memory.rollBack = {};
-  conclusion.condition = conditionOnArrival(outcome.target.size, *outcome.result);
+  conclusion.condition = outcome.condition();
   if (api::isReady(conclusion.condition.reason) && memory.resets.persists(now)) {
     conclusion.condition = {
         api::Reason::CapacityNotHeld,
@@ -89,16 +89,18 @@ void concludeOutcome(const api::Binding& binding, const Outcome& outcome, NodeMe
                      Conclusion& conclusion) {
   addEvents(outcome, conclusion);
   // A trial that is found starved on the way back is the failure of the size that was tried.
-  const bool hasStarved = api::refusedAs(outcome.result, api::Reason::NodeStarved);
+  const bool hasStarved = outcome.condition().reason == api::Reason::NodeStarved;
   if (outcome.target.failure && !hasStarved) {
     concludeRollBack(*outcome.target.failure, outcome, memory, now, conclusion);
-  } else if (outcome.result) {
+  } else if (outcome.arrival() != nullptr) {
     concludeArrival(outcome, memory, now, conclusion);
-  } else {
+  } else if (outcome.refusal() != nullptr) {
     concludeFailure(outcome, memory, now, conclusion);
+  } else {
+    conclusion.condition = outcome.condition();
   }
   const bool restores = binding.meta.deletedAt || binding.assignment.size == api::Size{};
-  const bool hasArrived = outcome.result && !outcome.target.failure;
+  const bool hasArrived = outcome.arrival() != nullptr && !outcome.target.failure;
   if (restores && !hasArrived && api::isFault(conclusion.condition.reason)) {
     conclusion.condition.message.insert(0, "it cannot be restored yet: ");
   }
@@ -110,7 +112,7 @@ Condition conditionOfObstacle(const Condition& obstacle, const NodeMemory& memor
   const bool hasJustRestarted =
       recovery && recovery->ofWholeNode && now - recovery->restartedAt < std::chrono::minutes(2);
   if (obstacle.reason != api::Reason::ContainerNotFound || !hasJustRestarted) return obstacle;
-  return {api::Reason::Waiting, "for its Node to report again"};
+  return Wait{"for its Node to report again"}.condition();
 }
 
 std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& report, const NodeMemory& memory,
@@ -118,17 +120,19 @@ std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& rep
   const bool polls = report.container && !report.container->announcesUpdates;
   Duration longest = polls ? kDriftPollPeriod : kResyncPeriod;
   if (conclusion.repairedDrift) longest = std::min(longest, kSecondLookDelay);
-  if (report.outcome && report.outcome->result) {
-    longest = std::min(longest, report.outcome->result->lookAgainIn.value_or(longest));
-  }
+  if (const Arrival* arrival = report.arrival()) longest = std::min(longest, arrival->lookAgainIn.value_or(longest));
+  const Wait* wait = report.outcome ? std::get_if<Wait>(&report.outcome->ending) : nullptr;
+  const Time nextPoll = now + kPollPeriod;
+  const Time endOfWait =
+      std::clamp(wait != nullptr ? wait->deadline.value_or(nextPoll) : nextPoll, now + Duration(1), nextPoll);
   // A failure is tried again when its wait is over, but no sooner than this.
   const Time slowly = now + std::min(longest, kSlowPeriod);
   const auto untilDue = [&](const Retry& retry) {
-    return std::chrono::ceil<Duration>(std::clamp(retry.dueAt().value_or(slowly), now + kPollPeriod, slowly) - now);
+    return std::chrono::ceil<Duration>(std::clamp(retry.dueAt().value_or(slowly), nextPoll, slowly) - now);
   };
   switch (api::meaningOf(conclusion.condition.reason).recheck) {
     case api::Recheck::Backoff: return std::nullopt;
-    case api::Recheck::Poll: return kPollPeriod;
+    case api::Recheck::Poll: return std::chrono::ceil<Duration>(endOfWait - now);
     case api::Recheck::AfterHoldOff: return std::min(untilDue(memory.attempt), untilDue(memory.rollBack));
     case api::Recheck::Slowly: return untilDue(memory.rollBack);
     case api::Recheck::Resync: break;
@@ -140,11 +144,11 @@ void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeMe
   const api::Reason reason = conclusion.condition.reason;
   if (memory.look && conclusion.repairedDrift) memory.look->expiry = now + (kSecondLookDelay / 2);
   // No event says that a kubelet has come up, or that the user has mended the node.
-  const bool awaitsKubelet = report.outcome && report.outcome->result && report.outcome->result->lookAgainIn;
+  const bool awaitsKubelet = report.arrival() != nullptr && report.arrival()->lookAgainIn;
   if (report.obstacle || awaitsKubelet || api::isFault(reason)) memory.look.reset();
   if (memory.look && memory.look->kubelet) memory.look->kubelet->restartedAgo.reset();
-  const bool rollBackGoesOn = report.outcome && report.outcome->target.failure && !report.outcome->result &&
-                              api::isTransient(report.outcome->result.error().reason);
+  const bool rollBackGoesOn = report.outcome && report.outcome->target.failure && report.arrival() == nullptr &&
+                              api::isTransient(report.outcome->condition().reason);
   if (!api::isInProgress(reason) && !api::isTransient(reason) && !rollBackGoesOn) memory.change = {};
 }
 
@@ -172,7 +176,10 @@ Arrival withHealth(Arrival arrival, const Observation& seen, WallTime now) {
   return arrival;
 }
 
-Condition conditionOnArrival(const api::Size& size, const Arrival& arrival) {
+Condition conditionOf(const Ending& ending, const api::Size& size) {
+  if (const auto* wait = std::get_if<Wait>(&ending)) return wait->condition();
+  if (const auto* refusal = std::get_if<Condition>(&ending)) return *refusal;
+  const auto& arrival = std::get<Arrival>(ending);
   std::string message = size.text();
   for (const std::string& note : arrival.notes) message += "; note: " + note;
   return arrival.shortfall.value_or(Condition{api::Reason::Sized, message});
@@ -213,7 +220,7 @@ Conclusion conclude(const api::Binding& binding, const Report& report, NodeMemor
   }
   if (report.outcome) concludeOutcome(binding, *report.outcome, memory, now, conclusion);
   if (report.obstacle) conclusion.condition = conditionOfObstacle(*report.obstacle, memory, now);
-  const bool hasArrived = report.outcome && report.outcome->result && !report.outcome->target.failure;
+  const bool hasArrived = report.outcome && report.arrival() != nullptr && !report.outcome->target.failure;
   const bool isAtRest =
       hasArrived && !api::isInProgress(conclusion.condition.reason) && !api::isTransient(conclusion.condition.reason);
   conclusion.restored = binding.meta.deletedAt && !report.obstacle && (!report.outcome || isAtRest);

@@ -1,6 +1,7 @@
 #include "nodefit/plan/node/health.h"
 
 #include "nodefit/plan/node/kubelet_rules.h"
+#include "nodefit/plan/node/wait.h"
 
 namespace nodefit::plan {
 
@@ -9,7 +10,7 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
   const api::KubeletState& kubelet = seen.kubelet;
   if (seen.run() != WallTime() && !kubelet.settings.empty() && !kubelet.healthy) {
     if (now - seen.run() < kGrace || kubelet.movesDisk) {
-      return api::Condition{api::Reason::Waiting, "for its kubelet to come up"};
+      return Wait{"for its kubelet to come up"}.condition();
     }
     return api::Condition{api::Reason::NodeNotReady,
                           "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords};

@@ -72,7 +72,6 @@ api::Checked<> planKubelet(const Target& target, const Observation& seen, NodePl
   const api::KubeletSettings settings = kubeletSettingsFor(target.size, kubelet);
   plan.originalsBefore.kubeletSynced |= !settings.empty();
   const std::string renewal = causeForRenewal(target, settings, seen, plan);
-  if (kubelet.movesDisk) return api::refuse(api::Reason::Waiting, "for its files to be moved to its disk");
   planRestart(settings, target.size.limits, renewal, seen, plan);
   if (const std::optional<DiskMove> move = diskMoveFor(settings, seen)) {
     TRY(checkMayMove(*move, settings, seen));

@@ -50,26 +50,24 @@ std::set<std::string> disturbedByRestart(const std::string& clusterId, const api
   return disturbed;
 }
 
-api::Checked<> checkPodsStayReady(const DueRestart& restart, const api::Node& node, const api::Pods& pods,
-                                  WallTime now) {
+std::optional<Wait> waitForYoungPods(const DueRestart& restart, const api::Node& node, const api::Pods& pods, Now now) {
   if (restart.ofWholeNode || restart.purpose == Purpose::RollBack) return {};
-  const bool waitingHelps = node.state.kubeletMinor >= kFirstMinorThatKeepsReadiness && restart.waited < kYouth;
-  const auto losesReadiness = [&](const api::Pod& pod) { return pod.ready && goesUnready(node, pod, now); };
+  const Time deadline = restart.dueSince + kYouth;
+  const bool waitingHelps = node.state.kubeletMinor >= kFirstMinorThatKeepsReadiness && now.steady < deadline;
+  const auto losesReadiness = [&](const api::Pod& pod) { return pod.ready && goesUnready(node, pod, now.wall); };
   if (!waitingHelps || std::ranges::none_of(pods, losesReadiness)) return {};
-  return api::refuse(api::Reason::Waiting, "for its newest pods to be old enough to stay ready");
+  return Wait{"for its newest pods to be old enough to stay ready", deadline};
 }
 
-api::Checked<> RestartTurns::take(const std::string& node, std::set<std::string> disturbed) {
+bool RestartTurns::take(const std::string& node, std::set<std::string> disturbed) {
   const auto overlaps = [&](const auto& other) {
     return other.first != node && std::ranges::find_first_of(other.second, disturbed) != other.second.end();
   };
   const bool isFull = restarting_.size() >= mostAtOnce_ && !restarting_.contains(node);
-  if (isFull || std::ranges::any_of(taken_, overlaps)) {
-    return api::refuse(api::Reason::Waiting, "for its turn to restart the kubelet");
-  }
+  if (isFull || std::ranges::any_of(taken_, overlaps)) return false;
   restarting_.insert(node);
   taken_[node].merge(disturbed);
-  return {};
+  return true;
 }
 
 void RestartTurns::release(const std::string& node) {
@@ -77,9 +75,14 @@ void RestartTurns::release(const std::string& node) {
   taken_.erase(node);
 }
 
-api::Checked<> checkSameRun(const Observation& seen, const NodeMemory& memory) {
-  if (memory.look && memory.look->run == seen.run()) return {};
-  return api::refuse(api::Reason::Waiting, "for a new look at the container, which has just started or stopped");
+bool isSameRun(const Observation& seen, const NodeMemory& memory) {
+  return memory.look && memory.look->run == seen.run();
+}
+
+api::Checked<> checkRestarted(WallTime previousRun, const Observation& seen) {
+  if (previousRun == WallTime() || seen.run() != previousRun) return {};
+  return api::refuse(api::Reason::RuntimeUnavailable,
+                     "the engine accepted a restart of the node, but did not carry it out");
 }
 
 Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode, WallTime now) {
@@ -94,12 +97,13 @@ std::optional<Recovery> resumeRecovery(const api::KubeletState& kubelet, Time no
   return recovery;
 }
 
-api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const api::Pods& pods,
-                              std::optional<bool> hasReadPods, Time now) {
+std::optional<Wait> waitForRecovery(Recovery& recovery, const api::Node& node, const api::Pods& pods,
+                                    std::optional<bool> hasReadPods, Time now) {
   const auto waited = std::chrono::duration_cast<Duration>(now - recovery.restartedAt);
-  if (waited >= kLongestRecovery) return {};
+  const Time deadline = recovery.restartedAt + kLongestRecovery;
+  if (now >= deadline) return {};
   if (!recovery.servedAt && !isServing(pods, hasReadPods, waited)) {
-    return api::refuse(api::Reason::Waiting, "for the kubelet to serve its pods again");
+    return Wait{"for the kubelet to serve its pods again", deadline};
   }
   const Time servedAt = recovery.servedAt.value_or(now);
   recovery.servedAt = servedAt;
@@ -113,7 +117,7 @@ api::Checked<> checkRecovered(Recovery& recovery, const api::Node& node, const a
     return pod.ready && now >= servedAt + std::min<Duration>(pod.probePeriod, kLongestProbePeriod) + kProbeSlack;
   };
   if (std::ranges::all_of(pods, isBack)) return {};
-  return api::refuse(api::Reason::Waiting, "for its pods to pass their probes again");
+  return Wait{"for its pods to pass their probes again", deadline};
 }
 
 }  // namespace nodefit::plan

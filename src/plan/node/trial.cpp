@@ -14,8 +14,6 @@ api::Limits vitalOnly(api::Limits limits) {
   return limits;
 }
 
-constexpr Duration kLongestSilence = std::chrono::seconds(20);
-constexpr Duration kTrialPeriod = std::chrono::seconds(10);
 /// With this much, a node whose use fits keeps answering. A control plane's memory is kubeadm's own minimum.
 const api::Limits kRoomyWorker{.cpu = api::MilliCpu{250}, .memory = api::mebibytes(512), .pids = api::Processes{1024}};
 const api::Limits kRoomyControlPlane{
@@ -72,6 +70,17 @@ Observation assumingAllIsWell(const Target& target, Observation seen) {
   return seen;
 }
 
+api::KubeletState assumingItTakes(const api::KubeletChange& change, api::KubeletState kubelet) {
+  kubelet.settings = change.settings;
+  kubelet.ownDisk = change.settings.disk;
+  kubelet.lapsed = false;
+  kubelet.podMemoryLimit.reset();
+  kubelet.podCpuWeight.reset();
+  if (change.restart) kubelet.started = change.settings;
+  kubelet.healthy |= change.restart;
+  return kubelet;
+}
+
 api::Checked<ShrinkGuard> guardBeforeRaising(const Target& target, const Observation& seen) {
   if (target.purpose == Purpose::Repair || target.purpose == Purpose::RollBack) return ShrinkGuard{};
   Target certain = target;
@@ -114,14 +123,15 @@ api::Limits limitsToBlame(const Observation& seen, const api::Limits& usage) {
   return seen.isControlPlane() ? tight : suspectsAmong(tight, usage);
 }
 
-api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, Duration silence, std::string_view who) {
+bool hasLimitsOnTrial(const Observation& seen) { return !limitsOnTrial(seen).empty(); }
+
+api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, std::string_view who) {
   const api::Limits given = limitsOnTrial(seen);
   if (given.empty()) {
     return {api::Reason::NodeUnresponsive,
             fmt::format("{} does not answer; if the node is too small, raise the size or run `nodefit restore {}`", who,
                         seen.container ? seen.container->name : "--all")};
   }
-  if (silence < kLongestSilence) return {api::Reason::Waiting, fmt::format("for {} to answer at its new size", who)};
   const api::Limits suspects = limitsToBlame(seen, usage);
   if (suspects.empty()) {
     return {
@@ -129,20 +139,6 @@ api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, D
         fmt::format("{} does not answer, though it is well within {}; the host may be overloaded", who, given.text())};
   }
   return {api::Reason::NodeStarved, fmt::format("{} stopped answering at {}; raise the size", who, suspects.text())};
-}
-
-api::Checked<> notePing(ChangeTimers& timers, Time askedAt, bool wasAnswered) {
-  constexpr int kMissesThatMeanSilence = 3;
-  timers.missedPings = wasAnswered ? 0 : timers.missedPings + 1;
-  if (wasAnswered) return {};
-  timers.silentSince = timers.silentSince.value_or(askedAt);
-  if (timers.missedPings >= kMissesThatMeanSilence) return api::refuse(api::Reason::NodeUnresponsive, "the API server");
-  return api::refuse(api::Reason::Waiting, "for the API server to answer at its new size");
-}
-
-api::Checked<> checkTrialIsOver(const ChangeTimers& timers, Time now) {
-  if (!timers.onTrialSince || now - *timers.onTrialSince >= kTrialPeriod) return {};
-  return api::refuse(api::Reason::Waiting, "to see that the API server keeps answering");
 }
 
 }  // namespace nodefit::plan

@@ -2,9 +2,11 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "nodefit/plan/node/node_plan.h"
+#include "nodefit/plan/node/wait.h"
 
 /// The last of the three decisions about a node: what to report, and when to look again.
 namespace nodefit::plan {
@@ -20,16 +22,23 @@ struct Arrival {
 Arrival arrivalBy(const NodePlan& plan, const Target& target, const Observation& seen);
 /// Adds to it that the Node, or its synced kubelet, is down.
 Arrival withHealth(Arrival arrival, const Observation& seen, WallTime now);
-api::Condition conditionOnArrival(const api::Size& size, const Arrival& arrival);
+
+/// How one pass at a target ends: the node has arrived, must wait, or is refused.
+using Ending = std::variant<Arrival, Wait, api::Condition>;
+api::Condition conditionOf(const Ending& ending, const api::Size& size);
 
 /// What came of one pass at a target.
 struct Outcome {
   Target target;
-  api::Checked<Arrival> result;
+  Ending ending;
   api::Goal failedGoal;  ///< The target's own, unless the node was still on trial for an earlier one.
   api::Limits resized;
   bool restartedKubelet = false;
   bool restartedNode = false;
+
+  [[nodiscard]] const Arrival* arrival() const { return std::get_if<Arrival>(&ending); }
+  [[nodiscard]] const api::Condition* refusal() const { return std::get_if<api::Condition>(&ending); }
+  [[nodiscard]] api::Condition condition() const { return conditionOf(ending, target.size); }
 };
 
 /// What one reconcile saw and did.
@@ -39,6 +48,8 @@ struct Report {
   std::optional<ObservedContainer> container;  ///< As it was left, and likewise the Node.
   std::optional<api::Node> node;
   bool leftMarked = false;  ///< A restore gave up on the Node, whose cluster is out of reach.
+
+  [[nodiscard]] const Arrival* arrival() const { return outcome ? outcome->arrival() : nullptr; }
 };
 
 struct Event {

@@ -56,6 +56,17 @@ struct Recovery {
   WallTime begunAt = WallTime::max();  ///< Unknown after a restart by another process.
 };
 
+/// A node that we have restarted, and that has yet to come up.
+struct NodeStart {
+  api::Originals container;  ///< Its Node does not identify it until its kubelet has reported.
+  api::Goal goal;
+  api::KubeletSettings settings;
+  api::KubeletSettings previousSettings;
+  bool awaitsKubelet = true;  ///< A restore does not wait for one that was down before.
+  bool isWayBack = false;
+  Time deadline;
+};
+
 /// What was last read from inside a node's container. Reading it costs more than a resize.
 struct CachedLook {
   WallTime run;  ///< Of the container.
@@ -70,6 +81,8 @@ struct ChangeTimers {
   std::optional<Time> onTrialSince;  ///< Of a control plane, which may yet take the Lease down with it.
   std::optional<Time> silentSince;
   int missedPings = 0;  ///< Of the API server, in a row.
+  std::optional<NodeStart> nodeStart;
+  std::optional<api::Goal> nodeStartedWith;
   std::optional<Recovery> recovery;
 };
 

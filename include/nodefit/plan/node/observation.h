@@ -14,6 +14,7 @@ struct ObservedContainer {
   std::string name;
   bool running = true;  ///< And not paused.
   bool paused = false;
+  bool restarting = false;  ///< The engine is about to start it again.
   WallTime startedAt;
   bool labeledControlPlane = false;
   api::Limits limits;       ///< All present.
@@ -26,6 +27,7 @@ struct ObservedContainer {
 /// All that is known about one node when its plan is made.
 struct Observation {
   std::string owner;              ///< The identity of this management cluster.
+  std::string clusterId;          ///< Of the Node's cluster.
   std::optional<api::Node> node;  ///< Absent when it, or its cluster, is gone.
   bool nodeIsDeleted = false;
   std::optional<ObservedContainer> container;  ///< Absent when it is gone.

@@ -12,6 +12,9 @@ api::Limits limitsToRaiseFirst(const Target& target, const Observation& seen);
 /// Fills in what only a command in the node could tell, as it would be if nothing had disturbed the previous size.
 Observation assumingAllIsWell(const Target& target, Observation seen);
 
+/// A kubelet as it would be after a change that works.
+api::KubeletState assumingItTakes(const api::KubeletChange& change, api::KubeletState kubelet);
+
 /// As much of a target's refusals as can be had with no command in the node: the guard that its pods must pass.
 api::Checked<ShrinkGuard> guardBeforeRaising(const Target& target, const Observation& seen);
 
@@ -22,16 +25,16 @@ std::optional<api::Trial> trialFor(const Target& target, const Observation& seen
 api::Limits limitsToTakeBack(const Observation& seen);
 inline bool isOnTrial(const Observation& seen) { return !limitsToTakeBack(seen).empty(); }
 
-/// Counts one question to the API server of a control plane on trial. A single lost answer is no silence.
-api::Checked<> notePing(ChangeTimers& timers, Time askedAt, bool wasAnswered);
+/// How long a node may be silent at a size that is on trial.
+inline constexpr Duration kLongestSilence = std::chrono::seconds(20);
+
+/// Whether a vital limit is lower than it was before the recorded trial.
+bool hasLimitsOnTrial(const Observation& seen);
 
 /// The limits on trial that could be why a node is silent. `usage` is what it uses now, as far as that is known.
 api::Limits limitsToBlame(const Observation& seen, const api::Limits& usage);
 
-/// What it means that `who` has not answered for so long: Waiting at first, and NodeStarved if a limit is to blame.
-api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, Duration silence, std::string_view who);
-
-/// Waits until a control plane has answered for a while at its smaller size.
-api::Checked<> checkTrialIsOver(const ChangeTimers& timers, Time now);
+/// What it means that `who` does not answer: NodeStarved if a limit is to blame.
+api::Condition judgeSilence(const Observation& seen, const api::Limits& usage, std::string_view who);
 
 }  // namespace nodefit::plan
