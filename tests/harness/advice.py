@@ -11,8 +11,8 @@ BAD_USAGE = 2
 
 
 def advice_in(printed: str) -> list[list[str]]:
-    """The arguments of each."""
-    return [shlex.split("".join(groups)) for groups in ADVICE.findall(printed)]
+    """The arguments of each, up to any pipe."""
+    return [shlex.split("".join(groups).split(" | ")[0]) for groups in ADVICE.findall(printed)]
 
 
 @functools.cache

@@ -48,7 +48,7 @@ Move Stepper::makePlan() {
   }
   NodePlan& plan = change_.plan.emplace(TRY(planNode(target_, seen_)));
   // Its pods were checked before the node restarted, and its kubelet has admitted them anew since.
-  const bool onlyNodeIsLeft = timers_.nodeStartedWith == target_.goal() && !plan.kubelet && plan.resize.empty();
+  const bool onlyNodeIsLeft = timers_.nodeStartedWith == target_.goal() && !plan.kubelet && plan.resize.empty() && !plan.lowerNode;
   if (onlyNodeIsLeft) plan.guard.allocatable = plan.guard.staticAllocatable = {};
   if (change_.hasProbedAgain) return Phase::CheckFit;
   return GoOn{};
