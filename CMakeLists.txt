@@ -33,7 +33,7 @@ nodefit_layer(document ON error USES nlohmann_json::nlohmann_json yaml-cpp::yaml
 nodefit_layer(telemetry ON document USES spdlog::spdlog prometheus-cpp::core ${CIVETWEB} Threads::Threads)
 nodefit_layer(api ON document)
 nodefit_layer(plan FOLDERS fleet node edit ON api time)
-nodefit_layer(agent ON plan)
+nodefit_layer(agent ON plan USES toml::toml)
 nodefit_layer(http ON document time USES ${CURL} Threads::Threads)
 nodefit_layer(kube ON http document telemetry)
 nodefit_layer(runtime ON http api telemetry)

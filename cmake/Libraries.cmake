@@ -52,6 +52,18 @@ if(NOT TARGET nlohmann_json::nlohmann_json)
   nodefit_bundle(nlohmann_json::nlohmann_json HEADERS include)
 endif()
 
+# The agent is a static program, so it takes the headers alone, though Debian has a shared library too.
+if(NOT NODEFIT_BUNDLE)
+  find_path(NODEFIT_TOML_HEADERS toml++/toml.h)
+endif()
+if(NODEFIT_TOML_HEADERS)
+  set(source "${NODEFIT_TOML_HEADERS}")
+  nodefit_bundle(toml::toml HEADERS .)
+else()
+  nodefit_fetch(tomlplusplus)
+  nodefit_bundle(toml::toml HEADERS include)
+endif()
+
 nodefit_find(fmt)
 if(NOT TARGET fmt::fmt)
   nodefit_fetch(fmt)

@@ -20,6 +20,8 @@ set(source_of_rapidcheck r/rapidcheck/rapidcheck_0~1048-a5724ea.orig.tar.xz
     a56df6c2fc91ae1a49092666e8115e71801fc2976543b822a616561c8b49a4b7)
 set(source_of_spdlog s/spdlog/spdlog_1.15.2+ds.orig.tar.xz
     47c34d1efd947b6b81fe514dc772a8fb7c3a781050f7b19c09099575c16f6d5f)
+set(source_of_tomlplusplus t/tomlplusplus/tomlplusplus_3.4.0+ds.orig.tar.xz
+    0ae736e13a49cc8a0aa7799705cf18bd93f5f56624613e6aa554b65fe2d72768)
 set(source_of_yaml-cpp y/yaml-cpp/yaml-cpp_0.8.0+dfsg.orig.tar.xz
     32c85a5f36633a9005b20261b35fccb0d8ec69e9ef16c67de7d5d007944e3709)
 

@@ -184,7 +184,7 @@ fi
 for group; do
   case $group in
     build)
-      debian g++ cmake make libcurl4-openssl-dev libssl-dev nlohmann-json3-dev libyaml-cpp-dev libspdlog-dev \
+      debian g++ cmake make libcurl4-openssl-dev libssl-dev nlohmann-json3-dev libtomlplusplus-dev libyaml-cpp-dev libspdlog-dev \
         libfmt-dev prometheus-cpp-dev libcivetweb-dev zlib1g-dev libcli11-dev ca-certificates
       # The agent is built for the nodes of both architectures.
       if [[ $ARCH == amd64 ]]; then debian g++-aarch64-linux-gnu; else debian g++-x86-64-linux-gnu; fi

@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 STEPS = "src/plan/node/change_steps.cpp"
 PHASES = "src/plan/node/step.cpp"
+IMAGE = "src/agent/disk_image.cpp"
 WRITES = "controller/reconcile/container_writes.cpp"
 # By name: the file, a text in it, and what takes its place.
 MUTANTS = {
@@ -74,6 +75,39 @@ MUTANTS = {
     "undo-deletes-an-edit": ("src/plan/edit/undo.cpp", "state.isBefore(change) || state.isAfter(change)", "true"),
     "interrupted-command-is-lost": ("src/plan/edit/edit.cpp", "!unfinished || unfinished->isStored", "true"),
     "prune-deletes-what-git-took-over": ("src/plan/edit/apply.cpp", "all_of(writers, isUs)", "any_of(writers, isUs)"),
+    "failed-move-empties-the-folders": (
+        IMAGE,
+        "if (!hasDiskImage(files)) return moved;",
+        "if (!hasDiskImage(files)) return emptyPlainFolders(files);",
+    ),
+    "half-filled-image-gets-its-name": (
+        IMAGE,
+        "Result<> filled = fillNextImage(node, size);",
+        "std::ignore = fillNextImage(node, size); Result<> filled;",
+    ),
+    "image-that-cannot-be-mounted-stays": (IMAGE, "if (!hadImage) TRY", "if (false) TRY"),
+    "half-staged-files-are-kept": (
+        IMAGE,
+        "TRY(files.copyTree(placeOn(kDiskMount, folder), placeOn(kStaged, folder), {}));",
+        "std::ignore = files.copyTree(placeOn(kDiskMount, folder), placeOn(kStaged, folder), {});",
+    ),
+    "copied-file-is-deleted": (IMAGE, "takeIn(files, kKubeletFolder) && moved", "moved"),
+    "copied-file-misses-a-full-disk": (
+        IMAGE,
+        "TRY(copyEach(files, copiedIn(files, kKubeletFolder), placeOn(kStaged, kKubeletFolder)));",
+        "",
+    ),
+    "old-copy-overwrites-an-edit": (IMAGE, "return files.rename(kNextTakenIn, kTakenIn);", "return {};"),
+    "files-move-under-running-pods": ("src/agent/disk.cpp", "TRY(forbidMovesUntilNextStart(files_));", "{}"),
+    "hooks-go-before-the-image": ("src/agent/disk.cpp", "if (hasDiskImage(files_)) return installHooks();", ""),
+    "pins-stay": ("src/agent/images.cpp", "if (image.isPinnedByUs) TRY", "if (false) TRY"),
+    "hard-links-are-split": ("src/agent/tree_copy.cpp", "status.st_nlink > 1", "false"),
+    "inlet-stays": ("src/agent/link.cpp", "if (hasInlet(node.files)) TRY", "if (false) TRY"),
+    "failed-removal-is-forgotten": (
+        "src/agent/change.cpp",
+        "if (state.drifted.contains(name)) return",
+        "if (false) return",
+    ),
     "own-threshold-dropped": (
         "src/plan/node/kubelet_rules.cpp",
         "evictionMemory.value_or(kept);",

@@ -14,15 +14,16 @@ constexpr std::string_view kKindHeader = "    kind: Cluster\n    apiVersion: kin
 
 void sayPolicyFix(const api::Node& node) {
   const int minor = node.state.kubeletMinor;
-  if (!node.state.providerId.starts_with("kind://") || minor < 32 || minor >= 36) {
+  const std::optional<std::string> api = plan::gatedPolicyApi(minor);
+  if (!node.state.providerId.starts_with("kind://") || !api) {
     say("  To have it, " + plan::policyAdvice(minor) + ".");
     return;
   }
   say(
       fmt::format("  To have it, use Kubernetes 1.36, or create the cluster from this kind config:\n{}"
                   "    featureGates: {{MutatingAdmissionPolicy: true}}\n"
-                  "    runtimeConfig: {{admissionregistration.k8s.io/{}: \"true\"}}",
-                  kKindHeader, minor >= 34 ? "v1beta1" : "v1alpha1"));
+                  "    runtimeConfig: {{{}: \"true\"}}",
+                  kKindHeader, *api));
 }
 
 /// Why a pod of the operator is not at work, or "".

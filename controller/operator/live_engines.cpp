@@ -31,6 +31,7 @@ class LiveContainer final : public NodeContainer {
                                    .paused = now.paused,
                                    .restarting = now.restarting,
                                    .startedAt = parseTime(now.startedAt).value_or(WallTime()),
+                                   .isOfMinikube = now.tool == runtime::NodeTool::Minikube,
                                    .labeledControlPlane = now.labeledControlPlane,
                                    .limits = known ? TRY(enforced) : now.limits,
                                    .limitsKnown = known,
@@ -64,9 +65,10 @@ class LiveContainer final : public NodeContainer {
     return std::pair(record, capacity::stateOf(report));
   }
   Result<api::KubeletPulse> pingKubelet() override { return capacity::pingKubelet(located_); }
-  Result<api::Survey> survey(const api::SurveyNode& wanted) override {
+  Result<api::Survey> survey(const api::Limits& changes) override {
     // It looks at every file of every image.
-    return runtime::askAgent(engine(), container(), wanted, std::chrono::minutes(3));
+    return runtime::askAgent(engine(), container(), api::SurveyNode{container().launcher, changes},
+                             std::chrono::minutes(3));
   }
   Result<api::Sample> sample() override { return runtime::askAgent(engine(), container(), api::TakeSample{id_}); }
   api::Checked<api::KubeletState> changeKubelet(const api::KubeletChange& change) override {

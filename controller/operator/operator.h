@@ -40,6 +40,9 @@ class Operator {
   [[nodiscard]] OtherLeader otherLeader() const;
   /// Whether this process leads, and has acted on all that it has seen of the profiles and of these bindings.
   [[nodiscard]] bool isCaughtUpWith(const std::vector<std::string>& bindingNames) const;
+  [[nodiscard]] bool hasReported(const std::string& binding) const {
+    return reconcilers_.bindings.hasReported(binding);
+  }
   /// The IDs of the containers that this process may have left on trial.
   [[nodiscard]] std::set<std::string> containersMidChange() const;
   [[nodiscard]] const KubeRecorder& recorder() const { return recorder_; }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "nodefit/document/yaml.h"
+#include "nodefit/plan/node/support.h"
 #include "output/preview_table.h"
 #include "output/terminal.h"
 
@@ -34,10 +35,9 @@ void sayKindConfig(const plan::MirrorRequest& request, int kubernetesMinor) {
     const Json worker{{"role", "worker"}, {"labels", plan::workerLabelsOf(zone)}};
     config["nodes"].insert(config["nodes"].end(), request.perZone, worker);
   }
-  if (kubernetesMinor < 36) {
-    const char* version = kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1";
+  if (const std::optional<std::string> api = plan::gatedPolicyApi(kubernetesMinor)) {
     config["featureGates"]["MutatingAdmissionPolicy"] = true;
-    config["runtimeConfig"][fmt::format("admissionregistration.k8s.io/{}", version)] = "true";
+    config["runtimeConfig"][*api] = "true";
   }
   sayDocument(trim(toYaml(config)));
 }

@@ -15,12 +15,13 @@ inline constexpr Duration kNoticeable = std::chrono::seconds(3);
 class Progress {
  public:
   void update(const std::string& key, Tone tone, const std::string& line);
-  /// "NODE: REASON: MESSAGE". Silent on a node that is ready, merely progressing, or waits only briefly.
-  void update(const api::Binding& binding);
+  /// "NODE: REASON: MESSAGE". Silent on a node that is ready, merely progressing, or waits only briefly, and on a
+  /// fault that has not lasted for `patience` yet.
+  void update(const api::Binding& binding, Duration patience);
 
  private:
   std::map<std::string, std::string> said_;
-  std::map<std::string, std::pair<std::string, Time>> waits_;
+  std::map<std::string, std::pair<std::string, Time>> lasting_;
 };
 
 }  // namespace nodefit::commands

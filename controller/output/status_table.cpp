@@ -55,10 +55,11 @@ std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& use
 
 std::string amountText(std::string_view resource, std::optional<std::int64_t> amount) {
   if (!amount) return "-";
-  if (resource == api::kCpu) return api::MilliCpu{*amount}.text();
-  if (resource == "bandwidth") return api::roughly(api::BitRate{*amount});
-  const bool inBytes = api::isInBytes(resource) || resource == "swap" || resource == "disk";
-  return inBytes ? api::roughly(api::Bytes{*amount}) : std::to_string(*amount);
+  std::string text = api::isInBytes(resource) ? api::roughly(api::Bytes{*amount}) : std::to_string(*amount);
+  api::forEachLimit([&](const auto& limit) {
+    if (limit.name == resource) text = api::roughly(decltype(limit.least){*amount});
+  });
+  return text;
 }
 
 void addRows(std::vector<std::vector<std::string>>& rows, const NodeReport& report, const api::Limits& used) {

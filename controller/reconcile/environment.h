@@ -95,7 +95,7 @@ class NodeContainer {
   /// The record and the kubelet of a running node that is synced, from one command. It gives up soon.
   virtual Result<std::pair<api::Record, api::KubeletState>> glance() = 0;
   virtual Result<api::KubeletPulse> pingKubelet() = 0;
-  virtual Result<api::Survey> survey(const api::SurveyNode& wanted) = 0;
+  virtual Result<api::Survey> survey(const api::Limits& changes) = 0;
   virtual Result<api::Sample> sample() = 0;
   /// Returns the kubelet as it then is. One that does not recover gets its previous files, as KubeletSyncFailed.
   /// For a restart of the whole node, it only prepares that.

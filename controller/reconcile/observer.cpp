@@ -160,6 +160,7 @@ Checked<plan::Observation> observeForReport(const api::Node& node, NodeContainer
   seen.container = TRY(withReason(Reason::RuntimeUnavailable, container.inspect()));
   const api::Originals* listed = binding != nullptr ? binding->originalsOf(container.id()) : nullptr;
   if (listed != nullptr) seen.originals = *listed;
+  if (node.state.saysItIsNotReady) seen.record = TRY(withReason(Reason::RuntimeUnavailable, container.loadRecord()));
   if (!seen.originals.kubeletSynced || seen.run() == WallTime()) return seen;
   const Result<api::KubeletState> kubelet = container.probeKubelet(node.state.kubeletMinor);
   if (failedWith(kubelet, ErrorKind::Stuck)) return std::unexpected(plan::judgeSilence(seen, {}, "the node"));
@@ -167,11 +168,15 @@ Checked<plan::Observation> observeForReport(const api::Node& node, NodeContainer
   return seen;
 }
 
-std::string observeRestored(NodeContainer& container) {
+std::string observeRestored(NodeContainer& container, const NodePointer& node) {
   const Result<plan::ObservedContainer> inspected = container.inspect();
   if (inspected && !inspected->running) return "";
   const Result<api::KubeletState> kubelet = container.probeKubelet(0);
-  return kubelet ? plan::faultAfterRestore(*kubelet) : "its kubelet cannot be looked at: " + kubelet.error().message;
+  if (!kubelet) return "its kubelet cannot be probed: " + kubelet.error().message;
+  plan::Observation seen{.kubelet = *kubelet};
+  if (inspected) seen.container = *inspected;
+  if (node) seen.node = *node;
+  return plan::faultAfterRestore(seen);
 }
 
 Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ReadLoad& wanted) {
@@ -182,9 +187,8 @@ Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ReadLoad& 
     load.pods = TRY(withReason(Reason::ClusterUnreachable, std::invoke(read, *node.cluster, node.seen.node->name)));
   }
   if (guard.needsUsage()) load.usage = TRY(withReason(Reason::RuntimeUnavailable, node.container->usage(load.pods)));
-  if (guard.disk || guard.takesLink) {
-    load.survey =
-        TRY(withReason(Reason::RuntimeUnavailable, node.container->survey({guard.disk.has_value(), guard.takesLink})));
+  if (!guard.ofAgent.empty()) {
+    load.survey = TRY(withReason(Reason::RuntimeUnavailable, node.container->survey(guard.ofAgent)));
   }
   return load;
 }

@@ -45,7 +45,7 @@ api::Checked<plan::Observation> observeForReport(const api::Node& node, NodeCont
                                                  const api::Binding* binding);
 
 /// Reads back a node whose kubelet was synced, once it has been restored. Gives what is still wrong with it, or "".
-std::string observeRestored(NodeContainer& container);
+std::string observeRestored(NodeContainer& container, const NodePointer& node = nullptr);
 
 /// Reads what a guard needs, as it is now.
 api::Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ReadLoad& wanted);

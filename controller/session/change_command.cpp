@@ -111,9 +111,9 @@ class Attempt {
     const Result<> written = transaction.write();
     Rollout rollout(manager_, edit, transaction, options_.force);
     Result<> noted;
-    const auto poll = [&] {
+    const auto poll = [&](const HasReported& hasReported) {
       transaction.push();
-      return rollout.poll();
+      return rollout.poll(hasReported);
     };
     const auto finish = [&](bool isReached) {
       rollout.sayNodes();

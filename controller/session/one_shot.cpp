@@ -32,7 +32,8 @@ Result<bool> awaitGoal(const controller::Operator& reconciler, const std::future
     }
     // Asked first: what `poll` then reads is the result of that work.
     const bool authoritative = leader.alive || reconciler.isCaughtUpWith(goal.bindings());
-    const bool reached = goal.poll() && authoritative;
+    const bool reached =
+        goal.poll([&reconciler](const std::string& name) { return reconciler.hasReported(name); }) && authoritative;
     if (!reached && waited < timeout) continue;
     goal.finish(reached);
     return reached;

@@ -6,10 +6,13 @@
 
 namespace nodefit::commands {
 
+/// Whether this process has written the status that a binding now has.
+using HasReported = std::function<bool(const std::string& binding)>;
+
 /// What a command waits for.
 struct Goal {
   /// Prints what is new, and says whether the work is finished.
-  std::function<bool()> poll;
+  std::function<bool(const HasReported&)> poll;
   /// The bindings that must have been looked at anew, since a status may be from before a drift.
   std::function<std::vector<std::string>()> bindings;
   /// Called when the waiting is over, while the clusters can still be asked.

@@ -70,7 +70,7 @@ bool Rollout::isAtRest(const api::Profile& profile) {
   return false;
 }
 
-bool Rollout::poll() {
+bool Rollout::poll(const HasReported& hasReported) {
   bool isFinished = deletionsAreOver();
   bool anyIsStalled = false;
   for (const api::Profile& stored : subjects_) {
@@ -81,8 +81,9 @@ bool Rollout::poll() {
   }
   bool anyIsHeld = false;
   for (const controller::NodePreview& node : nodes_) {
+    const bool isFresh = hasReported(node.binding);
     const plan::NodeProgress progress = progressOf(node);
-    report(node, progress);
+    report(node, progress, isFresh ? Age::Fresh : Age::Unknown);
     const api::Reason reason = progress.condition.reason;
     anyIsStalled |= api::isStalled(reason);
     anyIsHeld |= progress.stage == Stage::Held && node.isConcerned;
@@ -93,14 +94,19 @@ bool Rollout::poll() {
   return isFinished && (!anyIsHeld || anyIsStalled);
 }
 
-void Rollout::report(const controller::NodePreview& node, const plan::NodeProgress& progress) {
+void Rollout::report(const controller::NodePreview& node, const plan::NodeProgress& progress, Age age) {
   if (!node.isConcerned) return;
   if (progress.stage == Stage::Restored && restored_.insert(node.binding).second) sayRestored(*node.desired.existing);
   const controller::BindingPointer binding = manager_.bindings.find(node.binding);
   if (!binding || progress.stage == Stage::Restored) return;
   if (node.desired.restores()) noteCaveat(*binding);
-  if (progress.stage == Stage::Assigned && !(force_ && plan::awaitsForce(node.desired, *binding)))
-    progress_.update(*binding);
+  if (progress.stage != Stage::Assigned || (force_ && plan::awaitsForce(node.desired, *binding))) return;
+  // The fault of an earlier attempt stays in the status until this one has ended.
+  const controller::BindingPointer& before = node.desired.existing;
+  const bool mayBeEarlier = age == Age::Unknown && before && before->currentCondition() == progress.condition;
+  Duration patience = api::isTransient(progress.condition.reason) ? kNoticeable : Duration();
+  if (mayBeEarlier) patience = std::chrono::minutes(1);
+  progress_.update(*binding, age == Age::Final ? Duration() : patience);
 }
 
 void Rollout::sayRestored(const api::Binding& binding) {
@@ -111,7 +117,9 @@ void Rollout::sayRestored(const api::Binding& binding) {
   }
   const bool wasSynced = !binding.originals.empty() && binding.originals.back().kubeletSynced;
   const auto container = wasSynced ? manager_.engines.find(binding.originals.back()).value_or(nullptr) : nullptr;
-  const std::string fault = container ? controller::observeRestored(*container) : "";
+  const auto cluster = manager_.clusters.resolve(binding.assignment);
+  const std::string fault =
+      container ? controller::observeRestored(*container, cluster ? (*cluster)->node(node) : nullptr) : "";
   if (!fault.empty()) ++faultyRestores_;
   sayStep(fault.empty() ? Tone::Good : Tone::Bad,
           node + (fault.empty() ? ": restored" : ": its limits are lifted, but " + fault));
@@ -136,7 +144,8 @@ std::vector<std::string> Rollout::bindingNames() const {
   return names;
 }
 
-void Rollout::sayNodes() const {
+void Rollout::sayNodes() {
+  for (const controller::NodePreview& node : nodes_) report(node, progressOf(node), Age::Final);
   std::vector<std::string> rooms;
   for (const controller::NodePreview& node : nodes_) {
     const auto [stage, condition] = progressOf(node);

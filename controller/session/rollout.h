@@ -4,6 +4,7 @@
 #include "nodefit/plan/edit/progress.h"
 #include "operator/manager.h"
 #include "output/progress.h"
+#include "session/one_shot.h"
 
 namespace nodefit::commands {
 
@@ -13,20 +14,23 @@ class Rollout {
   Rollout(controller::Manager& manager, const plan::Edit& edit, const controller::Transaction& transaction, bool force);
 
   /// Prints what is new, and says whether everything has come to rest.
-  bool poll();
+  bool poll(const HasReported& hasReported);
   [[nodiscard]] std::vector<std::string> bindingNames() const;
   /// Prints each sized node, and what it has left for more pods.
-  void sayNodes() const;
+  void sayNodes();
   /// Prints a last line for what is in order, and returns one for each thing that is not.
   [[nodiscard]] std::vector<std::string> conclude() const;
 
  private:
+  /// Of what a binding's status says.
+  enum class Age : std::uint8_t { Unknown, Fresh, Final };
+
   /// A profile as it is now, or why it is no longer the one that was stored.
   [[nodiscard]] Result<controller::ProfilePointer> current(const api::Profile& stored) const;
   [[nodiscard]] plan::NodeProgress progressOf(const controller::NodePreview& node) const;
   [[nodiscard]] bool deletionsAreOver() const;
   bool isAtRest(const api::Profile& profile);
-  void report(const controller::NodePreview& node, const plan::NodeProgress& progress);
+  void report(const controller::NodePreview& node, const plan::NodeProgress& progress, Age age);
   void sayRestored(const api::Binding& binding);
   void noteCaveat(const api::Binding& binding);
   void concludeProfile(const api::Profile& stored, std::vector<std::string>& failures) const;

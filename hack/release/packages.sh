@@ -7,7 +7,7 @@ pack() { tar --create --sort=name --owner=0 --group=0 --numeric-owner --mtime=@0
 # copy_licences FOLDER: of every library in the program, zig's C and C++ libraries among them.
 copy_licences() {
   local name files
-  for name in CLI11 civetweb curl fmt nlohmann_json openssl prometheus-cpp spdlog yaml-cpp; do
+  for name in CLI11 civetweb curl fmt nlohmann_json openssl prometheus-cpp spdlog tomlplusplus yaml-cpp; do
     mapfile -t files < <(find "$WORK/sources/$name"-* -maxdepth 1 -type f \( -name 'LICENSE*' -o -name COPYING \))
     install -D -m 644 "${files[0]}" "$1/$name.txt"
   done

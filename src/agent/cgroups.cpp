@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nodefit/api/cgroup_text.h"
 #include "paths.h"
 
 namespace nodefit::agent {
@@ -29,17 +30,13 @@ CgroupNames cgroupNames(const Root& files) {
 
 std::optional<std::string> findPodsCgroup(const Root& files, std::string_view file) {
   const std::string top = isCgroupV2(files) ? kCgroups : fmt::format("{}/{}", kCgroups, cut(file, '.').first);
-  Words candidates{top + "/kubepods", top + "/kubepods.slice"};
-  // Below a cgroupRoot, such as kind's.
-  for (const std::string& root : files.list(top)) {
-    const std::string_view name = nameOf(root);
-    candidates.push_back(root + "/kubepods");
-    if (name.ends_with(".slice")) {
-      candidates.push_back(fmt::format("{}/{}-kubepods.slice", root, name.substr(0, name.rfind('.'))));
+  Words roots{""};
+  for (const std::string& entry : files.list(top)) roots.emplace_back(cut(nameOf(entry), '.').first);
+  for (const std::string& root : roots) {
+    for (const std::string& cgroup : api::kubeletCgroups(root, {"kubepods"})) {
+      const std::string path = fmt::format("{}/{}{}", top, cgroup, file);
+      if (files.exists(path)) return std::string(folderOf(path));
     }
-  }
-  for (const std::string& candidate : candidates) {
-    if (files.exists(fmt::format("{}/{}", candidate, file))) return candidate;
   }
   return std::nullopt;
 }

@@ -1,6 +1,6 @@
 #include "change.h"
 
-#include "in_effect.h"
+#include "enforcer.h"
 #include "installation.h"
 #include "machine.h"
 #include "migration.h"
@@ -27,30 +27,32 @@ class Change {
     if (const Result<> installed = install(node_, launcher_, request_.settings, wasInterrupted_); !installed) {
       return goBack({Outcome::CannotWrite, installed.error().message});
     }
-    const Result<> effect = takeEffect(request_.settings, request_.restart);
+    const Result<StringMap> errors = takeEffect(request_.settings, request_.restart);
+    if (!errors) return goBack({Outcome::CannotWrite, errors.error().message});
     const RestartResult restart = request_.restart ? launcher_.restartKubelet() : RestartResult{};
     // With our files gone, a kubelet that does not recover has nothing to go back to.
     if (restart.outcome != Outcome::Changed && !request_.settings.empty()) return goBack(restart);
     rescoreRunningContainers(node_.files, launcher_.runtime().bundles, memoryUnder(node_.files, found_),
                              memoryUnder(node_.files, request_.settings));
-    if (const Result<> finished = finish(request_.settings); !finished) {
+    if (const Result<> finished = finish(request_.settings, *errors); !finished) {
       return {.outcome = Outcome::CannotWrite, .cause = finished.error().message};
     }
     api::ChangeReport report{.kubelet = probeKubelet(node_, launcher_)};
-    if (!effect) report.kubelet.state.mountError = effect.error().message;
+    for (auto& [name, error] : report.kubelet.state.drifted) {
+      if (errors->contains(name)) error = errors->at(name);
+    }
     return report;
   }
 
  private:
-  /// The probe reads back what came of it.
-  Result<> takeEffect(const api::KubeletSettings& settings, bool restarts) {
+  /// Gives the errors of the enforcers. The probe reads back what came of them.
+  Result<StringMap> takeEffect(const api::KubeletSettings& settings, bool restarts) {
     TRY(launcher_.prepareNextStart(settings));
     if (!settings.empty() && !settings.mayRestartNode) TRY(forgetLeaveToRestart());
-    const bool startsAnew = restarts && launcher_.howItRestarts() == api::Restart::Alone;
-    const Result<> resized = startsAnew ? Result<>() : resizeLive(node_, launcher_, settings);
-    const api::KubeletSettings started = startsAnew ? settings : startedSettings(node_.files, launcher_);
-    TRY(serveContainers(node_, launcher_, settings, started));
-    return resized;
+    if (restarts && launcher_.howItRestarts() == api::Restart::Alone) {
+      return enforceAll(node_, launcher_, {settings, settings, Wanted::Moment::KubeletWillRestart});
+    }
+    return enforceAll(node_, launcher_, {settings, startedSettings(node_.files, launcher_)});
   }
 
   /// A restore may restart a node that started with that leave, but not once a later size has withdrawn it.
@@ -60,8 +62,15 @@ class Change {
                                                         : Result<>();
   }
 
-  Result<> finish(const api::KubeletSettings& settings) {
-    return settings.empty() ? uninstall(node_, launcher_) : node_.files.remove(path::kUnfinished);
+  Result<> finish(const api::KubeletSettings& settings, const StringMap& errors) {
+    if (!settings.empty()) return node_.files.remove(path::kUnfinished);
+    // What an enforcer could not remove is known only by its files, so those stay for another attempt.
+    api::KubeletState state;
+    if (!errors.empty()) readBackAll(node_, launcher_, state);
+    for (const auto& [name, error] : errors) {
+      if (state.drifted.contains(name)) return fail(ErrorKind::Failed, "{}", error);
+    }
+    return uninstall(node_, launcher_);
   }
 
   api::ChangeReport goBack(const RestartResult& failure) {
@@ -69,12 +78,12 @@ class Change {
     const api::KubeletSettings previous = wasInterrupted_ ? api::KubeletSettings{} : found_;
     const bool restarts = failure.outcome != Outcome::CannotWrite;
     const bool isBack = install(node_, launcher_, previous, /*wasInterrupted=*/true).has_value();
-    if (isBack) std::ignore = takeEffect(previous, restarts);
+    const StringMap errors = isBack ? takeEffect(previous, restarts).value_or(StringMap()) : StringMap();
     if (failure.outcome == Outcome::KubeletBroke) launcher_.restartKubelet();
     // A starved node stays marked as unfinished, and its kubelet is restarted once it has more to run on.
     const bool isUntouched = !restarts && !wasInterrupted_ && settingsIn(node_.files, path::kSettings) == previous;
     if (isBack && failure.outcome != Outcome::KubeletStarved) {
-      std::ignore = finish(previous);
+      std::ignore = finish(previous, errors);
     } else if (isUntouched) {
       std::ignore = node_.files.remove(path::kUnfinished);
     }

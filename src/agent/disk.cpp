@@ -1,181 +1,145 @@
 #include "disk.h"
 
 #include <algorithm>
-#include <array>
 
-#include "nodefit/plan/node/kubelet_start.h"
+#include "disk_image.h"
+#include "images.h"
+#include "installation.h"
+#include "mounts.h"
 #include "paths.h"
+#include "pids.h"
 
 namespace nodefit::agent {
 namespace {
 
-constexpr const char* kImage = "/var/lib/nodefit-disk/disk.img";
-constexpr const char* kNextImage = "/var/lib/nodefit-disk/next.img";
-constexpr const char* kNextMount = "/run/nodefit-disk/next";
-constexpr const char* kDiskError = "/run/nodefit-disk/error";
-/// kind's entrypoint writes the node's address here before any disk is mounted, so a copy stays on the host's disk.
-constexpr const char* kKubeadmFlags = "/var/lib/kubelet/kubeadm-flags.env";
-/// Each has its last name on the disk.
-constexpr auto kMovedFolders = std::to_array({"/var/lib/containerd", "/var/lib/kubelet", "/var/log/pods"});
+constexpr const char* kDiskAgent = "/var/lib/nodefit-disk/agent";
+constexpr const char* kDiskUnit = "/etc/systemd/system/nodefit-disk.service";
+constexpr const char* kContainerdDropIn = "/etc/systemd/system/containerd.service.d/zz-nodefit.conf";
 
-std::string placeOn(std::string_view disk, std::string_view folder) {
-  return fmt::format("{}/{}", disk, nameOf(folder));
-}
-
-Result<> mountAt(const System& node, const std::string& image, const std::string& target) {
-  TRY(node.files.makeFolder(target));
-  return node.kernel.mountImage(image, target);
-}
-
-Result<> emptyPlainFolders(Root& files) {
-  for (const char* folder : kMovedFolders) {
-    TRY(files.makeFolder(folder));
-    for (const std::string& entry : files.list(folder)) {
-      if (entry != kKubeadmFlags) TRY(files.removeAll(entry));
-    }
-  }
-  return {};
-}
-
-/// With owners, times, links, device files and extended attributes, which the layers of an image rest on.
-Result<> copyFolder(const System& node, const std::string& from, const std::string& to) {
-  TRY(node.kernel.run({"cp", "--archive", "--no-target-directory", from, to}));
-  return {};
-}
-
-Result<> fillNextImage(const System& node, api::Bytes size) {
-  TRY(node.kernel.run({"mkfs.ext4", "-q", "-m", "0", "-b", "4096", "-E", "lazy_journal_init=1", kNextImage,
-                       std::to_string(size.value / 4096)}));
-  TRY(mountAt(node, kNextImage, kNextMount));
-  for (const char* folder : kMovedFolders) {
-    TRY(node.files.makeFolder(folder));
-    TRY(copyFolder(node, hasDiskImage(node.files) ? placeOn(kDiskMount, folder) : folder, placeOn(kNextMount, folder)));
-  }
-  return node.kernel.flush(kNextMount);
-}
-
-Result<> moveToNewImage(const System& node, api::Bytes size) {
-  const Result<> filled = fillNextImage(node, size);
-  std::ignore = node.kernel.unmount(kNextMount);
-  if (!filled) std::ignore = node.files.remove(kNextImage);
-  TRY(filled);
-  const bool replacesOne = hasDiskImage(node.files);
-  TRY(node.files.rename(kNextImage, kImage));
-  // What is about to be removed must not be gone before the new name is safe.
-  TRY(node.kernel.flush(kImage));
-  if (replacesOne) TRY(node.kernel.unmount(kDiskMount));
-  return mountAt(node, kImage, kDiskMount);
-}
-
-Result<> moveOffImage(const System& node) {
-  TRY(emptyPlainFolders(node.files));
-  for (const char* folder : kMovedFolders) {
-    TRY(copyFolder(node, placeOn(kDiskMount, folder), folder));
-    TRY(node.kernel.flush(folder));
-  }
-  TRY(node.files.remove(kImage));
-  return node.kernel.unmount(kDiskMount);
-}
-
-std::string_view nodeAddressIn(std::string_view flags) {
-  const std::string_view rest = flags.substr(std::min(flags.find("--node-ip="), flags.size()));
-  return rest.substr(0, rest.find_first_of(" \"\n"));
-}
-
-Result<> carryNodeAddress(Root& files) {
-  const std::string onDisk = fmt::format("{}/kubelet/{}", kDiskMount, nameOf(kKubeadmFlags));
-  const std::string plain = files.read(kKubeadmFlags);
-  std::string flags = files.read(onDisk);
-  const std::string before(nodeAddressIn(flags));
-  const std::string_view now = nodeAddressIn(plain);
-  if (before.empty() || now.empty() || before == now) return {};
-  return files.write(onDisk, flags.replace(flags.find(before), before.size(), now));
-}
-
-Result<> moveIfNeeded(const System& node, const api::KubeletSettings& settings) {
-  TRY(node.files.remove(kNextImage));
-  if (mountedDisk(node.files, settings) == settings.disk) return {};
-  return settings.disk ? moveToNewImage(node, plan::fileSystemFor(*settings.disk)) : moveOffImage(node);
-}
-
-Result<> arrangeOrFail(const System& node, const api::KubeletSettings& settings) {
-  if (hasDiskImage(node.files)) {
-    TRY(mountAt(node, kImage, kDiskMount));
-    // A full disk must still come up.
-    std::ignore = carryNodeAddress(node.files);
-  }
-  Result<> moved = moveIfNeeded(node, settings);
-  if (!hasDiskImage(node.files)) return moved;
-  // What cannot be removed only takes up room.
-  std::ignore = emptyPlainFolders(node.files);
-  for (const char* folder : kMovedFolders) TRY(node.kernel.bind(placeOn(kDiskMount, folder), folder));
-  return moved;
+/// Each before the one that names it.
+std::vector<OwnFile> diskHooks(const Root& files) {
+  return {
+      agentAt(files, kDiskAgent, true),
+      {kDiskUnit, fmt::format("# Added by nodefit.\n[Unit]\nDescription=The node's own disk\n"
+                              "Before=containerd.service kubelet.service\n"
+                              "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart={} arrange-disk\n",
+                              kDiskAgent)},
+      {kContainerdDropIn, fmt::format("# Added by nodefit.\n[Unit]\nWants={}\n[Service]\nExecStartPost=-{} tend-disk\n",
+                                      nameOf(kDiskUnit), kDiskAgent)}};
 }
 
 /// A mount of the user's in one of the folders would be copied, and then hidden. Those of pods go with the restart.
 std::string foreignMount(const Root& files) {
-  const std::string table = files.read("/proc/self/mountinfo");
-  for (const std::string_view line : split(table, '\n')) {
-    const std::vector<std::string_view> columns = split(line, ' ');
-    const std::string_view point = columns.size() > 4 ? columns[4] : "";
+  for (const Mount& mount : mountsIn(files)) {
+    const std::string& point = mount.point;
     const bool isOfPods = point.starts_with("/var/lib/kubelet/pods/") ||
                           point.starts_with("/var/lib/kubelet/plugins/") ||
                           point.starts_with("/var/lib/containerd/tmpmounts/");
     for (const std::string folder : kMovedFolders) {
-      if (point == folder || (point.starts_with(folder + "/") && !isOfPods)) return std::string(point);
+      if (point == folder || (point.starts_with(folder + "/") && !isOfPods)) return point;
     }
   }
   return "";
 }
 
-std::string diskObstacle(const System& node) {
-  const Root& files = node.files;
-  if (!files.isFolder("/run/systemd/system") || isBeforeContainerd(files)) {
-    return "it does not run containerd under systemd";
-  }
-  if (!files.exists("/dev/loop-control")) return "it has no loop devices";
-  if (!node.kernel.run({"mkfs.ext4", "-V"})) return "it has no mkfs.ext4";
-  if (const std::string mount = foreignMount(files); !mount.empty()) return quote(mount) + " is a mount of its own";
-  for (const char* folder : kMovedFolders) {
-    if (files.resolve(folder) != folder) return fmt::format("{} is a link", folder);
-  }
-  const bool isUsual =
-      files.exists("/var/lib/containerd/io.containerd.metadata.v1.bolt") && files.isFolder("/var/lib/kubelet/pods");
-  return isUsual ? "" : "containerd or the kubelet has a root folder of its own";
-}
-
 }  // namespace
 
-bool hasDiskImage(const Root& files) { return files.exists(kImage); }
-
-bool isBeforeContainerd(const Root& files) {
-  return !files.exists("/run/containerd/containerd.sock") &&
-         !files.exists("/run/containerd/io.containerd.runtime.v2.task");
-}
-
-Result<> arrangeDisk(const System& node, const api::KubeletSettings& settings) {
-  Result<> arranged = arrangeOrFail(node, settings);
-  if (!arranged) std::ignore = node.files.write(kDiskError, arranged.error().message);
-  return arranged;
-}
-
-std::optional<api::Bytes> mountedDisk(const Root& files, const api::KubeletSettings& settings) {
-  if (!files.isFolder(placeOn(kDiskMount, kMovedFolders.front()))) return std::nullopt;
-  const std::optional<api::Bytes> size = files.diskSize(kDiskMount);
-  return settings.disk && size == plan::fileSystemFor(*settings.disk) ? settings.disk : size;
-}
-
-std::string lastDiskError(const Root& files) { return files.read(kDiskError); }
-
-api::Survey surveyDisk(const System& node) {
-  api::Survey survey{.freeOnHost = node.files.freeSpace("/var/lib")};
-  // What has been moved onto our disk can be moved off it.
-  if (const std::string obstacle = hasDiskImage(node.files) ? "" : diskObstacle(node); !obstacle.empty()) {
-    survey.obstacle = fmt::format(
-        "limits.disk cannot be given, because {}; use capacity.ephemeral-storage to advertise a size", obstacle);
+std::string Disk::obstacle() const {
+  if (!files_.isFolder("/run/systemd/system") || !files_.exists(path::kContainerdSocket)) {
+    return "it does not run containerd under systemd";
   }
-  for (const char* folder : kMovedFolders) survey.diskInUse.value += node.files.spaceTaken(folder).value;
-  return survey;
+  if (!files_.exists("/dev/loop-control")) return "it has no loop devices";
+  if (!node_.kernel.run({"mkfs.ext4", "-V"})) return "it has no mkfs.ext4";
+  if (const std::string mount = foreignMount(files_); !mount.empty()) return quote(mount) + " is a mount of its own";
+  for (const char* folder : kMovedFolders) {
+    if (files_.resolve(folder) != folder) return fmt::format("{} is a link", folder);
+  }
+  const bool isUsual =
+      files_.exists("/var/lib/containerd/io.containerd.metadata.v1.bolt") && files_.isFolder("/var/lib/kubelet/pods");
+  return isUsual ? "" : "containerd or the kubelet has a root directory of its own";
+}
+
+void Disk::preflight(const api::Limits& changes, api::Survey& survey) {
+  if (!changes.disk) return;
+  // What has been moved onto our disk can be moved off it.
+  if (const std::string cause = hasDiskImage(files_) ? "" : obstacle(); !cause.empty()) {
+    survey.obstacle = fmt::format(
+        "limits.disk cannot be given, because {}; use capacity.ephemeral-storage to advertise a size", cause);
+  }
+  survey.freeOnHost = files_.freeSpace("/var/lib");
+  const TreeUsage usage = usageOfMovedFolders(files_);
+  survey.diskInUse = usage.space;
+  survey.fileCount = usage.files;
+}
+
+Result<> Disk::installHooks() {
+  // A restart of containerd alone would run the new hook too, while pods use the files.
+  if (!files_.exists(kContainerdDropIn)) TRY(forbidMovesUntilNextStart(files_));
+  bool changed = false;
+  for (const OwnFile& hook : diskHooks(files_)) changed |= TRY(putFile(files_, hook));
+  if (changed) TRY(node_.kernel.run({"systemctl", "daemon-reload"}));
+  return {};
+}
+
+Result<> Disk::removeHooks() {
+  // It fails for a unit that systemd has not loaded.
+  std::ignore = node_.kernel.run({"systemctl", "stop", "--no-block", std::string(nameOf(kDiskUnit))});
+  for (const char* file : {kContainerdDropIn, kDiskUnit}) TRY(files_.remove(file));
+  std::ignore = files_.remove(folderOf(kContainerdDropIn));  // It stays if it has other files.
+  TRY(node_.kernel.run({"systemctl", "daemon-reload"}));
+  TRY(files_.removeAll(folderOf(kDiskMount)));
+  return files_.removeAll(kDiskHome);
+}
+
+Result<> Disk::apply(const Wanted& wanted) {
+  if (wanted.moment == Wanted::Moment::KubeletIsStarting) return takeInCopiedFiles(files_);
+  TRY(installHooks());
+  return pinImages(node_);
+}
+
+Result<> Disk::remove(const Wanted& wanted) {
+  if (wanted.moment == Wanted::Moment::KubeletIsStarting) return {};
+  if (hasDiskImage(files_)) return installHooks();
+  if (!files_.exists(kDiskHome) && !files_.exists(folderOf(kDiskMount))) return {};
+  // Only containerd can unpin an image.
+  const bool isUnpinned = unpinImages(node_).has_value();
+  return isUnpinned || !hasHooks() ? removeHooks() : Result<>();
+}
+
+bool Disk::hasHooks() const {
+  return files_.exists(kDiskAgent) && files_.exists(kDiskUnit) && files_.exists(kContainerdDropIn);
+}
+
+bool Disk::isBeingArranged() const {
+  if (!hasHooks() || !mayMoveFiles(files_)) return false;
+  const std::string unit =
+      node_.kernel.run({"systemctl", "show", "--property=ActiveState,Job", std::string(nameOf(kDiskUnit))})
+          .value_or("");
+  const auto isDue = [](std::string_view line) {
+    const auto [key, value] = cut(line, '=');
+    return key == "Job" ? !value.empty() : value == "activating";
+  };
+  return std::ranges::any_of(split(unit, '\n'), isDue);
+}
+
+bool Disk::readBack(const Wanted& wanted, api::KubeletState& state) {
+  state.enforced.disk = mountedDisk(files_, wanted.settings);
+  state.movesDisk = isBeingArranged();
+  state.diskError = lastDiskError(files_);
+  if (isWanted(wanted) || hasDiskImage(files_)) return hasHooks();
+  return hasHooks() || !files_.exists(kDiskHome);
+}
+
+Result<> Disk::refresh(const Wanted& wanted) {
+  const Result<> takenIn = takeInCopiedFiles(files_);
+  const bool mayFork = !wanted.settings.pids || !isShortOfPids(files_);
+  if (mayFork) TRY(pinNewImages(node_));
+  return takenIn;
+}
+
+void Disk::beginSample(const api::KubeletSettings& settings, api::Sample& sample) {
+  sample.limits.disk = mountedDisk(files_, settings);
+  if (sample.limits.disk) sample.used.disk = api::Bytes{sample.limits.disk->value - files_.freeSpace(kDiskMount).value};
 }
 
 }  // namespace nodefit::agent

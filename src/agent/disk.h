@@ -1,24 +1,35 @@
 #pragma once
 
-#include "nodefit/agent/kernel.h"
-#include "nodefit/api/kubelet.h"
+#include "enforcer.h"
 
-/// A node's own disk: an ext4 file system in a file, which holds what containerd and the kubelet store. Files move only
-/// while the node starts, before either runs. The image is the truth for as long as it has its name, and it gets or
-/// loses that name in one step, so a move can be killed at any moment.
 namespace nodefit::agent {
 
-inline constexpr const char* kDiskHome = "/var/lib/nodefit-disk";
-inline constexpr const char* kDiskMount = "/run/nodefit-disk/disk";
+/// A node's own disk. Its files move only while the node starts, so this enforces the hooks that make systemd run
+/// `arrangeDisk` before containerd. They have a copy of the agent to themselves, because they must outlast the rest of
+/// our files until the node has started once more. Images are pinned for as long as the hooks are there.
+class Disk final : public Enforcer {
+ public:
+  using Enforcer::Enforcer;
 
-bool hasDiskImage(const Root& files);
-/// Whether this start of the node has yet to reach containerd.
-bool isBeforeContainerd(const Root& files);
-/// Brings the files onto a disk of the settings' size, or off ours. After a failure they are where they were.
-Result<> arrangeDisk(const System& node, const api::KubeletSettings& settings);
-/// The size of the one that is mounted, as the settings name it if it is theirs.
-std::optional<api::Bytes> mountedDisk(const Root& files, const api::KubeletSettings& settings);
-std::string lastDiskError(const Root& files);
-api::Survey surveyDisk(const System& node);
+  [[nodiscard]] std::string_view name() const override { return api::kDiskEnforcer; }
+  [[nodiscard]] bool isWanted(const Wanted& wanted) const override { return wanted.settings.limits.disk.has_value(); }
+  void preflight(const api::Limits& changes, api::Survey& survey) override;
+  Result<> apply(const Wanted& wanted) override;
+  /// Hooks that are still needed remove themselves when containerd next starts.
+  Result<> remove(const Wanted& wanted) override;
+  bool readBack(const Wanted& wanted, api::KubeletState& state) override;
+  [[nodiscard]] bool needsRefreshing(const api::KubeletSettings& settings) const override {
+    return settings.limits.disk.has_value();
+  }
+  Result<> refresh(const Wanted& wanted) override;
+  void beginSample(const api::KubeletSettings& settings, api::Sample& sample) override;
+
+ private:
+  Result<> installHooks();
+  Result<> removeHooks();
+  [[nodiscard]] bool hasHooks() const;
+  [[nodiscard]] bool isBeingArranged() const;
+  [[nodiscard]] std::string obstacle() const;
+};
 
 }  // namespace nodefit::agent

@@ -5,6 +5,7 @@
 namespace nodefit::agent {
 namespace {
 
+constexpr const char* kBlobs = "/var/lib/containerd/io.containerd.content.v1.content/blobs/sha256";
 constexpr const char* kPinLabel = "io.cri-containerd.pinned";
 constexpr const char* kOwnPinLabel = "nodefit.dev/pinned";
 
@@ -16,7 +17,8 @@ struct StoredImage {
 };
 
 Result<std::string> ctr(const System& node, Words arguments) {
-  arguments.insert(arguments.begin(), {"ctr", "--namespace=k8s.io"});
+  // A containerd that is down is not waited for.
+  arguments.insert(arguments.begin(), {"ctr", "--namespace=k8s.io", "--connect-timeout=2s"});
   return node.kernel.run(arguments);
 }
 
@@ -42,6 +44,12 @@ Result<std::set<std::string>> pulledDigests(const System& node) {
   return digests;
 }
 
+/// kind pulls its own images while its node image is built, so they too are labelled as pulled.
+bool cameWithNode(const Root& files, const StoredImage& image) {
+  const auto stored = files.modified(fmt::format("{}/{}", kBlobs, cut(image.digest, ':').second));
+  return stored && stored < files.modified("/kind/kubeadm.conf");
+}
+
 Result<> labelImage(const System& node, const StoredImage& image, std::string_view value) {
   TRY(ctr(node, {"images", "label", image.name, fmt::format("{}={}", kPinLabel, value),
                  fmt::format("{}={}", kOwnPinLabel, value)}));
@@ -54,13 +62,14 @@ Result<> pinImages(const System& node) {
   const std::vector<StoredImage> images = TRY(storedImages(node));
   const std::set<std::string> pulled = TRY(pulledDigests(node));
   for (const StoredImage& image : images) {
-    if (!image.isPinned && !pulled.contains(image.digest)) TRY(labelImage(node, image, "pinned"));
+    const bool canBePulled = pulled.contains(image.digest) && !cameWithNode(node.files, image);
+    if (!image.isPinned && !canBePulled) TRY(labelImage(node, image, "pinned"));
   }
   return {};
 }
 
 Result<> pinNewImages(const System& node) {
-  const auto stored = node.files.modified("/var/lib/containerd/io.containerd.content.v1.content/blobs/sha256");
+  const auto stored = node.files.modified(kBlobs);
   return stored > node.kernel.now() - std::chrono::minutes(1) ? pinImages(node) : Result<>();
 }
 

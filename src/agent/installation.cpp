@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "disk_hooks.h"
+#include "enforcer.h"
 #include "hosts_file.h"
-#include "in_effect.h"
 #include "migration.h"
 #include "paths.h"
 #include "residence.h"
@@ -32,7 +31,7 @@ Result<> install(const System& node, Launcher& launcher, const api::KubeletSetti
   const OwnFile settingsFile{.path = path::kSettings, .text = settings.text()};
   if (!settings.empty()) {
     const bool isNewAgent = TRY(putFile(node.files, agentAt(node.files, path::kAgent, true)));
-    if (isNewAgent) TRY(stopFollower(node));
+    if (isNewAgent) TRY(stopDaemon(node));
     std::ignore = TRY(putFile(node.files, settingsFile));
   }
   bool hooksChanged = wasInterrupted;
@@ -40,7 +39,7 @@ Result<> install(const System& node, Launcher& launcher, const api::KubeletSetti
   if (hooksChanged) TRY(launcher.hooksChanged());
   TRY(removeScripts(node, launcher.runtime()));
   std::ignore = TRY(putFile(node.files, settingsFile));
-  return tendDisk(node, settings);
+  return {};
 }
 
 bool isOutdated(const Root& files, Launcher& launcher, const api::KubeletSettings& settings) {

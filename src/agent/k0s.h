@@ -19,7 +19,7 @@ class K0s final : public OwnProcess {
   Result<std::string> obstacle() override;
   std::vector<OwnFile> hooksFor(const api::KubeletSettings& settings) override;
   Result<> prepareNextStart(const api::KubeletSettings& settings) override;
-  Result<> startFollower(const Words& command) override { return node_.kernel.detach(command); }
+  Result<> startDaemon(const Words& command) override { return node_.kernel.detach(command); }
 
   /// Runs before k0s, with its arguments.
   Result<> boot(const Words& arguments);

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cgroups.h"
+#include "enforcer.h"
 #include "hosts_file.h"
-#include "in_effect.h"
 #include "installation.h"
 #include "kubelet_config.h"
 #include "machine.h"
@@ -107,9 +107,7 @@ Result<> K3s::showSizeLive(const api::KubeletSettings& settings) {
   return settings.memory ? showMemory(node_, settings) : uncover(node_, path::kMeminfo);
 }
 
-bool K3s::needsFollower(const api::KubeletSettings& settings) const {
-  return settings.memory || settings.allocatableCpu;
-}
+bool K3s::needsDaemon(const api::KubeletSettings& settings) const { return settings.memory || settings.allocatableCpu; }
 
 RestartResult K3s::restartKubelet() {
   // The hook puts the names back, also in a node that is being restored.
@@ -156,7 +154,8 @@ Result<> K3s::boot() {
   }
   TRY(configureKubelet(settings));
   TRY(node_.files.write(path::kStarted, settings.text()));
-  return serveContainers(node_, *this, settings, settings);
+  enforceAll(node_, *this, {settings, settings, Wanted::Moment::KubeletIsStarting});
+  return {};
 }
 
 Program K3s::prepareK3s(const Words& arguments) {

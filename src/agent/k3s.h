@@ -26,8 +26,8 @@ class K3s final : public Launcher {
   std::vector<OwnFile> hooksFor(const api::KubeletSettings& settings) override;
   Result<> prepareNextStart(const api::KubeletSettings& settings) override;
   Result<> showSizeLive(const api::KubeletSettings& settings) override;
-  [[nodiscard]] bool needsFollower(const api::KubeletSettings& settings) const override;
-  Result<> startFollower(const Words& command) override { return node_.kernel.detach(command); }
+  [[nodiscard]] bool needsDaemon(const api::KubeletSettings& settings) const override;
+  Result<> startDaemon(const Words& command) override { return node_.kernel.detach(command); }
   RestartResult restartKubelet() override;
   Result<> leaveNothing() override;
 

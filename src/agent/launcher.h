@@ -58,8 +58,8 @@ class Launcher {
   /// Changes the machine that the running kubelet is shown.
   virtual Result<> showSizeLive(const api::KubeletSettings& settings) = 0;
   /// Whether that must be done again and again, because the whole node reads it.
-  [[nodiscard]] virtual bool needsFollower(const api::KubeletSettings& /*settings*/) const { return false; }
-  virtual Result<> startFollower(const Words& command) = 0;
+  [[nodiscard]] virtual bool needsDaemon(const api::KubeletSettings& /*settings*/) const { return false; }
+  virtual Result<> startDaemon(const Words& command) = 0;
   /// For a kubelet that restarts with its node, this only prepares what the engine does next.
   virtual RestartResult restartKubelet() = 0;
   /// Removes what a restored node still has of the launcher's.

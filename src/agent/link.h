@@ -1,18 +1,33 @@
 #pragma once
 
-#include "nodefit/agent/kernel.h"
+#include "enforcer.h"
+
+namespace nodefit::agent {
 
 /// Holds the node's link to a rate. What leaves passes a token bucket on the link. What arrives is led through a
 /// device of ours, since only what a device sends can be queued.
-namespace nodefit::agent {
+class Link final : public Enforcer {
+ public:
+  using Enforcer::Enforcer;
 
-inline constexpr const char* kLink = "eth0";
+  [[nodiscard]] std::string_view name() const override { return "link"; }
+  [[nodiscard]] bool isWanted(const Wanted& wanted) const override;
+  void preflight(const api::Limits& changes, api::Survey& survey) override;
+  Result<> apply(const Wanted& wanted) override;
+  Result<> remove(const Wanted& wanted) override;
+  bool readBack(const Wanted& wanted, api::KubeletState& state) override;
+  void beginSample(const api::KubeletSettings& settings, api::Sample& sample) override;
+  void endSample(api::Sample& sample) override;
 
-/// An absent rate takes our queues away.
-Result<> shapeLink(const System& node, std::optional<api::BitRate> rate);
-/// As the kernel has it, and as `wanted` names it if that is the same. Absent unless both directions are held alike.
-std::optional<api::BitRate> shapedRate(const System& node, std::optional<api::BitRate> wanted);
-/// Why our queues cannot be put in place, and the fix. Empty if they can.
-std::string linkObstacle(const System& node);
+ private:
+  struct Traffic {
+    WallTime at;
+    std::int64_t received = 0;
+    std::int64_t sent = 0;
+  };
+  [[nodiscard]] Traffic traffic() const;
+
+  Traffic atStartOfSample_;
+};
 
 }  // namespace nodefit::agent

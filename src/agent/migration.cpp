@@ -1,6 +1,6 @@
 #include "migration.h"
 
-#include "in_effect.h"
+#include "enforcer.h"
 
 namespace nodefit::agent {
 namespace {
@@ -21,7 +21,7 @@ bool isOfFirstRelease(const Root& files) {
 
 Result<> removeScripts(const System& node, const RuntimePaths& runtime) {
   if (!hasScripts(node.files)) return {};
-  TRY(stopFollower(node));
+  TRY(stopDaemon(node));
   for (const std::string& program : Words{runtime.runc, "/bin/k3s", "/var/lib/k0s/bin/kubelet"}) {
     const std::string wrapper = fmt::format("{}/{}", kWrapperScripts, nameOf(program));
     if (node.files.isSameFile(program, wrapper)) TRY(node.kernel.unmount(program));

@@ -2,32 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
+#include "allocations.h"
 #include "nodefit/plan/node/oom_score.h"
 #include "processes.h"
 
 namespace nodefit::agent {
 namespace {
 
-Value jsonIn(const Root& files, const std::string& file) { return Value::parse(files.read(file)).value_or(Value()); }
-
-/// A container has mounts from its pod's folder, which lies in the kubelet's.
-std::string kubeletFolderOf(const Value& specification, const std::string& podUid) {
-  for (const Value& mount : specification["mounts"].items()) {
-    const std::string source = mount["source"].text();
-    const std::size_t at = source.find(fmt::format("/pods/{}/", podUid));
-    if (at != std::string::npos) return source.substr(0, at);
-  }
-  return "/var/lib/kubelet";
-}
-
-/// The specification has no request, but the kubelet notes each one before it creates the container.
 plan::MemoryRequests requestsOf(const Root& files, const Value& specification) {
-  const std::string podUid = specification["annotations"]["io.kubernetes.cri.sandbox-uid"].text();
-  const std::string ownName = specification["annotations"]["io.kubernetes.cri.container-name"].text();
-  const Value checkpoint = jsonIn(files, kubeletFolderOf(specification, podUid) + "/allocated_pods_state");
-  const Value pods = Value::parse(checkpoint["data"].text()).value_or(Value())["entries"];
+  const auto [byContainer, ownName] = allocationsOf(files, specification);
   plan::MemoryRequests requests;
-  for (const auto& [name, resources] : pods[podUid]["ContainerResources"].members()) {
+  for (const auto& [name, resources] : byContainer.members()) {
     const Result<api::Quantity> memory = api::Quantity::parse(resources["requests"]["memory"].text());
     const api::Bytes request = memory ? api::Bytes::of(*memory) : api::Bytes{};
     if (name == ownName) requests.own = request;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "in_effect.h"
+#include "enforcer.h"
 #include "kubelet_config.h"
 #include "machine.h"
 #include "nodefit/plan/node/meminfo.h"
@@ -74,7 +74,7 @@ Result<Words> OwnProcess::showSize(const Words& ownCommand) {
   TRY(forgetPodsCgroup(node_.files));
   TRY(showHost(node_));
   // The probe tells of what fails here, and the kubelet's size does not rest on it.
-  std::ignore = serveContainers(node_, *this, settings, settings);
+  enforceAll(node_, *this, {settings, settings, Wanted::Moment::KubeletIsStarting});
   // A mount over a file of /proc would stop every user namespace in the node from mounting its own.
   TRY(node_.kernel.keepMountsToSelf());
   if (settings.memory) TRY(showMemory(node_, settings));

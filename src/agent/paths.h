@@ -10,6 +10,7 @@ inline constexpr const char* kMeminfo = "/proc/meminfo";
 inline constexpr const char* kOnlineCpus = "/sys/devices/system/cpu/online";
 inline constexpr const char* kDevicePlugins = "/var/lib/kubelet/device-plugins";
 inline constexpr const char* kKubeletSocket = "/var/lib/kubelet/device-plugins/kubelet.sock";
+inline constexpr const char* kContainerdSocket = "/run/containerd/containerd.sock";
 
 /// What outlasts a restart of the node.
 inline constexpr const char* kHome = "/etc/nodefit";
@@ -22,6 +23,6 @@ inline constexpr const char* kUnfinished = "/etc/nodefit/unfinished";
 inline constexpr const char* kRun = "/run/nodefit";
 inline constexpr const char* kStarted = "/run/nodefit/started";      ///< The settings that the kubelet started with.
 inline constexpr const char* kRestarted = "/run/nodefit/restarted";  ///< Its time is that of our last restart.
-inline constexpr const char* kFollower = "/run/nodefit/follower";    ///< Its process ID.
+inline constexpr const char* kDaemon = "/run/nodefit/follower";      ///< Its process ID.
 
 }  // namespace nodefit::agent::path

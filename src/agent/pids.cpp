@@ -26,13 +26,19 @@ Result<> showPids(const System& node, std::optional<api::Processes> limit) {
   return node.kernel.bind(kShownLoad, "/proc/loadavg");
 }
 
-Result<> followPids(Root& files, api::Processes limit) {
-  TRY(writeShownPids(files, limit));
-  const std::optional<std::string> pods = findPodsCgroup(files, "pids.max");
+Result<> Pids::apply(const Wanted& wanted) {
+  if (wanted.moment != Wanted::Moment::KubeletKeepsRunning || !wanted.settings.pids) return {};
+  const api::Processes limit = *wanted.settings.pids;
+  TRY(writeShownPids(files_, limit));
+  const std::optional<std::string> pods = findPodsCgroup(files_, "pids.max");
   if (!pods) return {};
-  const std::int64_t ofPods = toInteger(files.readWord(*pods + "/pids.current")).value_or(0);
-  const api::Processes ofDaemons{std::max<std::int64_t>(runningPids(files).value - ofPods, 0)};
-  return files.overwrite(*pods + "/pids.max", plan::pidsForPods(limit, ofDaemons).text());
+  const std::int64_t ofPods = toInteger(files_.readWord(*pods + "/pids.current")).value_or(0);
+  const api::Processes ofDaemons{std::max<std::int64_t>(runningPids(files_).value - ofPods, 0)};
+  return files_.overwrite(*pods + "/pids.max", plan::pidsForPods(limit, ofDaemons).text());
+}
+
+bool Pids::readBack(const Wanted& wanted, api::KubeletState& /*state*/) {
+  return !wanted.settings.pids || files_.readWord(kShownPidLimit) == wanted.settings.pids->text();
 }
 
 bool isShortOfPids(const Root& files) {

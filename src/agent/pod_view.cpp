@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "allocations.h"
 #include "cgroups.h"
 #include "machine.h"
+#include "nodefit/api/cgroup_text.h"
 
 namespace nodefit::agent {
 namespace {
@@ -47,13 +49,27 @@ Result<> lendLimit(Root& files, const std::string& record, const StringMap& limi
   return files.write(record, fmt::format("{} {}\n", file, limitIn(files, file)));
 }
 
-/// It lies in its pod's cgroup, which lies in that of all pods or of a QoS class.
+/// A container that is resized in place to have a CPU limit gets it here. The kubelet lowers the pod's cgroup first,
+/// and cgroup v1 refuses that while the container has more.
+Result<> giveWayToOwnCpuLimit(Root& files, const std::string& record, const std::string& bundles) {
+  const auto [containerId, name] = cut(nameOf(record), '-');
+  if (name != "cpu.cfs_quota_us") return {};
+  const Allocations allocations =
+      allocationsOf(files, jsonIn(files, fmt::format("{}/{}/config.json", bundles, containerId)));
+  const auto limit = api::Quantity::parse(allocations.byContainer[allocations.ownName]["limits"]["cpu"].text());
+  if (!limit) return {};
+  const std::string recorded = files.readWord(record);
+  const std::int64_t quota = std::max<std::int64_t>(api::MilliCpu::of(*limit).value * 100, 1000);
+  // The kernel refuses a limit above the node's, and so it will the kubelet.
+  if (!files.overwrite(cut(recorded, ' ').first, std::to_string(quota))) return {};
+  return files.remove(record);
+}
+
 std::optional<std::string> findContainerCgroup(const Root& files, const std::string& parent, const std::string& id) {
+  const bool isOfPod = !api::podOfCgroup(parent).empty();
   for (const std::string& entry : files.list(parent)) {
-    const std::string_view name = nameOf(entry);
-    if (name.contains(id)) return entry;
-    const bool mayHoldIt = name.contains("pod") || name == "burstable" || name == "besteffort";
-    if (!mayHoldIt) continue;
+    if (isOfPod && nameOf(entry).contains(id)) return entry;
+    if (isOfPod || !files.isFolder(entry)) continue;
     if (auto found = findContainerCgroup(files, entry, id)) return found;
   }
   return std::nullopt;
@@ -61,15 +77,31 @@ std::optional<std::string> findContainerCgroup(const Root& files, const std::str
 
 }  // namespace
 
-Result<> updatePodView(Root& files, const api::KubeletSettings& settings) {
-  if (!settings.podView && !files.exists(kPodMeminfo)) return {};
-  const StringMap limits = limitsToLend(files, settings);
-  for (const std::string& record : files.list(kViewers)) TRY(lendLimit(files, record, limits));
-  if (settings.podView) return writeMeminfo(files, kPodMeminfo, settings);
+Result<> PodView::updateLentLimits(const api::KubeletSettings& settings) {
+  const StringMap limits = limitsToLend(files_, settings);
+  for (const std::string& record : files_.list(kViewers)) {
+    TRY(giveWayToOwnCpuLimit(files_, record, launcher_.runtime().bundles));
+    TRY(lendLimit(files_, record, limits));
+  }
+  return {};
+}
+
+Result<> PodView::apply(const Wanted& wanted) {
+  TRY(updateLentLimits(wanted.settings));
+  return writeMeminfo(files_, kPodMeminfo, wanted.settings);
+}
+
+Result<> PodView::remove(const Wanted& wanted) {
+  if (!files_.exists(kPodMeminfo)) return {};
+  TRY(updateLentLimits(wanted.settings));
   // Running containers keep their mount.
-  TRY(files.overwrite(kPodMeminfo, hostMeminfo(files)));
-  TRY(files.removeAll(kViewers));
-  return files.remove(kPodMeminfo);
+  TRY(files_.overwrite(kPodMeminfo, hostMeminfo(files_)));
+  TRY(files_.removeAll(kViewers));
+  return files_.remove(kPodMeminfo);
+}
+
+bool PodView::readBack(const Wanted& wanted, api::KubeletState& /*state*/) {
+  return files_.exists(kPodMeminfo) == isWanted(wanted);
 }
 
 bool addPodView(const Root& files, Json& specification) {

@@ -1,16 +1,11 @@
 #include "probe.h"
 
-#include "disk.h"
-#include "disk_hooks.h"
-#include "in_effect.h"
+#include "enforcer.h"
 #include "installation.h"
 #include "kubelet_config.h"
-#include "link.h"
 #include "migration.h"
 #include "paths.h"
-#include "pods_cgroup.h"
 #include "processes.h"
-#include "runc.h"
 
 namespace nodefit::agent {
 namespace {
@@ -65,20 +60,17 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   state.started = startedSettings(files, launcher);
   state.readOnly = firstReadOnlyFolder(files, launcher);
   state.restart = launcher.howItRestarts();
-  state.runcObstacle = runcObstacle(files, launcher.runtime());
   state.interrupted = files.exists(path::kUnfinished) || isOfFirstRelease(files);
   state.outdated = isOutdated(files, launcher, state.settings);
-  state.ownDisk = mountedDisk(files, state.settings);
-  state.movesDisk = hasDiskHooks(files) && isBeforeContainerd(files);
-  state.diskError = lastDiskError(files);
-  state.bandwidth = shapedRate(node, state.settings.bandwidth);
-  state.lapsed = launcher.kubeletRuns() && !isInEffect(node, launcher, state);
+  readBackAll(node, launcher, state);
+  // A kubelet that starts puts the rest in place.
+  if (!launcher.kubeletRuns())
+    std::erase_if(state.drifted, [](const auto& one) { return one.first != api::kDiskEnforcer; });
   state.healthy = isHealthy(node, launcher);
   if (!state.healthy) state.lastWords = launcher.lastWords(node.kernel.now() - std::chrono::minutes(1));
   if (const std::optional<WallTime> restarted = files.modified(path::kRestarted)) {
     state.restartedAgo = std::chrono::duration_cast<std::chrono::seconds>(node.kernel.now() - *restarted);
   }
-  readPodsCgroup(files, state);
 
   Words allFlags = state.settings.configuredFlags;
   allFlags.insert(allFlags.end(), report.commandLine.begin(), report.commandLine.end());

@@ -1,7 +1,6 @@
 #include "cgroups.h"
 #include "change.h"
-#include "disk.h"
-#include "link.h"
+#include "enforcer.h"
 #include "machine.h"
 #include "nodefit/agent/agent.h"
 #include "probe.h"
@@ -60,8 +59,9 @@ Result<api::ChangeReport> handle(const System& node, const api::ChangeKubelet& r
 }
 
 Result<api::Survey> handle(const System& node, const api::SurveyNode& request) {
-  api::Survey survey = request.forDisk ? surveyDisk(node) : api::Survey{};
-  if (request.forLink && survey.obstacle.empty()) survey.obstacle = linkObstacle(node);
+  const std::unique_ptr<Launcher> launcher = TRY(requireLauncher(node, request.launcher));
+  api::Survey survey;
+  for (const auto& enforcer : enforcersOf(node, *launcher)) enforcer->preflight(request.changes, survey);
   return survey;
 }
 

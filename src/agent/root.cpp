@@ -1,6 +1,5 @@
 #include "nodefit/agent/root.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -12,10 +11,10 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <system_error>
 
 #include "nodefit/document/file.h"
+#include "tree.h"
 
 namespace nodefit::agent {
 namespace {
@@ -63,7 +62,7 @@ bool Root::isSameFile(std::string_view first, std::string_view second) const {
 
 std::string Root::resolve(std::string_view path) const {
   std::array<char, PATH_MAX> resolved{};
-  if (realpath(pathOf(path).c_str(), resolved.data()) == nullptr) return std::string(path);
+  if (realpath(Root::pathOf(path).c_str(), resolved.data()) == nullptr) return std::string(path);
   return std::string(resolved.data()).substr(folder_.size());
 }
 
@@ -71,25 +70,15 @@ std::string Root::read(std::string_view path) const { return readFile(pathOf(pat
 
 std::vector<std::string> Root::list(std::string_view folder) const {
   std::vector<std::string> paths;
-  const std::unique_ptr<DIR, int (*)(DIR*)> open(opendir(pathOf(folder).c_str()), closedir);
-  if (!open) return paths;
-  while (const dirent* entry = readdir(open.get())) {  // NOLINT(concurrency-mt-unsafe): the stream is our own.
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") paths.push_back(fmt::format("{}/{}", folder, name));
-  }
+  const Descriptor opened(open(pathOf(folder).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  for (const std::string& name : namesIn(opened)) paths.push_back(fmt::format("{}/{}", folder, name));
   std::ranges::sort(paths);
   return paths;
 }
 
 std::optional<WallTime> Root::modified(std::string_view path) const {
-  struct stat status{};
-  if (lstat(pathOf(path).c_str(), &status) != 0) return std::nullopt;
-#ifdef __APPLE__
-  const timespec time = status.st_mtimespec;
-#else
-  const timespec time = status.st_mtim;
-#endif
-  return WallTime(std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_nsec / 1000));
+  const std::optional<struct stat> status = Place{AT_FDCWD, pathOf(path)}.status();
+  return status ? std::optional(wallTimeOf(status->st_mtim)) : std::nullopt;
 }
 
 std::optional<api::Bytes> Root::diskSize(std::string_view path) const {
@@ -102,22 +91,6 @@ api::Bytes Root::freeSpace(std::string_view path) const {
   struct statvfs disk{};
   if (statvfs(pathOf(path).c_str(), &disk) != 0) return {};
   return {static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize)};
-}
-
-api::Bytes Root::spaceTaken(std::string_view path) const {
-  const auto top = statusOf(pathOf(path));
-  api::Bytes total;
-  for (std::vector<std::string> waiting{std::string(path)}; top && !waiting.empty();) {
-    const std::string entry = std::move(waiting.back());
-    waiting.pop_back();
-    struct stat status{};
-    if (lstat(pathOf(entry).c_str(), &status) != 0 || status.st_dev != top->st_dev) continue;
-    const bool hasEntries = S_ISDIR(status.st_mode);
-    const auto names = static_cast<std::int64_t>(hasEntries ? 1 : std::max<nlink_t>(status.st_nlink, 1));
-    total.value += status.st_blocks * 512 / names;
-    if (hasEntries) std::ranges::move(list(entry), std::back_inserter(waiting));
-  }
-  return total;
 }
 
 Result<> Root::replace(std::string_view path, std::string_view text, unsigned mode) {
@@ -156,14 +129,6 @@ Result<> Root::remove(std::string_view path) {
   if (!modified(path) || std::remove(pathOf(path).c_str()) == 0 || errno == ENOENT) return {};
   if (errno == ENOTEMPTY) return fail(ErrorKind::Conflict, "{} is not empty", path);
   return systemError("remove", path);
-}
-
-Result<> Root::removeAll(std::string_view path) {
-  // The kernel calls a mount point busy before it looks for entries.
-  Result<> removed = remove(path);
-  if (!failedWith(removed, ErrorKind::Conflict)) return removed;
-  for (const std::string& entry : list(path)) TRY(removeAll(entry));
-  return remove(path);
 }
 
 }  // namespace nodefit::agent

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "containerd_config.h"
 #include "machine.h"
 #include "nodefit/plan/node/oom_score.h"
 #include "oom_scores.h"
 #include "paths.h"
 #include "pod_view.h"
+#include "wrapping.h"
 
 namespace nodefit::agent {
 namespace {
@@ -35,27 +37,32 @@ Result<> editSpecification(Root& files, const std::string& file) {
 
 }  // namespace
 
-std::string runcObstacle(const Root& files, const RuntimePaths& runtime) {
-  if (!files.isExecutable(runtime.runc)) return "it has no runc";
-  const std::string file = files.resolve(runtime.runc);
+std::string RuncShim::obstacle() const {
+  if (!files_.isExecutable(runtime_.runc)) return "it has no runc";
+  const std::string file = files_.resolve(runtime_.runc);
   if (nameOf(file) != "runc") return fmt::format("its runc is a link to {}", file);
-  std::string config = files.read(runtime.containerdConfig);
-  std::erase_if(config, [](char letter) { return letter == '"' || letter == '\''; });
-  bool inOptionsOfRunc = false;
-  for (const std::string_view line : split(config, '\n')) {
-    const auto [left, right] = cut(cut(line, '#').first, '=');
-    const auto [key, value] = std::pair(trim(left), trim(right));
-    if (key.starts_with('[')) inOptionsOfRunc = key.contains("runtimes.runc.options");
-    const bool namesRuntime = key.ends_with("default_runtime_name") || (inOptionsOfRunc && key == "BinaryName");
-    const bool isOurRunc = value.empty() || value == "runc" || files.isSameFile(value, runtime.runc);
-    if (namesRuntime && !isOurRunc) return fmt::format("its containerd starts containers with {}", value);
+  const Result<ContainerdRuntime> configured = readContainerdRuntime(files_, runtime_.containerdConfig);
+  if (!configured) return configured.error().message;
+  for (const std::string& name : {configured->defaultName, configured->runcBinary}) {
+    const bool isOurRunc = name.empty() || name == "runc" || files_.isSameFile(name, runtime_.runc);
+    if (!isOurRunc) return fmt::format("its containerd starts containers with {}", name);
   }
   return "";
 }
 
-bool needsRunc(const Root& files, const RuntimePaths& runtime, const api::KubeletSettings& settings,
-               const api::KubeletSettings& started) {
-  return settings.podView || (plan::scoresAreStale(settings, started) && runcObstacle(files, runtime).empty());
+bool RuncShim::isWanted(const Wanted& wanted) const {
+  return wanted.settings.podView || (plan::scoresAreStale(wanted.settings, wanted.started) && obstacle().empty());
+}
+
+Result<> RuncShim::apply(const Wanted& /*wanted*/) { return wrap(node_, runtime_.runc); }
+
+Result<> RuncShim::remove(const Wanted& /*wanted*/) { return unwrap(node_, runtime_.runc); }
+
+bool RuncShim::readBack(const Wanted& wanted, api::KubeletState& state) {
+  state.runcObstacle = obstacle();
+  const bool isInPlace = isWrapped(files_, runtime_.runc);
+  // One that is no longer needed does no harm while the node is sized.
+  return isWanted(wanted) ? isInPlace : !isInPlace || !wanted.settings.empty();
 }
 
 Result<> beforeRunc(Root& files, const Words& arguments) {

@@ -1,5 +1,5 @@
 #include "disk.h"
-#include "disk_hooks.h"
+#include "disk_image.h"
 #include "k0s.h"
 #include "k3s.h"
 #include "nodefit/agent/agent.h"
@@ -31,24 +31,29 @@ Program startUnderSystemd(const System& node, const Words& command) {
 }
 
 [[noreturn]] void follow(const System& node, api::Launcher launcher) {
-  std::ignore = node.files.write(path::kFollower, std::to_string(node.kernel.ownPid()));
+  std::ignore = node.files.write(path::kDaemon, std::to_string(node.kernel.ownPid()));
   while (true) {
     // A kubelet that has evicted one pod looks again within a second, and would evict the next for a count that is old.
-    node.kernel.sleep(isShortOfPids(node.files) ? Duration(100) : std::chrono::seconds(2));
-    std::ignore = followOnce(node, launcher);
+    node.kernel.sleepUntilWritten(kCoveredKubeletFolder,
+                                  isShortOfPids(node.files) ? Duration(100) : std::chrono::seconds(2));
+    std::ignore = refreshOnce(node, launcher);
   }
 }
 
 void tendDiskInTurn(const System& node) {
   const auto turn = node.kernel.takeTurn(std::chrono::seconds(30));
-  if (turn) std::ignore = tendDisk(node, settingsIn(node.files, path::kSettings));
+  if (!turn) return;
+  Systemd systemd(node);
+  Disk disk(node, systemd);
+  const Wanted wanted{settingsIn(node.files, path::kSettings)};
+  std::ignore = disk.isWanted(wanted) ? disk.apply(wanted) : disk.remove(wanted);
 }
 
 /// The jobs of the installed agent, which our own hooks ask for by name.
 Program doJob(const System& node, const Words& arguments) {
   const std::string job = arguments.size() > 1 ? arguments[1] : "";
   if (job == "await-k0s") std::ignore = K0s(node).wrapOnceUnpacked();
-  if (job == "arrange-disk" && isBeforeContainerd(node.files)) {
+  if (job == "arrange-disk" && mayMoveFiles(node.files)) {
     std::ignore = arrangeDisk(node, settingsIn(node.files, path::kSettings));
   }
   if (job == "tend-disk") tendDiskInTurn(node);

@@ -9,7 +9,7 @@
 namespace nodefit::agent {
 namespace {
 
-constexpr const char* kFollowerUnit = "/run/systemd/system/nodefit-follower.service";
+constexpr const char* kDaemonUnit = "/run/systemd/system/nodefit-follower.service";
 
 /// With each line that ends in a backslash joined to the next.
 Words unitLines(std::string_view text) {
@@ -31,7 +31,7 @@ Words unitLines(std::string_view text) {
 std::string_view errorIn(std::string_view line) {
   const bool isKlogError = (line.starts_with('E') || line.starts_with('F')) && toInteger(line.substr(1, 4));
   if (isKlogError) return trim(cut(line, ']').second);
-  return line.starts_with("Error") || line.starts_with("panic") ? line : "";
+  return line.starts_with("Error") || line.starts_with("panic") || line.starts_with("containerd: ") ? line : "";
 }
 
 }  // namespace
@@ -106,17 +106,17 @@ Result<> Systemd::prepareNextStart(const api::KubeletSettings& settings) {
   return plan::actsAtStart(settings) ? Result<>() : showHost(node_);
 }
 
-Result<> Systemd::startFollower(const Words& command) {
+Result<> Systemd::startDaemon(const Words& command) {
   const std::string unit =
       fmt::format("[Unit]\nDescription=nodefit follower\n[Service]\nExecStart={}\nRestart=on-failure\nRestartSec=2\n",
                   join(command, " "));
-  TRY(node_.files.write(kFollowerUnit, unit));
-  TRY(node_.kernel.run({"systemctl", "restart", "--no-block", std::string(nameOf(kFollowerUnit))}));
+  TRY(node_.files.write(kDaemonUnit, unit));
+  TRY(node_.kernel.run({"systemctl", "restart", "--no-block", std::string(nameOf(kDaemonUnit))}));
   return {};
 }
 
 Result<> Systemd::leaveNothing() {
-  TRY(node_.files.remove(kFollowerUnit));
+  TRY(node_.files.remove(kDaemonUnit));
   return OwnProcess::leaveNothing();
 }
 
@@ -147,13 +147,19 @@ bool Systemd::wasKilled() {
 
 std::string Systemd::lastWords(WallTime since) {
   const std::string from = fmt::format("--since=@{}", std::chrono::system_clock::to_time_t(since));
-  const std::string journal =
-      node_.kernel.run({"journalctl", "--unit=kubelet.service", from, "--output=cat", "--no-pager"}).value_or("");
-  std::string_view last = "nothing; see journalctl -u kubelet in the node";
-  for (const std::string_view line : split(journal, '\n')) {
-    if (!errorIn(line).empty()) last = errorIn(line);
-  }
-  return std::string(last);
+  const auto lastErrorOf = [&](const std::string& unit) {
+    const std::string journal =
+        node_.kernel.run({"journalctl", "--unit=" + unit, from, "--output=cat", "--no-pager"}).value_or("");
+    std::string_view last;
+    for (const std::string_view line : split(journal, '\n')) {
+      if (!errorIn(line).empty()) last = errorIn(line);
+    }
+    return std::string(last);
+  };
+  // A kubelet whose containerd is down says only that.
+  std::string last = node_.files.exists(path::kContainerdSocket) ? "" : lastErrorOf("containerd.service");
+  if (last.empty()) last = lastErrorOf("kubelet.service");
+  return last.empty() ? "nothing; see journalctl -u kubelet -u containerd in the node" : last;
 }
 
 }  // namespace nodefit::agent

@@ -16,7 +16,7 @@ class Systemd final : public OwnProcess {
   std::vector<OwnFile> hooksFor(const api::KubeletSettings& settings) override;
   Result<> hooksChanged() override;
   Result<> prepareNextStart(const api::KubeletSettings& settings) override;
-  Result<> startFollower(const Words& command) override;
+  Result<> startDaemon(const Words& command) override;
   Result<> leaveNothing() override;
 
   /// minikube rewrites the unit's command line when it starts, and our drop-in has a copy of the old one. True if the

@@ -19,22 +19,20 @@ auto membersOf(T& value) {
   if constexpr (std::is_empty_v<Plain>) {
     return std::tie();
   } else if constexpr (std::is_same_v<Plain, KubeletState>) {
-    auto& [obstacle, readOnly, restart, settings, started, lapsed, mountError, lastWords, runcObstacle, interrupted,
-           outdated, healthy, restartedAgo, disk, config, podMemoryLimit, podCpuWeight, ownDisk, bandwidth, movesDisk,
-           diskError] = value;
-    return std::tie(obstacle, readOnly, restart, settings, started, lapsed, mountError, lastWords, runcObstacle,
-                    interrupted, outdated, healthy, restartedAgo, disk, podMemoryLimit, podCpuWeight, ownDisk,
-                    bandwidth, movesDisk, diskError);
+    auto& [obstacle, readOnly, restart, settings, started, drifted, lastWords, runcObstacle, interrupted, outdated,
+           healthy, restartedAgo, disk, config, podMemoryLimit, podCpuWeight, enforced, movesDisk, diskError] = value;
+    return std::tie(obstacle, readOnly, restart, settings, started, drifted, lastWords, runcObstacle, interrupted,
+                    outdated, healthy, restartedAgo, disk, podMemoryLimit, podCpuWeight, enforced, movesDisk,
+                    diskError);
   } else if constexpr (std::is_same_v<Plain, Limits>) {
-    auto& [cpu, memory, swap, pids, cpus, disk, bandwidth] = value;
-    return std::tie(cpu, memory, swap, pids, cpus, disk, bandwidth);
+    return std::apply([&value](const auto&... limit) { return std::tie(value.cpus, limit.in(value)...); }, kLimits);
   } else if constexpr (kIsOneOf<Plain, Sample, KubeletReport>) {
     auto& [first, second, third, fourth, fifth] = value;
     return std::tie(first, second, third, fourth, fifth);
-  } else if constexpr (kIsOneOf<Plain, OomKill, Machine>) {
+  } else if constexpr (kIsOneOf<Plain, OomKill, Machine, Survey>) {
     auto& [first, second, third, fourth] = value;
     return std::tie(first, second, third, fourth);
-  } else if constexpr (kIsOneOf<Plain, ChangeKubelet, ChangeReport, Survey, Throttling>) {
+  } else if constexpr (kIsOneOf<Plain, ChangeKubelet, ChangeReport, Throttling>) {
     auto& [first, second, third] = value;
     return std::tie(first, second, third);
   } else if constexpr (kIsOneOf<Plain, KubeletPulse, Error, SurveyNode>) {

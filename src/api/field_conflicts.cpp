@@ -7,13 +7,11 @@ namespace {
 
 using enum FieldConflict::Kind;
 
-const std::vector<FieldConflict>& rules() {
+std::vector<FieldConflict> makeRules() {
   constexpr const char* kNeedsSync =
       "evictionMemory and swapBehavior need kubelet sync; remove them, or use WhenSupported";
-  constexpr const char* kNeedsAgent =
-      "limits.disk and limits.bandwidth need kubelet sync; remove them, or use AllowNodeRestart";
   // clang-format off
-  static const std::vector<FieldConflict> kRules{
+  std::vector<FieldConflict> all{
     {"limits.swap", {"limits.memory", "total.memory"}, "swap comes on top of memory; set limits.memory too"},
     {"reserved.cpu", {"limits.cpu", "total.cpu", "capacity.cpu", path::kPinning},
      "nothing sizes cpu; set limits.cpu, or remove this"},
@@ -30,11 +28,16 @@ const std::vector<FieldConflict>& rules() {
     {path::kEvictionMemory,  {path::kSync}, kNeedsSync, Contradicts},
     {"kubelet.swapBehavior", {path::kSync}, kNeedsSync, Contradicts},
     {"podView", {path::kSync}, "Node needs kubelet sync; use Host, or remove kubelet.sync: Never", Contradicts},
-    {"limits.disk",      {path::kSync}, kNeedsAgent, Contradicts, /*isIncidental=*/false},
-    {"limits.bandwidth", {path::kSync}, kNeedsAgent, Contradicts, /*isIncidental=*/false},
   };
   // clang-format on
-  return kRules;
+  forEachLimitOfAgent([&all](const auto& limit) {
+    all.push_back({path::limit(limit.name),
+                   {path::kSync},
+                   "limits that are enforced inside the node need kubelet sync; remove them, or use AllowNodeRestart",
+                   Contradicts,
+                   /*isIncidental=*/false});
+  });
+  return all;
 }
 
 }  // namespace
@@ -42,7 +45,8 @@ const std::vector<FieldConflict>& rules() {
 std::vector<FieldConflict> conflictsIn(const Fields& fields) {
   const auto isNamed = [&fields](const std::string& field) { return fields.contains(field); };
   std::vector<FieldConflict> conflicts;
-  for (const FieldConflict& rule : rules()) {
+  static const std::vector<FieldConflict> kRules = makeRules();
+  for (const FieldConflict& rule : kRules) {
     const auto given = fields.find(rule.field);
     // Auto asks for nothing that a node cannot have.
     if (given == fields.end() || isDefault(rule.field, given->second) || hasChoice(fields, rule.field, kAuto)) continue;

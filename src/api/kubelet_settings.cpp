@@ -15,9 +15,10 @@ void readSetting(KubeletSettings& settings, std::string_view key, std::string_vi
   if (key == "drop_memory_thresholds") settings.dropsMemoryThresholds = true;
   if (key == "allocatable_storage_bytes") settings.allocatableStorage = Bytes{number};
   if (key == "disk_threshold_bytes") settings.diskThreshold = {number};
-  if (key == "disk_bytes") settings.disk = Bytes{number};
   if (key == "pids") settings.pids = Processes{number};
-  if (key == "bandwidth_bits") settings.bandwidth = BitRate{number};
+  forEachLimitOfAgent([&](const auto& limit) {
+    if (key == limit.agentKey) limit.in(settings.limits).emplace(number);
+  });
   if (key == "max_pods") settings.maxPods = number;
   if (key == "swap_behavior") settings.swapBehavior = value;
   if (key == "configured_flag") settings.configuredFlags.emplace_back(value);
@@ -52,9 +53,10 @@ std::string KubeletSettings::text() const {
   if (dropsMemoryThresholds) line("drop_memory_thresholds", 1);
   if (allocatableStorage) line("allocatable_storage_bytes", allocatableStorage->value);
   if (diskThreshold.value > 0) line("disk_threshold_bytes", diskThreshold.value);
-  if (disk) line("disk_bytes", disk->value);
   if (pids) line("pids", pids->value);
-  if (bandwidth) line("bandwidth_bits", bandwidth->value);
+  forEachLimitOfAgent([&](const auto& limit) {
+    if (const auto& amount = limit.in(limits)) line(limit.agentKey, amount->value);
+  });
   if (maxPods) line("max_pods", *maxPods);
   if (!swapBehavior.empty()) line("swap_behavior", swapBehavior);
   for (const std::string& flag : configuredFlags) line("configured_flag", flag);
@@ -67,7 +69,7 @@ std::string KubeletSettings::text() const {
 
 KubeletSettings KubeletSettings::forKubelet() const {
   KubeletSettings part = *this;
-  part.bandwidth.reset();
+  part.limits = {.disk = limits.disk};
   part.liftsTaskLimit = false;
   part.podView = false;
   part.podViewCpu.reset();

@@ -104,7 +104,10 @@ Node decodeNode(const Value& object) {
     if (address["type"].text() == "InternalIP") state.addresses.push_back(address["address"].text());
   }
   for (const Value& condition : status["conditions"].items()) {
-    if (condition["type"].text() != "Ready" || condition["status"].text() == "True") continue;
+    if (condition["type"].text() != "Ready") continue;
+    node.reportedAt = parseTime(condition["lastHeartbeatTime"].text());
+    if (condition["status"].text() == "True") continue;
+    state.saysItIsNotReady = condition["status"].text() == "False";
     state.notReadySince = parseTime(condition["lastTransitionTime"].text()).value_or(WallTime());
   }
   for (const Value& taint : object["spec"]["taints"].items()) {

@@ -71,7 +71,21 @@ std::string workloadOf(const Value& meta) {
   return meta["namespace"].text() + "/" + owner;
 }
 
-void readMishaps(const Value& status, Pod& pod) {
+/// A kubelet that refuses a pod, as it does after a restart under pressure, gives it no condition. Then the time is
+/// that of its last write.
+std::optional<WallTime> timeOfEviction(const Value& object) {
+  for (const Value& condition : object["status"]["conditions"].items()) {
+    if (condition["type"].text() == "DisruptionTarget") return parseTime(condition["lastTransitionTime"].text());
+  }
+  std::optional<WallTime> last;
+  for (const Value& writer : object["metadata"]["managedFields"].items()) {
+    if (writer["subresource"].text() == "status") last = std::max(last, parseTime(writer["time"].text()));
+  }
+  return last;
+}
+
+void readMishaps(const Value& object, Pod& pod) {
+  const Value status = object["status"];
   for (const Value& container : status["containerStatuses"].items()) {
     for (const Value& ending : {container["state"]["terminated"], container["lastState"]["terminated"]}) {
       if (ending["reason"].text() != "OOMKilled") continue;
@@ -80,10 +94,7 @@ void readMishaps(const Value& status, Pod& pod) {
   }
   if (status["reason"].text() != "Evicted") return;
   pod.evictionMessage = status["message"].text();
-  pod.evictedAt = pod.createdAt;
-  for (const Value& condition : status["conditions"].items()) {
-    pod.evictedAt = std::max(pod.evictedAt, parseTime(condition["lastTransitionTime"].text()));
-  }
+  pod.evictedAt = timeOfEviction(object).value_or(pod.createdAt);
 }
 
 }  // namespace
@@ -113,7 +124,7 @@ Pod decodePod(const Value& object) {
     const auto since = parseTime(container["state"]["running"]["startedAt"].text());
     pod.startedAt = std::max(pod.startedAt, since.value_or(WallTime()));
   }
-  readMishaps(status, pod);
+  readMishaps(object, pod);
   return pod;
 }
 

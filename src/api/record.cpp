@@ -23,6 +23,7 @@ Json encodeRecord(const Record& record) {
   json["format"] = kRecordFormat;
   json["binding"] = record.binding;
   json["bindingUID"] = record.bindingUid;
+  if (record.notReadySince) json["notReadySince"] = formatTime(*record.notReadySince);
   if (const auto& trial = record.trial) {
     json["trial"] = encodeGoal(trial->goal);
     json["trial"].update({{"before", encodeLimits(trial->before)}, {"kubeletWasHealthy", trial->kubeletWasHealthy}});
@@ -39,7 +40,8 @@ Result<Record> decodeRecord(const Value& value) {
   if (format < 1 || format > kRecordFormat) return fail(ErrorKind::Invalid, "its format is {}", format);
   Record record{.originals = TRY(decodeOriginals(value)),
                 .binding = value["binding"].text(),
-                .bindingUid = value["bindingUID"].text()};
+                .bindingUid = value["bindingUID"].text(),
+                .notReadySince = parseTime(value["notReadySince"].text())};
   if (const Value trial = value["trial"]) {
     record.trial = {TRY(decodeGoal(trial)), TRY(decodeLimits(trial["before"])), trial["kubeletWasHealthy"].isTrue()};
   }

@@ -87,16 +87,10 @@ struct UsageFiles {
   [[nodiscard]] std::string cpuTime() const { return v1 ? "cpuacct/cpuacct.usage" : "cpu.stat"; }
 };
 
-/// Where a kubelet may keep the cgroup with these names: under either driver, with and without kind's cgroupRoot.
-std::vector<std::string> cgroupsOf(std::vector<std::string> names) {
-  std::vector<std::string> groups;
-  for (int roots = 0; roots < 2; ++roots, names.insert(names.begin(), "kubelet")) {
-    std::string slices;
-    for (std::size_t depth = 1; depth <= names.size(); ++depth) {
-      slices += join(std::span(names).first(depth), "-") + ".slice/";
-    }
-    groups.insert(groups.end(), {slices, join(names, "/") + "/"});
-  }
+/// With and without kind's cgroupRoot.
+std::vector<std::string> cgroupsOf(const std::vector<std::string>& names) {
+  std::vector<std::string> groups = api::kubeletCgroups("", names);
+  std::ranges::move(api::kubeletCgroups("kubelet", names), std::back_inserter(groups));
   return groups;
 }
 

@@ -74,8 +74,14 @@ def test_one_403_in_passing_does_not_end_a_set(main, light, proxy, path):
             exchange.refuse(403)
 
     proxy.rule = rule
-    main.nodefit("set", "light", "--memory=1g", proxy.endpoint, f"--kubeconfig={proxy.kubeconfig}")
-    assert (len(refused), light.limits()) == (1, limits(memory=GI))
+    said = main.nodefit("set", "light", "--memory=1g", proxy.endpoint, f"--kubeconfig={proxy.kubeconfig}").stdout
+    assert (len(refused), light.limits(), "✗" in said) == (1, limits(memory=GI), False)
+
+
+def test_a_retry_that_succeeds_does_not_repeat_the_earlier_fault(main, light, proxy):
+    proxy.rule = lambda exchange: exchange.path.endswith("/update") and exchange.refuse(503)
+    assert "✗ light" in main.nodefit("set", "light", "--pids=100", proxy.endpoint, "--timeout=2s", status=1).stdout
+    assert main.nodefit("set", "light", "--pids=100").stdout.count("light: ") == 1
 
 
 def test_after_a_killed_set_status_says_that_it_is_unfinished_and_the_next_set_finishes_it(main, light, proxy):

@@ -193,6 +193,7 @@ def test_status_tells_of_a_removed_drop_in_and_set_puts_it_back(main, worker):
 def test_the_operator_exports_what_top_shows(main, light, operator):
     main.size("small", [light], limits={"cpu": 1, "memory": "1Gi"})
     page = operator.page("/metrics/usage")
+    assert operator.page("/metrics/usage") == page, "scrapes that come close together share one measurement"
     for series in "nodefit_node_used{", "nodefit_node_cpu_throttled_periods_total{":
         assert any(line.startswith(series) and 'node="light"' in line for line in page.splitlines())
 

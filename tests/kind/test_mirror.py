@@ -100,7 +100,7 @@ def test_a_newer_file_changes_only_what_differs_and_totals_may_be_shares_of_the_
     nodes = [mirrored.control_plane, *mirrored.workers]
     half = Engine().get("/info")["MemTotal"] // 2
     assert half - 4 * MI <= sum(node.limits()["memory"] for node in nodes) <= half
-    assert [node.limits()["cpu"] for node in nodes] == [750, 310, 310, 620]
+    assert [node.limits()["cpu"] for node in nodes] == [950, 260, 260, 520]
     mirrored.nodefit("set", mirrored.workers[2].name, "--memory=2g")
     assert "warning" not in mirrored.nodefit("set", mirrored.workers[2].name, "--cpus=none").stdout
     before = generations()

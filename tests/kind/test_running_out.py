@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from harness.nodes import UNLIMITED
 from harness.running_out import (
     FILL,
     FORK,
@@ -21,6 +22,7 @@ from harness.sandbox import BUSYBOX, GI, MI, ROOT, equals, eventually, run, stay
 
 KIND_FLAGS = ("--config=tests/kind/one_worker.yaml",)
 IMAGE = "/var/lib/nodefit-disk/disk.img"
+DEEP = "/".join(["d" * 203] * 20)[:4070]
 KEEP = "[ -e /data/kept ] || echo $RANDOM$RANDOM >/data/kept; echo started; exec sleep inf"
 
 
@@ -175,7 +177,7 @@ def test_a_kill_at_any_step_of_a_move_loses_nothing(kind, node):
         started = node.inspect()["State"]["StartedAt"]
         command = kind.start_nodefit("set", node.name, f"--disk={disk}", "--cpus=2", "--allow-restart")
         eventually(lambda started=started: node.inspect()["State"]["StartedAt"] != started, period=0.02)
-        sign = f"test -e /var/lib/nodefit-disk/{moment}" if moment else "pidof cp"
+        sign = f"test -e /var/lib/nodefit-disk/{moment}" if moment else "test -e /var/lib/nodefit-disk/staged"
         eventually(lambda sign=sign: node.sh(f"timeout 20 sh -c 'until {sign}; do sleep 0.01; done'; echo seen"))
         node.engine.cli("kill", node.name)
         command.kill()
@@ -185,6 +187,47 @@ def test_a_kill_at_any_step_of_a_move_loses_nothing(kind, node):
         kind.nodefit("set", node.name, f"--disk={disk}", "--cpus=2", "--allow-restart")
         assert (kind.in_pod("keeper", "cat /data/kept"), images(node)) == (kept, images_before)
         assert top(kind, node)["resources"]["disk"]["limit"] == {"2g": 2 * GI, "3g": 3 * GI, "none": None}[disk]
+
+
+@pytest.mark.long
+def test_many_files_a_long_path_and_what_docker_cp_brings_all_outlast_a_disk(kind, node, tmp_path):
+    keep_a_file(kind, node)
+    kind.in_pod("keeper", "mkdir /data/many && cd /data/many && seq 100000 | xargs touch; echo done")
+    kind.nodefit("set", node.name, "--disk=1g", "--allow-restart")
+    kind.in_pod("keeper", f"cd /data && mkdir -p {DEEP} && cd {DEEP} && echo deep >f; echo done")
+
+    (tmp_path / "config.json").write_text('{"auths": {}}')
+    node.engine.cli("cp", tmp_path / "config.json", f"{node.name}:/var/lib/kubelet/")
+    equals(lambda: node.sh("cat /var/lib/kubelet/config.json"), '{"auths": {}}', 3)
+    node.engine.cli("cp", f"{node.name}:/var/log/pods", tmp_path)
+    assert any("keeper" in path.name for path in (tmp_path / "pods").iterdir())
+
+    for words in ("set", node.name, "--disk=none"), ("undo",), ("delete", "--all"):
+        assert "node restart for limits.disk" in kind.nodefit(*words, "--dry-run").stdout
+    kind.nodefit("restore", node.name)
+    kind.nodefit("delete", "--all")
+    assert kind.in_pod("keeper", f"ls /data/many | wc -l; cd /data && cd {DEEP} && cat f").split() == ["100000", "deep"]
+    assert (node.sh("cat /var/lib/kubelet/config.json"), loop_devices()) == ('{"auths": {}}', 0)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_node_whose_containerd_is_broken_loses_its_disk_and_says_why_it_is_down(kind, node, restarted):
+    kept = keep_a_file(kind, node)
+    kind.nodefit("set", node.name, "--disk=2g", "--allow-restart", "--cpus=1")
+    node.sh("cd /etc/containerd; cp config.toml whole; echo '[broken' >>config.toml; systemctl stop containerd")
+    try:
+        if restarted:
+            node.engine.cli("restart", node.name)
+            eventually(lambda: node.sh("systemctl is-active nodefit-disk"))
+        done = kind.nodefit(*(["delete", "--all"] if restarted else ["restore", node.name]), status=1)
+        assert "containerd: failed to load TOML" in done.stdout, done
+        equals(lambda: (node.limits(), loop_devices()), (UNLIMITED, 0))
+    finally:
+        node.sh("cd /etc/containerd; mv whole config.toml; systemctl restart containerd kubelet")
+    kind.nodefit("delete", "--all")
+    assert kind.in_pod("keeper", "cat /data/kept") == kept
+    equals(node.files_of_nodefit, "")
 
 
 @pytest.mark.long

@@ -332,3 +332,14 @@ def test_no_job_fails_to_start_while_its_kubelet_is_restarted(kind):
         assert (restarts >= 3, kind.get(f"{JOBS}/busy")["status"].get("failed", 0)) == (True, 0)
     finally:
         kind.kubectl("delete", "job/busy")
+
+
+@pytest.mark.long
+def test_a_pod_under_the_pod_view_can_be_resized_in_place_to_have_a_cpu_limit(kind):
+    node = kind.workers[0]
+    kind.nodefit("set", node.name, "--cpus=1500m", "--memory=2g", "--pod-view=node")
+    kind.run_pod("resized", node, requests={"cpu": "100m"})
+    patch = '{"spec": {"containers": [{"name": "main", "resources": {"limits": {"cpu": "300m"}}}]}}'
+    kind.kubectl("patch", "pod", "resized", "--subresource=resize", "--patch", patch)
+    equals(lambda: kind.pod("resized")["containerStatuses"][0]["resources"]["limits"], {"cpu": "300m"})
+    eventually(lambda: not any("Resize" in condition["type"] for condition in kind.pod("resized")["conditions"]))

@@ -39,10 +39,14 @@ api::Size expectedSize(const Wish& wish, const api::Size& had, const api::Size& 
     wanted.limits.swap = got.limits.memory ? wanted.limits.swap.value_or(api::Bytes{}) : got.limits.swap;
   }
   if (wanted.limits.cpus && got.limits.cpus) wanted.limits.cpus = got.limits.cpus;
-  // The threshold comes and goes with the memory, and these have no meaning without it.
+  // The threshold comes and goes with the memory, and so do swap and a reservation that lie beneath.
   if (getsMemory || wish.removesMemory || wanted.limits.memory != had.limits.memory) {
     wanted.kubelet.evictionMemory = got.kubelet.evictionMemory;
     wanted.kubelet.autoEviction = got.kubelet.autoEviction;
+  }
+  if (!had.limits.memory && wanted.limits.memory) {
+    wanted.limits.swap = got.limits.swap;
+    if (got.reserved.contains("memory")) wanted.reserved["memory"] = got.reserved.at("memory");
   }
   if (had.limits.memory && !wanted.limits.memory) {
     wanted.limits.swap.reset();

@@ -114,7 +114,7 @@ class ModelContainer final : public controller::NodeContainer {
     return api::KubeletPulse{.healthy = machine_.syncable && model_.kubeletRuns(machine_), .hasReadPods = true};
   }
 
-  Result<api::Survey> survey(const api::SurveyNode& /*wanted*/) override {
+  Result<api::Survey> survey(const api::Limits& /*changes*/) override {
     TRY(read());
     TRY(runCommand());
     return api::Survey{.diskInUse = kFilesOfANode, .freeOnHost = api::mebibytes(50 << 10)};
@@ -168,13 +168,12 @@ class ModelContainer final : public controller::NodeContainer {
     return {.restart = machine_.restart,
             .settings = machine_.files,
             .started = machine_.kubelet,
-            .lapsed = machine_.shown != machine_.files,
+            .drifted = machine_.shown == machine_.files ? StringMap() : StringMap{{"kubelet", ""}},
             .healthy = model_.kubeletRuns(machine_),
             .config = machine_.config,
             .podMemoryLimit = pods.memory,
             .podCpuWeight = pods.cpuWeight,
-            .ownDisk = machine_.disk,
-            .bandwidth = machine_.shown.bandwidth};
+            .enforced = {.disk = machine_.disk, .bandwidth = machine_.shown.limits.bandwidth}};
   }
 
   Result<> runCommand() {

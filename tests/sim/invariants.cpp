@@ -102,7 +102,7 @@ void checkHasSize(const Model& model, const Machine& machine, const api::Size& s
   check(machine.shown.memory == (synced ? size.limits.memory : std::nullopt), "its kubelet's memory is");
   check(machine.shown.allocatableCpu.has_value() == (synced && size.limits.usableCpu()), "its kubelet's CPU is");
   check(machine.disk == size.limits.disk || (machine.diskAwaitsStart && !size.limits.disk), "its disk is");
-  check(machine.shown.bandwidth == size.limits.bandwidth, "its link is");
+  check(machine.shown.limits.bandwidth == size.limits.bandwidth, "its link is");
   check(scoresForItsSize(machine), "its OOM scores are");
   const bool keepsMetric = model.kubeletMinor < 35 || machine.restart != api::Restart::Alone;
   check(keepsMetric || machine.kubelet.memory == machine.files.memory, "its kubelet's metrics are");
@@ -231,12 +231,12 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
 
 void checkRestart(const Model& model, const Machine& machine, const api::KubeletChange& change, bool holdsLease) {
   const api::KubeletSettings& settings = change.settings;
-  const bool movesDisk = settings.disk != machine.disk;
+  const bool movesDisk = settings.limits.disk != machine.disk;
   require(change.restartsNode == (movesDisk || machine.restart != api::Restart::Alone),
           "the wrong part of {} is restarted", machine.name);
-  if (movesDisk && settings.disk) {
+  if (movesDisk && settings.limits.disk) {
     reach(model, "a disk is allowed and has room");
-    require(settings.mayRestartNode && settings.disk > kFilesOfANode,
+    require(settings.mayRestartNode && settings.limits.disk > kFilesOfANode,
             "the files of {} are moved unasked, or to too small a disk", machine.name);
   }
   const bool isAllowed =

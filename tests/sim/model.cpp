@@ -17,7 +17,7 @@ void show(api::Node& node, const std::string& resource, const api::Quantity& cap
 api::NodeResources figuresOfKubelet(const api::KubeletSettings& kubelet) {
   api::Node node;
   const std::size_t cpuCount = kubelet.cpus ? kubelet.cpus->size() : kHostCpus;
-  const api::Bytes disk = kubelet.disk.value_or(api::mebibytes(100 << 10));
+  const api::Bytes disk = kubelet.limits.disk.value_or(api::mebibytes(100 << 10));
   plan::KubeletStart told = plan::kubeletStartFor(kubelet, {cpuCount, disk}, {});
   const auto amount = [](const std::string& text) { return api::Quantity::parse(text).value_or(api::Quantity()); };
   const api::Quantity cpus = api::wholeCpus(cpuCount).quantity();
@@ -114,7 +114,7 @@ void Model::createContainer(Machine& machine) {
 void Model::startContainer(Machine& machine) {
   machine.running = true;
   machine.startedAt = wallTime() + std::chrono::microseconds(++serial);
-  machine.disk = machine.files.disk;
+  machine.disk = machine.files.limits.disk;
   machine.diskAwaitsStart = false;
   machine.startKubelet();
   engineEvents.push_back(machine.name);

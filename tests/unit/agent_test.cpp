@@ -1,8 +1,4 @@
-#include <nlohmann/json.hpp>
-
-#include "fake_node.h"
-#include "nodefit/plan/node/meminfo.h"
-#include "samples.h"
+#include "agent_rig.h"
 
 namespace nodefit::test {
 
@@ -10,60 +6,6 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::Not;
-using ChangeOutcome = api::ChangeReport::Outcome;
-
-const api::KubeletSettings kSmall{.allocatableCpu = api::MilliCpu{1500}, .memory = api::mebibytes(1024), .maxPods = 20};
-const api::KubeletSettings kViewed{.memory = api::mebibytes(1024), .podView = true, .podViewCpu = api::MilliCpu{500}};
-constexpr const char* kResident = "/var/lib/nodefit-agent-1";
-
-/// Requests to the agent in a fake node.
-struct AgentRig {
-  template <class Request>
-  typename Request::Reply ask(const Request& request, const std::string& ownPath = kResident) {
-    // Through both encodings, as in a real call.
-    const auto reply = agent::answer(node.system(), ownPath, api::decodeRequest(api::encodeRequest(request)).value());
-    return std::get<typename Request::Reply>(api::decodeReply(api::encodeReply(reply)).value());
-  }
-  api::ChangeReport change(const api::KubeletSettings& settings, bool restart = true) {
-    return ask(api::ChangeKubelet{launcher, settings, restart});
-  }
-  api::KubeletState probe() { return ask(api::ProbeKubelet{launcher}).state; }
-  [[nodiscard]] api::Bytes kubeletsMemory() const { return plan::memoryTotalOf(node.read(node.kubeletMeminfo)); }
-
-  /// Gives the specification as the real runc reads it.
-  Json create(const Json& specification) {
-    node.put("/bundle/config.json", specification.dump());
-    agent::standIn(node.system(), FakeNode::kRunc,
-                   {"runc", "--root", "/run/x", "create", "--bundle", "/bundle", "abc"});
-    return Json::parse(node.read("/bundle/config.json"));
-  }
-
-  /// Whether what is at runc's path is runc, or leads to it.
-  bool runcWorks() {
-    const std::string front = node.read(FakeNode::kRunc);
-    if (front == "script") {
-      return node.exists("/etc/nodefit/kubelet-start") && node.read("/run/nodefit/real/runc") == "runc";
-    }
-    const agent::Program next = agent::standIn(node.system(), FakeNode::kRunc, {"runc", "--version"});
-    return front == "runc" || node.read(next.paths.front()) == "runc";
-  }
-
-  void sizeAsSecondRelease() {
-    node.put("/etc/nodefit/kubelet-start", "#!/bin/sh\n");
-    node.put(api::kSettingsPath, kViewed.text());
-    node.put(api::kDropInPath, "ExecStart=/bin/sh /etc/nodefit/kubelet-start /usr/bin/kubelet --max-pods=50");
-    node.put("/etc/nodefit/in-place-of/runc", "script");
-    node.put("/run/nodefit/real/runc", "");
-    node.bind(FakeNode::kRunc, "/run/nodefit/real/runc").value();
-    node.bind("/etc/nodefit/in-place-of/runc", FakeNode::kRunc).value();
-    node.run({"systemctl", "daemon-reload"}).value();
-  }
-
-  FakeNode node;
-  api::Launcher launcher = api::Launcher::Systemd;
-};
-
-class Agent : public testing::Test, protected AgentRig {};
 
 class AgentOnK3d : public Agent {
  protected:
@@ -78,32 +20,9 @@ class AgentOnK3d : public Agent {
   void boot() { agent::standIn(node.system(), "/bin/k3d-entrypoint-nodefit.sh", {"hook"}); }
 };
 
-/// Kills the agent before each step of a change in turn, and gives how many steps there were.
-int killAtEveryStep(const std::function<void(AgentRig&)>& prepare, const api::KubeletSettings& settings) {
-  for (int steps = 0;; ++steps) {
-    AgentRig rig;
-    prepare(rig);
-    rig.node.stepsLeft = steps;
-    try {
-      rig.change(settings);
-      return steps;
-    } catch (const AgentKilled&) {
-      EXPECT_TRUE(rig.runcWorks()) << "after " << steps;
-      EXPECT_TRUE(rig.node.startKubelet()) << "after " << steps;
-      EXPECT_EQ(rig.change({}).outcome, ChangeOutcome::Changed) << "after " << steps;
-      EXPECT_THAT(rig.node.filesOfNodefit(), IsEmpty()) << "after " << steps;
-    }
-  }
-}
-
-Json burstable(int score) {
-  return {{"process", {{"oomScoreAdj", score}}},
-          {"annotations", {{"io.kubernetes.cri.sandbox-uid", "uid"}, {"io.kubernetes.cri.container-name", "main"}}}};
-}
-
 TEST_F(Agent, TheKubeletStartsAtItsSizeAndTheNodeStillSeesTheHost) {
   const api::KubeletState state = change(kSmall).kubelet.state;
-  EXPECT_EQ(std::tuple(state.started, state.lapsed, state.outdated, state.healthy),
+  EXPECT_EQ(std::tuple(state.started, !state.drifted.empty(), state.outdated, state.healthy),
             std::tuple(kSmall, false, false, true));
   EXPECT_EQ(kubeletsMemory(), kSmall.memory);
   EXPECT_EQ(node.read("/proc/meminfo"), FakeNode::kHostMeminfo);
@@ -130,7 +49,7 @@ TEST_F(Agent, AKubeletThatStartedWithoutOurDropInIsSeenToHaveNoSize) {
   node.run({"systemctl", "daemon-reload"}).value();
   node.startKubelet();
   const api::KubeletState state = probe();
-  EXPECT_EQ(std::tuple(state.started.empty(), state.lapsed, state.outdated), std::tuple(true, true, true));
+  EXPECT_EQ(std::tuple(state.started.empty(), !state.drifted.empty(), state.outdated), std::tuple(true, true, true));
 }
 
 TEST_F(Agent, ANewAgentTakesOverWithNoRestart) {
@@ -138,7 +57,7 @@ TEST_F(Agent, ANewAgentTakesOverWithNoRestart) {
   node.put("/proc/self/exe", "a later nodefit agent");
   EXPECT_TRUE(probe().outdated);
   const api::KubeletState state = change(kViewed, false).kubelet.state;
-  EXPECT_EQ(std::tuple(state.outdated, state.lapsed, node.kubeletStarts), std::tuple(false, false, 2));
+  EXPECT_EQ(std::tuple(state.outdated, !state.drifted.empty(), node.kubeletStarts), std::tuple(false, false, 2));
   EXPECT_EQ(node.read(FakeNode::kRunc), "a later nodefit agent");
 }
 
@@ -146,9 +65,9 @@ TEST_F(Agent, AKubeletThatKeepsDyingGetsItsPreviousSettings) {
   change(kViewed);
   node.kubeletDies = [this] { return node.read(api::kSettingsPath) == kSmall.text(); };
   const api::ChangeReport report = change(kSmall);
-  EXPECT_EQ(std::tuple(report.outcome, report.cause), std::tuple(ChangeOutcome::KubeletBroke, "its last words"));
+  EXPECT_EQ(std::tuple(report.outcome, report.cause), std::tuple(ChangeOutcome::KubeletBroke, "its last error"));
   const api::KubeletState state = probe();
-  EXPECT_EQ(std::tuple(state.started, state.interrupted, state.lapsed), std::tuple(kViewed, false, false));
+  EXPECT_EQ(std::tuple(state.started, state.interrupted, !state.drifted.empty()), std::tuple(kViewed, false, false));
 }
 
 TEST_F(Agent, TheKubeletStartsAsItWasWhereTheAgentCannotMount) {
@@ -178,17 +97,16 @@ TEST_F(Agent, TheSecondReleasesScriptsGiveWay) {
   EXPECT_EQ(std::pair(node.read(FakeNode::kRunc), runcWorks()), std::pair(std::string(FakeNode::kAgentBytes), true));
 }
 
-TEST(AgentKilledMidway, ARestoreLeavesAWorkingNode) {
-  EXPECT_GT(killAtEveryStep([](AgentRig& rig) { rig.change(kViewed); }, {}), 15);
-}
-
-TEST(AgentKilledMidway, AFirstSizeLeavesAWorkingNode) {
-  EXPECT_GT(killAtEveryStep([](AgentRig&) {}, kViewed), 8);
-}
-
-TEST(AgentKilledMidway, AMigrationLeavesAWorkingNode) {
-  EXPECT_GT(killAtEveryStep(&AgentRig::sizeAsSecondRelease, kViewed), 12);
-  EXPECT_GT(killAtEveryStep(&AgentRig::sizeAsSecondRelease, {}), 10);
+TEST(AgentMigration, LeavesAWorkingNodeAfterAFaultAtAnyStep) {
+  for (const api::KubeletSettings& settings : {kViewed, api::KubeletSettings{}}) {
+    sweepFaults(
+        &AgentRig::sizeAsSecondRelease, [&settings](AgentRig& rig) { rig.change(settings); },
+        [](AgentRig& rig) {
+          EXPECT_TRUE(rig.runcWorks());
+          EXPECT_EQ(rig.change({}).outcome, ChangeOutcome::Changed);
+          EXPECT_THAT(rig.node.filesOfNodefit(), IsEmpty());
+        });
+  }
 }
 
 TEST_F(Agent, AVisitorStaysOnlyInANodeThatIsSized) {
@@ -245,9 +163,7 @@ TEST_F(Agent, OnlyALimitThatAContainerLacksIsLentAndItIsTakenBack) {
 }
 
 TEST_F(Agent, AfterALiveResizeContainersAreScoredForTheNewSize) {
-  const Json requests{
-      {"entries", {{"uid", {{"ContainerResources", {{"main", {{"requests", {{"memory", "3Gi"}}}}}}}}}}}};
-  node.put("/var/lib/kubelet/allocated_pods_state", Json{{"data", requests.dump()}}.dump());
+  allocate({{"requests", {{"memory", "3Gi"}}}});
   change({.memory = api::mebibytes(1024)});
   EXPECT_EQ(node.read(FakeNode::kRunc), "runc");
   const std::string bundle = "/run/containerd/io.containerd.runtime.v2.task/k8s.io/abc";

@@ -69,7 +69,7 @@ TEST_F(Totals, ASuspendedNodesLimitStillComesOffIt) {
 TEST_F(Totals, TheControlPlaneGetsWhatItNeedsAndTheWorkersTheRest) {
   addNode("w3");
   set("--total-cpus=2");
-  EXPECT_EQ(sizes(), "c: cpu 750m; w1: cpu 410m; w2: cpu 410m; w3: cpu 410m");
+  EXPECT_EQ(sizes(), "c: cpu 950m; w1: cpu 350m; w2: cpu 350m; w3: cpu 350m");
 }
 
 TEST_F(Totals, NodesThatAdvertiseShareInProportion) {

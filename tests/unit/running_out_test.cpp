@@ -1,5 +1,6 @@
 #include "fake_node.h"
 #include "nodefit/plan/node/disk.h"
+#include "nodefit/plan/node/health.h"
 #include "nodefit/plan/node/kubelet_start.h"
 #include "nodefit/plan/node/mishaps.h"
 #include "scenario.h"
@@ -25,7 +26,8 @@ TEST_F(Scenario, ADiskComesWithOneRestartAndGoesWithAnother) {
   apply("p", "limits: {disk: 2Gi, bandwidth: 50M}");
   EXPECT_EQ(std::tuple(reason("p"), node.restarts), std::tuple("Sized", 1));
   remove("p");
-  EXPECT_EQ(std::tuple(node.disk, node.shown.bandwidth, node.restarts), std::tuple(std::nullopt, std::nullopt, 2));
+  EXPECT_EQ(std::tuple(node.disk, node.shown.limits.bandwidth, node.restarts),
+            std::tuple(std::nullopt, std::nullopt, 2));
 }
 
 TEST_F(Scenario, ADiskBelowWhatIsInUseIsBlockedEvenUnderForce) {
@@ -46,6 +48,59 @@ TEST_F(Scenario, ANodeThatDoesNotComeUpWithItsDiskIsStartedAsItWasAndNoReconcile
   EXPECT_EQ(std::tuple(reason("p"), node.disk, node.restarts), std::tuple("KubeletSyncFailed", std::nullopt, 2));
 }
 
+TEST_F(Scenario, ANodeIsNotReadyUntilItHasReportedAfterItsRestart) {
+  const auto report = [this] {
+    api::Node reported = *model.nodes.find("n0");
+    reported.reportedAt = std::chrono::ceil<std::chrono::seconds>(model.wallTime());
+    model.writeStatus(reported);
+  };
+  report();
+  pass(5s);
+  store("p", kWithDisk);
+  pass(30s);
+  EXPECT_EQ(model.bindingOf(node)->currentCondition().message, "waiting for its Node to report again");
+  pass(60s);
+  EXPECT_THAT(condition("p").message, HasSubstr("has not reported since the container started"));
+  report();
+  pass(40s);
+  EXPECT_EQ(reason("p"), "Sized");
+}
+
+TEST_F(Scenario, ANodeThatWasNotReadyBeforeIsSizedWithANoteAndOneThatFallsLaterIsNot) {
+  const auto sayNotReady = [this] {
+    api::Node unready = *model.nodes.find("n0");
+    unready.state.notReadySince = model.wallTime();
+    unready.state.saysItIsNotReady = true;
+    model.writeStatus(unready);
+    pass(2min);
+  };
+  sayNotReady();
+  store("p", "limits: {cpu: 1}");
+  pass(10s);
+  EXPECT_EQ(reason("p"), "Sized");
+  EXPECT_THAT(model.bindingOf(node)->currentCondition().message, HasSubstr("was not Ready before"));
+  sayNotReady();
+  EXPECT_EQ(reason("p"), "NodeNotReady");
+}
+
+TEST(Disk, MinikubeGetsNoneAndKeepsOneUntilItsOwnToolStartsIt) {
+  plan::Observation seen{.container = plan::ObservedContainer{.startedAt = WallTime() + 1s, .isOfMinikube = true}};
+  EXPECT_THAT(plan::planNode({.size = sizeOf(kWithDisk)}, seen).error().message, HasSubstr("only `minikube start`"));
+  const api::KubeletSettings withDisk{.limits = {.disk = mebibytes(2048)}};
+  seen.kubelet = {.settings = withDisk, .started = withDisk, .healthy = true, .enforced = withDisk.limits};
+  EXPECT_FALSE(plan::planNode({.purpose = plan::Purpose::Restore}, seen)->restartsNode);
+  EXPECT_THAT(plan::faultAfterRestore(seen), HasSubstr("`minikube start`"));
+}
+
+TEST(Top, APodThatARestartedKubeletRefusedWasEvictedThen) {
+  const api::Pod pod = api::decodePod(yaml(R"(
+metadata:
+  creationTimestamp: "2027-01-01T00:00:00Z"
+  managedFields: [{manager: kubelet, subresource: status, time: "2027-01-01T05:00:00Z"}]
+status: {phase: Failed, reason: Evicted, message: "Pod was rejected: The node had condition: [DiskPressure]. "})"));
+  EXPECT_EQ(pod.evictedAt, parseTime("2027-01-01T05:00:00Z"));
+}
+
 TEST(Disk, TheHostNeedsRoomForTheDiskAndForTheCopy) {
   const auto exceeds = [](std::optional<api::Bytes> to, std::int64_t freeMebibytes) {
     const api::Survey survey{.diskInUse = mebibytes(1000), .freeOnHost = mebibytes(freeMebibytes)};
@@ -55,6 +110,14 @@ TEST(Disk, TheHostNeedsRoomForTheDiskAndForTheCopy) {
   EXPECT_TRUE(exceeds(mebibytes(4096), 1100));
   EXPECT_TRUE(exceeds(mebibytes(2048), 1099));
   EXPECT_TRUE(exceeds(std::nullopt, 1099));
+}
+
+TEST(Disk, MoreFilesThanItCanHaveInodesForAreRefused) {
+  const auto check = [](std::int64_t fileCount) {
+    return plan::checkRoomToMove({mebibytes(1024)}, {.freeOnHost = mebibytes(9000), .fileCount = fileCount});
+  };
+  EXPECT_TRUE(check(200'000));
+  EXPECT_THAT(check(250'000).error().message, HasSubstr("262144 inodes"));
 }
 
 TEST(Disk, AFileSystemIsNeverSmallerThanWhatTheNodeShows) {
@@ -75,16 +138,20 @@ TEST(Top, TheKernelsLogTellsWhoseLimitKilled) {
     return fmt::format("6,9,70000000,-;oom-kill:constraint=C,{},task_memcg={}/c.scope,task=hog,pid=7,uid=0\n", full,
                        victim);
   };
+  const std::string ofK3d = "/system.slice/docker-abc.scope/kubepods/burstable/pod5-6";
   FakeNode fake;
-  fake.put("/proc/uptime", "100.5 7.0\n");
-  fake.kernelRecords = {record("oom_memcg=/docker/abc", pod), record("oom_memcg=" + pod + "/c.scope", pod),
+  fake.put("/proc/uptime", "9999.5 7.0\n");  // The host has slept.
+  fake.kernelRecords = {record("oom_memcg=/docker/abc", pod),
+                        record("oom_memcg=" + pod + "/c.scope", pod),
                         record("oom_memcg=/docker/abc/kubepods", "/docker/abc/kubepods/burstable/pod3-4"),
+                        record("oom_memcg=" + ofK3d, ofK3d),
                         record("global_oom", "/docker/abc/system.slice"),
                         record("oom_memcg=/docker/other", "/docker/other")};
   const auto reply = api::decodeReply(api::encodeReply(agent::answer(fake.system(), "/agent", api::TakeSample{"abc"})));
   EXPECT_THAT(std::get<api::Sample>(reply.value()).kills,
               ElementsAre(api::OomKill{30s, "hog", "1-2", NodeSize}, api::OomKill{30s, "hog", "1-2", PodLimit},
-                          api::OomKill{30s, "hog", "3-4", NodeSize}, api::OomKill{30s, "hog", "", HostMemory}));
+                          api::OomKill{30s, "hog", "3-4", NodeSize}, api::OomKill{30s, "hog", "5-6", PodLimit},
+                          api::OomKill{30s, "hog", "", HostMemory}));
 }
 
 TEST(Top, OnlyAMishapOfTheNodesSizeNamesASet) {

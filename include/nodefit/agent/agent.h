@@ -18,6 +18,6 @@ bool isStartedByNode(std::string_view ownPath);
 Program standIn(const System& node, const std::string& ownPath, const Words& arguments);
 
 /// One round of the process that keeps what is shown in step with what is used.
-Result<> followOnce(const System& node, api::Launcher launcher);
+Result<> refreshOnce(const System& node, api::Launcher launcher);
 
 }  // namespace nodefit::agent

@@ -42,6 +42,9 @@ class Kernel {
   /// From here on, mounts in /proc and /sys are this process's alone. All others still reach the node.
   virtual Result<> keepMountsToSelf() = 0;
 
+  /// While the result lives, this process and the programs that it runs have a network of their own, with no device.
+  virtual Result<std::shared_ptr<void>> enterEmptyNetwork() = 0;
+
   /// Gives what a program printed. It fails unless the program exits 0.
   virtual Result<std::string> run(const Words& command) = 0;
   /// Fails with Stuck in a node that has no process to spare. The engine puts the agent in even so.
@@ -56,6 +59,8 @@ class Kernel {
 
   /// The records of the kernel's log that hold these words, as /dev/kmsg gives them. Empty where it cannot be read.
   virtual Words kernelLog(std::string_view words) = 0;
+  /// By the clock of that log, which stops while the host sleeps.
+  [[nodiscard]] virtual std::chrono::seconds sinceBoot() const = 0;
 
   /// Whether the kubelet's health port answers 200.
   virtual bool answersHealthz() = 0;
@@ -63,6 +68,8 @@ class Kernel {
   virtual Result<std::shared_ptr<void>> takeTurn(Duration patience) = 0;
   [[nodiscard]] virtual WallTime now() const = 0;
   virtual void sleep(Duration duration) = 0;
+  /// Ends early when a file in this folder has been written.
+  virtual void sleepUntilWritten(const std::string& folder, Duration longest) = 0;
 };
 
 /// The node that the agent runs in.

@@ -10,6 +10,13 @@
 
 namespace nodefit::agent {
 
+/// What a file or a folder holds, short of any other file system in it.
+struct TreeUsage {
+  api::Bytes space;
+  std::int64_t files = 0;
+  WallTime changed;  ///< When the last of them was written, made or renamed, whatever time it was given.
+};
+
 /// A node's files, below a folder: "/" in a node, and any other in a test. Paths are absolute, as the node has them.
 /// What cannot be read counts as absent. A write that finds no room, or no right, fails with ErrorKind::Failed.
 class Root {
@@ -20,7 +27,7 @@ class Root {
   explicit Root(std::string folder) : folder_(std::move(folder)) {}
   virtual ~Root() = default;
 
-  [[nodiscard]] std::string pathOf(std::string_view path) const { return folder_ + std::string(path); }
+  [[nodiscard]] virtual std::string pathOf(std::string_view path) const { return folder_ + std::string(path); }
   [[nodiscard]] bool exists(std::string_view path) const;
   [[nodiscard]] bool isFolder(std::string_view path) const;
   [[nodiscard]] bool isWritable(std::string_view path) const;
@@ -35,10 +42,9 @@ class Root {
   [[nodiscard]] std::vector<std::string> list(std::string_view folder) const;
   /// Of a link itself, and not of what it points to.
   [[nodiscard]] std::optional<WallTime> modified(std::string_view path) const;
-  [[nodiscard]] std::optional<api::Bytes> diskSize(std::string_view path) const;
+  [[nodiscard]] virtual std::optional<api::Bytes> diskSize(std::string_view path) const;
   [[nodiscard]] api::Bytes freeSpace(std::string_view path) const;
-  /// What a file or a folder takes up, short of any other file system in it.
-  [[nodiscard]] api::Bytes spaceTaken(std::string_view path) const;
+  [[nodiscard]] TreeUsage usageOf(std::string_view path) const;
 
   /// Puts a whole file in place at once, and makes its folder.
   virtual Result<> replace(std::string_view path, std::string_view text, unsigned mode);
@@ -54,7 +60,10 @@ class Root {
   /// A file or an empty folder. Fails with ErrorKind::Conflict for a folder that has entries.
   virtual Result<> remove(std::string_view path);
   /// Never enters a mount.
-  Result<> removeAll(std::string_view path);
+  virtual Result<> removeAll(std::string_view path);
+  /// Copies the files that have changed since a time, with their owners, times, links and extended attributes. They
+  /// replace those of the same name, and other files stay.
+  virtual Result<> copyTree(std::string_view from, std::string_view to, WallTime since);
 
  private:
   std::string folder_;

@@ -93,8 +93,8 @@ struct ChangeKubelet {
 /// Changes nothing.
 struct SurveyNode {
   using Reply = Survey;
-  bool forDisk = false;
-  bool forLink = false;
+  Launcher launcher = Launcher::Unknown;
+  Limits changes;  ///< An unlimited disk is the host's.
 };
 
 struct TakeSample {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "nodefit/api/units.h"
 
@@ -13,5 +15,12 @@ std::int64_t counterIn(std::string_view lines, std::string_view name);
 
 /// The memory that cannot simply be dropped, as the kubelet counts it. `statistics` is the text of memory.stat.
 Bytes workingSet(Bytes usage, std::string_view statistics, bool cgroupV1);
+
+/// Where a kubelet may keep the cgroup with these names, such as "kubepods" and "burstable", under either driver.
+/// `root` is its cgroupRoot, or "". Each path ends in a slash.
+std::vector<std::string> kubeletCgroups(const std::string& root, std::vector<std::string> names);
+
+/// The UID of the pod that a cgroup is in, or "".
+std::string podOfCgroup(std::string_view path);
 
 }  // namespace nodefit::api

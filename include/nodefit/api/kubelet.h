@@ -24,9 +24,8 @@ struct KubeletSettings {
   bool dropsMemoryThresholds = false;  ///< The user's other memory thresholds, which would leave pods no room.
   std::optional<Bytes> allocatableStorage;
   Bytes diskThreshold;  ///< With no disk of its own, this is the user's nodefs.available.
-  std::optional<Bytes> disk;
   std::optional<Processes> pids;
-  std::optional<BitRate> bandwidth;
+  Limits limits;  ///< Those that the agent enforces.
   std::optional<std::int64_t> maxPods;
   std::string swapBehavior;
   /// The flags that k3s's configuration gives its kubelet, as far as they bear on size. The agent reads no YAML.
@@ -87,6 +86,8 @@ enum class Restart : std::uint8_t {
   Never,     ///< Likewise, and nothing of ours runs when that starts.
 };
 
+inline constexpr const char* kDiskEnforcer = "disk";
+
 /// What was found on looking at a node's kubelet.
 struct KubeletState {
   std::string obstacle;  ///< Why it cannot be synced. Empty if it can.
@@ -94,8 +95,8 @@ struct KubeletState {
   Restart restart = Restart::Alone;
   KubeletSettings settings;  ///< Those that it was last given.
   KubeletSettings started;   ///< Those that it started with, from which it still computes its Node's figures.
-  bool lapsed = false;       ///< Something that shows the settings live, such as a mount, is missing.
-  std::string mountError;    ///< Why that could not be put in place, straight after a change.
+  /// The enforcers that do not read back as the settings say. Straight after a change, each has its error.
+  StringMap drifted;
   std::string lastWords;     ///< Of a kubelet that is not healthy.
   std::string runcObstacle;  ///< Why the agent cannot stand in front of its runc. Empty if it can.
   bool interrupted = false;  ///< A change of our files did not finish.
@@ -106,17 +107,17 @@ struct KubeletState {
   KubeletConfig config;
   std::optional<Bytes> podMemoryLimit;  ///< What it enforces, read from its pods' cgroup.
   std::optional<std::int64_t> podCpuWeight;
-  std::optional<Bytes> ownDisk;      ///< The file system of ours that is mounted, as the kernel has it.
-  std::optional<BitRate> bandwidth;  ///< Of our queues, as the kernel has them. Absent unless both agree.
-  bool movesDisk = false;            ///< The node has just started, and its disk is not in place yet.
-  std::string diskError;             ///< Why it could not be moved then.
+  Limits enforced;         ///< The agent's limits, as the kernel has them.
+  bool movesDisk = false;  ///< The node has just started, and its disk is not in place yet.
+  std::string diskError;   ///< Why it could not be moved then.
 };
 
-/// What is looked at only before a node gets another disk, or its first bandwidth.
+/// What is looked at only before a node gets one of the agent's limits, or another disk.
 struct Survey {
   std::string obstacle;  ///< With its fix.
   Bytes diskInUse;
   Bytes freeOnHost;
+  std::int64_t fileCount = 0;
 };
 
 /// A quick look at a kubelet.

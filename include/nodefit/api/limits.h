@@ -47,6 +47,7 @@ struct Limit {
   bool vital;                 ///< Whether too little of it keeps a node from running commands.
   std::string_view whatUses;  ///< For the shrink guard's message. Empty: its use is not guarded.
   std::string_view ifHostLacks;
+  std::string_view agentKey;  ///< In the node's settings. Empty for a limit that the engine enforces.
 
   [[nodiscard]] std::optional<T>& in(Limits& limits) const { return limits.*member; }
   [[nodiscard]] const std::optional<T>& in(const Limits& limits) const { return limits.*member; }
@@ -58,13 +59,19 @@ inline constexpr std::tuple kLimits{
   Limit<Bytes>    {"memory", &Limits::memory, mebibytes(64), true,  "the memory in use",     "use capacity.memory to advertise more"},
   Limit<Bytes>    {"swap",   &Limits::swap,   {0},           false, "",                      "add swap there"},
   Limit<Processes>{"pids",   &Limits::pids,   {1},           true,  "the running processes", ""},
-  Limit<Bytes>    {"disk",   &Limits::disk,   mebibytes(512), false, "",                     ""},
-  Limit<BitRate>  {"bandwidth", &Limits::bandwidth, {1'000'000}, false, "",                  ""},
+  Limit<Bytes>    {"disk",   &Limits::disk,   mebibytes(512), false, "",                     "", "disk_bytes"},
+  Limit<BitRate>  {"bandwidth", &Limits::bandwidth, {1'000'000}, false, "",                  "", "bandwidth_bits"},
 };
 // clang-format on
 
 void forEachLimit(const auto& visit) {
   std::apply([&visit](const auto&... limit) { (visit(limit), ...); }, kLimits);
+}
+
+void forEachLimitOfAgent(const auto& visit) {
+  forEachLimit([&visit](const auto& limit) {
+    if (!limit.agentKey.empty()) visit(limit);
+  });
 }
 
 /// Those of the `wanted` limits that `actual` does not meet, allowing for the kernel's and systemd's rounding.

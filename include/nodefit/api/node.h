@@ -71,13 +71,15 @@ struct Node {
     std::string mark;
     bool unsizedTaint = false;
     std::optional<WallTime> notReadySince;
+    bool saysItIsNotReady = false;  ///< Otherwise a Node that is not Ready has a silent kubelet.
 
     bool operator==(const State&) const = default;
   };
 
   std::string name;
   std::string resourceVersion;
-  State state;  ///< A heartbeat leaves this equal.
+  State state;                         ///< A heartbeat leaves this equal.
+  std::optional<WallTime> reportedAt;  ///< By its kubelet, in whole seconds.
 
   [[nodiscard]] std::optional<Quantity> shown(const NodeResource& figure) const;
   [[nodiscard]] bool isControlPlane() const;

@@ -35,7 +35,7 @@ struct Throttling {
 
 /// What a node uses, as seen from inside it.
 struct Sample {
-  Limits used;    ///< CPU and bandwidth over a moment. Bandwidth is that of the busier direction.
+  Limits used;    ///< Rates are over a moment.
   Limits limits;  ///< Those that the agent enforces.
   Throttling throttling;
   /// By resource, the share of the last ten seconds in which some process waited for it. Empty with no PSI.

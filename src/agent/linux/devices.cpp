@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "descriptor.h"
+#include "../descriptor.h"
 #include "linux_kernel.h"
 
 namespace nodefit::agent {
@@ -72,6 +72,10 @@ Words LinuxKernel::kernelLog(std::string_view words) {
     if (record.contains(words)) records.emplace_back(record);
   }
   return records;
+}
+
+std::chrono::seconds LinuxKernel::sinceBoot() const {
+  return std::chrono::duration_cast<std::chrono::seconds>(std::chrono::steady_clock::now().time_since_epoch());
 }
 
 }  // namespace nodefit::agent

@@ -15,6 +15,8 @@ class LinuxKernel final : public Kernel {
   Result<> unmount(const std::string& target) override;
   Result<> keepMountsToSelf() override;
 
+  Result<std::shared_ptr<void>> enterEmptyNetwork() override;
+
   Result<std::string> run(const Words& command) override;
   Result<> tryFork() override;
   Result<> detach(const Words& command) override;
@@ -23,10 +25,12 @@ class LinuxKernel final : public Kernel {
   [[nodiscard]] Pid ownPid() const override;
 
   Words kernelLog(std::string_view words) override;
+  [[nodiscard]] std::chrono::seconds sinceBoot() const override;
   bool answersHealthz() override;
   Result<std::shared_ptr<void>> takeTurn(Duration patience) override;
   [[nodiscard]] WallTime now() const override { return std::chrono::system_clock::now(); }
   void sleep(Duration duration) override;
+  void sleepUntilWritten(const std::string& folder, Duration longest) override;
 
   /// Exits 0 if the program has no paths, and 127 if none of them works.
   [[noreturn]] static void become(const Program& program);

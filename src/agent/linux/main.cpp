@@ -1,9 +1,22 @@
 #include <sys/auxv.h>
+#include <sys/resource.h>
 
 #include <cstdio>
 
 #include "linux_kernel.h"
 #include "nodefit/agent/agent.h"
+
+namespace {
+
+/// A walk keeps a descriptor open for each level of a tree.
+void allowManyOpenFiles() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   using namespace nodefit;
@@ -14,6 +27,8 @@ int main(int argc, char** argv) {
   // The first argument is the caller's to choose, and /proc/self/exe changes when the agent is replaced.
   const std::string ownPath =
       files.resolve(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
+  // A program that the agent stands in front of must keep its own limit.
+  if (!agent::isStartedByNode(ownPath) || arguments.back() == "arrange-disk") allowManyOpenFiles();
   if (agent::isStartedByNode(ownPath)) agent::LinuxKernel::become(agent::standIn(node, ownPath, arguments));
 
   const Result<api::AgentRequest> request = api::decodeRequest(argc == 2 ? arguments[1] : "");

@@ -1,9 +1,13 @@
+#include "../mounts.h"
+
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
 
+#include "../descriptor.h"
 #include "linux_kernel.h"
 
 namespace nodefit::agent {
@@ -15,11 +19,7 @@ Result<> changeMount(const std::string& target, unsigned long flags) {
 }
 
 bool hasSharedRoot() {
-  const std::string table = Root("").read("/proc/self/mountinfo");
-  return std::ranges::any_of(split(table, '\n'), [](std::string_view line) {
-    const std::vector<std::string_view> columns = split(line, ' ');
-    return columns.size() > 4 && columns[4] == "/" && line.contains(" shared:");
-  });
+  return std::ranges::any_of(mountsIn(Root("")), [](const Mount& one) { return one.point == "/" && one.isShared; });
 }
 
 }  // namespace
@@ -60,6 +60,12 @@ Result<> LinuxKernel::keepMountsToSelf() {
   TRY(changeMount("/", MS_SHARED | MS_REC));
   TRY(changeMount("/proc", MS_SLAVE | MS_REC));
   return changeMount("/sys", MS_SLAVE | MS_REC);
+}
+
+Result<std::shared_ptr<void>> LinuxKernel::enterEmptyNetwork() {
+  const auto own = std::make_shared<Descriptor>(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
+  if (own->number() < 0 || unshare(CLONE_NEWNET) != 0) return systemError("make", "a network namespace");
+  return std::shared_ptr<void>(nullptr, [own](void* /*nothing*/) { setns(own->number(), CLONE_NEWNET); });
 }
 
 }  // namespace nodefit::agent

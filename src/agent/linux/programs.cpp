@@ -7,7 +7,7 @@
 #include <array>
 #include <csignal>
 
-#include "descriptor.h"
+#include "../descriptor.h"
 #include "linux_kernel.h"
 
 namespace nodefit::agent {

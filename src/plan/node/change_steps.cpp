@@ -48,7 +48,8 @@ Move Stepper::makePlan() {
   }
   NodePlan& plan = change_.plan.emplace(TRY(planNode(target_, seen_)));
   // Its pods were checked before the node restarted, and its kubelet has admitted them anew since.
-  const bool onlyNodeIsLeft = timers_.nodeStartedWith == target_.goal() && !plan.kubelet && plan.resize.empty() && !plan.lowerNode;
+  const bool onlyNodeIsLeft =
+      timers_.nodeStartedWith == target_.goal() && !plan.kubelet && plan.resize.empty() && !plan.lowerNode;
   if (onlyNodeIsLeft) plan.guard.allocatable = plan.guard.staticAllocatable = {};
   if (change_.hasProbedAgain) return Phase::CheckFit;
   return GoOn{};
@@ -91,7 +92,7 @@ Move Stepper::pingBeforeTrial() {
 Move Stepper::recordIntent() {
   // A restore begins no record. It may be repeating itself for a binding that has gone, and nothing would remove that.
   if (target_.purpose == Purpose::Restore && seen_.record.empty()) return GoOn{};
-  api::Record record = recordFor(target_, plan().originalsBefore, change_.binding);
+  api::Record record = recordFor(target_, plan().originalsBefore, change_.binding, seen_);
   record.trial = seen_.record.trial;
   if (std::optional<api::Trial> trial = trialFor(target_, seen_, plan().resize)) {
     if (!isOnTrial(seen_)) trial->kubeletWasHealthy = answers_.kubelet && answers_.kubelet->healthy;
@@ -177,7 +178,7 @@ Move Stepper::label() {
 
 Move Stepper::listOriginalsAfter() { return listOriginals(plan().originalsAfter); }
 
-Move Stepper::recordArrival() { return WriteRecord{recordFor(target_, plan().originalsAfter, change_.binding)}; }
+Move Stepper::recordArrival() { return WriteRecord{recordFor(target_, plan().originalsAfter, change_.binding, seen_)}; }
 
 Move Stepper::removeStartupTaint() {
   const bool isSized = !change_.unrecovered && plan().hold.holds() && target_.isToAssignedSize();

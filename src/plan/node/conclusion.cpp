@@ -158,6 +158,8 @@ Arrival arrivalBy(const NodePlan& plan, const Target& target, const Observation&
   Arrival arrival{plan.hold, plan.notes};
   if (!plan.hold.holds()) {
     arrival.shortfall = notHeld(target.size, seen);
+  } else if (seen.container && seen.container->isOfMinikube && !plan.awaitingRestart.empty()) {
+    arrival.shortfall = {api::Reason::RestartRequired, kKeepsDiskOnMinikube};
   } else if (!plan.awaitingRestart.empty()) {
     arrival.shortfall = {api::Reason::RestartRequired,
                          fmt::format("the limits are in place, but k3s takes {} only when its node starts; stop and "
@@ -170,8 +172,10 @@ Arrival arrivalBy(const NodePlan& plan, const Target& target, const Observation&
 Arrival withHealth(Arrival arrival, const Observation& seen, WallTime now) {
   const api::KubeletState& kubelet = seen.kubelet;
   const bool kubeletIsDown = seen.container && seen.container->running && !kubelet.settings.empty() && !kubelet.healthy;
-  const bool nodeIsDown = seen.node && seen.node->state.notReadySince;
-  if (kubeletIsDown || nodeIsDown) arrival.lookAgainIn = kKubeletStartPollPeriod;
+  const bool nodeIsDown = seen.node && seen.node->state.notReadySince && !wasNotReadyBefore(seen);
+  if (wasNotReadyBefore(seen))
+    arrival.notes.emplace_back("its Node was not Ready before, and still is not; see `kubectl describe node`");
+  if (kubeletIsDown || nodeIsDown || !hasReportedSinceStart(seen)) arrival.lookAgainIn = kKubeletStartPollPeriod;
   if (!arrival.shortfall) arrival.shortfall = troubleWithHealth(seen, now);
   return arrival;
 }

@@ -1,10 +1,18 @@
 #include "nodefit/plan/node/disk.h"
 
+#include "nodefit/plan/node/kubelet_start.h"
+
 namespace nodefit::plan {
 
 std::optional<DiskMove> diskMoveFor(const api::KubeletSettings& wanted, const Observation& seen) {
-  if (seen.run() == WallTime() || seen.nodeIsDeleted || wanted.disk == seen.kubelet.ownDisk) return std::nullopt;
-  return DiskMove{wanted.disk, wanted.diskThreshold};
+  if (seen.run() == WallTime() || seen.nodeIsDeleted || wanted.limits.disk == seen.kubelet.enforced.disk)
+    return std::nullopt;
+  if (keepsDiskUntilNextStart(wanted, seen)) return std::nullopt;
+  return DiskMove{wanted.limits.disk, wanted.diskThreshold};
+}
+
+bool keepsDiskUntilNextStart(const api::KubeletSettings& wanted, const Observation& seen) {
+  return seen.container && seen.container->isOfMinikube && seen.kubelet.enforced.disk && !wanted.limits.disk;
 }
 
 api::Checked<> checkMayMove(const DiskMove& move, const api::KubeletSettings& wanted, const Observation& seen) {
@@ -15,6 +23,12 @@ api::Checked<> checkMayMove(const DiskMove& move, const api::KubeletSettings& wa
     return api::refuse(Reason::Unsupported,
                        "limits.disk needs a node with systemd and containerd, as kind has; use "
                        "capacity.ephemeral-storage to advertise a size");
+  }
+  if (seen.container && seen.container->isOfMinikube) {
+    return api::refuse(
+        Reason::Unsupported,
+        "limits.disk restarts the node, and only `minikube start` brings one of minikube's up again; use "
+        "capacity.ephemeral-storage to advertise a size");
   }
   if (seen.host.rootless) {
     return api::refuse(Reason::Unsupported,
@@ -33,9 +47,18 @@ api::Checked<> checkRoomToMove(const DiskMove& move, const api::Survey& survey) 
   if (move.to) {
     // The journal and the tables of ext4 take at most this much.
     const std::int64_t usable = move.to->value - (move.to->value / 16);
-    if (survey.diskInUse.value + move.threshold.value > usable) {
+    constexpr std::int64_t kBytesOfAnInode = 256;
+    const std::int64_t inodes = inodesFor(*move.to, survey.fileCount);
+    const std::int64_t moreTables = (inodes - inodesFor(*move.to, 0)) * kBytesOfAnInode;
+    if (survey.fileCount + (survey.fileCount / 4) > inodes) {
       return api::refuse(api::Reason::ShrinkBlocked,
-                         "its images, emptyDirs and logs would not fit in a disk of {} with {} kept free, so not even "
+                         "its images and emptyDirs have too many files for the {} inodes of a disk of {}, so not even "
+                         "Force does this; remove some, or raise limits.disk",
+                         inodes, move.to->text());
+    }
+    if (survey.diskInUse.value + moreTables + move.threshold.value > usable) {
+      return api::refuse(api::Reason::ShrinkBlocked,
+                         "its images and emptyDirs would not fit in a disk of {} with {} kept free, so not even "
                          "Force does this; remove some, or raise limits.disk",
                          move.to->text(), api::roughly(move.threshold));
     }
@@ -47,10 +70,9 @@ api::Checked<> checkRoomToMove(const DiskMove& move, const api::Survey& survey) 
     }
   }
   if (copy <= survey.freeOnHost) return {};
-  return api::refuse(
-      api::Reason::ExceedsHost,
-      "the engine's host has no room for a copy of the node's images, emptyDirs and logs; free {}Gi there",
-      (copy.value >> 30) + 1);
+  return api::refuse(api::Reason::ExceedsHost,
+                     "the engine's host has no room for a copy of the node's images and emptyDirs; free {}Gi there",
+                     (copy.value >> 30) + 1);
 }
 
 }  // namespace nodefit::plan

@@ -18,7 +18,8 @@ void boundUse(ShrinkGuard& guard, const Observation& seen, const ObservedContain
   if (!plan.kubelet) return;
   const api::KubeletSettings& settings = plan.kubelet->settings;
   guard.disk = diskMoveFor(settings, seen);
-  guard.takesLink = settings.bandwidth && !seen.kubelet.bandwidth;
+  guard.ofAgent = settings.limits.notIn(seen.kubelet.enforced);
+  if (guard.disk) guard.ofAgent.disk = guard.disk->to.value_or(api::Bytes::unlimited());
   const MemoryBounds before = memoryBoundsOf(seen.kubelet.settings, seen.kubelet.config);
   const MemoryBounds next = memoryBoundsOf(plan.kubelet->settings, seen.kubelet.config);
   if (next.node < before.node) guard.node.memory = next.node;

@@ -1,9 +1,23 @@
 #include "nodefit/plan/node/health.h"
 
+#include "nodefit/plan/node/disk.h"
 #include "nodefit/plan/node/kubelet_rules.h"
 #include "nodefit/plan/node/wait.h"
 
 namespace nodefit::plan {
+
+constexpr std::string_view kHasNotReported =
+    "its Node has not reported since the container started; see whether its kubelet can reach the API server";
+
+bool wasNotReadyBefore(const Observation& seen) {
+  if (!seen.node || !seen.node->state.saysItIsNotReady) return false;
+  return seen.record.empty() || seen.record.notReadySince == seen.node->state.notReadySince;
+}
+
+bool hasReportedSinceStart(const Observation& seen) {
+  return !seen.node || !seen.node->reportedAt ||
+         *seen.node->reportedAt >= std::chrono::floor<std::chrono::seconds>(seen.run());
+}
 
 std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTime now) {
   constexpr auto kGrace = std::chrono::minutes(1);
@@ -16,8 +30,12 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
                           "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords};
   }
   if (!seen.node) return std::nullopt;
+  if (!hasReportedSinceStart(seen)) {
+    if (now - seen.run() < kGrace) return Wait{"for its Node to report again"}.condition();
+    return api::Condition{api::Reason::NodeNotReady, std::string(kHasNotReported)};
+  }
   const std::optional<WallTime> since = seen.node->state.notReadySince;
-  if (!since || now - *since < kGrace) return std::nullopt;
+  if (!since || wasNotReadyBefore(seen) || now - *since < kGrace) return std::nullopt;
   return api::Condition{api::Reason::NodeNotReady,
                         fmt::format("the size is in place, but the Node has not been Ready since {}; see `kubectl "
                                     "describe node {}`",
@@ -29,12 +47,15 @@ bool kubeletHasDrifted(const api::Size& applied, const Observation& seen) {
   const api::KubeletSettings wanted = kubeletSettingsFor(applied, kubelet);
   const bool startedWithoutUs =
       kubelet.restart == api::Restart::Alone && !wanted.forKubelet().empty() && kubelet.started.forKubelet().empty();
-  return wanted != kubelet.settings || kubelet.lapsed || startedWithoutUs || !checkEnforcement(seen);
+  return wanted != kubelet.settings || !kubelet.drifted.empty() || startedWithoutUs || !checkEnforcement(seen);
 }
 
-std::string faultAfterRestore(const api::KubeletState& kubelet) {
+std::string faultAfterRestore(const Observation& seen) {
+  const api::KubeletState& kubelet = seen.kubelet;
   if (!kubelet.obstacle.empty()) return "";
   if (!kubelet.healthy) return "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords;
+  if (keepsDiskUntilNextStart({}, seen)) return kKeepsDiskOnMinikube;
+  if (!hasReportedSinceStart(seen)) return std::string(kHasNotReported);
   if (kubelet.started.forKubelet().empty()) return "";
   return "its kubelet keeps its size until the node restarts; stop and start the node with the tool that made it";
 }

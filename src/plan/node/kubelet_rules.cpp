@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nodefit/plan/node/disk.h"
 #include "nodefit/plan/node/kubelet_start.h"
 #include "nodefit/plan/node/live_resize.h"
 #include "nodefit/plan/node/trial.h"
@@ -86,7 +87,7 @@ Checked<> checkStorage(const api::KubeletSettings& settings, const Observation& 
   if (!seen.kubelet.config.countsStorage) {
     return conflict("localStorageCapacityIsolation: false; remove that, or size no disk or ephemeral-storage");
   }
-  const api::Bytes most{settings.disk.value_or(seen.kubelet.disk).value - settings.diskThreshold.value};
+  const api::Bytes most{settings.limits.disk.value_or(seen.kubelet.disk).value - settings.diskThreshold.value};
   if (seen.policy || *settings.allocatableStorage <= most) return {};
   return conflict("a nodefs.available threshold of {}, which leaves {} of the disk; lower capacity.ephemeral-storage",
                   quote(seen.kubelet.config.hardDisk.text), api::roughly(most));
@@ -130,12 +131,12 @@ void addMemory(api::KubeletSettings& settings, const api::Size& size, api::Bytes
 void addStorage(api::KubeletSettings& settings, const api::Size& size, const api::KubeletState& kubelet) {
   const api::ResourceList capacity = size.advertisedCapacity();
   if (!capacity.contains(api::kStorage)) return;
-  settings.disk = size.limits.disk;
   settings.diskThreshold = size.thresholdOf(api::kStorage);
   settings.allocatableStorage =
       api::Bytes::of(api::amountOf(capacity, api::kStorage) - api::amountOf(size.reserved, api::kStorage) -
                      settings.diskThreshold.quantity());
-  if (!settings.disk && !kubelet.disk.isUnlimited()) settings.diskThreshold = kubelet.config.hardDisk.of(kubelet.disk);
+  if (!settings.limits.disk && !kubelet.disk.isUnlimited())
+    settings.diskThreshold = kubelet.config.hardDisk.of(kubelet.disk);
 }
 
 std::optional<std::int64_t> podAddressesOf(const api::Node& node) {
@@ -163,7 +164,7 @@ api::KubeletSettings kubeletSettingsFor(const api::Size& size, const api::Kubele
   if (size.limits.memory) addMemory(settings, size, *size.limits.memory, kubelet);
   // k3s would share the files that show a kubelet its pids with every process of the node.
   if (kubelet.restart == api::Restart::Alone) settings.pids = size.limits.pids;
-  settings.bandwidth = size.limits.bandwidth;
+  api::forEachLimitOfAgent([&](const auto& limit) { limit.in(settings.limits) = limit.in(size.limits); });
   addStorage(settings, size, kubelet);
   if (size.capacity.contains(api::kPods)) settings.maxPods = api::amountOf(size.capacity, api::kPods).units();
   if (actsAtStart(settings)) {
@@ -205,7 +206,7 @@ api::Checked<> checkEnforcement(const Observation& seen) {
 }
 
 api::Checked<> checkTookEffect(const Observation& seen) {
-  if (seen.run() != WallTime() && !seen.nodeIsDeleted && seen.kubelet.ownDisk != seen.kubelet.settings.disk) {
+  if (diskMoveFor(seen.kubelet.settings, seen)) {
     return api::refuse(
         Reason::KubeletSyncFailed, "its files could not be moved, and are all where they were: {}",
         seen.kubelet.diskError.empty() ? "see `journalctl -u nodefit-disk` in the node" : seen.kubelet.diskError);
@@ -213,10 +214,16 @@ api::Checked<> checkTookEffect(const Observation& seen) {
   // A kubelet sizes its pods' cgroup in the background, which one with next to no CPU may never get round to.
   const bool isStarving = isOnTrial(seen) && seen.container && seen.container->limits.usableCpu() < kLeastLiveCpu;
   if (isStarving && !checkEnforcement(seen)) return api::refuse(Reason::NodeUnresponsive, "the kubelet");
-  if (!seen.kubelet.lapsed) return checkEnforcement(seen);
+  for (const auto& [enforcer, error] : seen.kubelet.drifted) TRY(checkEnforcer(seen.kubelet, enforcer));
+  return checkEnforcement(seen);
+}
+
+api::Checked<> checkEnforcer(const api::KubeletState& kubelet, const std::string& enforcer) {
+  if (!kubelet.drifted.contains(enforcer)) return {};
+  const std::string& error = kubelet.drifted.at(enforcer);
   return api::refuse(Reason::KubeletSyncFailed,
-                     "the size did not take effect in the node; mend that, or set kubelet.sync: Never. It said: {}",
-                     seen.kubelet.mountError.empty() ? "nothing" : seen.kubelet.mountError);
+                     "the size did not take effect in the node ({}); fix that, or set kubelet.sync: Never. It said: {}",
+                     enforcer, error.empty() ? "nothing" : error);
 }
 
 MemoryBounds memoryBoundsOf(const api::KubeletSettings& settings, const api::KubeletConfig& config) {

@@ -93,7 +93,7 @@ KubeletStart kubeletStartFor(const api::KubeletSettings& settings, const Kubelet
   if (settings.memory) configureMemory(settings, start);
   if (settings.allocatableCpu) configureCpu(*settings.allocatableCpu, view, start);
   if (settings.allocatableStorage) configureStorage(*settings.allocatableStorage, settings.diskThreshold, view, start);
-  if (settings.disk) start.setHardThreshold("imagefs.available", settings.diskThreshold);
+  if (settings.limits.disk) start.setHardThreshold("imagefs.available", settings.diskThreshold);
   if (settings.pids) start.setHardThreshold("pid.available", "15%");
   if (settings.maxPods) configurePods(*settings.maxPods, start);
   if (!settings.swapBehavior.empty()) start.set("memorySwap", {{"swapBehavior", settings.swapBehavior}});
@@ -109,7 +109,7 @@ bool bearsOnSize(std::string_view flag) {
 }
 
 bool actsAtStart(const api::KubeletSettings& settings) {
-  return !settings.forKubelet().empty() || settings.podView || settings.bandwidth;
+  return !settings.forKubelet().empty() || settings.podView || !(settings.limits == api::Limits{});
 }
 
 api::Processes pidsForPods(api::Processes limit, api::Processes ofDaemons) {
@@ -123,6 +123,11 @@ api::Bytes fileSystemFor(api::Bytes disk) {
   const std::int64_t inLastGroup = disk.value % kGroup;
   if (inLastGroup > 0 && inLastGroup < kLeastGroup) return {disk.value - inLastGroup + kLeastGroup};
   return {(disk.value + kBlock - 1) / kBlock * kBlock};
+}
+
+std::int64_t inodesFor(api::Bytes disk, std::int64_t fileCount) {
+  // mkfs.ext4 gives one for each 16Ki by itself, and can give one for each block.
+  return std::clamp(2 * fileCount, disk.value / 16'384, disk.value / 4096);
 }
 
 PodsCgroup podsCgroupFor(const api::KubeletSettings& settings, int cgroupVersion) {

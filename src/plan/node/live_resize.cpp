@@ -56,7 +56,7 @@ std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wante
   list("kubelet.swapBehavior", wanted.swapBehavior != started.swapBehavior);
   const bool storageDiffers =
       wanted.allocatableStorage != started.allocatableStorage || wanted.diskThreshold != started.diskThreshold;
-  list(wanted.disk ? "kubelet.evictionDisk" : "capacity.ephemeral-storage", storageDiffers && !storageIsLive);
+  list(wanted.limits.disk ? "kubelet.evictionDisk" : "capacity.ephemeral-storage", storageDiffers && !storageIsLive);
   list("limits.pids", wanted.pids.has_value() != started.pids.has_value());
   list("capacity.pods", wanted.maxPods != started.maxPods);
   list("the kubelet-arg of k3s's configuration",

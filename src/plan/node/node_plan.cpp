@@ -78,12 +78,13 @@ api::Checked<> planKubelet(const Target& target, const Observation& seen, NodePl
     plan.restartFor = {"limits.disk"};
     plan.restartsNode = true;
   }
+  if (keepsDiskUntilNextStart(settings, seen)) plan.awaitingRestart = {"limits.disk"};
   planPodView(seen, plan);
   const bool keepsOldSize = !plan.awaitingRestart.empty() && target.purpose != Purpose::Restore;
   plan.originalsAfter.kubeletSynced = !settings.empty() || keepsOldSize;
 
   const bool isOutdated = kubelet.outdated && target.purpose != Purpose::RollBack;
-  const bool isInEffect = settings == kubelet.settings && renewal.empty() && !kubelet.lapsed && !isOutdated;
+  const bool isInEffect = settings == kubelet.settings && renewal.empty() && kubelet.drifted.empty() && !isOutdated;
   if (isInEffect && plan.restartFor.empty() && !plan.lowerPodView) return {};
   plan.kubelet = {.settings = settings, .restart = !plan.restartFor.empty(), .restartsNode = plan.restartsNode};
   // A restore lifts the limits all the same, and only then fails.
@@ -135,13 +136,16 @@ api::Limits wantedLimits(const api::Size& size, const Observation& seen, const O
   return wanted;
 }
 
-api::Record recordFor(const Target& target, const api::Originals& originals, const api::Meta& binding) {
+api::Record recordFor(const Target& target, const api::Originals& originals, const api::Meta& binding,
+                      const Observation& seen) {
   const bool stands =
       target.failure && api::meaningOf(target.failure->cause.reason).holdOff == api::HoldOff::UntilEdited;
-  return {.originals = originals,
-          .binding = binding.name,
-          .bindingUid = binding.uid,
-          .failure = stands ? target.failure : std::nullopt};
+  return {
+      .originals = originals,
+      .binding = binding.name,
+      .bindingUid = binding.uid,
+      .failure = stands ? target.failure : std::nullopt,
+      .notReadySince = seen.record.empty() && seen.node ? seen.node->state.notReadySince : seen.record.notReadySince};
 }
 
 api::Checked<NodePlan> planNode(const Target& target, const Observation& seen) {

@@ -44,9 +44,8 @@ api::Size inheritedSize(const Observation& seen, const ObservedContainer& contai
   const std::size_t cpuCount = size.limits.cpus.value_or(api::CpuSet()).size();
   if (cpuCount == 0 || std::cmp_greater_equal(cpuCount, seen.host.cpuCount)) size.limits.cpus.reset();
   if (size.limits.memory && settings.evictionMemory.value > 0) size.kubelet.evictionMemory = settings.evictionMemory;
-  size.limits.bandwidth = settings.bandwidth;
-  size.limits.disk = settings.disk;
-  if (settings.disk && settings.diskThreshold != size.thresholdOf(api::kStorage)) {
+  size.limits = settings.limits.orElse(size.limits);
+  if (settings.limits.disk && settings.diskThreshold != size.thresholdOf(api::kStorage)) {
     size.kubelet.evictionDisk = settings.diskThreshold.text();
   }
   const api::NodeResources marked = seen.node ? api::figuresOfMark(seen.node->state.mark) : api::NodeResources{};

@@ -90,6 +90,7 @@ Move Stepper::checkLock() {
 
 Move Stepper::restartNode() {
   if (!plan().restartsKubelet() || !plan().restartsNode) return GoOn{};
+  TRY(checkEnforcer(seen_.kubelet, api::kDiskEnforcer));
   // The API server goes down with such a node, and the Lease cannot be renewed until it is back.
   if (seen_.isControlPlane()) timers_.onTrialSince = now_.steady;
   return RestartNode{};

@@ -40,8 +40,11 @@ Checked<> checkKubelet(const api::Size& size, const Observation& seen) {
   const bool cgroupV1 = seen.host.cgroupVersion == 1;
   TRY(requireSync(size.kubelet.evictionMemory.has_value(), "kubelet.evictionMemory"));
   TRY(requireSync(!size.kubelet.swapBehavior.empty(), "kubelet.swapBehavior"));
-  TRY(requireSync(size.limits.disk.has_value(), "limits.disk"));
-  TRY(requireSync(size.limits.bandwidth.has_value(), "limits.bandwidth"));
+  std::vector<std::string> ofAgent;
+  api::forEachLimitOfAgent([&](const auto& limit) {
+    if (limit.in(size.limits)) ofAgent.push_back(api::path::limit(limit.name));
+  });
+  for (const std::string& field : ofAgent) TRY(requireSync(true, field));
   // An unsynced kubelet asks for CPUs outside the cpuset at its next start, which cgroup v1 refuses.
   TRY(requireSync(cgroupV1 && size.limits.cpus, "on cgroup v1, cpuPinning"));
   if (const auto storage = api::Bytes::of(api::amountOf(size.capacity, api::kStorage));
@@ -106,15 +109,21 @@ api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Machine& machi
                 (cpus - machine.cpus).text(), machine.cpus.text());
 }
 
+std::optional<std::string> gatedPolicyApi(int kubernetesMinor) {
+  if (kubernetesMinor < 32 || kubernetesMinor >= 36) return std::nullopt;
+  return fmt::format("admissionregistration.k8s.io/{}", kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1");
+}
+
 std::string policyAdvice(int kubernetesMinor) {
-  if (kubernetesMinor < 32) return "use Kubernetes 1.36 or later, which has the admission policy";
   if (kubernetesMinor >= 36) return "let nodefit get, create and patch mutatingadmissionpolicies and their bindings";
+  const std::optional<std::string> api = gatedPolicyApi(kubernetesMinor);
+  if (!api) return "use Kubernetes 1.36 or later, which has the admission policy";
   return fmt::format(
       "use Kubernetes 1.36, or start the API server with --feature-gates=MutatingAdmissionPolicy=true "
-      "--runtime-config={0}/{1}=true (k3d: --k3s-arg "
+      "--runtime-config={0}=true (k3d: --k3s-arg "
       "'--kube-apiserver-arg=feature-gates=MutatingAdmissionPolicy=true@server:*' "
-      "--k3s-arg '--kube-apiserver-arg=runtime-config={0}/{1}=true@server:*')",
-      "admissionregistration.k8s.io", kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1");
+      "--k3s-arg '--kube-apiserver-arg=runtime-config={0}=true@server:*')",
+      *api);
 }
 
 api::Condition notHeld(const api::Size& size, const Observation& seen) {

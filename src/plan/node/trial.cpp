@@ -66,14 +66,14 @@ api::Limits limitsToRaiseFirst(const Target& target, const Observation& seen) {
 Observation assumingAllIsWell(const Target& target, Observation seen) {
   seen.policy = true;
   const api::KubeletSettings settings = kubeletSettingsFor(target.previous, {});
-  seen.kubelet = {.settings = settings, .started = settings, .ownDisk = settings.disk, .bandwidth = settings.bandwidth};
+  seen.kubelet = {.settings = settings, .started = settings, .enforced = settings.limits};
   return seen;
 }
 
 api::KubeletState assumingItTakes(const api::KubeletChange& change, api::KubeletState kubelet) {
   kubelet.settings = change.settings;
-  kubelet.ownDisk = change.settings.disk;
-  kubelet.lapsed = false;
+  kubelet.enforced = change.settings.limits;
+  kubelet.drifted.clear();
   kubelet.podMemoryLimit.reset();
   kubelet.podCpuWeight.reset();
   if (change.restart) kubelet.started = change.settings;
@@ -90,7 +90,7 @@ api::Checked<ShrinkGuard> guardBeforeRaising(const Target& target, const Observa
   guard.node = {};
   guard.pods = {};
   guard.disk.reset();
-  guard.takesLink = false;
+  guard.ofAgent = {};
   return guard;
 }
 

@@ -16,6 +16,9 @@ struct DiskMove {
 /// Absent if the node has the disk that these settings name, or does not run.
 std::optional<DiskMove> diskMoveFor(const api::KubeletSettings& wanted, const Observation& seen);
 
+/// Whether the node has a disk that it is not to have, and that we cannot restart it to take away.
+bool keepsDiskUntilNextStart(const api::KubeletSettings& wanted, const Observation& seen);
+
 /// A new disk needs leave to restart the node. Taking ours away needs none, since that is part of a restore.
 api::Checked<> checkMayMove(const DiskMove& move, const api::KubeletSettings& wanted, const Observation& seen);
 

@@ -5,13 +5,21 @@
 /// What a look at a node says against a tick, even though every step has been taken.
 namespace nodefit::plan {
 
-/// That the Node has not been Ready for a minute, or that its synced kubelet is down.
+inline constexpr const char* kKeepsDiskOnMinikube =
+    "its files stay on its own disk until it next starts; run `minikube stop`, and then `minikube start`";
+
+/// Whether the Node has been unready since before our first change, as while it has no network plugin.
+bool wasNotReadyBefore(const Observation& seen);
+/// Until it has, a Ready on the Node is from before the container's start.
+bool hasReportedSinceStart(const Observation& seen);
+
+/// That the Node has not reported or been Ready for a minute, or that its synced kubelet is down.
 std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTime now);
 
 /// Whether a running kubelet no longer has the size that it was given.
 bool kubeletHasDrifted(const api::Size& applied, const Observation& seen);
 
-/// What is wrong with a node's kubelet after its restore. Empty if it runs, at the host's size.
-std::string faultAfterRestore(const api::KubeletState& kubelet);
+/// What is wrong with a node after its restore. Empty if its kubelet runs and reports, at the host's size.
+std::string faultAfterRestore(const Observation& seen);
 
 }  // namespace nodefit::plan

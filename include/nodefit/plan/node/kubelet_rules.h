@@ -22,6 +22,7 @@ api::Checked<> checkEnforcement(const Observation& seen);
 
 /// The same, and that all else that shows the settings is in place, straight after a change.
 api::Checked<> checkTookEffect(const Observation& seen);
+api::Checked<> checkEnforcer(const api::KubeletState& kubelet, const std::string& enforcer);
 
 /// The memory that the node as a whole, and its pods, may use before the kubelet evicts or the kernel kills.
 struct MemoryBounds {

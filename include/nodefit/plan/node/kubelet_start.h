@@ -37,6 +37,8 @@ api::Processes pidsForPods(api::Processes limit, api::Processes ofDaemons);
 
 /// The least that ext4 can make of this size. It has whole blocks, and drops a last group of them that is very small.
 api::Bytes fileSystemFor(api::Bytes disk);
+/// Twice what these files need, as far as a file system of that size can have them.
+std::int64_t inodesFor(api::Bytes disk, std::int64_t fileCount);
 
 /// What a kubelet that started with these settings would give the cgroup that holds all pods.
 struct PodsCgroup {

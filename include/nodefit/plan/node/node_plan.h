@@ -60,7 +60,8 @@ bool needsKubelet(const api::Size& size, const Observation& seen);
 api::Limits wantedLimits(const api::Size& size, const Observation& seen, const ObservedContainer& container);
 
 /// The container's record with these originals. A size that starved the node stays in it while it is the way back.
-api::Record recordFor(const Target& target, const api::Originals& originals, const api::Meta& binding);
+api::Record recordFor(const Target& target, const api::Originals& originals, const api::Meta& binding,
+                      const Observation& seen);
 
 /// The plan's `beforeKubelet`, with as much of the new size as these pods request. A kubelet that starts fails the pods
 /// that do not fit its Node.

@@ -16,6 +16,7 @@ struct ObservedContainer {
   bool paused = false;
   bool restarting = false;  ///< The engine is about to start it again.
   WallTime startedAt;
+  bool isOfMinikube = false;  ///< Only `minikube start` brings it up again after a restart.
   bool labeledControlPlane = false;
   api::Limits limits;       ///< All present.
   bool limitsKnown = true;  ///< False where only a command in the node can tell them, and none would run.
@@ -44,8 +45,9 @@ struct Observation {
   /// The container, with the limits that the agent enforces among its own.
   [[nodiscard]] std::optional<ObservedContainer> wholeContainer() const {
     std::optional<ObservedContainer> whole = container;
-    if (whole) whole->limits.disk = kubelet.ownDisk.value_or(api::Bytes::unlimited());
-    if (whole) whole->limits.bandwidth = kubelet.bandwidth.value_or(api::BitRate::unlimited());
+    api::forEachLimitOfAgent([&](const auto& limit) {
+      if (whole) limit.in(whole->limits) = limit.in(kubelet.enforced).value_or(decltype(limit.least)::unlimited());
+    });
     return whole;
   }
   [[nodiscard]] bool isControlPlane() const { return node && node->isControlPlane(); }

@@ -22,7 +22,8 @@ struct ShrinkGuard {
   bool controlPlane = false;              ///< Its static pods must fit `node` and `pods` by themselves,
   api::ResourceList staticAllocatable;    ///< and request no more than this.
   std::optional<DiskMove> disk;
-  bool takesLink = false;  ///< Our queues are new to the node, and must find none of anybody else's.
+  api::Limits
+      ofAgent;  ///< Its limits that are new to the node, and a disk that changes. The agent checks for them first.
 
   [[nodiscard]] bool needsPods() const;
   [[nodiscard]] bool needsUsage() const;

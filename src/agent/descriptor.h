@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+
 namespace nodefit::agent {
 
 /// Owns a file descriptor.
@@ -10,7 +12,12 @@ class Descriptor {
   explicit Descriptor(int number) : number_(number) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(number_); }
+  /// Leaves `errno` as it is.
+  ~Descriptor() {
+    const int cause = errno;
+    close(number_);
+    errno = cause;
+  }
 
   [[nodiscard]] int number() const { return number_; }
 
