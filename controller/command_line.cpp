@@ -125,8 +125,9 @@ class CommandLine {
   }
 
   CLI::Option* addFiles(CLI::App* command) {
-    command->add_flag("-R,--recursive", options_.recursive, "Read folders within folders too");
-    return command->add_option("-f,--filename", options_.files, "A file, a folder, or - for standard input; may repeat")
+    command->add_flag("-R,--recursive", options_.recursive, "Read directories within directories too");
+    return command
+        ->add_option("-f,--filename", options_.files, "A file, a directory, or - for standard input; may repeat")
         ->type_name("PATH");
   }
 

@@ -75,10 +75,10 @@ MUTANTS = {
     "undo-deletes-an-edit": ("src/plan/edit/undo.cpp", "state.isBefore(change) || state.isAfter(change)", "true"),
     "interrupted-command-is-lost": ("src/plan/edit/edit.cpp", "!unfinished || unfinished->isStored", "true"),
     "prune-deletes-what-git-took-over": ("src/plan/edit/apply.cpp", "all_of(writers, isUs)", "any_of(writers, isUs)"),
-    "failed-move-empties-the-folders": (
+    "failed-move-empties-the-directories": (
         IMAGE,
         "if (!hasDiskImage(files)) return moved;",
-        "if (!hasDiskImage(files)) return emptyPlainFolders(files);",
+        "if (!hasDiskImage(files)) return emptyPlainDirectories(files);",
     ),
     "half-filled-image-gets-its-name": (
         IMAGE,
@@ -88,13 +88,13 @@ MUTANTS = {
     "image-that-cannot-be-mounted-stays": (IMAGE, "if (!hadImage) TRY", "if (false) TRY"),
     "half-staged-files-are-kept": (
         IMAGE,
-        "TRY(files.copyTree(placeOn(kDiskMount, folder), placeOn(kStaged, folder), {}));",
-        "std::ignore = files.copyTree(placeOn(kDiskMount, folder), placeOn(kStaged, folder), {});",
+        "TRY(files.copyTree(placeOn(kDiskMount, directory), placeOn(kStaged, directory), {}));",
+        "std::ignore = files.copyTree(placeOn(kDiskMount, directory), placeOn(kStaged, directory), {});",
     ),
-    "copied-file-is-deleted": (IMAGE, "takeIn(files, kKubeletFolder) && moved", "moved"),
+    "copied-file-is-deleted": (IMAGE, "takeIn(files, kKubeletDirectory) && moved", "moved"),
     "copied-file-misses-a-full-disk": (
         IMAGE,
-        "TRY(copyEach(files, copiedIn(files, kKubeletFolder), placeOn(kStaged, kKubeletFolder)));",
+        "TRY(copyEach(files, copiedIn(files, kKubeletDirectory), placeOn(kStaged, kKubeletDirectory)));",
         "",
     ),
     "old-copy-overwrites-an-edit": (IMAGE, "return files.rename(kNextTakenIn, kTakenIn);", "return {};"),

@@ -25,7 +25,7 @@ void inspect(NodePreview& node, const plan::Edit& edit, const Environment& envir
     const bool mayKill = assignment.forced || assignment.shrinkPolicy == api::ShrinkPolicy::Force;
     const bool mayStop = edit.stopsFor == plan::StopsFor::BlockedShrinks && desired.mayShrink();
     if (node.isConcerned && (mayKill || mayStop)) {
-      node.forecast = forecast(environment, desired, process, Look::InsideUnlessGrowing);
+      node.forecast = forecast(environment, desired, process, Probing::InsideUnlessGrowing);
     }
     return;
   }
@@ -74,8 +74,8 @@ void addFindingsOn(const api::Profile& profile, const plan::Edit& edit, const pl
 }  // namespace
 
 api::NodeResources NodePreview::resourcesAfter() const {
-  api::NodeResources after = steps() != nullptr ? steps()->finishNode.figures : api::NodeResources{};
-  after.insert(desired.node->state.figures.begin(), desired.node->state.figures.end());
+  api::NodeResources after = steps() != nullptr ? steps()->finishNode.resources : api::NodeResources{};
+  after.insert(desired.node->state.resources.begin(), desired.node->state.resources.end());
   return after;
 }
 
@@ -104,12 +104,12 @@ bool Preview::everyNodeTakesAThreshold() const {
   });
 }
 
-Memories Preview::memories() const {
-  Memories memories;
+ReconcileStates Preview::states() const {
+  ReconcileStates states;
   for (const NodePreview& node : nodes) {
-    if (node.forecast) memories[node.binding] = node.forecast->memory;
+    if (node.forecast) states[node.binding] = node.forecast->state;
   }
-  return memories;
+  return states;
 }
 
 Preview previewOf(const plan::Edit& edit, const plan::ClusterState& state, const Environment& environment,

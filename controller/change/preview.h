@@ -41,7 +41,7 @@ struct Preview {
   [[nodiscard]] std::vector<std::string> obstacles(plan::StopsFor stopsFor) const;
   /// Whether each kubelet can be given an eviction threshold, and has none of its own.
   [[nodiscard]] bool everyNodeTakesAThreshold() const;
-  [[nodiscard]] Memories memories() const;
+  [[nodiscard]] ReconcileStates states() const;
 };
 
 struct PreviewOptions {

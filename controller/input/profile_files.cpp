@@ -16,21 +16,21 @@ struct Kustomization {
   std::set<std::filesystem::path> resources;
 };
 
-/// The nearest one, in the file's folder or in one above it up to `top`.
+/// The nearest one, in the file's directory or in one above it up to `top`.
 std::optional<Kustomization> kustomizationOver(const std::filesystem::path& file, const std::filesystem::path& top) {
-  for (auto folder = file.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+  for (auto directory = file.parent_path(); !directory.empty(); directory = directory.parent_path()) {
     for (const char* name : {"kustomization.yaml", "kustomization.yml"}) {
-      const Result<std::string> text = readFile(folder / name);
+      const Result<std::string> text = readFile(directory / name);
       if (!text) continue;
-      Kustomization found{folder / name};
+      Kustomization found{directory / name};
       for (const YamlDocument& document : parseYaml(*text, name).value_or(std::vector<YamlDocument>())) {
         for (const std::string& resource : document.root["resources"].textList()) {
-          found.resources.insert(std::filesystem::weakly_canonical(folder / resource));
+          found.resources.insert(std::filesystem::weakly_canonical(directory / resource));
         }
       }
       return found;
     }
-    if (std::filesystem::equivalent(folder, top)) break;
+    if (std::filesystem::equivalent(directory, top)) break;
   }
   return std::nullopt;
 }

@@ -9,7 +9,8 @@ namespace {
 constexpr metrics::Gauge kUsed{"nodefit_node_used", "What the node uses, in cores, bytes, processes or bits a second."};
 constexpr metrics::Gauge kStall{"nodefit_node_pressure_stall_ratio",
                                 "The share of the last ten seconds in which some process waited for the resource."};
-constexpr metrics::Gauge kMishaps{"nodefit_node_recent_mishaps", "OOM kills and evictions in the last hour, by cause."};
+constexpr metrics::Gauge kIncidents{"nodefit_node_recent_mishaps",
+                                    "OOM kills and evictions in the last hour, by cause."};
 constexpr metrics::Counter kPeriods{"nodefit_node_cpu_periods_total",
                                     "Periods of the CPU limit in which the node wanted to run."};
 constexpr metrics::Counter kThrottledPeriods{"nodefit_node_cpu_throttled_periods_total",
@@ -38,8 +39,8 @@ api::Checked<> measureLoad(controller::Manager& manager, NodeReport& node, NodeL
   const auto cluster = TRY(
       manager.clusters.resolve(node.binding ? node.binding->assignment : api::Assignment{.clusterId = node.clusterId}));
   const Result<api::Pods> pods = cluster->allPods(node.name);
-  load.mishaps = plan::mishapsOn(node.name, load.limits, load.sample.kills, pods.value_or(api::Pods()),
-                                 std::chrono::system_clock::now());
+  load.incidents = plan::incidentsOn(node.name, load.limits, load.sample.kills, pods.value_or(api::Pods()),
+                                     std::chrono::system_clock::now());
   TRY(withReason(Reason::RuntimeUnavailable, sample));
   TRY(withReason(Reason::ClusterUnreachable, pods));
   return {};
@@ -74,13 +75,13 @@ std::string renderLoads(const std::vector<NodeLoad>& loads) {
       }
     });
     for (const auto& [resource, share] : load.sample.stalls) page.add(kStall, labels({{"resource", resource}}), share);
-    for (const plan::Mishap& mishap : load.mishaps) {
-      page.add(kMishaps, labels({{"kind", mishap.kind}, {"cause", mishap.cause}}), 1);
+    for (const plan::Incident& incident : load.incidents) {
+      page.add(kIncidents, labels({{"kind", incident.kind}, {"cause", incident.cause}}), 1);
     }
     if (!load.error.empty()) continue;
-    // An alert needs the series before its first mishap.
+    // An alert needs the series before its first incident.
     for (const char* kind : {"OOMKill", "Eviction"}) {
-      page.add(kMishaps, labels({{"kind", kind}, {"cause", "NodeSize"}}), 0);
+      page.add(kIncidents, labels({{"kind", kind}, {"cause", "NodeSize"}}), 0);
     }
     page.add(kPeriods, labels({}), static_cast<double>(load.sample.throttling.periods));
     page.add(kThrottledPeriods, labels({}), static_cast<double>(load.sample.throttling.throttledPeriods));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "inspect/node_report.h"
-#include "nodefit/plan/node/mishaps.h"
+#include "nodefit/plan/node/incidents.h"
 
 namespace nodefit::commands {
 
@@ -12,7 +12,7 @@ struct NodeLoad {
   std::string error;   ///< Why some or all of the rest is missing.
   api::Limits limits;  ///< Only those that it has.
   api::Sample sample;
-  std::vector<plan::Mishap> mishaps;
+  std::vector<plan::Incident> incidents;
 };
 
 std::vector<NodeLoad> measureLoads(controller::Manager& manager, std::vector<NodeReport> nodes);

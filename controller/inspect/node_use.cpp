@@ -6,7 +6,7 @@
 namespace nodefit::commands {
 namespace {
 
-/// A kubelet's first figure is that of its own start: a whole CPU, on an idle node.
+/// A kubelet's first reading is that of its own start: a whole CPU, on an idle node.
 bool hasJustRestarted(const NodeReport& report) {
   return report.kubeletRestartedAgo && *report.kubeletRestartedAgo < std::chrono::seconds(30);
 }

@@ -44,7 +44,7 @@ Result<api::Pods> KubeCluster::allPods(const std::string& nodeName) {
 }
 
 Result<NodePointer> KubeCluster::write(const api::Node& node, const plan::NodeUpdate& target) {
-  return cache.remember(capacity::writeFigures(client, node, target.mark, target.figures));
+  return cache.remember(capacity::writeResources(client, node, target.mark, target.resources));
 }
 
 Result<NodePointer> KubeCluster::relabel(const api::Node& node, const api::Node::Labelling& labelling) {

@@ -57,17 +57,17 @@ class LiveContainer final : public NodeContainer {
   Result<api::KubeletState> probeKubelet(int kubeletMinor) override {
     return capacity::probeKubelet(located_, kubeletMinor);
   }
-  Result<std::pair<api::Record, api::KubeletState>> glance() override {
+  Result<std::pair<api::Record, api::KubeletState>> quickProbe() override {
     const api::KubeletReport report =
         TRY(runtime::askAgent(engine(), container(), api::ProbeKubelet{container().launcher}, std::chrono::seconds(2)));
     if (!report.state.obstacle.empty()) return fail(ErrorKind::NotFound, "{}", report.state.obstacle);
     const api::Record record = TRY(runtime::recordIn(report.record, located_));
     return std::pair(record, capacity::stateOf(report));
   }
-  Result<api::KubeletPulse> pingKubelet() override { return capacity::pingKubelet(located_); }
-  Result<api::Survey> survey(const api::Limits& changes) override {
+  Result<api::KubeletHealth> pingKubelet() override { return capacity::pingKubelet(located_); }
+  Result<api::Preflight> preflight(const api::Limits& changes) override {
     // It looks at every file of every image.
-    return runtime::askAgent(engine(), container(), api::SurveyNode{container().launcher, changes},
+    return runtime::askAgent(engine(), container(), api::RunPreflight{container().launcher, changes},
                              std::chrono::minutes(3));
   }
   Result<api::Sample> sample() override { return runtime::askAgent(engine(), container(), api::TakeSample{id_}); }

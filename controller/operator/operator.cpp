@@ -13,10 +13,10 @@ constexpr metrics::Gauge kLeader{"leader_election_master_status", "1 if this rep
 
 }  // namespace
 
-Operator::Operator(Manager& manager, OperatorOptions options, std::optional<EarlierLook> earlierLook)
+Operator::Operator(Manager& manager, OperatorOptions options, std::optional<EarlierProbe> earlierProbe)
     : manager_(manager),
       options_(options),
-      earlierLook_(std::move(earlierLook)),
+      earlierProbe_(std::move(earlierProbe)),
       identity_(kube::uniqueIdentity()),
       lease_(manager.connection, "kube-system", "nodefit", identity_),
       process_(options_.leaderElect ? &lease_ : nullptr),
@@ -30,9 +30,9 @@ Operator::Operator(Manager& manager, OperatorOptions options, std::optional<Earl
 Result<> Operator::run(const std::stop_token& stop) {
   kLeader.set({{"name", "nodefit"}}, 0);
   if (options_.leaderElect) TRY(awaitLease(stop));
-  // Whoever has changed a node since that look has held the Lease, and so given it another version.
-  if (const auto& look = earlierLook_; look && lease_.takenAtVersion() == look->leaseVersion) {
-    reconcilers_.bindings.adopt(look->memories);
+  // Whoever has changed a node since that probe has held the Lease, and so given it another version.
+  if (const auto& probe = earlierProbe_; probe && lease_.takenAtVersion() == probe->leaseVersion) {
+    reconcilers_.bindings.adopt(probe->states);
   }
   Result<> outcome = stop.stop_requested() ? Result<>() : lead(stop);
   lease_.release();

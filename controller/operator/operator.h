@@ -13,9 +13,9 @@
 namespace nodefit::controller {
 
 /// What a command saw in the nodes before it took the Lease.
-struct EarlierLook {
+struct EarlierProbe {
   std::string leaseVersion;  ///< Of the Lease just before, which was free. Empty if it did not exist.
-  Memories memories;
+  ReconcileStates states;
 };
 
 struct OperatorOptions {
@@ -27,7 +27,7 @@ struct OperatorOptions {
 /// thread.
 class Operator {
  public:
-  Operator(Manager& manager, OperatorOptions options, std::optional<EarlierLook> earlierLook = {});
+  Operator(Manager& manager, OperatorOptions options, std::optional<EarlierProbe> earlierProbe = {});
 
   /// Returns after a stop, or with an error if the Lease is lost or cannot be had. If it has led, every call of the
   /// Manager's is cancelled from then on.
@@ -53,7 +53,7 @@ class Operator {
 
   Manager& manager_;
   const OperatorOptions options_;
-  const std::optional<EarlierLook> earlierLook_;
+  const std::optional<EarlierProbe> earlierProbe_;
   const std::string identity_;
   kube::Lease lease_;
   LiveProcess process_;

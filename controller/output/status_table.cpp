@@ -18,11 +18,11 @@ struct Reading {
   bool drift = false;
 };
 
-std::optional<std::int64_t> shownBy(const NodeReport& report, const api::NodeResource& figure) {
+std::optional<std::int64_t> shownBy(const NodeReport& report, const api::NodeResource& nodeResource) {
   if (!report.node) return std::nullopt;
-  const auto amount = report.node->shown(figure.resource == "swap" ? api::NodeResource::swap() : figure);
+  const auto amount = report.node->shown(nodeResource.resource == "swap" ? api::NodeResource::swap() : nodeResource);
   if (!amount) return std::nullopt;
-  return figure.resource == api::kCpu ? amount->milli() : amount->units();
+  return nodeResource.resource == api::kCpu ? amount->milli() : amount->units();
 }
 
 std::vector<Reading> readingsOf(const NodeReport& report, const api::Limits& used) {

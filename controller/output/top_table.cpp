@@ -46,12 +46,12 @@ Json encodeLoad(const NodeLoad& load) {
     node["resources"][std::string(limit.name)] = {{"used", orNull(numberOf(limit.in(load.sample.used)))},
                                                   {"limit", orNull(numberOf(limit.in(load.limits)))}};
   });
-  for (const plan::Mishap& mishap : load.mishaps) {
-    node["mishaps"].push_back({{"kind", mishap.kind},
-                               {"cause", mishap.cause},
-                               {"pod", mishap.pod},
-                               {"time", formatTime(mishap.at)},
-                               {"message", mishap.message}});
+  for (const plan::Incident& incident : load.incidents) {
+    node["mishaps"].push_back({{"kind", incident.kind},
+                               {"cause", incident.cause},
+                               {"pod", incident.pod},
+                               {"time", formatTime(incident.at)},
+                               {"message", incident.message}});
   }
   return node;
 }
@@ -74,9 +74,9 @@ void sayLoads(const std::vector<NodeLoad>& loads) {
   sayTable(rows);
   for (const NodeLoad& load : loads) {
     if (!load.error.empty()) sayStep(Tone::Bad, fmt::format("{}: {}", load.name, load.error));
-    for (const plan::Mishap& mishap : load.mishaps) {
-      sayStep(Tone::Bad, fmt::format("{}, {}: {}{}", load.name, ageText(mishap.at),
-                                     mishap.pod.empty() ? "" : "pod " + mishap.pod + ": ", mishap.message));
+    for (const plan::Incident& incident : load.incidents) {
+      sayStep(Tone::Bad, fmt::format("{}, {}: {}{}", load.name, ageText(incident.at),
+                                     incident.pod.empty() ? "" : "pod " + incident.pod + ": ", incident.message));
     }
   }
 }

@@ -16,17 +16,17 @@ using api::withReason;
 class BindingReconciler::Pass {
  public:
   /// A pass that is not admitted only watches a trial, or a node that is starting.
-  Pass(BindingReconciler& reconciler, BindingPointer binding, plan::NodeMemory& memory, bool isAdmitted)
+  Pass(BindingReconciler& reconciler, BindingPointer binding, plan::ReconcileState& state, bool isAdmitted)
       : reconciler_(reconciler),
         environment_(reconciler.environment_),
         process_(reconciler.process_),
         binding_(std::move(binding)),
-        memory_(memory),
+        state_(state),
         isAdmitted_(isAdmitted) {}
 
   Result<plan::Conclusion> run() {
     if (const Checked<> acted = act(); !acted) report_.obstacle = acted.error();
-    plan::Conclusion conclusion = plan::conclude(*binding_, report_, memory_, process_.now());
+    plan::Conclusion conclusion = plan::conclude(*binding_, report_, state_, process_.now());
     const Result<> written = write(conclusion);
     reconciler_.recorder_.concluded(*binding_, report_, conclusion);
     TRY(written);
@@ -35,14 +35,14 @@ class BindingReconciler::Pass {
 
  private:
   Checked<> act() {
-    if (memory_.change.nodeStart) return awaitNodeStart(memory_.change.nodeStart->container);
+    if (state_.change.nodeStart) return awaitNodeStart(state_.change.nodeStart->container);
     TRY(plan::checkActionable(*binding_));
     if (binding_->meta.deletedAt) return restore();
-    ObservedNode node = TRY(findNode(environment_, *binding_, memory_, process_.now()));
+    ObservedNode node = TRY(findNode(environment_, *binding_, state_, process_.now()));
     TRY(plan::checkJoined(node.seen, process_.wallTime()));
     if (node.seen.node && plan::wasReset(*node.seen.node)) {
-      memory_.resets.note(node.seen.node->resourceVersion, process_.now());
-      if (memory_.look) memory_.look->kubelet.reset();
+      state_.resets.note(node.seen.node->resourceVersion, process_.now());
+      if (state_.probe) state_.probe->kubelet.reset();
       node.cluster->distrustPolicy();
     }
     return steer(node);
@@ -52,19 +52,19 @@ class BindingReconciler::Pass {
   Checked<> awaitNodeStart(const api::Originals& originals) {
     ObservedNode node{.container = TRY(environment_.engines.find(originals)), .unread = api::Condition{}};
     if (!node.container) {
-      memory_.change = {};
+      state_.change = {};
       return api::refuse(Reason::Progressing, "the container has been removed");
     }
-    TRY(observeFromOutside(node, *binding_, memory_, process_.now()));
+    TRY(observeFromOutside(node, *binding_, state_, process_.now()));
     return steer(node);
   }
 
   Checked<> steer(ObservedNode& node) {
     if (!node.unread) TRY(storePreviousSize(node.seen));
-    plan::NodeChange change{.target = plan::chooseTarget(*binding_, node.seen, memory_, process_.now()),
+    plan::NodeChange change{.target = plan::chooseTarget(*binding_, node.seen, state_, process_.now()),
                             .binding = binding_->meta,
                             .isReady = api::isReady(binding_->currentCondition().reason)};
-    report_.outcome = StepExecutor(node, std::move(change), memory_, executorContext()).run();
+    report_.outcome = StepExecutor(node, std::move(change), state_, executorContext()).run();
     report_.container = node.seen.wholeContainer();
     report_.node = node.seen.node;
     return {};
@@ -85,9 +85,9 @@ class BindingReconciler::Pass {
   Checked<> restore() {
     const auto cluster = environment_.clusters.resolve(binding_->assignment);
     if (api::refusedAs(cluster, Reason::Progressing)) return std::unexpected(cluster.error());
-    memory_.outageSince = cluster ? std::nullopt : std::optional(memory_.outageSince.value_or(process_.now()));
-    report_.leftMarked = !cluster && (environment_.clusters.isGone(binding_->assignment) ||
-                                      plan::outlastsGrace(memory_, process_.now()));
+    state_.outageSince = cluster ? std::nullopt : std::optional(state_.outageSince.value_or(process_.now()));
+    report_.leftMarked =
+        !cluster && (environment_.clusters.isGone(binding_->assignment) || plan::outlastsGrace(state_, process_.now()));
     const Checked<> reached = cluster || report_.leftMarked ? Checked<>() : std::unexpected(cluster.error());
 
     ObservedNode node{.cluster = cluster.value_or(nullptr),
@@ -96,7 +96,7 @@ class BindingReconciler::Pass {
     if (node.seen.node && !plan::checkOwner(*node.seen.node, environment_.owner)) return {};
     node.seen.nodeIsDeleted = cluster && !node.seen.node;
     for (ObservedNode& one : TRY(containersToRestore(node))) {
-      if (one.container) TRY(observeFromOutside(one, *binding_, memory_, process_.now()));
+      if (one.container) TRY(observeFromOutside(one, *binding_, state_, process_.now()));
       const api::Limits present = one.seen.container ? one.seen.container->limits : api::Limits{};
       if (plan::restoreIsAShrink(*binding_, one.seen.originals, present)) TRY(reached);
       TRY(steer(one));
@@ -162,7 +162,7 @@ class BindingReconciler::Pass {
 
   StepExecutor::Context executorContext() {
     return {.process = process_,
-            .turns = reconciler_.turns_,
+            .locks = reconciler_.locks_,
             .mayWrite = [this] { return mayWrite(); },
             .sayWaiting = [this](auto what) { reconciler_.recorder_.waiting(binding_->assignment.nodeName, what); },
             .listOriginals = [this](const api::Originals& originals) { return listOriginals(originals); }};
@@ -172,7 +172,7 @@ class BindingReconciler::Pass {
     std::vector<api::Originals> kept;
     for (api::Originals other : binding_->originals) {
       if (other.containerId == current.containerId) continue;
-      other.figures.clear();
+      other.resources.clear();
       const auto container = environment_.engines.find(other);
       const bool isGone = container && !*container;
       if (!isGone) kept.push_back(std::move(other));
@@ -186,7 +186,7 @@ class BindingReconciler::Pass {
   }
 
   Result<> write(const plan::Conclusion& conclusion) {
-    if (memory_.change.nodeStart) return {};
+    if (state_.change.nodeStart) return {};
     if (!mayWrite()) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
     if (conclusion.restored) {
       TRY(environment_.bindings.setFinalizer(*binding_, false));
@@ -212,12 +212,12 @@ class BindingReconciler::Pass {
   const Environment& environment_;
   Process& process_;
   BindingPointer binding_;
-  plan::NodeMemory& memory_;
+  plan::ReconcileState& state_;
   bool isAdmitted_;
   plan::Report report_;
 };
 
-void BindingReconciler::adopt(Memories foreseen) {
+void BindingReconciler::adopt(ReconcileStates foreseen) {
   const std::scoped_lock lock(mutex_);
   foreseen_ = std::move(foreseen);
 }
@@ -230,24 +230,24 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   entry->reported = false;
   const bool clusterAnswers = environment_.clusters.resolve(binding->assignment).has_value();
   // An outage is over, whether or not this reconcile may act.
-  if (clusterAnswers) entry->memory.outageSince.reset();
+  if (clusterAnswers) entry->state.outageSince.reset();
   if (!process_.holdsLease() && !entry->onTrial) return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
   if (!binding->meta.hasFinalizer()) binding = TRY(environment_.bindings.setFinalizer(*binding, true));
   const bool isAdmitted = decisions_.admits(*binding, environment_.profiles.all(), clusterAnswers);
   if (!isAdmitted && !entry->onTrial) return std::nullopt;
 
-  plan::NodeMemory& memory = entry->memory;
+  plan::ReconcileState& state = entry->state;
   entry->onTrial = entry->onTrial || binding->status.applied != binding->assignment.size ||
                    binding->assignment.size.kubelet.mayRestartNode;
-  const Result<plan::Conclusion> concluded = Pass(*this, std::move(binding), memory, isAdmitted).run();
-  entry->onTrial = memory.change.onTrialSince || memory.change.nodeStart;
-  if (!memory.change.recovery) turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });
+  const Result<plan::Conclusion> concluded = Pass(*this, std::move(binding), state, isAdmitted).run();
+  entry->onTrial = state.change.onTrialSince || state.change.nodeStart;
+  if (!state.change.recovery) locks_.with([&name](plan::RestartLocks& locks) { locks.release(name); });
 
   const plan::Conclusion conclusion = TRY(concluded);
   const api::Condition& condition = conclusion.condition;
-  entry->reported = condition.reason != Reason::Progressing && !memory.change.nodeStart;
+  entry->reported = condition.reason != Reason::Progressing && !state.change.nodeStart;
   if (conclusion.restored) return std::nullopt;
-  if (conclusion.lookAgainIn) return conclusion.lookAgainIn;
+  if (conclusion.requeueAfter) return conclusion.requeueAfter;
   return fail(api::isFault(condition.reason) ? ErrorKind::Unavailable : ErrorKind::Conflict, "{}", condition.message);
 }
 
@@ -269,11 +269,11 @@ std::shared_ptr<BindingReconciler::Entry> BindingReconciler::entryFor(const std:
     if (binding != nullptr && known->second->bindingUid == binding->meta.uid) return known->second;
     entries_.erase(known);
     recorder_.forget(name);
-    turns_.with([&name](plan::RestartTurns& turns) { turns.release(name); });
+    locks_.with([&name](plan::RestartLocks& locks) { locks.release(name); });
   }
   if (binding == nullptr) return nullptr;
   const auto entry = std::make_shared<Entry>(binding->meta.uid);
-  if (auto foreseen = foreseen_.extract(name)) entry->memory = std::move(foreseen.mapped());
+  if (auto foreseen = foreseen_.extract(name)) entry->state = std::move(foreseen.mapped());
   return entries_[name] = entry;
 }
 

@@ -12,7 +12,7 @@
 namespace nodefit::controller {
 
 /// By the binding's name.
-using Memories = std::map<std::string, plan::NodeMemory>;
+using ReconcileStates = std::map<std::string, plan::ReconcileState>;
 
 /// Makes one node what its binding says, or restores it when the binding is deleted, and reports how it stands.
 /// Safe from many threads, each with another name.
@@ -24,10 +24,10 @@ class BindingReconciler {
         process_(process),
         recorder_(recorder),
         decisions_(decisions),
-        turns_(kubeletRestarts) {}
+        locks_(kubeletRestarts) {}
 
-  /// Starts from what a forecast saw, and spares each node a second look. No writer may have been at work since.
-  void adopt(Memories foreseen);
+  /// Starts from what a forecast saw, and spares each node a second probe. No writer may have been at work since.
+  void adopt(ReconcileStates foreseen);
   Result<Requeue> reconcile(const std::string& name);
 
   /// Whether the binding's status says what this process last saw of its node.
@@ -38,7 +38,7 @@ class BindingReconciler {
  private:
   struct Entry {
     std::string bindingUid;
-    plan::NodeMemory memory;
+    plan::ReconcileState state;
     std::atomic<bool> reported = false;
     std::atomic<bool> onTrial = false;
   };
@@ -50,10 +50,10 @@ class BindingReconciler {
   Process& process_;
   Recorder& recorder_;
   DecisionBoard& decisions_;
-  SharedTurns turns_;
+  SharedRestartLocks locks_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
-  Memories foreseen_;
+  ReconcileStates foreseen_;
 };
 
 }  // namespace nodefit::controller

@@ -19,13 +19,13 @@ Checked<> setLimits(ObservedNode& node, const api::Limits& changes) {
   return plan::checkReadBack(*node.seen.container, changes);
 }
 
-Checked<> storeRecord(ObservedNode& node, const api::Record& record, plan::NodeMemory& memory) {
+Checked<> storeRecord(ObservedNode& node, const api::Record& record, plan::ReconcileState& state) {
   api::Record& stored = node.seen.record;
   const auto isStored = [&] { return record.empty() ? stored.empty() : stored == record; };
   if (!node.container || isStored()) return {};
   TRY(withReason(Reason::RuntimeUnavailable, node.container->storeRecord(record)));
   stored = TRY(withReason(Reason::RuntimeUnavailable, node.container->loadRecord()));
-  if (memory.look) memory.look->record = stored;
+  if (state.probe) state.probe->record = stored;
   if (isStored()) return {};
   return api::refuse(
       Reason::RuntimeUnavailable,
@@ -41,7 +41,7 @@ Checked<> takeBackTrial(ObservedNode& node, const api::Failure& failure) {
   record.trial.reset();
   record.failure = failure;
   // The node is safe by now. A process that lives on writes the failure again with its rollback.
-  plan::NodeMemory unused;
+  plan::ReconcileState unused;
   std::ignore = storeRecord(node, record, unused);
   return {};
 }

@@ -9,28 +9,28 @@ namespace nodefit::controller {
 api::Checked<api::Originals> restoreThroughEngine(std::shared_ptr<NodeContainer> container, bool force,
                                                   Process& process, const RestoreHooks& hooks) {
   ObservedNode node{.container = std::move(container)};
-  plan::NodeMemory memory;
-  TRY(observeFromOutside(node, {}, memory, process.now()));
+  plan::ReconcileState state;
+  TRY(observeFromOutside(node, {}, state, process.now()));
   api::Originals originals = node.seen.originals;
   if (node.seen.record.empty()) return originals;
 
-  SharedTurns turns(1);
-  const StepExecutor::Context context{process, turns, [] { return true; }, hooks.sayWaiting};
+  SharedRestartLocks locks(1);
+  const StepExecutor::Context context{process, locks, [] { return true; }, hooks.sayWaiting};
   const plan::NodeChange change{.target = {.purpose = plan::Purpose::Restore,
                                            .shrinkPolicy = force ? api::ShrinkPolicy::Force : api::ShrinkPolicy::Safe},
                                 .binding = {node.seen.record.binding, node.seen.record.bindingUid}};
   while (true) {
-    const plan::Outcome outcome = StepExecutor(node, change, memory, context).run();
+    const plan::Outcome outcome = StepExecutor(node, change, state, context).run();
     if (outcome.arrival() != nullptr) return originals;
     if (outcome.refusal() != nullptr || !hooks.pause()) return std::unexpected(outcome.condition());
-    TRY(observeFromOutside(node, {}, memory, process.now()));
+    TRY(observeFromOutside(node, {}, state, process.now()));
   }
 }
 
 api::Checked<api::Limits> abandonTrial(std::shared_ptr<NodeContainer> container) {
   ObservedNode node{.container = std::move(container)};
-  plan::NodeMemory memory;
-  TRY(observeFromOutside(node, {}, memory, {}));
+  plan::ReconcileState state;
+  TRY(observeFromOutside(node, {}, state, {}));
   api::Limits raised = plan::limitsToTakeBack(node.seen);
   // The trial stays on record, since whoever began it may be alive and about to lower a limit.
   if (!raised.empty()) TRY(setLimits(node, raised));

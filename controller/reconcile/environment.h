@@ -45,11 +45,11 @@ class Cluster {
   virtual Result<NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) = 0;
   virtual Result<> removeUnsizedTaint(const std::string& nodeName) = 0;
 
-  /// Whether the admission policy is at work, after installing or mending it if need be.
+  /// Whether the admission policy is at work, after installing or fixing it if need be.
   virtual Result<bool> ensurePolicy(const std::string& nodeName) = 0;
   /// What `ensurePolicy` would say. Changes nothing.
   virtual Result<bool> expectPolicy() = 0;
-  /// Call when a Node's figures were reset, which a working policy would have prevented.
+  /// Call when a Node's resources were reset, which a working policy would have prevented.
   virtual void distrustPolicy() = 0;
 };
 
@@ -93,9 +93,9 @@ class NodeContainer {
   /// `kubeletMinor` is 0 when the Node is out of sight.
   virtual Result<api::KubeletState> probeKubelet(int kubeletMinor) = 0;
   /// The record and the kubelet of a running node that is synced, from one command. It gives up soon.
-  virtual Result<std::pair<api::Record, api::KubeletState>> glance() = 0;
-  virtual Result<api::KubeletPulse> pingKubelet() = 0;
-  virtual Result<api::Survey> survey(const api::Limits& changes) = 0;
+  virtual Result<std::pair<api::Record, api::KubeletState>> quickProbe() = 0;
+  virtual Result<api::KubeletHealth> pingKubelet() = 0;
+  virtual Result<api::Preflight> preflight(const api::Limits& changes) = 0;
   virtual Result<api::Sample> sample() = 0;
   /// Returns the kubelet as it then is. One that does not recover gets its previous files, as KubeletSyncFailed.
   /// For a restart of the whole node, it only prepares that.

@@ -22,8 +22,8 @@ api::Binding bindingFor(const plan::DesiredBinding& desired) {
 /// Takes the steps of `plan::next`. Those that read the node's state are real, and all others only pretend to succeed.
 class PretendedSteps {
  public:
-  PretendedSteps(ObservedNode& node, const plan::Target& target, Look look, Forecast& forecast)
-      : node_(node), look_(look), forecast_(forecast), change_{.target = target, .isReady = true} {
+  PretendedSteps(ObservedNode& node, const plan::Target& target, Probing probing, Forecast& forecast)
+      : node_(node), probing_(probing), forecast_(forecast), change_{.target = target, .isReady = true} {
     if (seen_.node) change_.answers.cachedNode = std::make_shared<const api::Node>(*seen_.node);
     change_.answers.kubelet = {.healthy = true};
     change_.answers.hasRestartLock = true;
@@ -32,7 +32,7 @@ class PretendedSteps {
   Checked<plan::NodePlan> run(const Process& process) {
     plan::Now now{process.now(), process.wallTime()};
     while (true) {
-      const plan::Step step = plan::next(change_, seen_, memory_, now);
+      const plan::Step step = plan::next(change_, seen_, state_, now);
       const auto* ending = std::get_if<plan::Ending>(&step);
       if (ending == nullptr) {
         TRY(std::visit([this](const auto& one) { return pretend(one); }, step));
@@ -60,9 +60,9 @@ class PretendedSteps {
   Checked<> pretend(const plan::ProbeNode& /*step*/) {
     hasProbed = true;
     const bool grows = !resized_.empty();
-    const Checked<> probed = grows && look_ == Look::InsideUnlessGrowing
+    const Checked<> probed = grows && probing_ == Probing::InsideUnlessGrowing
                                  ? api::refuse(Reason::NodeUnresponsive, "")
-                                 : observeFromInside(node_, change_.target.size, forecast_.memory);
+                                 : observeFromInside(node_, change_.target.size, forecast_.state);
     // A node that is out of processes fails a command in many ways. It is given more before the real probe.
     const bool isSilent = api::refusedAs(probed, Reason::NodeUnresponsive);
     if (grows && (isSilent || api::refusedAs(probed, Reason::RuntimeUnavailable))) {
@@ -106,39 +106,39 @@ class PretendedSteps {
   static Checked<> pretend(const auto& /*step*/) { return {}; }
 
   ObservedNode& node_;
-  const Look look_;
+  const Probing probing_;
   Forecast& forecast_;
   plan::NodeChange change_;
   plan::Observation seen_ = node_.seen;
-  plan::NodeMemory memory_ = forecast_.memory;
+  plan::ReconcileState state_ = forecast_.state;
   api::Limits resized_;
 };
 
 Checked<plan::NodePlan> foresee(const Environment& environment, const api::Binding& binding, const Process& process,
-                                Look look, Forecast& forecast) {
+                                Probing probing, Forecast& forecast) {
   TRY(plan::checkActionable(binding));
-  ObservedNode node = TRY(findNode(environment, binding, forecast.memory, process.now()));
+  ObservedNode node = TRY(findNode(environment, binding, forecast.state, process.now()));
   forecast.container = node.container;
   forecast.seen = node.seen;
-  plan::Target target = plan::chooseTarget(binding, node.seen, forecast.memory, process.now());
+  plan::Target target = plan::chooseTarget(binding, node.seen, forecast.state, process.now());
   if (target.failure) return std::unexpected(target.failure->cause);
-  PretendedSteps first(node, target, look, forecast);
+  PretendedSteps first(node, target, probing, forecast);
   Checked<plan::NodePlan> planned = first.run(process);
   if (planned || first.hasProbed || target.refusal) return planned;
   // A size that is refused before its limits are raised is tried again without that, and the second refusal stands.
   target.raisesFirst = false;
-  return PretendedSteps(node, target, look, forecast).run(process);
+  return PretendedSteps(node, target, probing, forecast).run(process);
 }
 
 }  // namespace
 
 Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, const Process& process,
-                  Look look) {
+                  Probing probing) {
   Forecast result;
-  if (desired.existing && desired.node && look != Look::InsideUnlessGrowing) {
-    result.memory.look = glanceAt(environment.engines, *desired.node, *desired.existing, process.now());
+  if (desired.existing && desired.node && probing != Probing::InsideUnlessGrowing) {
+    result.state.probe = quickProbeOf(environment.engines, *desired.node, *desired.existing, process.now());
   }
-  result.plan = foresee(environment, bindingFor(desired), process, look, result);
+  result.plan = foresee(environment, bindingFor(desired), process, probing, result);
   if (!result.plan) result.condition = result.plan.error();
   return result;
 }

@@ -8,17 +8,17 @@ namespace nodefit::controller {
 struct Forecast {
   std::shared_ptr<NodeContainer> container;
   plan::Observation seen;
-  plan::NodeMemory memory;  ///< What a reconciler would remember of that look.
+  plan::ReconcileState state;  ///< What a reconciler would remember of that probe.
   api::Checked<plan::NodePlan> plan;
   api::Condition condition;           ///< What it would end in.
   std::vector<std::string> warnings;  ///< Of what `Force` would do.
 };
 
 /// A node that is about to be given more may be unable to run a command until then.
-enum class Look : std::uint8_t { Inside, InsideUnlessGrowing };
+enum class Probing : std::uint8_t { Inside, InsideUnlessGrowing };
 
 Forecast forecast(const Environment& environment, const plan::DesiredBinding& desired, const Process& process,
-                  Look look = Look::Inside);
+                  Probing probing = Probing::Inside);
 
 /// A node's condition as a reconcile would report it now. The stored one may name a fault that has passed, such as a
 /// paused container, with no operator there to see that.

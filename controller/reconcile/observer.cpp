@@ -15,22 +15,22 @@ namespace {
 
 constexpr auto kFreshFor = std::chrono::minutes(4);
 
-Result<> observeRecord(ObservedNode& node, const api::Binding& binding, plan::NodeMemory& memory, Time now) {
+Result<> observeRecord(ObservedNode& node, const api::Binding& binding, plan::ReconcileState& state, Time now) {
   plan::Observation& seen = node.seen;
   const api::Originals* listed = binding.originalsOf(node.container->id());
   if (listed != nullptr) seen.originals = *listed;
-  const std::optional<plan::CachedLook> earlier = std::exchange(memory.look, std::nullopt);
+  const std::optional<plan::CachedProbe> earlier = std::exchange(state.probe, std::nullopt);
   const bool isFresh = earlier && earlier->run == seen.run() && now <= earlier->expiry &&
                        earlier->record.originals.containerId == node.container->id();
   const bool isTrusted = isFresh && !binding.meta.deletedAt && plan::looksUndisturbed(binding, seen);
   seen.record = isTrusted ? earlier->record : TRY(node.container->loadRecord());
   const bool isUnchanged = isFresh && seen.record == earlier->record;
-  memory.look = isUnchanged ? *earlier : plan::CachedLook{seen.run(), now + kFreshFor, seen.record};
+  state.probe = isUnchanged ? *earlier : plan::CachedProbe{seen.run(), now + kFreshFor, seen.record};
 
   seen.originals = listed != nullptr ? listed->orElse(seen.record.originals) : seen.record.originals;
-  // The Node's figures carry over from a container that this one replaced.
-  if (seen.originals.figures.empty() && !binding.originals.empty()) {
-    seen.originals.figures = binding.originals.back().figures;
+  // The Node's resources carry over from a container that this one replaced.
+  if (seen.originals.resources.empty() && !binding.originals.empty()) {
+    seen.originals.resources = binding.originals.back().resources;
   }
   return {};
 }
@@ -74,13 +74,13 @@ plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Pro
   return fleet;
 }
 
-Checked<ObservedNode> findNode(const Environment& environment, const api::Binding& binding, plan::NodeMemory& memory,
+Checked<ObservedNode> findNode(const Environment& environment, const api::Binding& binding, plan::ReconcileState& state,
                                Time now) {
   const std::string& name = binding.assignment.nodeName;
   ObservedNode node{.cluster = TRY(environment.clusters.resolve(binding.assignment)),
                     .seen = {.owner = environment.owner, .clusterId = binding.assignment.clusterId}};
   // The cache may lack a write of ours that got no answer, or one of the process before us.
-  if (!memory.look) {
+  if (!state.probe) {
     const auto read = readNode(*node.cluster, name);
     if (read && !*read) return api::refuse(Reason::Progressing, "the Node has been deleted");
     if (!read) node.unread = read.error();
@@ -90,21 +90,21 @@ Checked<ObservedNode> findNode(const Environment& environment, const api::Bindin
   node.seen.node = *cached;
   TRY(plan::checkOwner(*cached, environment.owner));
   node.container = TRY(environment.engines.locate(*cached));
-  TRY(observeFromOutside(node, binding, memory, now));
+  TRY(observeFromOutside(node, binding, state, now));
   return node;
 }
 
-std::optional<plan::CachedLook> glanceAt(Engines& engines, const api::Node& node, const api::Binding& binding,
-                                         Time now) {
+std::optional<plan::CachedProbe> quickProbeOf(Engines& engines, const api::Node& node, const api::Binding& binding,
+                                              Time now) {
   if (!api::isReady(binding.currentCondition().reason)) return std::nullopt;
   const std::shared_ptr<NodeContainer> container = engines.locate(node).value_or(nullptr);
   const api::Originals* listed = container ? binding.originalsOf(container->id()) : nullptr;
   if (listed == nullptr || !listed->kubeletSynced) return std::nullopt;
   const Result<plan::ObservedContainer> inspected = container->inspect();
   if (!inspected || !inspected->running) return std::nullopt;
-  const auto seen = container->glance();
+  const auto seen = container->quickProbe();
   if (!seen) return std::nullopt;
-  return plan::CachedLook{inspected->startedAt, now + kFreshFor, seen->first, seen->second};
+  return plan::CachedProbe{inspected->startedAt, now + kFreshFor, seen->first, seen->second};
 }
 
 Checked<std::optional<api::Node>> readNode(Cluster& cluster, const std::string& nodeName) {
@@ -115,11 +115,11 @@ Checked<std::optional<api::Node>> readNode(Cluster& cluster, const std::string& 
   return node ? std::optional(*node) : std::nullopt;
 }
 
-Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::NodeMemory& memory, Time now) {
+Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::ReconcileState& state, Time now) {
   plan::Observation& seen = node.seen;
   seen.host = node.container->host();
   TRY(inspectAgain(node));
-  TRY(withReason(Reason::RuntimeUnavailable, observeRecord(node, binding, memory, now)));
+  TRY(withReason(Reason::RuntimeUnavailable, observeRecord(node, binding, state, now)));
   if (plan::isInherited(binding, seen) && seen.originals.kubeletSynced) {
     seen.kubelet.settings = TRY(withReason(Reason::RuntimeUnavailable, node.container->readKubeletSettings()));
   }
@@ -133,7 +133,7 @@ Checked<> inspectAgain(ObservedNode& node) {
   return {};
 }
 
-Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeMemory& memory) {
+Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::ReconcileState& state) {
   plan::Observation& seen = node.seen;
   if (node.unread) return std::unexpected(*node.unread);
   if (!seen.container) return {};
@@ -144,13 +144,13 @@ Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::Nod
     if (cpus == api::CpuSet()) cpus = seen.machine.cpus;
   }
   if (!plan::needsKubelet(size, seen)) return {};
-  if (memory.look && memory.look->kubelet) {
-    seen.kubelet = *memory.look->kubelet;
+  if (state.probe && state.probe->kubelet) {
+    seen.kubelet = *state.probe->kubelet;
     return {};
   }
   const int minor = seen.node ? seen.node->state.kubeletMinor : 0;
   seen.kubelet = TRY(withReason(Reason::RuntimeUnavailable, node.container->probeKubelet(minor)));
-  if (memory.look) memory.look->kubelet = seen.kubelet;
+  if (state.probe) state.probe->kubelet = seen.kubelet;
   return {};
 }
 
@@ -188,7 +188,7 @@ Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ReadLoad& 
   }
   if (guard.needsUsage()) load.usage = TRY(withReason(Reason::RuntimeUnavailable, node.container->usage(load.pods)));
   if (!guard.ofAgent.empty()) {
-    load.survey = TRY(withReason(Reason::RuntimeUnavailable, node.container->survey(guard.ofAgent)));
+    load.preflight = TRY(withReason(Reason::RuntimeUnavailable, node.container->preflight(guard.ofAgent)));
   }
   return load;
 }

@@ -23,22 +23,23 @@ struct ObservedNode {
 
 /// Finds an assignment's Node and its container, and observes them from outside. `binding` may have no originals yet.
 api::Checked<ObservedNode> findNode(const Environment& environment, const api::Binding& binding,
-                                    plan::NodeMemory& memory, Time now);
+                                    plan::ReconcileState& state, Time now);
 
 /// Reads at once what `findNode` and `observeFromInside` would fetch one by one. Absent unless the node is synced and
 /// Ready.
-std::optional<plan::CachedLook> glanceAt(Engines& engines, const api::Node& node, const api::Binding& binding,
-                                         Time now);
+std::optional<plan::CachedProbe> quickProbeOf(Engines& engines, const api::Node& node, const api::Binding& binding,
+                                              Time now);
 
 /// A Node as the API server itself has it. Absent if it has been deleted.
 api::Checked<std::optional<api::Node>> readNode(Cluster& cluster, const std::string& nodeName);
 
 /// Reads the container and its record. Needs no command in the node.
-api::Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::NodeMemory& memory, Time now);
+api::Checked<> observeFromOutside(ObservedNode& node, const api::Binding& binding, plan::ReconcileState& state,
+                                  Time now);
 api::Checked<> inspectAgain(ObservedNode& node);
 
 /// Reads what planning this size needs from inside the node.
-api::Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::NodeMemory& memory);
+api::Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan::ReconcileState& state);
 
 /// Looks at a node as it is now, whatever its binding last said. `binding` is null for a node that is not sized.
 api::Checked<plan::Observation> observeForReport(const api::Node& node, NodeContainer& container,

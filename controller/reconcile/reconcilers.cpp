@@ -11,7 +11,7 @@ Reconcilers::Reconcilers(const Environment& environment, Process& process, Recor
 void Triggers::onBinding(const api::Binding* before, const api::Binding* after) const {
   onProfile();
   const api::Binding* changed = after != nullptr ? after : before;
-  if (changed != nullptr && plan::needsALook(before, after)) enqueue_(kBindingLoop, changed->meta.name);
+  if (changed != nullptr && plan::needsReconcile(before, after)) enqueue_(kBindingLoop, changed->meta.name);
 }
 
 void Triggers::onNode(const std::string& clusterId, const std::string& nodeName) const {

@@ -11,7 +11,7 @@ using api::withReason;
 plan::Outcome StepExecutor::run() {
   for (bool hasEnded = false; !hasEnded;) {
     answers_.cachedNode = seen_.node ? node_.cluster->node(seen_.node->name) : nullptr;
-    const plan::Step step = plan::next(change_, seen_, memory_, {context_.process.now(), context_.process.wallTime()});
+    const plan::Step step = plan::next(change_, seen_, state_, {context_.process.now(), context_.process.wallTime()});
     if (plan::needsLease(step) && !context_.mayWrite()) {
       answers_.lastStep = api::refuse(Reason::Progressing, "the Lease is no longer ours");
     } else {
@@ -24,7 +24,7 @@ plan::Outcome StepExecutor::run() {
 
 Checked<> StepExecutor::perform(const plan::ProbeNode& /*step*/) {
   context_.sayWaiting("for a command in the node");
-  Checked<> observed = observeFromInside(node_, change_.target.size, memory_);
+  Checked<> observed = observeFromInside(node_, change_.target.size, state_);
   context_.sayWaiting("for the API server or the engine");
   return observed;
 }
@@ -64,7 +64,7 @@ Checked<> StepExecutor::perform(const plan::ReadUsage& /*step*/) {
 
 Checked<> StepExecutor::perform(const plan::LockRestart& step) {
   answers_.hasRestartLock =
-      context_.turns.with([&](plan::RestartTurns& turns) { return turns.take(change_.binding.name, step.disturbed); });
+      context_.locks.with([&](plan::RestartLocks& locks) { return locks.take(change_.binding.name, step.disturbed); });
   return {};
 }
 
@@ -94,7 +94,7 @@ Checked<> StepExecutor::perform(const plan::RemoveStartupTaint& /*step*/) {
   return withReason(Reason::ClusterUnreachable, node_.cluster->removeUnsizedTaint(observedNode().name));
 }
 
-Checked<> StepExecutor::perform(const plan::WriteRecord& step) { return storeRecord(node_, step.record, memory_); }
+Checked<> StepExecutor::perform(const plan::WriteRecord& step) { return storeRecord(node_, step.record, state_); }
 
 Checked<> StepExecutor::perform(const plan::ListOriginals& step) {
   TRY(context_.listOriginals(step.originals));
@@ -107,7 +107,7 @@ Checked<> StepExecutor::perform(const plan::SyncAgent& step) {
     context_.sayWaiting(step.change.restartsNode ? plan::kForNodeRestart : plan::kForKubeletRestart);
   seen_.kubelet = TRY(node_.container->changeKubelet(step.change));
   seen_.kubelet.restartedAgo.reset();
-  if (memory_.look) memory_.look->kubelet = seen_.kubelet;
+  if (state_.probe) state_.probe->kubelet = seen_.kubelet;
   return {};
 }
 
@@ -122,8 +122,8 @@ Checked<> StepExecutor::perform(const plan::TakeBackTrial& step) { return takeBa
 
 Checked<> StepExecutor::perform(const plan::Ending& step) {
   change_.outcome.ending = step;
-  context_.turns.with([this](plan::RestartTurns& turns) { turns.restarted(change_.binding.name); });
-  context_.sayWaiting(memory_.change.nodeStart ? plan::kForNodeRestart : "");
+  context_.locks.with([this](plan::RestartLocks& locks) { locks.restarted(change_.binding.name); });
+  context_.sayWaiting(state_.change.nodeStart ? plan::kForNodeRestart : "");
   return {};
 }
 

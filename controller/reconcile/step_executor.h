@@ -10,18 +10,18 @@
 namespace nodefit::controller {
 
 /// `plan::RestartTurns`, for all workers.
-class SharedTurns {
+class SharedRestartLocks {
  public:
-  explicit SharedTurns(std::size_t mostAtOnce) : turns_(mostAtOnce) {}
+  explicit SharedRestartLocks(std::size_t mostAtOnce) : locks_(mostAtOnce) {}
 
   auto with(const auto& use) {
     const std::scoped_lock lock(mutex_);
-    return use(turns_);
+    return use(locks_);
   }
 
  private:
   std::mutex mutex_;
-  plan::RestartTurns turns_;
+  plan::RestartLocks locks_;
 };
 
 /// Carries out the steps that `plan::next` gives for one node, and decides nothing.
@@ -29,14 +29,14 @@ class StepExecutor {
  public:
   struct Context {
     Process& process;
-    SharedTurns& turns;
+    SharedRestartLocks& locks;
     std::function<bool()> mayWrite;
     std::function<void(std::string_view what)> sayWaiting;
     std::function<api::Checked<>(const api::Originals&)> listOriginals;  ///< A restore needs none.
   };
 
-  StepExecutor(ObservedNode& node, plan::NodeChange change, plan::NodeMemory& memory, Context context)
-      : node_(node), change_(std::move(change)), memory_(memory), context_(std::move(context)) {}
+  StepExecutor(ObservedNode& node, plan::NodeChange change, plan::ReconcileState& state, Context context)
+      : node_(node), change_(std::move(change)), state_(state), context_(std::move(context)) {}
 
   /// Keeps the node's observation up to date.
   plan::Outcome run();
@@ -70,7 +70,7 @@ class StepExecutor {
 
   ObservedNode& node_;
   plan::NodeChange change_;
-  plan::NodeMemory& memory_;
+  plan::ReconcileState& state_;
   Context context_;
   plan::Observation& seen_ = node_.seen;
   plan::Answers& answers_ = change_.answers;

@@ -57,9 +57,9 @@ class Attempt {
     for (const std::string& note : transaction.notes()) say(note);
     sayNotes(edit);
     sayWarnings(preview);
-    std::optional<controller::EarlierLook> look;
-    if (leaseVersion) look = {*leaseVersion, preview.memories()};
-    TRY(carryOut(edit, transaction, look));
+    std::optional<controller::EarlierProbe> probe;
+    if (leaseVersion) probe = {*leaseVersion, preview.states()};
+    TRY(carryOut(edit, transaction, probe));
     return inTheWay.empty() ? Outcome::Done : Outcome::PlanAgain;
   }
 
@@ -104,7 +104,7 @@ class Attempt {
   }
 
   Result<> carryOut(const plan::Edit& edit, controller::Transaction& transaction,
-                    const std::optional<controller::EarlierLook>& look) {
+                    const std::optional<controller::EarlierProbe>& probe) {
     if (const Result<>& access = transaction.journalAccess(); !access && !edit.removesJournal) {
       sayStep(Tone::Waiting, "warning: this command cannot be undone: " + access.error().message);
     }
@@ -119,7 +119,7 @@ class Attempt {
       rollout.sayNodes();
       if (isReached) noted = transaction.finish();
     };
-    const Goal goal{poll, [&] { return rollout.bindingNames(); }, finish, look};
+    const Goal goal{poll, [&] { return rollout.bindingNames(); }, finish, probe};
     const Result<bool> inTime =
         written ? reconcileUntil(manager_, options_, stop_, goal) : std::unexpected(written.error());
     if (options_.force) liftForce(transaction);

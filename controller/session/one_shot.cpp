@@ -45,7 +45,7 @@ Result<bool> awaitGoal(const controller::Operator& reconciler, const std::future
 
 Result<bool> reconcileUntil(controller::Manager& manager, const Options& options, const std::stop_token& stop,
                             const Goal& goal) {
-  controller::Operator reconciler(manager, options.reconcile, goal.earlierLook);
+  controller::Operator reconciler(manager, options.reconcile, goal.earlierProbe);
   std::promise<Result<>> promise;
   std::future<Result<>> ended = promise.get_future();
   std::jthread running([&](const std::stop_token& finished) { promise.set_value(reconciler.run(finished)); });

@@ -17,7 +17,7 @@ struct Goal {
   std::function<std::vector<std::string>()> bindings;
   /// Called when the waiting is over, while the clusters can still be asked.
   std::function<void(bool isReached)> finish;
-  std::optional<controller::EarlierLook> earlierLook;
+  std::optional<controller::EarlierProbe> earlierProbe;
 };
 
 /// Runs the operator until the goal is reached. While another process holds the Lease, the work is left to it; if that

@@ -165,7 +165,7 @@ void Rollout::sayNodes() {
     const controller::NodePointer shown = cluster ? (*cluster)->node(assignment.nodeName) : nullptr;
     if (!shown) continue;
     const std::string room =
-        roomText(controller::roomOn(**cluster, shown->name, shown->state.figures, assignment.size));
+        roomText(controller::roomOn(**cluster, shown->name, shown->state.resources, assignment.size));
     if (!room.empty()) rooms.push_back(fmt::format("Left for more pods on {}: {}.", shown->name, room));
   }
   for (const std::string& room : rooms) say(room);

@@ -16,7 +16,7 @@ bool isCgroupV2(const Root& files) { return files.exists("/sys/fs/cgroup/cgroup.
 Result<> assignCpus(Root& files, const Words& cgroups, const std::string& cpus) {
   for (const std::string& cgroup : cgroups) {
     Result<> written = files.overwrite(cgroup + "/cpuset.cpus", cpus);
-    if (!written && files.isFolder(cgroup)) return written;
+    if (!written && files.isDirectory(cgroup)) return written;
   }
   return {};
 }
@@ -35,7 +35,7 @@ std::optional<std::string> findPodsCgroup(const Root& files, std::string_view fi
   for (const std::string& root : roots) {
     for (const std::string& cgroup : api::kubeletCgroups(root, {"kubepods"})) {
       const std::string path = fmt::format("{}/{}{}", top, cgroup, file);
-      if (files.exists(path)) return std::string(folderOf(path));
+      if (files.exists(path)) return std::string(directoryOf(path));
     }
   }
   return std::nullopt;
@@ -44,7 +44,7 @@ std::optional<std::string> findPodsCgroup(const Root& files, std::string_view fi
 Words cgroupsBelow(const Root& files, const std::string& cgroup) {
   Words found;
   for (const std::string& entry : files.list(cgroup)) {
-    if (!files.isFolder(entry)) continue;
+    if (!files.isDirectory(entry)) continue;
     found.push_back(entry);
     std::ranges::move(cgroupsBelow(files, entry), std::back_inserter(found));
   }

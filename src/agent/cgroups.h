@@ -17,9 +17,10 @@ struct CgroupNames {
 
 CgroupNames cgroupNames(const Root& files);
 
-/// The folder of the cgroup that holds all pods, in the hierarchy that has this file. Absent until a kubelet makes it.
+/// The directory of the cgroup that holds all pods, in the hierarchy that has this file. Absent until a kubelet makes
+/// it.
 std::optional<std::string> findPodsCgroup(const Root& files, std::string_view file);
-/// The folders below a cgroup, each before those below it.
+/// The directories below a cgroup, each before those below it.
 Words cgroupsBelow(const Root& files, const std::string& cgroup);
 
 plan::MemoryUse memoryUse(const Root& files);

@@ -87,7 +87,7 @@ class Change {
     } else if (isUntouched) {
       std::ignore = node_.files.remove(path::kUnfinished);
     }
-    return {.outcome = failure.outcome, .cause = failure.lastWords};
+    return {.outcome = failure.outcome, .cause = failure.lastError};
   }
 
   System node_;

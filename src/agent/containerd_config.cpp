@@ -9,7 +9,7 @@ namespace nodefit::agent {
 namespace {
 
 std::vector<std::string> filesMatching(const Root& files, const std::string& pattern) {
-  std::vector<std::string> matches = files.list(folderOf(pattern));
+  std::vector<std::string> matches = files.list(directoryOf(pattern));
   std::erase_if(matches,
                 [&pattern](const std::string& file) { return fnmatch(pattern.c_str(), file.c_str(), 0) != 0; });
   return matches;
@@ -35,7 +35,8 @@ Result<ContainerdRuntime> readContainerdRuntime(const Root& files, const std::st
       runtime.runcBinary = settings["runtimes"]["runc"]["options"]["BinaryName"].value_or(runtime.runcBinary);
     }
     for (std::size_t index = 0; const auto pattern = table["imports"][index].value<std::string>(); ++index) {
-      const std::string whole = pattern->starts_with('/') ? *pattern : fmt::format("{}/{}", folderOf(file), *pattern);
+      const std::string whole =
+          pattern->starts_with('/') ? *pattern : fmt::format("{}/{}", directoryOf(file), *pattern);
       for (const std::string& match : filesMatching(files, whole)) {
         if (std::ranges::count(order, files.resolve(match)) == 0) order.push_back(files.resolve(match));
       }

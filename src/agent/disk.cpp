@@ -28,15 +28,15 @@ std::vector<OwnFile> diskHooks(const Root& files) {
                                       nameOf(kDiskUnit), kDiskAgent)}};
 }
 
-/// A mount of the user's in one of the folders would be copied, and then hidden. Those of pods go with the restart.
+/// A mount of the user's in one of the directories would be copied, and then hidden. Those of pods go with the restart.
 std::string foreignMount(const Root& files) {
   for (const Mount& mount : mountsIn(files)) {
     const std::string& point = mount.point;
     const bool isOfPods = point.starts_with("/var/lib/kubelet/pods/") ||
                           point.starts_with("/var/lib/kubelet/plugins/") ||
                           point.starts_with("/var/lib/containerd/tmpmounts/");
-    for (const std::string folder : kMovedFolders) {
-      if (point == folder || (point.starts_with(folder + "/") && !isOfPods)) return point;
+    for (const std::string directory : kMovedDirectories) {
+      if (point == directory || (point.starts_with(directory + "/") && !isOfPods)) return point;
     }
   }
   return "";
@@ -45,31 +45,31 @@ std::string foreignMount(const Root& files) {
 }  // namespace
 
 std::string Disk::obstacle() const {
-  if (!files_.isFolder("/run/systemd/system") || !files_.exists(path::kContainerdSocket)) {
+  if (!files_.isDirectory("/run/systemd/system") || !files_.exists(path::kContainerdSocket)) {
     return "it does not run containerd under systemd";
   }
   if (!files_.exists("/dev/loop-control")) return "it has no loop devices";
   if (!node_.kernel.run({"mkfs.ext4", "-V"})) return "it has no mkfs.ext4";
   if (const std::string mount = foreignMount(files_); !mount.empty()) return quote(mount) + " is a mount of its own";
-  for (const char* folder : kMovedFolders) {
-    if (files_.resolve(folder) != folder) return fmt::format("{} is a link", folder);
+  for (const char* directory : kMovedDirectories) {
+    if (files_.resolve(directory) != directory) return fmt::format("{} is a link", directory);
   }
-  const bool isUsual =
-      files_.exists("/var/lib/containerd/io.containerd.metadata.v1.bolt") && files_.isFolder("/var/lib/kubelet/pods");
+  const bool isUsual = files_.exists("/var/lib/containerd/io.containerd.metadata.v1.bolt") &&
+                       files_.isDirectory("/var/lib/kubelet/pods");
   return isUsual ? "" : "containerd or the kubelet has a root directory of its own";
 }
 
-void Disk::preflight(const api::Limits& changes, api::Survey& survey) {
+void Disk::preflight(const api::Limits& changes, api::Preflight& preflight) {
   if (!changes.disk) return;
   // What has been moved onto our disk can be moved off it.
   if (const std::string cause = hasDiskImage(files_) ? "" : obstacle(); !cause.empty()) {
-    survey.obstacle = fmt::format(
+    preflight.obstacle = fmt::format(
         "limits.disk cannot be given, because {}; use capacity.ephemeral-storage to advertise a size", cause);
   }
-  survey.freeOnHost = files_.freeSpace("/var/lib");
-  const TreeUsage usage = usageOfMovedFolders(files_);
-  survey.diskInUse = usage.space;
-  survey.fileCount = usage.files;
+  preflight.freeOnHost = files_.freeSpace("/var/lib");
+  const TreeUsage usage = usageOfMovedDirectories(files_);
+  preflight.diskInUse = usage.space;
+  preflight.fileCount = usage.files;
 }
 
 Result<> Disk::installHooks() {
@@ -85,9 +85,9 @@ Result<> Disk::removeHooks() {
   // It fails for a unit that systemd has not loaded.
   std::ignore = node_.kernel.run({"systemctl", "stop", "--no-block", std::string(nameOf(kDiskUnit))});
   for (const char* file : {kContainerdDropIn, kDiskUnit}) TRY(files_.remove(file));
-  std::ignore = files_.remove(folderOf(kContainerdDropIn));  // It stays if it has other files.
+  std::ignore = files_.remove(directoryOf(kContainerdDropIn));  // It stays if it has other files.
   TRY(node_.kernel.run({"systemctl", "daemon-reload"}));
-  TRY(files_.removeAll(folderOf(kDiskMount)));
+  TRY(files_.removeAll(directoryOf(kDiskMount)));
   return files_.removeAll(kDiskHome);
 }
 
@@ -100,7 +100,7 @@ Result<> Disk::apply(const Wanted& wanted) {
 Result<> Disk::remove(const Wanted& wanted) {
   if (wanted.moment == Wanted::Moment::KubeletIsStarting) return {};
   if (hasDiskImage(files_)) return installHooks();
-  if (!files_.exists(kDiskHome) && !files_.exists(folderOf(kDiskMount))) return {};
+  if (!files_.exists(kDiskHome) && !files_.exists(directoryOf(kDiskMount))) return {};
   // Only containerd can unpin an image.
   const bool isUnpinned = unpinImages(node_).has_value();
   return isUnpinned || !hasHooks() ? removeHooks() : Result<>();

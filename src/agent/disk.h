@@ -13,7 +13,7 @@ class Disk final : public Enforcer {
 
   [[nodiscard]] std::string_view name() const override { return api::kDiskEnforcer; }
   [[nodiscard]] bool isWanted(const Wanted& wanted) const override { return wanted.settings.limits.disk.has_value(); }
-  void preflight(const api::Limits& changes, api::Survey& survey) override;
+  void preflight(const api::Limits& changes, api::Preflight& preflight) override;
   Result<> apply(const Wanted& wanted) override;
   /// Hooks that are still needed remove themselves when containerd next starts.
   Result<> remove(const Wanted& wanted) override;

@@ -13,41 +13,42 @@ constexpr const char* kImage = "/var/lib/nodefit-disk/disk.img";
 constexpr const char* kNextImage = "/var/lib/nodefit-disk/next.img";
 /// The files on their way off the disk. They take their places only once they are whole.
 constexpr const char* kStaged = "/var/lib/nodefit-disk/staged";
-/// What has changed in the covered folder since this file's time is not on the disk yet.
+/// What has changed in the covered directory since this file's time is not on the disk yet.
 constexpr const char* kTakenIn = "/var/lib/nodefit-disk/taken-in";
 constexpr const char* kNextTakenIn = "/var/lib/nodefit-disk/taking-in";
 constexpr const char* kNextMount = "/run/nodefit-disk/next";
 constexpr const char* kDiskError = "/run/nodefit-disk/error";
 constexpr const char* kTooLateToMove = "/run/nodefit-disk/started";
-constexpr const char* kKubeletFolder = "/var/lib/kubelet";
+constexpr const char* kKubeletDirectory = "/var/lib/kubelet";
 /// kind's entrypoint writes the node's address here before any disk is mounted, so a copy stays on the host's disk.
 constexpr const char* kKubeadmFlags = "/var/lib/kubelet/kubeadm-flags.env";
 constexpr const char* kPodLogs = "/var/log/pods";
 
-std::string placeOn(std::string_view disk, std::string_view folder) {
-  return fmt::format("{}/{}", disk, nameOf(folder));
+std::string placeOn(std::string_view disk, std::string_view directory) {
+  return fmt::format("{}/{}", disk, nameOf(directory));
 }
 
-bool isMounted(const Root& files) { return files.isFolder(placeOn(kDiskMount, kMovedFolders.front())); }
+bool isMounted(const Root& files) { return files.isDirectory(placeOn(kDiskMount, kMovedDirectories.front())); }
 
 Result<> mountAt(const System& node, const std::string& image, const std::string& target) {
-  TRY(node.files.makeFolder(target));
+  TRY(node.files.makeDirectory(target));
   return node.kernel.mountImage(image, target);
 }
 
-Result<> emptyPlainFolders(Root& files) {
-  for (const char* folder : kMovedFolders) {
-    for (const std::string& entry : files.list(folder)) {
+Result<> emptyPlainDirectories(Root& files) {
+  for (const char* directory : kMovedDirectories) {
+    for (const std::string& entry : files.list(directory)) {
       if (entry != kKubeadmFlags) TRY(files.removeAll(entry));
     }
   }
   return {};
 }
 
-/// The entries of the kubelet's plain folder, as `folder` shows it, that have changed since they were last taken in.
-Words copiedIn(const Root& files, const std::string& folder) {
+/// The entries of the kubelet's plain directory, as `directory` shows it, that have changed since they were last taken
+/// in.
+Words copiedIn(const Root& files, const std::string& directory) {
   const WallTime since = files.modified(kTakenIn).value_or(WallTime());
-  Words entries = files.list(folder);
+  Words entries = files.list(directory);
   std::erase_if(entries,
                 [&](const auto& entry) { return entry == kKubeadmFlags || files.usageOf(entry).changed < since; });
   return entries;
@@ -60,24 +61,25 @@ Result<> copyEach(Root& files, const Words& entries, const std::string& destinat
 }
 
 /// Nothing is removed here, since `docker cp` may still be writing. What changes meanwhile is taken in the next time.
-Result<> takeIn(Root& files, const std::string& folder) {
+Result<> takeIn(Root& files, const std::string& directory) {
   TRY(files.write(kNextTakenIn, ""));
-  TRY(copyEach(files, copiedIn(files, folder), placeOn(kDiskMount, kKubeletFolder)));
+  TRY(copyEach(files, copiedIn(files, directory), placeOn(kDiskMount, kKubeletDirectory)));
   return files.rename(kNextTakenIn, kTakenIn);
 }
 
 Result<> fillNextImage(const System& node, api::Bytes size) {
   Root& files = node.files;
-  const auto sourceOf = [&files](const char* folder) {
-    return hasDiskImage(files) ? placeOn(kDiskMount, folder) : folder;
+  const auto sourceOf = [&files](const char* directory) {
+    return hasDiskImage(files) ? placeOn(kDiskMount, directory) : directory;
   };
   std::int64_t fileCount = 0;
-  for (const char* folder : kMovedFolders) fileCount += files.usageOf(sourceOf(folder)).files;
+  for (const char* directory : kMovedDirectories) fileCount += files.usageOf(sourceOf(directory)).files;
   TRY(node.kernel.run({"mkfs.ext4", "-q", "-m", "0", "-b", "4096", "-N",
                        std::to_string(plan::inodesFor(size, fileCount)), "-E", "lazy_journal_init=1", kNextImage,
                        std::to_string(size.value / 4096)}));
   TRY(mountAt(node, kNextImage, kNextMount));
-  for (const char* folder : kMovedFolders) TRY(files.copyTree(sourceOf(folder), placeOn(kNextMount, folder), {}));
+  for (const char* directory : kMovedDirectories)
+    TRY(files.copyTree(sourceOf(directory), placeOn(kNextMount, directory), {}));
   TRY(node.kernel.flush(kNextMount));
   return node.kernel.unmount(kNextMount);
 }
@@ -95,15 +97,15 @@ Result<> moveToNewImage(const System& node, api::Bytes size) {
 
 Result<> moveOffImage(const System& node) {
   Root& files = node.files;
-  TRY(files.makeFolder(kStaged));
-  for (const char* folder : kMovedFolders)
-    TRY(files.copyTree(placeOn(kDiskMount, folder), placeOn(kStaged, folder), {}));
+  TRY(files.makeDirectory(kStaged));
+  for (const char* directory : kMovedDirectories)
+    TRY(files.copyTree(placeOn(kDiskMount, directory), placeOn(kStaged, directory), {}));
   // A full disk may have had no room for these.
-  TRY(copyEach(files, copiedIn(files, kKubeletFolder), placeOn(kStaged, kKubeletFolder)));
+  TRY(copyEach(files, copiedIn(files, kKubeletDirectory), placeOn(kStaged, kKubeletDirectory)));
   TRY(node.kernel.flush(kStaged));
-  for (const char* folder : kMovedFolders) {
-    TRY(files.removeAll(folder));
-    TRY(files.rename(placeOn(kStaged, folder), folder));
+  for (const char* directory : kMovedDirectories) {
+    TRY(files.removeAll(directory));
+    TRY(files.rename(placeOn(kStaged, directory), directory));
   }
   TRY(node.kernel.flush(kStaged));
   TRY(node.kernel.unmount(kDiskMount));
@@ -114,7 +116,7 @@ Result<> moveOffImage(const System& node) {
 Result<> moveLogsOffImage(const System& node) {
   const std::string logs = placeOn(kDiskMount, kPodLogs);
   if (!node.files.exists(logs)) return {};
-  TRY(node.files.makeFolder(kPodLogs));
+  TRY(node.files.makeDirectory(kPodLogs));
   TRY(node.files.copyTree(logs, kPodLogs, {}));
   TRY(node.kernel.flush(kPodLogs));
   return node.files.removeAll(logs);
@@ -142,7 +144,7 @@ Result<> moveIfNeeded(const System& node, const api::KubeletSettings& settings) 
     TRY(mountAt(node, kImage, kDiskMount));
     // A full disk must still come up, and be moved.
     std::ignore = carryNodeAddress(node.files);
-    std::ignore = takeIn(node.files, kKubeletFolder);
+    std::ignore = takeIn(node.files, kKubeletDirectory);
     TRY(moveLogsOffImage(node));
   }
   const std::optional<api::Bytes>& wanted = settings.limits.disk;
@@ -152,24 +154,24 @@ Result<> moveIfNeeded(const System& node, const api::KubeletSettings& settings) 
 
 Result<> arrangeOrFail(const System& node, const api::KubeletSettings& settings) {
   Root& files = node.files;
-  for (const char* folder : kMovedFolders) TRY(files.makeFolder(folder));
+  for (const char* directory : kMovedDirectories) TRY(files.makeDirectory(directory));
   const bool hadImage = hasDiskImage(files);
   Result<> moved = moveIfNeeded(node, settings);
   // What cannot be removed, here and below, only takes up room.
   std::ignore = files.removeAll(kStaged);
   if (!hasDiskImage(files)) return moved;
   if (Result<> mounted = isMounted(files) ? Result<>() : mountAt(node, kImage, kDiskMount); !mounted) {
-    // The node would come up on the plain folders, which are still whole, and the next start would put the image over
-    // them.
+    // The node would come up on the plain directories, which are still whole, and the next start would put the image
+    // over them.
     if (!hadImage) TRY(files.remove(kImage));
     return mounted;
   }
-  for (const char* folder : kMovedFolders) TRY(files.makeFolder(folder));
-  const bool isAllOnDisk = takeIn(files, kKubeletFolder) && moved && node.kernel.flush(kDiskMount);
-  if (isAllOnDisk) std::ignore = emptyPlainFolders(files);
-  if (files.makeFolder(kCoveredKubeletFolder))
-    std::ignore = node.kernel.bindFolder(kKubeletFolder, kCoveredKubeletFolder);
-  for (const char* folder : kMovedFolders) TRY(node.kernel.bind(placeOn(kDiskMount, folder), folder));
+  for (const char* directory : kMovedDirectories) TRY(files.makeDirectory(directory));
+  const bool isAllOnDisk = takeIn(files, kKubeletDirectory) && moved && node.kernel.flush(kDiskMount);
+  if (isAllOnDisk) std::ignore = emptyPlainDirectories(files);
+  if (files.makeDirectory(kCoveredKubeletDirectory))
+    std::ignore = node.kernel.bindDirectory(kKubeletDirectory, kCoveredKubeletDirectory);
+  for (const char* directory : kMovedDirectories) TRY(node.kernel.bind(placeOn(kDiskMount, directory), directory));
   return moved;
 }
 
@@ -194,7 +196,7 @@ Result<> arrangeDisk(const System& node, const api::KubeletSettings& settings) {
 }
 
 Result<> takeInCopiedFiles(Root& files) {
-  return copiedIn(files, kCoveredKubeletFolder).empty() ? Result<>() : takeIn(files, kCoveredKubeletFolder);
+  return copiedIn(files, kCoveredKubeletDirectory).empty() ? Result<>() : takeIn(files, kCoveredKubeletDirectory);
 }
 
 std::optional<api::Bytes> mountedDisk(const Root& files, const api::KubeletSettings& settings) {
@@ -206,10 +208,10 @@ std::optional<api::Bytes> mountedDisk(const Root& files, const api::KubeletSetti
 
 std::string lastDiskError(const Root& files) { return files.read(kDiskError); }
 
-TreeUsage usageOfMovedFolders(const Root& files) {
+TreeUsage usageOfMovedDirectories(const Root& files) {
   TreeUsage sum;
-  for (const char* folder : kMovedFolders) {
-    const TreeUsage usage = files.usageOf(folder);
+  for (const char* directory : kMovedDirectories) {
+    const TreeUsage usage = files.usageOf(directory);
     sum.space.value += usage.space.value;
     sum.files += usage.files;
   }

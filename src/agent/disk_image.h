@@ -12,9 +12,9 @@ namespace nodefit::agent {
 inline constexpr const char* kDiskHome = "/var/lib/nodefit-disk";
 inline constexpr const char* kDiskMount = "/run/nodefit-disk/disk";
 /// What the disk covers of /var/lib/kubelet. `docker cp` sees no mount of the node's own, and writes there.
-inline constexpr const char* kCoveredKubeletFolder = "/run/nodefit-disk/covered";
+inline constexpr const char* kCoveredKubeletDirectory = "/run/nodefit-disk/covered";
 /// Each has its last name on the disk.
-inline constexpr auto kMovedFolders = std::to_array({"/var/lib/containerd", "/var/lib/kubelet"});
+inline constexpr auto kMovedDirectories = std::to_array({"/var/lib/containerd", "/var/lib/kubelet"});
 
 bool hasDiskImage(const Root& files);
 /// Whether this start of the node has yet to reach containerd.
@@ -23,12 +23,12 @@ Result<> forbidMovesUntilNextStart(Root& files);
 
 /// Brings the files onto a disk of the settings' size, or off ours. After a failure they are where they were.
 Result<> arrangeDisk(const System& node, const api::KubeletSettings& settings);
-/// Copies onto the disk what has been written into the covered folder since the last time.
+/// Copies onto the disk what has been written into the covered directory since the last time.
 Result<> takeInCopiedFiles(Root& files);
 
 /// The size of the one that is mounted, as the settings name it if it is theirs.
 std::optional<api::Bytes> mountedDisk(const Root& files, const api::KubeletSettings& settings);
 std::string lastDiskError(const Root& files);
-TreeUsage usageOfMovedFolders(const Root& files);
+TreeUsage usageOfMovedDirectories(const Root& files);
 
 }  // namespace nodefit::agent

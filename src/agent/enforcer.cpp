@@ -72,7 +72,7 @@ Result<> stopDaemon(const System& node) {
 }
 
 Result<> refreshOnce(const System& node, api::Launcher kind) {
-  const auto lock = TRY(node.kernel.takeTurn(std::chrono::minutes(5)));
+  const auto lock = TRY(node.kernel.lockNode(std::chrono::minutes(5)));
   const std::unique_ptr<Launcher> launcher = makeLauncher(node, kind);
   if (!launcher) return {};
   const Wanted wanted{settingsIn(node.files, path::kSettings)};

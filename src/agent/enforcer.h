@@ -23,7 +23,7 @@ class Enforcer {
   [[nodiscard]] virtual bool isWanted(const Wanted& wanted) const = 0;
 
   /// Finds out what would stop these changes of the agent's limits. It leaves nothing behind.
-  virtual void preflight(const api::Limits& /*changes*/, api::Survey& /*survey*/) {}
+  virtual void preflight(const api::Limits& /*changes*/, api::Preflight& /*preflight*/) {}
   virtual Result<> apply(const Wanted& wanted) = 0;
   /// It needs no daemon of the node's to be up.
   virtual Result<> remove(const Wanted& wanted) = 0;

@@ -62,7 +62,7 @@ Result<> uninstall(const System& node, Launcher& launcher) {
     if (!isForNextStart && entry != path::kUnfinished) TRY(node.files.removeAll(entry));
   }
   TRY(node.files.remove(path::kUnfinished));
-  for (const char* folder : {path::kRun, path::kHome}) std::ignore = node.files.remove(folder);
+  for (const char* directory : {path::kRun, path::kHome}) std::ignore = node.files.remove(directory);
   return {};
 }
 

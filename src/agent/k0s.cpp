@@ -48,8 +48,8 @@ Result<> K0s::boot(const Words& arguments) {
 }
 
 Result<> K0s::wrapOnceUnpacked() {
-  // k0s makes this folder straight after it has unpacked the kubelet, and starts that a good while later.
-  const auto isUnpacked = [this] { return node_.files.isFolder("/run/k0s/kubelet") || kubeletRuns(); };
+  // k0s makes this directory straight after it has unpacked the kubelet, and starts that a good while later.
+  const auto isUnpacked = [this] { return node_.files.isDirectory("/run/k0s/kubelet") || kubeletRuns(); };
   if (!waitUntil(node_.kernel, std::chrono::hours(24), isUnpacked) || isWrapped(node_.files, kK0sKubelet)) return {};
   TRY(wrap(node_, kK0sKubelet));
   if (startedWith().empty()) endKubelet();

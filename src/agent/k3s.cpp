@@ -131,7 +131,7 @@ Result<> K3s::configureKubelet(const api::KubeletSettings& settings) {
   if (!hasDropIns()) command.emplace_back("--eviction-hard=");  // k3s's own.
   std::ranges::move(ownCommand(), std::back_inserter(command));
   const Words flags = TRY(hasDropIns() ? writeDropIn(node_.files, kK3sDropIns, settings, command)
-                                       : writeOwnFolder(node_.files, settings, command));
+                                       : writeOwnDirectory(node_.files, settings, command));
   if (flags.empty()) return {};
   TRY(node_.files.write(kK3sFlags, join(flags, " ")));
   return wrap(node_, kProgram);

@@ -5,7 +5,7 @@
 namespace nodefit::agent {
 
 /// The kubelet is part of k3s, whose end is the container's end. It shares the node's mounts, so it can be shown a size
-/// at once. Its own figures and thresholds change at the next start, for which k3d's entrypoint runs our hook.
+/// at once. Its own resources and thresholds change at the next start, for which k3d's entrypoint runs our hook.
 class K3s final : public Launcher {
  public:
   /// k3d runs each program with such a name. Ours is a copy of the agent.

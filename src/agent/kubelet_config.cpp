@@ -9,11 +9,11 @@ namespace nodefit::agent {
 namespace {
 
 /// In the order in which the kubelet reads them.
-Words dropInsBelow(const Root& files, const std::string& folder) {
+Words dropInsBelow(const Root& files, const std::string& directory) {
   Words found;
-  for (const std::string& entry : files.list(folder)) {
-    if (files.isFolder(entry)) {
-      // The kubelet follows no link to a folder.
+  for (const std::string& entry : files.list(directory)) {
+    if (files.isDirectory(entry)) {
+      // The kubelet follows no link to a directory.
       const bool isLink = nameOf(files.resolve(entry)) != nameOf(entry);
       if (!isLink) std::ranges::move(dropInsBelow(files, entry), std::back_inserter(found));
     } else if (entry.ends_with(".conf") && nameOf(entry) != kOwnDropInName) {
@@ -24,8 +24,8 @@ Words dropInsBelow(const Root& files, const std::string& folder) {
 }
 
 Words usersDropIns(const Root& files, const Words& ownCommand) {
-  const std::string folder = api::flagValue(ownCommand, "config-dir").value_or("");
-  return folder.empty() ? Words() : dropInsBelow(files, folder);
+  const std::string directory = api::flagValue(ownCommand, "config-dir").value_or("");
+  return directory.empty() ? Words() : dropInsBelow(files, directory);
 }
 
 }  // namespace
@@ -37,28 +37,28 @@ Words readKubeletConfig(const Root& files, const Words& ownCommand) {
   return texts;
 }
 
-std::string kubeletFolder(const Words& ownCommand) {
+std::string kubeletDirectory(const Words& ownCommand) {
   return api::flagValue(ownCommand, "root-dir").value_or("/var/lib/kubelet");
 }
 
-Result<Words> writeDropIn(Root& files, const std::string& folder, const api::KubeletSettings& settings,
+Result<Words> writeDropIn(Root& files, const std::string& directory, const api::KubeletSettings& settings,
                           const Words& ownCommand) {
   const plan::KubeletView view{.cpuCount = countedCpus(files),
-                               .disk = files.diskSize(kubeletFolder(ownCommand)).value_or(api::Bytes{})};
+                               .disk = files.diskSize(kubeletDirectory(ownCommand)).value_or(api::Bytes{})};
   const plan::KubeletStart start = plan::kubeletStartFor(settings, view, ownCommand);
-  TRY(files.write(fmt::format("{}/{}", folder, kOwnDropInName), start.dropIn));
+  TRY(files.write(fmt::format("{}/{}", directory, kOwnDropInName), start.dropIn));
   return start.flags;
 }
 
-Result<Words> writeOwnFolder(Root& files, const api::KubeletSettings& settings, const Words& ownCommand) {
-  const std::string folder(cut(kOwnFolderFlag, '=').second);
-  TRY(files.removeAll(folder));
+Result<Words> writeOwnDirectory(Root& files, const api::KubeletSettings& settings, const Words& ownCommand) {
+  const std::string directory(cut(kOwnDirectoryFlag, '=').second);
+  TRY(files.removeAll(directory));
   int number = 0;
   for (const std::string& file : usersDropIns(files, ownCommand)) {
-    TRY(files.write(fmt::format("{}/10-theirs/{:04}-{}", folder, ++number, nameOf(file)), files.read(file)));
+    TRY(files.write(fmt::format("{}/10-theirs/{:04}-{}", directory, ++number, nameOf(file)), files.read(file)));
   }
-  Words flags = TRY(writeDropIn(files, folder, settings, ownCommand));
-  flags.emplace_back(kOwnFolderFlag);
+  Words flags = TRY(writeDropIn(files, directory, settings, ownCommand));
+  flags.emplace_back(kOwnDirectoryFlag);
   return flags;
 }
 

@@ -13,7 +13,7 @@ using Outcome = api::ChangeReport::Outcome;
 struct RuntimePaths {
   std::string runc;
   std::string containerdConfig;
-  std::string bundles;  ///< Has a folder for each container that runs.
+  std::string bundles;  ///< Has a directory for each container that runs.
 };
 
 /// A file of ours in the node.
@@ -25,7 +25,7 @@ struct OwnFile {
 
 struct RestartResult {
   Outcome outcome = Outcome::Changed;
-  std::string lastWords;  ///< Of a kubelet that broke.
+  std::string lastError;  ///< Of a kubelet that broke.
 };
 
 /// How one kind of node starts its kubelet. It lives for one request, and may remember what it has read.
@@ -47,7 +47,7 @@ class Launcher {
   /// The settings that the running kubelet started with.
   virtual api::KubeletSettings startedWith() = 0;
   /// The last error that the kubelet has logged.
-  virtual std::string lastWords(WallTime /*since*/) { return "nothing; see the container's log"; }
+  virtual std::string lastError(WallTime /*since*/) { return "nothing; see the container's log"; }
   /// Whether the running kubelet reads this much memory.
   virtual bool showsMemory(api::Bytes memory) = 0;
 

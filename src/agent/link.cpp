@@ -147,12 +147,12 @@ Result<> tryQueues(const System& node, api::BitRate rate) {
 
 bool Link::isWanted(const Wanted& wanted) const { return wanted.settings.limits.bandwidth.has_value(); }
 
-void Link::preflight(const api::Limits& changes, api::Survey& survey) {
-  if (!changes.bandwidth || !survey.obstacle.empty()) return;
-  survey.obstacle = linkObstacle(node_);
-  if (!survey.obstacle.empty()) return;
+void Link::preflight(const api::Limits& changes, api::Preflight& preflight) {
+  if (!changes.bandwidth || !preflight.obstacle.empty()) return;
+  preflight.obstacle = linkObstacle(node_);
+  if (!preflight.obstacle.empty()) return;
   if (const Result<> tried = tryQueues(node_, *changes.bandwidth); !tried) {
-    survey.obstacle =
+    preflight.obstacle =
         fmt::format("limits.bandwidth needs a kernel with ifb, tbf, htb, u32 and mirred ({}); remove it for this node",
                     tried.error().message);
   }

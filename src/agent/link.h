@@ -12,7 +12,7 @@ class Link final : public Enforcer {
 
   [[nodiscard]] std::string_view name() const override { return "link"; }
   [[nodiscard]] bool isWanted(const Wanted& wanted) const override;
-  void preflight(const api::Limits& changes, api::Survey& survey) override;
+  void preflight(const api::Limits& changes, api::Preflight& preflight) override;
   Result<> apply(const Wanted& wanted) override;
   Result<> remove(const Wanted& wanted) override;
   bool readBack(const Wanted& wanted, api::KubeletState& state) override;

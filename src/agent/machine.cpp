@@ -11,16 +11,16 @@ namespace {
 constexpr const char* kWholeMeminfo = "/run/nodefit/proc/meminfo";
 
 /// Such as cpu0 and cpu12.
-Words numberedFolders(const Root& files, std::string_view folder, std::string_view prefix) {
-  Words found = files.list(folder);
+Words numberedDirectories(const Root& files, std::string_view directory, std::string_view prefix) {
+  Words found = files.list(directory);
   std::erase_if(found, [prefix](const std::string& entry) {
     return !nameOf(entry).starts_with(prefix) || !toInteger(nameOf(entry).substr(prefix.size()));
   });
   return found;
 }
 
-Words cpuFolders(const Root& files) { return numberedFolders(files, "/sys/devices/system/cpu", "cpu"); }
-Words numaFolders(const Root& files) { return numberedFolders(files, "/sys/devices/system/node", "node"); }
+Words cpuDirectories(const Root& files) { return numberedDirectories(files, "/sys/devices/system/cpu", "cpu"); }
+Words numaDirectories(const Root& files) { return numberedDirectories(files, "/sys/devices/system/node", "node"); }
 
 api::CpuSet cpusIn(const Root& files, const std::string& file) {
   return api::CpuSet::parse(files.readWord(file)).value_or(api::CpuSet());
@@ -44,13 +44,13 @@ std::string wholeCopyOf(std::string_view type) { return fmt::format("{}/{}", pat
 
 api::Machine describeMachine(const Root& files) {
   api::Machine machine{.swap = hostSwap(files)};
-  for (const std::string& cpu : cpuFolders(files)) {
+  for (const std::string& cpu : cpuDirectories(files)) {
     const api::CpuSet siblings = cpusIn(files, cpu + "/topology/thread_siblings_list");
     if (machine.cpus.includes(siblings)) continue;
     machine.cores.push_back(siblings);
     machine.cpus = machine.cpus | siblings;
   }
-  for (const std::string& numaNode : numaFolders(files)) {
+  for (const std::string& numaNode : numaDirectories(files)) {
     const api::CpuSet cpus = cpusIn(files, numaNode + "/cpulist");
     if (!cpus.empty()) machine.numaNodes.push_back(cpus);
   }
@@ -66,8 +66,8 @@ api::Bytes memoryUnder(const Root& files, const api::KubeletSettings& settings) 
 }
 
 std::size_t countedCpus(const Root& files) {
-  // Without NUMA folders a kubelet counts every CPU, online or not.
-  return numaFolders(files).empty() ? cpuFolders(files).size() : ownCpus(files).size();
+  // Without NUMA directories a kubelet counts every CPU, online or not.
+  return numaDirectories(files).empty() ? cpuDirectories(files).size() : ownCpus(files).size();
 }
 
 Result<> writeMeminfo(Root& files, const std::string& file, const api::KubeletSettings& settings) {
@@ -107,7 +107,7 @@ Result<> showHost(const System& node) {
 Result<> keepWhole(const System& node, const std::string& type) {
   const std::string copy = wholeCopyOf(type);
   if (!node.files.list(copy).empty()) return {};
-  TRY(node.files.makeFolder(copy));
+  TRY(node.files.makeDirectory(copy));
   return node.kernel.mountFresh(type, copy);
 }
 

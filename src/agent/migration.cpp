@@ -28,8 +28,8 @@ Result<> removeScripts(const System& node, const RuntimePaths& runtime) {
   }
   // One that is not mounted is an empty file.
   for (const std::string& real : node.files.list(kRealPrograms)) std::ignore = node.kernel.unmount(real);
-  for (const char* folder : {kRealPrograms, kWrapperScripts, "/run/nodefit/previous"}) {
-    TRY(node.files.removeAll(folder));
+  for (const char* directory : {kRealPrograms, kWrapperScripts, "/run/nodefit/previous"}) {
+    TRY(node.files.removeAll(directory));
   }
   return node.files.remove(kScript);
 }

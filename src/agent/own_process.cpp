@@ -19,10 +19,10 @@ using std::chrono::seconds;
 constexpr const char* kCommand = "/run/nodefit/command";  ///< The user's own, with a word on each line.
 constexpr const char* kStarts = "/run/nodefit/starts";    ///< A line for each start since our last restart.
 constexpr const char* kStartError = "/run/nodefit/start-error";
-/// A kubelet that finds its plugins' folder empty takes the node for new, and zeroes its extended resources.
+/// A kubelet that finds its plugins' directory empty takes the node for new, and zeroes its extended resources.
 constexpr const char* kPluginsMarker = "/var/lib/kubelet/device-plugins/nodefit";
 
-bool isStartedByUs(const Words& command) { return std::ranges::count(command, kOwnFolderFlag) > 0; }
+bool isStartedByUs(const Words& command) { return std::ranges::count(command, kOwnDirectoryFlag) > 0; }
 
 bool startsContainer(const System& node, const std::string& bundles) {
   const auto isRunc = [&node](Pid process) { return shortNameOf(node.files, process).starts_with("runc"); };
@@ -80,7 +80,7 @@ Result<Words> OwnProcess::showSize(const Words& ownCommand) {
   if (settings.memory) TRY(showMemory(node_, settings));
   if (settings.allocatableCpu) TRY(showCpus(node_));
   TRY(showPids(node_, settings.pids));
-  Words flags = TRY(writeOwnFolder(node_.files, settings, ownCommand));
+  Words flags = TRY(writeOwnDirectory(node_.files, settings, ownCommand));
   TRY(node_.files.write(path::kStarted, settings.text()));
   return flags;
 }
@@ -118,16 +118,16 @@ void OwnProcess::endKubelet() {
 /// been checked. So one process must open the device-plugin socket, which comes after that, and then stay up.
 Outcome OwnProcess::awaitSteadyKubelet() {
   constexpr int kMostDeaths = 3;
-  constexpr int kSteadyLooks = 4;
+  constexpr int kSteadyProbes = 4;
   int deaths = 0;
-  int steadyLooks = 0;
+  int steadyProbes = 0;
   std::optional<Pid> kubelet;
   const auto broken = [this] { return wasKilled() ? Outcome::KubeletStarved : Outcome::KubeletBroke; };
   for (const WallTime deadline = node_.kernel.now() + seconds(60); node_.kernel.now() < deadline;) {
     if (kubelet && !node_.kernel.signal(*kubelet, Signal::None)) {
       // One that dies at once may never be seen alive, so its starts count too.
       if (++deaths == kMostDeaths || node_.files.read(kStarts).size() >= kMostDeaths) return broken();
-      steadyLooks = 0;
+      steadyProbes = 0;
       kubelet.reset();
       std::ignore = node_.files.write(path::kRestarted, "");
     }
@@ -135,7 +135,7 @@ Outcome OwnProcess::awaitSteadyKubelet() {
     if (!kubelet) kubelet = kubeletPid();
     const bool hasNewSocket = node_.files.modified(path::kKubeletSocket) > node_.files.modified(path::kRestarted);
     const bool isUp = kubelet && hasNewSocket && (hadHealthz_ == false || node_.kernel.answersHealthz());
-    if (isUp && ++steadyLooks == kSteadyLooks) return Outcome::Changed;
+    if (isUp && ++steadyProbes == kSteadyProbes) return Outcome::Changed;
     node_.kernel.sleep(Duration(100));
   }
   return deaths == 0 ? Outcome::KubeletStarved : broken();
@@ -145,7 +145,7 @@ RestartResult OwnProcess::restartKubelet() {
   const WallTime began = node_.kernel.now();
   // A second restart undoes the first, and is judged as that was.
   if (!hadHealthz_) hadHealthz_ = node_.kernel.answersHealthz();
-  std::ignore = node_.files.makeFolder(kPluginsMarker);
+  std::ignore = node_.files.makeDirectory(kPluginsMarker);
   for (const char* file : {kStarts, kStartError}) std::ignore = node_.files.remove(file);
   std::ignore = node_.files.write(path::kRestarted, "");
   endKubelet();
@@ -155,7 +155,7 @@ RestartResult OwnProcess::restartKubelet() {
   }
   const Outcome outcome = awaitSteadyKubelet();
   if (node_.files.exists(kStartError)) return {Outcome::KubeletBroke, node_.files.read(kStartError)};
-  return {outcome, outcome == Outcome::KubeletBroke ? lastWords(began) : ""};
+  return {outcome, outcome == Outcome::KubeletBroke ? lastError(began) : ""};
 }
 
 Result<> OwnProcess::leaveNothing() { return node_.files.remove(kPluginsMarker); }

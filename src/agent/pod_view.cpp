@@ -69,7 +69,7 @@ std::optional<std::string> findContainerCgroup(const Root& files, const std::str
   const bool isOfPod = !api::podOfCgroup(parent).empty();
   for (const std::string& entry : files.list(parent)) {
     if (isOfPod && nameOf(entry).contains(id)) return entry;
-    if (isOfPod || !files.isFolder(entry)) continue;
+    if (isOfPod || !files.isDirectory(entry)) continue;
     if (auto found = findContainerCgroup(files, entry, id)) return found;
   }
   return std::nullopt;

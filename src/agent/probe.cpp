@@ -19,10 +19,10 @@ bool isHealthy(const System& node, Launcher& launcher) {
 }
 
 /// A new kubelet fetches a new token for each pod that the API server has told it of.
-std::optional<bool> hasReadPods(const Root& files, const std::string& kubeletFolder) {
+std::optional<bool> hasReadPods(const Root& files, const std::string& kubeletDirectory) {
   const std::optional<WallTime> start = files.modified(path::kKubeletSocket);
   std::optional<bool> hasNewToken;
-  for (const std::string& pod : files.list(kubeletFolder + "/pods")) {
+  for (const std::string& pod : files.list(kubeletDirectory + "/pods")) {
     for (const std::string& volume : files.list(pod + "/volumes/kubernetes.io~projected")) {
       if (!files.exists(volume + "/token")) continue;
       hasNewToken = hasNewToken == true || files.modified(volume + "/..data") > start;
@@ -31,20 +31,20 @@ std::optional<bool> hasReadPods(const Root& files, const std::string& kubeletFol
   return hasNewToken;
 }
 
-std::string firstReadOnlyFolder(const Root& files, Launcher& launcher) {
-  Words folders{"/etc", path::kHome, "/etc/systemd/system"};
-  for (const OwnFile& hook : launcher.hooksFor({})) folders.emplace_back(folderOf(hook.path));
-  for (const std::string& folder : folders) {
-    if (files.isFolder(folder) && !files.isWritable(folder)) return folder;
+std::string firstReadOnlyDirectory(const Root& files, Launcher& launcher) {
+  Words directories{"/etc", path::kHome, "/etc/systemd/system"};
+  for (const OwnFile& hook : launcher.hooksFor({})) directories.emplace_back(directoryOf(hook.path));
+  for (const std::string& directory : directories) {
+    if (files.isDirectory(directory) && !files.isWritable(directory)) return directory;
   }
   return "";
 }
 
 }  // namespace
 
-api::KubeletPulse pingKubelet(const System& node, Launcher& launcher) {
+api::KubeletHealth pingKubelet(const System& node, Launcher& launcher) {
   return {.healthy = isHealthy(node, launcher),
-          .hasReadPods = hasReadPods(node.files, kubeletFolder(launcher.ownCommand()))};
+          .hasReadPods = hasReadPods(node.files, kubeletDirectory(launcher.ownCommand()))};
 }
 
 api::KubeletSettings startedSettings(const Root& files, Launcher& launcher) {
@@ -58,7 +58,7 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   api::KubeletState& state = report.state;
   state.settings = settingsIn(files, path::kSettings);
   state.started = startedSettings(files, launcher);
-  state.readOnly = firstReadOnlyFolder(files, launcher);
+  state.readOnly = firstReadOnlyDirectory(files, launcher);
   state.restart = launcher.howItRestarts();
   state.interrupted = files.exists(path::kUnfinished) || isOfFirstRelease(files);
   state.outdated = isOutdated(files, launcher, state.settings);
@@ -67,14 +67,14 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   if (!launcher.kubeletRuns())
     std::erase_if(state.drifted, [](const auto& one) { return one.first != api::kDiskEnforcer; });
   state.healthy = isHealthy(node, launcher);
-  if (!state.healthy) state.lastWords = launcher.lastWords(node.kernel.now() - std::chrono::minutes(1));
+  if (!state.healthy) state.lastError = launcher.lastError(node.kernel.now() - std::chrono::minutes(1));
   if (const std::optional<WallTime> restarted = files.modified(path::kRestarted)) {
     state.restartedAgo = std::chrono::duration_cast<std::chrono::seconds>(node.kernel.now() - *restarted);
   }
 
   Words allFlags = state.settings.configuredFlags;
   allFlags.insert(allFlags.end(), report.commandLine.begin(), report.commandLine.end());
-  state.disk = files.diskSize(kubeletFolder(allFlags)).value_or(api::Bytes::unlimited());
+  state.disk = files.diskSize(kubeletDirectory(allFlags)).value_or(api::Bytes::unlimited());
   report.configFiles = readKubeletConfig(files, allFlags);
   launcher.addConfiguration(report);
   return report;

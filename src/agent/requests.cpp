@@ -35,15 +35,15 @@ Result<api::Done> handle(const System& node, const api::Leave& /*request*/) {
   return api::Done{};
 }
 
-Result<api::KubeletPulse> handle(const System& node, const api::PingKubelet& request) {
+Result<api::KubeletHealth> handle(const System& node, const api::PingKubelet& request) {
   TRY(node.kernel.tryFork());
   const std::unique_ptr<Launcher> launcher = makeLauncher(node, request.launcher);
-  return launcher ? pingKubelet(node, *launcher) : api::KubeletPulse{};
+  return launcher ? pingKubelet(node, *launcher) : api::KubeletHealth{};
 }
 
 Result<api::KubeletReport> handle(const System& node, const api::ProbeKubelet& request) {
   const std::unique_ptr<Launcher> launcher = TRY(requireLauncher(node, request.launcher));
-  const auto turn = TRY(node.kernel.takeTurn(seconds(10)));
+  const auto lock = TRY(node.kernel.lockNode(seconds(10)));
   const std::string obstacle = TRY(launcher->obstacle());
   if (!obstacle.empty()) return api::KubeletReport{.state = {.obstacle = obstacle}};
   return probeKubelet(node, *launcher);
@@ -52,17 +52,17 @@ Result<api::KubeletReport> handle(const System& node, const api::ProbeKubelet& r
 Result<api::ChangeReport> handle(const System& node, const api::ChangeKubelet& request) {
   const std::unique_ptr<Launcher> launcher = TRY(requireLauncher(node, request.launcher));
   // The nodefit that began an earlier change may have been killed, and its agent works on.
-  const auto turn = TRY(node.kernel.takeTurn(seconds(120)));
+  const auto lock = TRY(node.kernel.lockNode(seconds(120)));
   const std::string obstacle = TRY(launcher->obstacle());
   if (!obstacle.empty() && !request.settings.empty()) return fail(ErrorKind::Unavailable, "{}", obstacle);
   return changeKubelet(node, *launcher, request);
 }
 
-Result<api::Survey> handle(const System& node, const api::SurveyNode& request) {
+Result<api::Preflight> handle(const System& node, const api::RunPreflight& request) {
   const std::unique_ptr<Launcher> launcher = TRY(requireLauncher(node, request.launcher));
-  api::Survey survey;
-  for (const auto& enforcer : enforcersOf(node, *launcher)) enforcer->preflight(request.changes, survey);
-  return survey;
+  api::Preflight preflight;
+  for (const auto& enforcer : enforcersOf(node, *launcher)) enforcer->preflight(request.changes, preflight);
+  return preflight;
 }
 
 Result<api::Sample> handle(const System& node, const api::TakeSample& request) {

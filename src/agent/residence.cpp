@@ -11,10 +11,10 @@ bool isSized(const Root& files) {
   return !files.read(api::kRecordPath).empty() || !files.read(path::kSettings).empty();
 }
 
-bool isVisitor(std::string_view agent) { return agent.contains(api::kVisitInfix); }
+bool isTemporary(std::string_view agent) { return agent.contains(api::kTemporaryInfix); }
 
 Words answeringAgents(const Root& files) {
-  Words agents = files.list(folderOf(api::kAgentPathPrefix));
+  Words agents = files.list(directoryOf(api::kAgentPathPrefix));
   std::erase_if(agents, [](const std::string& entry) { return !entry.starts_with(api::kAgentPathPrefix); });
   return agents;
 }
@@ -22,12 +22,12 @@ Words answeringAgents(const Root& files) {
 }  // namespace
 
 Result<> arrive(Root& files, const std::string& ownPath) {
-  if (!isVisitor(ownPath)) return {};
+  if (!isTemporary(ownPath)) return {};
   if (!isSized(files)) return files.remove(ownPath);
-  const std::string home = ownPath.substr(0, ownPath.find(api::kVisitInfix));
+  const std::string home = ownPath.substr(0, ownPath.find(api::kTemporaryInfix));
   TRY(files.rename(ownPath, home));
   for (const std::string& agent : answeringAgents(files)) {
-    if (agent != home && !isVisitor(agent)) TRY(files.remove(agent));
+    if (agent != home && !isTemporary(agent)) TRY(files.remove(agent));
   }
   return {};
 }
@@ -35,13 +35,14 @@ Result<> arrive(Root& files, const std::string& ownPath) {
 Result<> leaveUnlessSized(const System& node) {
   const bool stays = isSized(node.files);
   const Words agents = answeringAgents(node.files);
-  // Nobody sends a visitor while there is a resident, so those that it finds when it leaves were never run.
-  const bool residentLeaves = !stays && !std::ranges::all_of(agents, isVisitor);
+  // Nobody sends a temporary agent while there is an installed one, so those that it finds when it leaves were never
+  // run.
+  const bool installedOneLeaves = !stays && !std::ranges::all_of(agents, isTemporary);
   for (const std::string& agent : agents) {
-    // A visitor is about to be run, unless its sender has given up and blanked it, or was killed first.
+    // A temporary agent is about to be run, unless its sender has given up and blanked it, or was killed first.
     const bool isOld = node.files.modified(agent) < node.kernel.now() - std::chrono::minutes(5);
     const bool isAbandoned = isOld || !node.files.isExecutable(agent);
-    if (residentLeaves || (isVisitor(agent) && isAbandoned)) TRY(node.files.remove(agent));
+    if (installedOneLeaves || (isTemporary(agent) && isAbandoned)) TRY(node.files.remove(agent));
   }
   return {};
 }

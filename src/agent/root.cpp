@@ -35,7 +35,7 @@ bool writeAndClose(int file, std::string_view text) {
 
 std::string_view nameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::string_view folderOf(std::string_view path) { return path.substr(0, path.rfind('/')); }
+std::string_view directoryOf(std::string_view path) { return path.substr(0, path.rfind('/')); }
 
 std::unexpected<Error> systemError(std::string_view verb, std::string_view object) {
   const int code = errno;
@@ -45,7 +45,7 @@ std::unexpected<Error> systemError(std::string_view verb, std::string_view objec
 
 bool Root::exists(std::string_view path) const { return statusOf(pathOf(path)).has_value(); }
 
-bool Root::isFolder(std::string_view path) const {
+bool Root::isDirectory(std::string_view path) const {
   const auto status = statusOf(pathOf(path));
   return status && S_ISDIR(status->st_mode);
 }
@@ -63,15 +63,15 @@ bool Root::isSameFile(std::string_view first, std::string_view second) const {
 std::string Root::resolve(std::string_view path) const {
   std::array<char, PATH_MAX> resolved{};
   if (realpath(Root::pathOf(path).c_str(), resolved.data()) == nullptr) return std::string(path);
-  return std::string(resolved.data()).substr(folder_.size());
+  return std::string(resolved.data()).substr(directory_.size());
 }
 
 std::string Root::read(std::string_view path) const { return readFile(pathOf(path)).value_or(""); }
 
-std::vector<std::string> Root::list(std::string_view folder) const {
+std::vector<std::string> Root::list(std::string_view directory) const {
   std::vector<std::string> paths;
-  const Descriptor opened(open(pathOf(folder).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  for (const std::string& name : namesIn(opened)) paths.push_back(fmt::format("{}/{}", folder, name));
+  const Descriptor opened(open(pathOf(directory).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  for (const std::string& name : namesIn(opened)) paths.push_back(fmt::format("{}/{}", directory, name));
   std::ranges::sort(paths);
   return paths;
 }
@@ -94,7 +94,7 @@ api::Bytes Root::freeSpace(std::string_view path) const {
 }
 
 Result<> Root::replace(std::string_view path, std::string_view text, unsigned mode) {
-  TRY(makeFolder(folderOf(path)));
+  TRY(makeDirectory(directoryOf(path)));
   const std::string draft = pathOf(path) + ".new";
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
   if (file < 0) return systemError("write", path);
@@ -118,9 +118,9 @@ Result<> Root::rename(std::string_view from, std::string_view to) {
   return {};
 }
 
-Result<> Root::makeFolder(std::string_view path) {
-  if (path.empty() || isFolder(path)) return {};
-  TRY(makeFolder(folderOf(path)));
+Result<> Root::makeDirectory(std::string_view path) {
+  if (path.empty() || isDirectory(path)) return {};
+  TRY(makeDirectory(directoryOf(path)));
   if (mkdir(pathOf(path).c_str(), kExecutable) != 0 && errno != EEXIST) return systemError("make", path);
   return {};
 }

@@ -5,7 +5,7 @@
 
 namespace nodefit::agent {
 
-/// Takes a fifth of a second, since two of its figures are rates.
+/// Takes a fifth of a second, since two of its readings are rates.
 api::Sample takeSample(const System& node, const std::string& containerId);
 
 }  // namespace nodefit::agent

@@ -96,7 +96,7 @@ std::vector<OwnFile> Systemd::hooksFor(const api::KubeletSettings& settings) {
 
 Result<> Systemd::hooksChanged() {
   // Each stays if it has other files.
-  for (const char* hook : {api::kDropInPath, api::kTaskLimitPath}) std::ignore = node_.files.remove(folderOf(hook));
+  for (const char* hook : {api::kDropInPath, api::kTaskLimitPath}) std::ignore = node_.files.remove(directoryOf(hook));
   TRY(node_.kernel.run({"systemctl", "daemon-reload"}));
   return {};
 }
@@ -145,7 +145,7 @@ bool Systemd::wasKilled() {
   return readUnit() && unit_["ExecMainCode"] == "2" && unit_["ExecMainStatus"] == "9";
 }
 
-std::string Systemd::lastWords(WallTime since) {
+std::string Systemd::lastError(WallTime since) {
   const std::string from = fmt::format("--since=@{}", std::chrono::system_clock::to_time_t(since));
   const auto lastErrorOf = [&](const std::string& unit) {
     const std::string journal =

@@ -12,7 +12,7 @@ class Systemd final : public OwnProcess {
   [[nodiscard]] api::Launcher kind() const override { return api::Launcher::Systemd; }
   [[nodiscard]] RuntimePaths runtime() const override;
   Result<std::string> obstacle() override;
-  std::string lastWords(WallTime since) override;
+  std::string lastError(WallTime since) override;
   std::vector<OwnFile> hooksFor(const api::KubeletSettings& settings) override;
   Result<> hooksChanged() override;
   Result<> prepareNextStart(const api::KubeletSettings& settings) override;
@@ -20,7 +20,7 @@ class Systemd final : public OwnProcess {
   Result<> leaveNothing() override;
 
   /// minikube rewrites the unit's command line when it starts, and our drop-in has a copy of the old one. True if the
-  /// drop-in has been mended, and systemd must start the kubelet anew.
+  /// drop-in has been fixed, and systemd must start the kubelet anew.
   bool followUnit();
 
  private:

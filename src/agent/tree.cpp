@@ -24,18 +24,20 @@ void addUsage(const Place& place, std::optional<dev_t> device, TreeUsage& usage)
   ++usage.files;
   usage.changed = std::max(usage.changed, changeTimeOf(*status));
   if (!hasEntries) return;
-  const Descriptor folder(place.openFolder());
-  for (const std::string& name : namesIn(folder)) addUsage({folder.number(), name}, status->st_dev, usage);
+  const Descriptor directory(place.openDirectory());
+  for (const std::string& name : namesIn(directory)) addUsage({directory.number(), name}, status->st_dev, usage);
 }
 
 }  // namespace
 
 std::optional<struct stat> Place::status() const {
   struct stat found{};
-  return fstatat(folder, name.c_str(), &found, AT_SYMLINK_NOFOLLOW) == 0 ? std::optional(found) : std::nullopt;
+  return fstatat(directory, name.c_str(), &found, AT_SYMLINK_NOFOLLOW) == 0 ? std::optional(found) : std::nullopt;
 }
 
-int Place::openFolder() const { return openat(folder, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC); }
+int Place::openDirectory() const {
+  return openat(directory, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
 
 WallTime changeTimeOf(const struct stat& status) { return wallTimeOf(status.st_ctim); }
 
@@ -43,9 +45,9 @@ WallTime wallTimeOf(const timespec& time) {
   return WallTime(std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_nsec / 1000));
 }
 
-std::vector<std::string> namesIn(const Descriptor& folder) {
+std::vector<std::string> namesIn(const Descriptor& directory) {
   std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(fdopendir(dup(folder.number())), closedir);
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(fdopendir(dup(directory.number())), closedir);
   while (stream) {
     errno = 0;
     const dirent* entry = readdir(stream.get());  // NOLINT(concurrency-mt-unsafe): the stream is our own.
@@ -61,12 +63,12 @@ bool removeTree(const Place& place) {
   const std::optional<struct stat> status = place.status();
   if (!status) return errno == ENOENT;
   const int flags = S_ISDIR(status->st_mode) ? AT_REMOVEDIR : 0;
-  const auto unlinkIt = [&] { return unlinkat(place.folder, place.name.c_str(), flags) == 0 || errno == ENOENT; };
+  const auto unlinkIt = [&] { return unlinkat(place.directory, place.name.c_str(), flags) == 0 || errno == ENOENT; };
   if (unlinkIt()) return true;
   if (errno != ENOTEMPTY) return false;
-  const Descriptor folder(place.openFolder());
-  for (const std::string& name : namesIn(folder)) {
-    if (!removeTree({folder.number(), name})) return false;
+  const Descriptor directory(place.openDirectory());
+  for (const std::string& name : namesIn(directory)) {
+    if (!removeTree({directory.number(), name})) return false;
   }
   return unlinkIt();
 }

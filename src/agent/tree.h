@@ -13,20 +13,20 @@
 
 namespace nodefit::agent {
 
-/// A name in an open folder.
+/// A name in an open directory.
 struct Place {
-  int folder;
+  int directory;
   std::string name;
 
   /// Of a link itself.
   [[nodiscard]] std::optional<struct stat> status() const;
-  [[nodiscard]] int openFolder() const;
+  [[nodiscard]] int openDirectory() const;
 };
 
 WallTime wallTimeOf(const timespec& time);
 WallTime changeTimeOf(const struct stat& status);
 /// These two leave the cause of a failure in `errno`. For `namesIn` that is 0 only if it has read them all.
-std::vector<std::string> namesIn(const Descriptor& folder);
+std::vector<std::string> namesIn(const Descriptor& directory);
 bool removeTree(const Place& place);
 
 }  // namespace nodefit::agent

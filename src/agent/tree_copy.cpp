@@ -27,7 +27,7 @@ class TreeCopy {
   bool copy(const Place& from, const Place& to) {
     const std::optional<struct stat> status = from.status();
     const bool copied =
-        status && (S_ISDIR(status->st_mode) ? copyFolder(from, to, *status) : copyFile(from, to, *status));
+        status && (S_ISDIR(status->st_mode) ? copyDirectory(from, to, *status) : copyFile(from, to, *status));
     if (!copied && failedAt.empty()) failedAt = nameOf(from.name);
     return copied;
   }
@@ -35,12 +35,12 @@ class TreeCopy {
   std::string failedAt;
 
  private:
-  bool copyFolder(const Place& from, const Place& to, const struct stat& status) {
-    const bool isNew = mkdirat(to.folder, to.name.c_str(), 0700) == 0;
+  bool copyDirectory(const Place& from, const Place& to, const struct stat& status) {
+    const bool isNew = mkdirat(to.directory, to.name.c_str(), 0700) == 0;
     if (!isNew && errno != EEXIST) return false;
-    const Descriptor source(from.openFolder());
+    const Descriptor source(from.openDirectory());
     if (source.number() < 0) return false;
-    const Descriptor destination(to.openFolder());
+    const Descriptor destination(to.openDirectory());
     if (destination.number() < 0) return false;
     const bool isTop = top_ < 0;
     if (isTop) top_ = destination.number();
@@ -57,47 +57,47 @@ class TreeCopy {
   bool copyFile(const Place& from, const Place& to, const struct stat& status) {
     if (changeTimeOf(status) < since_) return true;
     const bool replaces = to.status().has_value();
-    const Place draft = replaces ? Place{to.folder, draftNameBeside(to.name)} : to;
-    if (replaces) unlinkat(draft.folder, draft.name.c_str(), 0);
+    const Place draft = replaces ? Place{to.directory, draftNameBeside(to.name)} : to;
+    if (replaces) unlinkat(draft.directory, draft.name.c_str(), 0);
     if (linkOrMake(from, draft, status) &&
-        (!replaces || renameat(draft.folder, draft.name.c_str(), to.folder, to.name.c_str()) == 0)) {
+        (!replaces || renameat(draft.directory, draft.name.c_str(), to.directory, to.name.c_str()) == 0)) {
       return true;
     }
     const int cause = errno;
-    unlinkat(draft.folder, draft.name.c_str(), 0);
+    unlinkat(draft.directory, draft.name.c_str(), 0);
     errno = cause;
     return false;
   }
 
   static std::string draftNameBeside(const std::string& name) {
-    return name.contains('/') ? fmt::format("{}/{}", folderOf(name), kDraftName) : kDraftName;
+    return name.contains('/') ? fmt::format("{}/{}", directoryOf(name), kDraftName) : kDraftName;
   }
 
   /// A file with several names gets one more for the time of the copy, by which the others find it.
   bool linkOrMake(const Place& from, const Place& to, const struct stat& status) const {
     const bool hasOtherNames = status.st_nlink > 1 && top_ >= 0;
     const std::string shared = fmt::format("{}/{}", kLinksName, status.st_ino);
-    if (hasOtherNames && linkat(top_, shared.c_str(), to.folder, to.name.c_str(), 0) == 0) return true;
+    if (hasOtherNames && linkat(top_, shared.c_str(), to.directory, to.name.c_str(), 0) == 0) return true;
     if (!make(from, to, status) || !copyAttributes(from, to, status)) return false;
     if (!hasOtherNames) return true;
     if (mkdirat(top_, kLinksName, 0700) != 0 && errno != EEXIST) return false;
-    return linkat(to.folder, to.name.c_str(), top_, shared.c_str(), 0) == 0 || errno == EEXIST;
+    return linkat(to.directory, to.name.c_str(), top_, shared.c_str(), 0) == 0 || errno == EEXIST;
   }
 
   static bool make(const Place& from, const Place& to, const struct stat& status) {
     if (S_ISREG(status.st_mode)) return copyContent(from, to, status.st_size);
-    if (!S_ISLNK(status.st_mode)) return mknodat(to.folder, to.name.c_str(), status.st_mode, status.st_rdev) == 0;
+    if (!S_ISLNK(status.st_mode)) return mknodat(to.directory, to.name.c_str(), status.st_mode, status.st_rdev) == 0;
     std::string target(PATH_MAX, '\0');
-    return readlinkat(from.folder, from.name.c_str(), target.data(), target.size() - 1) >= 0 &&
-           symlinkat(target.c_str(), to.folder, to.name.c_str()) == 0;
+    return readlinkat(from.directory, from.name.c_str(), target.data(), target.size() - 1) >= 0 &&
+           symlinkat(target.c_str(), to.directory, to.name.c_str()) == 0;
   }
 
   /// Holes stay holes.
   static bool copyContent(const Place& from, const Place& to, off_t size) {
     static std::vector<char> buffer(1 << 20);
-    const Descriptor source(openat(from.folder, from.name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+    const Descriptor source(openat(from.directory, from.name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
     if (source.number() < 0) return false;
-    const Descriptor destination(openat(to.folder, to.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    const Descriptor destination(openat(to.directory, to.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (destination.number() < 0) return false;
     for (off_t at = 0; at < size;) {
       at = lseek(source.number(), at, SEEK_DATA);
@@ -116,9 +116,9 @@ class TreeCopy {
   static bool copyAttributes(const Place& from, const Place& to, const struct stat& status) {
     const std::array times{status.st_atim, status.st_mtim};
     const char* name = to.name.c_str();
-    return fchownat(to.folder, name, status.st_uid, status.st_gid, AT_SYMLINK_NOFOLLOW) == 0 &&
-           (S_ISLNK(status.st_mode) || fchmodat(to.folder, name, status.st_mode & 07777, 0) == 0) &&
-           copyExtendedAttributes(from, to) && utimensat(to.folder, name, times.data(), AT_SYMLINK_NOFOLLOW) == 0;
+    return fchownat(to.directory, name, status.st_uid, status.st_gid, AT_SYMLINK_NOFOLLOW) == 0 &&
+           (S_ISLNK(status.st_mode) || fchmodat(to.directory, name, status.st_mode & 07777, 0) == 0) &&
+           copyExtendedAttributes(from, to) && utimensat(to.directory, name, times.data(), AT_SYMLINK_NOFOLLOW) == 0;
   }
 
   /// The layers of an image rest on them.
@@ -127,7 +127,7 @@ class TreeCopy {
     static std::vector<char> names(XATTR_LIST_MAX);
     static std::vector<char> value(XATTR_SIZE_MAX);
     const auto pathTo = [](const Place& place) {
-      return place.folder == AT_FDCWD ? place.name : fmt::format("/proc/self/fd/{}/{}", place.folder, place.name);
+      return place.directory == AT_FDCWD ? place.name : fmt::format("/proc/self/fd/{}/{}", place.directory, place.name);
     };
     const ssize_t length = llistxattr(pathTo(from).c_str(), names.data(), names.size());
     if (length <= 0) return length == 0 || errno == ENOTSUP;

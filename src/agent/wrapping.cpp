@@ -5,12 +5,12 @@
 namespace nodefit::agent {
 namespace {
 
-std::string unwrappedFolderOf(std::string_view program) {
+std::string unwrappedDirectoryOf(std::string_view program) {
   return fmt::format("{}/unwrapped/{}", path::kRun, nameOf(program));
 }
 
 std::string unwrappedPathOf(std::string_view program) {
-  return fmt::format("{}/{}", unwrappedFolderOf(program), nameOf(program));
+  return fmt::format("{}/{}", unwrappedDirectoryOf(program), nameOf(program));
 }
 
 }  // namespace
@@ -25,18 +25,19 @@ Result<> wrap(const System& node, const std::string& program) {
   const std::string file = node.files.resolve(program);
   if (nameOf(file) != nameOf(program)) return fail(ErrorKind::Failed, "{} is a link to {}", program, file);
   TRY(unwrap(node, program));
-  TRY(node.files.makeFolder(unwrappedFolderOf(program)));
-  TRY(node.kernel.bindFolder(std::string(folderOf(file)), unwrappedFolderOf(program)));
+  TRY(node.files.makeDirectory(unwrappedDirectoryOf(program)));
+  TRY(node.kernel.bindDirectory(std::string(directoryOf(file)), unwrappedDirectoryOf(program)));
   return node.kernel.bind(path::kAgent, file);
 }
 
 Result<> unwrap(const System& node, const std::string& program) {
   const std::string real = unwrappedPathOf(program);
-  const bool hasFolder = node.files.exists(real);
+  const bool hasDirectory = node.files.exists(real);
   // An agent that has since been replaced is known by differing from the real file. A user's own mount does not.
-  const bool isOurs = hasFolder ? !node.files.isSameFile(program, real) : node.files.isSameFile(program, path::kAgent);
+  const bool isOurs =
+      hasDirectory ? !node.files.isSameFile(program, real) : node.files.isSameFile(program, path::kAgent);
   if (isOurs) TRY(node.kernel.unmount(node.files.resolve(program)));
-  return hasFolder ? node.kernel.unmount(unwrappedFolderOf(program)) : Result<>();
+  return hasDirectory ? node.kernel.unmount(unwrappedDirectoryOf(program)) : Result<>();
 }
 
 Program realProgram(const std::string& program, const Words& arguments) {

@@ -3,8 +3,8 @@
 #include "nodefit/agent/kernel.h"
 
 /// The agent stands in front of a program by a mount over its file. So the file is untouched, and a restart of the
-/// node undoes it. The program's whole folder stays in reach elsewhere, because runc runs itself again through an
-/// overlay of the folder that it was started from.
+/// node undoes it. The program's whole directory stays in reach elsewhere, because runc runs itself again through an
+/// overlay of the directory that it was started from.
 namespace nodefit::agent {
 
 Result<> wrap(const System& node, const std::string& program);

@@ -19,9 +19,9 @@ auto membersOf(T& value) {
   if constexpr (std::is_empty_v<Plain>) {
     return std::tie();
   } else if constexpr (std::is_same_v<Plain, KubeletState>) {
-    auto& [obstacle, readOnly, restart, settings, started, drifted, lastWords, runcObstacle, interrupted, outdated,
+    auto& [obstacle, readOnly, restart, settings, started, drifted, lastError, runcObstacle, interrupted, outdated,
            healthy, restartedAgo, disk, config, podMemoryLimit, podCpuWeight, enforced, movesDisk, diskError] = value;
-    return std::tie(obstacle, readOnly, restart, settings, started, drifted, lastWords, runcObstacle, interrupted,
+    return std::tie(obstacle, readOnly, restart, settings, started, drifted, lastError, runcObstacle, interrupted,
                     outdated, healthy, restartedAgo, disk, podMemoryLimit, podCpuWeight, enforced, movesDisk,
                     diskError);
   } else if constexpr (std::is_same_v<Plain, Limits>) {
@@ -29,13 +29,13 @@ auto membersOf(T& value) {
   } else if constexpr (kIsOneOf<Plain, Sample, KubeletReport>) {
     auto& [first, second, third, fourth, fifth] = value;
     return std::tie(first, second, third, fourth, fifth);
-  } else if constexpr (kIsOneOf<Plain, OomKill, Machine, Survey>) {
+  } else if constexpr (kIsOneOf<Plain, OomKill, Machine, Preflight>) {
     auto& [first, second, third, fourth] = value;
     return std::tie(first, second, third, fourth);
   } else if constexpr (kIsOneOf<Plain, ChangeKubelet, ChangeReport, Throttling>) {
     auto& [first, second, third] = value;
     return std::tie(first, second, third);
-  } else if constexpr (kIsOneOf<Plain, KubeletPulse, Error, SurveyNode>) {
+  } else if constexpr (kIsOneOf<Plain, KubeletHealth, Error, RunPreflight>) {
     auto& [first, second] = value;
     return std::tie(first, second);
   } else {

@@ -114,7 +114,7 @@ Json encodeSize(const Size& size) {
 Originals Originals::orElse(const Originals& others) const {
   Originals all = *this;
   all.limits = limits.orElse(others.limits);
-  all.figures.insert(others.figures.begin(), others.figures.end());
+  all.resources.insert(others.resources.begin(), others.resources.end());
   all.kubeletSynced |= others.kubeletSynced;
   return all;
 }
@@ -227,7 +227,8 @@ Json encodeLimits(const Limits& limits) {
 
 Json encodeOriginals(const Originals& originals) {
   Json json{{"containerID", originals.containerId}, {"limits", encodeLimits(originals.limits)}};
-  for (const auto& [figure, amount] : originals.figures) json["node"][figure.text()] = amount ? amount->text() : "";
+  for (const auto& [nodeResource, amount] : originals.resources)
+    json["node"][nodeResource.text()] = amount ? amount->text() : "";
   if (!originals.engineId.empty()) json["engineID"] = originals.engineId;
   if (originals.kubeletSynced) json["kubeletSynced"] = true;
   return json;
@@ -239,9 +240,9 @@ Result<Originals> decodeOriginals(const Value& value) {
                       .kubeletSynced = value["kubeletSynced"].isTrue()};
   originals.limits = TRY(decodeLimits(value["limits"]));
   for (const auto& [key, text] : value["node"].textMap()) {
-    const auto figure = NodeResource::parse(key);
-    if (!figure) return fail(ErrorKind::Invalid, "{} is not a figure of a Node", quote(key));
-    std::optional<Quantity>& amount = originals.figures[*figure];
+    const auto nodeResource = NodeResource::parse(key);
+    if (!nodeResource) return fail(ErrorKind::Invalid, "{} is not a figure of a Node", quote(key));
+    std::optional<Quantity>& amount = originals.resources[*nodeResource];
     if (!text.empty()) amount = TRY(Quantity::parse(text));
   }
   return originals;

@@ -67,17 +67,17 @@ std::string NodeResource::text() const {
   return (list == List::Capacity ? "capacity:" : "allocatable:") + resource;
 }
 
-std::optional<Quantity> Node::shown(const NodeResource& figure) const {
-  const auto found = state.figures.find(figure);
-  return found == state.figures.end() ? std::nullopt : found->second;
+std::optional<Quantity> Node::shown(const NodeResource& nodeResource) const {
+  const auto found = state.resources.find(nodeResource);
+  return found == state.resources.end() ? std::nullopt : found->second;
 }
 
 bool Node::isControlPlane() const { return state.labels.contains(kControlPlaneLabel); }
 
 Quantity Node::hugePages() const {
   Quantity total;
-  for (const auto& [figure, amount] : state.figures) {
-    if (figure.list == NodeResource::List::Capacity && figure.resource.starts_with("hugepages-")) {
+  for (const auto& [nodeResource, amount] : state.resources) {
+    if (nodeResource.list == NodeResource::List::Capacity && nodeResource.resource.starts_with("hugepages-")) {
       total = total + amount.value_or(Quantity());
     }
   }
@@ -114,36 +114,36 @@ Node decodeNode(const Value& object) {
     state.unsizedTaint |= taint["key"].text() == kUnsizedTaint;
   }
   for (const auto& [name, amount] : decodeResources(status["capacity"])) {
-    state.figures[NodeResource::capacity(name)] = amount;
+    state.resources[NodeResource::capacity(name)] = amount;
   }
   for (const auto& [name, amount] : decodeResources(status["allocatable"])) {
-    state.figures[NodeResource::allocatable(name)] = amount;
+    state.resources[NodeResource::allocatable(name)] = amount;
   }
   if (const Value swap = info["swap"]["capacity"]) {
-    state.figures[NodeResource::swap()] = Bytes{swap.integer()}.quantity();
+    state.resources[NodeResource::swap()] = Bytes{swap.integer()}.quantity();
   }
   return node;
 }
 
-std::string encodeMark(std::string_view owner, const NodeResources& figures) {
+std::string encodeMark(std::string_view owner, const NodeResources& resources) {
   std::string mark = fmt::format("v1 owner={}", owner);
-  for (const auto& [figure, amount] : figures) {
-    mark += fmt::format(" {}={}", figure.text(), amount ? amount->text() : "");
+  for (const auto& [nodeResource, amount] : resources) {
+    mark += fmt::format(" {}={}", nodeResource.text(), amount ? amount->text() : "");
   }
   return mark;
 }
 
-NodeResources figuresOfMark(std::string_view mark) {
-  NodeResources figures;
+NodeResources resourcesOfMark(std::string_view mark) {
+  NodeResources resources;
   for (const std::string_view word : split(mark, ' ')) {
     const auto [key, value] = cut(word, '=');
-    const auto figure = NodeResource::parse(key);
-    if (!figure) continue;
-    figures[*figure] = std::nullopt;
+    const auto nodeResource = NodeResource::parse(key);
+    if (!nodeResource) continue;
+    resources[*nodeResource] = std::nullopt;
     if (value.empty()) continue;
-    if (const auto amount = Quantity::parse(value)) figures[*figure] = *amount;
+    if (const auto amount = Quantity::parse(value)) resources[*nodeResource] = *amount;
   }
-  return figures;
+  return resources;
 }
 
 std::string ownerOfMark(std::string_view mark) {

@@ -22,7 +22,7 @@ ResourceList heldBy(const Value& container, const Value& statuses, std::string_v
   return held;
 }
 
-/// Init containers run one at a time beside the sidecars that started before them. Pod-level figures win.
+/// Init containers run one at a time beside the sidecars that started before them. Pod-level resources win.
 ResourceList podTotal(const Value& spec, const Value& status, std::string_view kind) {
   ResourceList running;
   ResourceList peak;
@@ -84,7 +84,7 @@ std::optional<WallTime> timeOfEviction(const Value& object) {
   return last;
 }
 
-void readMishaps(const Value& object, Pod& pod) {
+void readIncidents(const Value& object, Pod& pod) {
   const Value status = object["status"];
   for (const Value& container : status["containerStatuses"].items()) {
     for (const Value& ending : {container["state"]["terminated"], container["lastState"]["terminated"]}) {
@@ -124,7 +124,7 @@ Pod decodePod(const Value& object) {
     const auto since = parseTime(container["state"]["running"]["startedAt"].text());
     pod.startedAt = std::max(pod.startedAt, since.value_or(WallTime()));
   }
-  readMishaps(object, pod);
+  readIncidents(object, pod);
   return pod;
 }
 

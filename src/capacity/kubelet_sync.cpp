@@ -69,7 +69,7 @@ Result<api::KubeletState> probeKubelet(const runtime::Located& node, int kubelet
   return stateOf(TRY(within("cannot look at the kubelet yet", report)));
 }
 
-Result<api::KubeletPulse> pingKubelet(const runtime::Located& node) {
+Result<api::KubeletHealth> pingKubelet(const runtime::Located& node) {
   return runtime::askAgent(*node.engine, *node.container, api::PingKubelet{node.container->launcher});
 }
 
@@ -94,7 +94,7 @@ api::Checked<api::KubeletState> changeKubelet(const runtime::Located& node, cons
     case api::ChangeReport::Outcome::KubeletStarved: return api::refuse(Reason::NodeUnresponsive, "the kubelet");
     case api::ChangeReport::Outcome::KubeletBroke:
       return api::refuse(Reason::KubeletSyncFailed,
-                         "the kubelet did not become healthy with this size; mend its configuration, or set "
+                         "the kubelet did not become healthy with this size; fix its configuration, or set "
                          "kubelet.sync: Never. It said: {}",
                          cause);
     case api::ChangeReport::Outcome::CannotWrite:

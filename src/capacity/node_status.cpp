@@ -6,18 +6,18 @@ namespace nodefit::capacity {
 
 kube::Collection nodeCollection() { return {"/api/v1/nodes"}; }
 
-Result<Value> writeFigures(kube::Client& client, const api::Node& node, const std::string& mark,
-                           const api::NodeResources& figures) {
+Result<Value> writeResources(kube::Client& client, const api::Node& node, const std::string& mark,
+                             const api::NodeResources& resources) {
   Json patch{
       {"metadata",
        {{"uid", node.state.uid}, {"annotations", {{api::kMarkAnnotation, mark.empty() ? Json() : Json(mark)}}}}}};
   if (node.state.mark.empty()) patch["metadata"]["resourceVersion"] = node.resourceVersion;
-  for (const auto& [figure, amount] : figures) {
-    if (figure.list == api::NodeResource::List::Swap) {
+  for (const auto& [nodeResource, amount] : resources) {
+    if (nodeResource.list == api::NodeResource::List::Swap) {
       patch["status"]["nodeInfo"]["swap"] = amount ? Json{{"capacity", amount->units()}} : Json();
     } else {
-      const char* list = figure.list == api::NodeResource::List::Capacity ? "capacity" : "allocatable";
-      patch["status"][list][figure.resource] = amount ? Json(amount->text()) : Json();
+      const char* list = nodeResource.list == api::NodeResource::List::Capacity ? "capacity" : "allocatable";
+      patch["status"][list][nodeResource.resource] = amount ? Json(amount->text()) : Json();
     }
   }
   return client.patch(nodeCollection().item(node.name, "status"), patch);

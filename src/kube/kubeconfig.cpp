@@ -10,14 +10,14 @@
 namespace nodefit::kube {
 namespace {
 
-/// A cluster, user or context, with the folder that its relative paths start from.
+/// A cluster, user or context, with the directory that its relative paths start from.
 struct ConfigEntry {
   Value body;
-  std::filesystem::path folder;
+  std::filesystem::path directory;
 
   [[nodiscard]] std::string path(std::string_view key) const {
     const std::string given = body[key].text();
-    return given.empty() ? given : (folder / given).string();
+    return given.empty() ? given : (directory / given).string();
   }
 
   /// The contents of the file `key`, or of `key`-data.
@@ -104,7 +104,7 @@ Result<ExecPlugin> pluginOf(const ConfigEntry& user, const ConfigEntry& cluster)
     return fail(ErrorKind::Invalid, "exec needs an interactiveMode with {}; write Never or IfAvailable",
                 plugin.apiVersion);
   }
-  plugin.command.insert(plugin.command.begin(), command.contains('/') ? (user.folder / command).string() : command);
+  plugin.command.insert(plugin.command.begin(), command.contains('/') ? (user.directory / command).string() : command);
   for (const Value& variable : exec["env"].items()) {
     plugin.environment[variable["name"].text()] = variable["value"].text();
   }
@@ -160,11 +160,11 @@ Result<Connection> serviceAccountConnection() {
   if (host.empty()) {
     return fail(ErrorKind::NotFound, "found no kubeconfig in $KUBECONFIG or ~/.kube/config; pass --kubeconfig");
   }
-  const std::string folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
-  Connection connection{.tokenFile = folder + "token"};
+  const std::string directory = "/var/run/secrets/kubernetes.io/serviceaccount/";
+  Connection connection{.tokenFile = directory + "token"};
   connection.endpoint.url = fmt::format("https://{}:{}", host.contains(':') ? "[" + host + "]" : host,
                                         environment("KUBERNETES_SERVICE_PORT"));
-  connection.endpoint.tls.authority = TRY(readFile(folder + "ca.crt"));
+  connection.endpoint.tls.authority = TRY(readFile(directory + "ca.crt"));
   return connection;
 }
 

@@ -28,7 +28,7 @@ bool mayBeAbsent(const Result<ExecResult>& run) {
 /// Each visitor has a name of its own, because it removes itself from a node that is not sized.
 Result<ExecResult> visit(const EngineApi& api, const Container& container, const AgentProgram& agent,
                          const std::string& request, Duration timeout) {
-  const std::string path = fmt::format("{}{}{:08x}", homeOf(agent), api::kVisitInfix, std::random_device()());
+  const std::string path = fmt::format("{}{}{:08x}", homeOf(agent), api::kTemporaryInfix, std::random_device()());
   const Result<> sent = api.writeFile(container.id, path, agent.bytes, EngineApi::kExecutable);
   if (failedWith(sent, ErrorKind::Invalid) || failedWith(sent, ErrorKind::Denied)) {
     return fail(ErrorKind::NotFound, "its /var/lib cannot be written to ({})", sent.error().message);

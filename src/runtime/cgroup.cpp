@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kCgroupMount = "/sys/fs/cgroup/";
 
-/// Contents by name. On v1 a name begins with its controller's folder.
+/// Contents by name. On v1 a name begins with its controller's directory.
 class CgroupFiles {
  public:
   static Result<CgroupFiles> read(const Engine& engine, const Container& container,
@@ -143,9 +143,9 @@ Result<api::Limits> readCgroupLimits(const Engine& engine, const Container& cont
   }
   if (files.has(memory)) {
     limits.memory = api::bytesOrUnlimited(files.number(memory));
-    const bool swapIsOwnFigure = !v1 && !limits.memory->isUnlimited();
-    const api::Bytes figure = files.number(swap) == 0 ? api::Bytes{} : api::bytesOrUnlimited(files.number(swap));
-    limits.swap = swapIsOwnFigure ? figure : swapOf(*limits.memory, figure);
+    const bool swapIsOwnResource = !v1 && !limits.memory->isUnlimited();
+    const api::Bytes nodeResource = files.number(swap) == 0 ? api::Bytes{} : api::bytesOrUnlimited(files.number(swap));
+    limits.swap = swapIsOwnResource ? nodeResource : swapOf(*limits.memory, nodeResource);
     if (!files.has(swap) && !limits.memory->isUnlimited()) limits.swap = api::Bytes{};  // The kernel does not count it.
   }
   if (files.has(pids)) {

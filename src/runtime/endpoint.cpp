@@ -16,13 +16,13 @@ constexpr std::string_view kPodmanMachineAdvice =
     "; for a Podman machine, pass the path that `podman machine inspect --format "
     "'{{.ConnectionInfo.PodmanSocket.Path}}'` prints";
 
-/// Where a tcp:// endpoint's ca.pem, cert.pem and key.pem are. With no folder it is plain HTTP.
-struct TlsFolder {
+/// Where a tcp:// endpoint's ca.pem, cert.pem and key.pem are. With no directory it is plain HTTP.
+struct TlsDirectory {
   std::string path;
   bool verify = true;
 };
 
-std::string dockerConfigFolder() {
+std::string dockerConfigDirectory() {
   const std::string configured = environment("DOCKER_CONFIG");
   return configured.empty() ? environment("HOME") + "/.docker" : configured;
 }
@@ -32,24 +32,24 @@ bool pathExists(const std::string& path) {
   return std::filesystem::exists(path, ignored);
 }
 
-TlsFolder tlsFromEnvironment() {
-  const std::string folder = environment("DOCKER_CERT_PATH");
+TlsDirectory tlsFromEnvironment() {
+  const std::string directory = environment("DOCKER_CERT_PATH");
   const bool verify = !environment("DOCKER_TLS_VERIFY").empty();
-  if (!verify && environment("DOCKER_TLS").empty()) return {.path = folder};
-  return {folder.empty() ? dockerConfigFolder() : folder, verify};
+  if (!verify && environment("DOCKER_TLS").empty()) return {.path = directory};
+  return {directory.empty() ? dockerConfigDirectory() : directory, verify};
 }
 
-Result<http::Tls> readTlsFolder(const TlsFolder& folder) {
-  http::Tls tls{.insecure = !folder.verify};
-  if (folder.verify) tls.authority = TRY(readFile(folder.path + "/ca.pem"));
-  if (pathExists(folder.path + "/cert.pem")) {
-    tls.certificate = TRY(readFile(folder.path + "/cert.pem"));
-    tls.key = TRY(readFile(folder.path + "/key.pem"));
+Result<http::Tls> readTlsDirectory(const TlsDirectory& directory) {
+  http::Tls tls{.insecure = !directory.verify};
+  if (directory.verify) tls.authority = TRY(readFile(directory.path + "/ca.pem"));
+  if (pathExists(directory.path + "/cert.pem")) {
+    tls.certificate = TRY(readFile(directory.path + "/cert.pem"));
+    tls.key = TRY(readFile(directory.path + "/key.pem"));
   }
   return tls;
 }
 
-Result<EngineEndpoint> endpointAt(const std::string& address, TlsFolder folder) {
+Result<EngineEndpoint> endpointAt(const std::string& address, TlsDirectory directory) {
   if (address.starts_with("unix://") || address.starts_with('/')) {
     const std::string path = address.starts_with('/') ? address : address.substr(7);
     return EngineEndpoint{"unix://" + path, {.url = "http://engine", .unixSocket = path}};
@@ -68,17 +68,17 @@ Result<EngineEndpoint> endpointAt(const std::string& address, TlsFolder folder) 
                 "{} is not an engine's address; write unix://PATH, tcp://HOST:PORT[?certs=DIR] or context://NAME",
                 quote(address));
   }
-  if (!query.empty()) folder = {.path = std::string(cut(query, '=').second)};
-  const bool secure = !folder.path.empty();
+  if (!query.empty()) directory = {.path = std::string(cut(query, '=').second)};
+  const bool secure = !directory.path.empty();
   std::string host(cut(name.substr(6), '/').first);
   if (!host.contains(':') || host.ends_with(']')) host += secure ? ":2376" : ":2375";
   EngineEndpoint endpoint{std::string(name), {.url = (secure ? "https://" : "http://") + host}};
-  if (secure) endpoint.http.tls = TRY(readTlsFolder(folder));
+  if (secure) endpoint.http.tls = TRY(readTlsDirectory(directory));
   return endpoint;
 }
 
 Result<EngineEndpoint> endpointOfContext(const std::string& name) {
-  const std::string store = dockerConfigFolder() + "/contexts";
+  const std::string store = dockerConfigDirectory() + "/contexts";
   const Result<std::string> text = readFile(fmt::format("{}/meta/{}/meta.json", store, sha256Hex(name)));
   if (!text) return fail(ErrorKind::Invalid, "there is no Docker context {}; see `docker context ls`", quote(name));
   const Value docker = TRY(within("Docker context " + name, Value::parse(*text)))["Endpoints"]["docker"];
@@ -108,8 +108,8 @@ Result<EngineEndpoint> defaultEndpoint() {
   if (const std::string host = environment("DOCKER_HOST"); !host.empty()) return endpointAt(host, tlsFromEnvironment());
   std::string context = environment("DOCKER_CONTEXT");
   if (context.empty()) {
-    const std::string config = readFile(dockerConfigFolder() + "/config.json").value_or("{}");
-    context = TRY(within(dockerConfigFolder() + "/config.json", Value::parse(config)))["currentContext"].text();
+    const std::string config = readFile(dockerConfigDirectory() + "/config.json").value_or("{}");
+    context = TRY(within(dockerConfigDirectory() + "/config.json", Value::parse(config)))["currentContext"].text();
   }
   if (!context.empty() && context != "default") return endpointOfContext(context);
   const std::string podman = environment("CONTAINER_HOST");

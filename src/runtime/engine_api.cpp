@@ -140,7 +140,8 @@ Result<std::string> EngineApi::readFile(const std::string& id, const std::string
 
 Result<> EngineApi::writeFile(const std::string& id, const std::string& path, std::string_view contents,
                               unsigned mode) const {
-  // Unpacked from the top folder, because the engine makes missing parents, and /var is a volume on a read-only root.
+  // Unpacked from the top directory, because the engine makes missing parents, and /var is a volume on a read-only
+  // root.
   const auto [top, rest] = cut(std::string_view(path).substr(1), '/');
   const http::Request request{.method = "PUT",
                               .target = containerPath(id, "archive?path=/" + http::escape(top)),

@@ -52,8 +52,8 @@ bool readsEngineReplies(const std::string& bytes) {
 }
 
 bool readsMarks(const std::string& bytes) {
-  const api::NodeResources figures = api::figuresOfMark(bytes);
-  return api::figuresOfMark(api::encodeMark("owner", figures)) == figures;
+  const api::NodeResources resources = api::resourcesOfMark(bytes);
+  return api::resourcesOfMark(api::encodeMark("owner", resources)) == resources;
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ Result<api::Pods> ApiClient::pods(const std::string& nodeName) {
 
 Result<controller::NodePointer> ApiClient::write(const api::Node& node, const plan::NodeUpdate& target) {
   const std::string what = fmt::format("Node {} shows {}", node.name,
-                                       api::encodeMark(target.mark.empty() ? "nobody" : "us", target.figures));
+                                       api::encodeMark(target.mark.empty() ? "nobody" : "us", target.resources));
   auto written = TRY(calls_.write(kApi, "action: write a Node", what, [&]() -> Result<controller::NodePointer> {
     const controller::NodePointer stored = model_.nodes.find(node.name);
     if (!stored) return fail(ErrorKind::NotFound, "no such Node");
@@ -60,7 +60,7 @@ Result<controller::NodePointer> ApiClient::write(const api::Node& node, const pl
     const AdvertisingCheck check(model_, model_.machines.at(node.name));
     api::Node next = *stored;
     next.state.mark = target.mark;
-    for (const auto& [figure, amount] : target.figures) next.state.figures[figure] = amount;
+    for (const auto& [nodeResource, amount] : target.resources) next.state.resources[nodeResource] = amount;
     controller::NodePointer after = model_.writeStatus(std::move(next));
     check.verify();
     return after;

@@ -102,22 +102,22 @@ class ModelContainer final : public controller::NodeContainer {
     return state();
   }
 
-  Result<std::pair<api::Record, api::KubeletState>> glance() override {
+  Result<std::pair<api::Record, api::KubeletState>> quickProbe() override {
     const api::KubeletState kubelet = TRY(probeKubelet(0));
     const api::Record record = TRY(loadRecord());
     return std::pair(record, kubelet);
   }
 
-  Result<api::KubeletPulse> pingKubelet() override {
+  Result<api::KubeletHealth> pingKubelet() override {
     TRY(read());
     TRY(runCommand());
-    return api::KubeletPulse{.healthy = machine_.syncable && model_.kubeletRuns(machine_), .hasReadPods = true};
+    return api::KubeletHealth{.healthy = machine_.syncable && model_.kubeletRuns(machine_), .hasReadPods = true};
   }
 
-  Result<api::Survey> survey(const api::Limits& /*changes*/) override {
+  Result<api::Preflight> preflight(const api::Limits& /*changes*/) override {
     TRY(read());
     TRY(runCommand());
-    return api::Survey{.diskInUse = kFilesOfANode, .freeOnHost = api::mebibytes(50 << 10)};
+    return api::Preflight{.diskInUse = kFilesOfANode, .freeOnHost = api::mebibytes(50 << 10)};
   }
 
   Result<api::Sample> sample() override { return fail(ErrorKind::NotFound, "no reconciler asks for one"); }

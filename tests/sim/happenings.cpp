@@ -36,7 +36,7 @@ void joinMachine(Model& model, Dice& dice, bool controlPlane) {
 
 /// Whether its pods have more than we let its Node show, because something else has reset that.
 bool isBeyondItsSize(const Model& model, const Machine& machine) {
-  const api::NodeResources marked = api::figuresOfMark(model.nodes.find(machine.name)->state.mark);
+  const api::NodeResources marked = api::resourcesOfMark(model.nodes.find(machine.name)->state.mark);
   return std::ranges::any_of(machine.requests(), [&marked](const auto& request) {
     const auto ours = marked.find(api::NodeResource::allocatable(request.first));
     return ours != marked.end() && ours->second < request.second;

@@ -26,9 +26,9 @@ class History : public Simulation {
     settle();
     checkAtRest(model);
     checkIsQuiet();
-    checkPlanForetellsApply();
-    model.tell("-- the pods end, and the nodes are mended");
-    mendEverything();
+    checkPlanPredictsApply();
+    model.tell("-- the pods end, and the nodes are fixed");
+    fixEverything();
     settle();
     restartWhereAsked();
     checkAtRest(model);
@@ -92,7 +92,7 @@ class History : public Simulation {
     require(model.writes == writes, "nodefit writes while its nodes are Ready");
   }
 
-  void checkPlanForetellsApply() {
+  void checkPlanPredictsApply() {
     api::ProfileSpec spec = randomSpec(dice);
     spec.fields[api::path::kShrinkPolicy] = "Safe";
     model.tell("-- profile z is planned and applied, with " + spec.text());
@@ -100,8 +100,8 @@ class History : public Simulation {
     const controller::Environment& environment = process->environment();
     plan::Snapshot<api::Profile> profiles = environment.profiles.all();
     profiles.push_back(std::make_shared<const api::Profile>(api::Meta{"z"}, spec));
-    std::map<std::string, api::Condition> foretold;
-    controller::Memories foreseen;
+    std::map<std::string, api::Condition> predicted;
+    controller::ReconcileStates foreseen;
     std::map<std::string, std::pair<api::Limits, int>> untouched;
     for (const auto& [name, desired] : plan::decide(controller::observeFleet(environment, profiles)).bindings) {
       const Machine& machine = model.machines.at(desired.assignment.nodeName);
@@ -112,8 +112,8 @@ class History : public Simulation {
       const bool isSafe = desired.assignment.shrinkPolicy == api::ShrinkPolicy::Safe;
       if (!isPlain || !isSafe || desired.assignment.refusal) continue;
       const controller::Forecast forecast = controller::forecast(environment, desired, *process);
-      foreseen[name] = forecast.memory;
-      foretold[name] = forecast.condition;
+      foreseen[name] = forecast.state;
+      predicted[name] = forecast.condition;
     }
     model.storeProfile("z", spec);
     if (dice.oneIn(2)) {
@@ -123,7 +123,7 @@ class History : public Simulation {
     }
     settle();
     checkAtRest(model);
-    for (const auto& [name, condition] : foretold) checkCameTrue(*model.bindings.find(name), condition);
+    for (const auto& [name, condition] : predicted) checkCameTrue(*model.bindings.find(name), condition);
     for (const auto& [name, before] : untouched) {
       const Machine& machine = model.machines.at(name);
       model.reached.emplace("check: what plan does not name is left alone");
@@ -131,7 +131,7 @@ class History : public Simulation {
     }
   }
 
-  void checkCameTrue(const api::Binding& binding, const api::Condition& foretold) const {
+  void checkCameTrue(const api::Binding& binding, const api::Condition& predicted) const {
     const Machine& machine = model.machines.at(binding.assignment.nodeName);
     const api::Condition came = binding.currentCondition();
     // Only trying tells these.
@@ -139,12 +139,12 @@ class History : public Simulation {
         came.reason == api::Reason::NodeStarved || came.reason == api::Reason::KubeletSyncFailed;
     const bool cannotGoBack = machine.overcommitted && (machine.readOnly || machine.kubeletBreaks) &&
                               came.reason == api::Reason::ShrinkBlocked;
-    model.reached.emplace("check: plan foretells apply");
-    require(came.reason == foretold.reason || isUnforeseeable || cannotGoBack, "plan said {} of {}, and apply {}: {}",
-            api::nameOf(foretold.reason), machine.name, api::nameOf(came.reason), came.message);
+    model.reached.emplace("check: plan predicts apply");
+    require(came.reason == predicted.reason || isUnforeseeable || cannotGoBack, "plan said {} of {}, and apply {}: {}",
+            api::nameOf(predicted.reason), machine.name, api::nameOf(came.reason), came.message);
   }
 
-  void mendEverything() {
+  void fixEverything() {
     for (auto& [name, machine] : model.machines) {
       std::erase_if(machine.pods, [](const api::Pod& pod) { return pod.kind != api::Pod::Kind::Static; });
       machine.readOnly = machine.kubeletBreaks = machine.kubeletIsDead = machine.isHidden = false;

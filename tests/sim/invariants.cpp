@@ -35,7 +35,7 @@ bool useFits(const Machine& machine, const api::Limits& limits, api::Bytes kept 
   return !limits.memory || used <= (limits.memory->value - kept.value) / 10 * 9;
 }
 
-/// The kubelet of k3s keeps the figures that it started with, and without the policy the Node has those.
+/// The kubelet of k3s keeps the resources that it started with, and without the policy the Node has those.
 bool canHold(const Model& model, const Machine& machine, const api::Size& size) {
   const bool kubeletHasIt =
       machine.restart == api::Restart::Alone || machine.kubelet.forKubelet() == machine.files.forKubelet();

@@ -42,7 +42,7 @@ void checkRestoredTick(const Model& model, const Machine& machine, const std::st
 void checkSlices(const Model& model);
 
 /// Once nothing happens any more: each node has its size or its previous one, whole, and says which; its pods fit;
-/// and nothing that we can mend is starved.
+/// and nothing that we can fix is starved.
 void checkAtRest(const Model& model);
 
 /// The nodes that a fresh apply sizes are the same here.

@@ -43,7 +43,7 @@ std::map<std::string, std::int64_t> thingsToReach() {
                 "a restart is needed and allowed", "an interrupted command is finished",
                 "redo takes back the last undo", "a safe shrink leaves room", "a tick of restored is true",
                 "a tick of status is true", "a trial is recorded first", "no more is advertised than there is",
-                "originals are stored first", "plan foretells apply", "pods fit at rest",
+                "originals are stored first", "plan predicts apply", "pods fit at rest",
                 "set changes only what it is asked to", "slices are disjoint", "undo takes back the last command alone",
                 "the end is that of a fresh apply", "what plan does not name is left alone"});
   return things;

@@ -9,12 +9,12 @@ namespace {
 
 void show(api::Node& node, const std::string& resource, const api::Quantity& capacity,
           const api::Quantity& allocatable) {
-  node.state.figures[api::NodeResource::capacity(resource)] = capacity;
-  node.state.figures[api::NodeResource::allocatable(resource)] = allocatable;
+  node.state.resources[api::NodeResource::capacity(resource)] = capacity;
+  node.state.resources[api::NodeResource::allocatable(resource)] = allocatable;
 }
 
 /// The kubelet computes these four from what it saw and was told at its start, and leaves other resources alone.
-api::NodeResources figuresOfKubelet(const api::KubeletSettings& kubelet) {
+api::NodeResources resourcesOfKubelet(const api::KubeletSettings& kubelet) {
   api::Node node;
   const std::size_t cpuCount = kubelet.cpus ? kubelet.cpus->size() : kHostCpus;
   const api::Bytes disk = kubelet.limits.disk.value_or(api::mebibytes(100 << 10));
@@ -29,15 +29,15 @@ api::NodeResources figuresOfKubelet(const api::KubeletSettings& kubelet) {
        disk.quantity() - amount(told.reserved["ephemeral-storage"]) - amount(told.hardThresholds["nodefs.available"]));
   const api::Quantity pods = api::Quantity::ofUnits(kubelet.maxPods.value_or(110));
   show(node, "pods", pods, pods);
-  return node.state.figures;
+  return node.state.resources;
 }
 
-void showKubeletsFigures(api::Node& node, const api::KubeletSettings& kubelet) {
+void showKubeletsResources(api::Node& node, const api::KubeletSettings& kubelet) {
   // There are few different settings, and each is met in many histories.
   thread_local std::map<std::string, api::NodeResources> known;
   const auto [entry, isNew] = known.try_emplace(kubelet.text());
-  if (isNew) entry->second = figuresOfKubelet(kubelet);
-  for (const auto& [figure, amount] : entry->second) node.state.figures[figure] = amount;
+  if (isNew) entry->second = resourcesOfKubelet(kubelet);
+  for (const auto& [nodeResource, amount] : entry->second) node.state.resources[nodeResource] = amount;
 }
 
 }  // namespace
@@ -132,7 +132,7 @@ void Model::registerNode(Machine& machine, const std::string& tier) {
   } else {
     startContainer(machine);
   }
-  showKubeletsFigures(node, machine.kubelet);
+  showKubeletsResources(node, machine.kubelet);
   writeStatus(std::move(node));
 }
 
@@ -140,21 +140,22 @@ void Model::reportStatus(Machine& machine) {
   const controller::NodePointer before = nodes.find(machine.name);
   if (!before || !apiServerAnswers()) return;
   api::Node node = *before;
-  if (kubeletRuns(machine)) showKubeletsFigures(node, machine.kubelet);
+  if (kubeletRuns(machine)) showKubeletsResources(node, machine.kubelet);
   // For a kubelet that is silent, the control plane writes this.
   node.state.notReadySince =
       kubeletRuns(machine) ? std::nullopt : std::optional(node.state.notReadySince.value_or(wallTime()));
-  if (node.state == before->state || writeStatus(std::move(node))->state.figures == before->state.figures) return;
+  if (node.state == before->state || writeStatus(std::move(node))->state.resources == before->state.resources) return;
   disturb(machine);
   machine.overcommitted |= machine.restart != api::Restart::Alone && !podsFit(machine);
   tell(fmt::format("the kubelet of {} resets its Node", machine.name));
 }
 
 controller::NodePointer Model::writeStatus(api::Node node) {
-  for (const auto& [figure, amount] : servesPolicy ? api::figuresOfMark(node.state.mark) : api::NodeResources{}) {
-    if (amount) node.state.figures[figure] = amount;
+  for (const auto& [nodeResource, amount] :
+       servesPolicy ? api::resourcesOfMark(node.state.mark) : api::NodeResources{}) {
+    if (amount) node.state.resources[nodeResource] = amount;
   }
-  std::erase_if(node.state.figures, [](const auto& entry) { return !entry.second; });
+  std::erase_if(node.state.resources, [](const auto& entry) { return !entry.second; });
   node.state.labels = api::ownLabels(node.state.labelling);
   node.resourceVersion = nodes.nextVersion();
   const std::string name = node.name;

@@ -45,7 +45,7 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
   /// Does a reconcile of another key in the middle of the running one, as another worker would.
   void overlap();
   void setClusterOut(bool out);
-  void adopt(controller::Memories foreseen) { reconcilers_.bindings.adopt(std::move(foreseen)); }
+  void adopt(controller::ReconcileStates foreseen) { reconcilers_.bindings.adopt(std::move(foreseen)); }
   [[nodiscard]] const controller::Environment& environment() const { return environment_; }
   /// The Lease lapses ten seconds into an outage of the API server.
   [[nodiscard]] bool holdsLease() const override;

@@ -14,14 +14,14 @@ inline const api::KubeletSettings kSmall{
     .allocatableCpu = api::MilliCpu{1500}, .memory = api::mebibytes(1024), .maxPods = 20};
 inline const api::KubeletSettings kViewed{
     .memory = api::mebibytes(1024), .podView = true, .podViewCpu = api::MilliCpu{500}};
-inline constexpr const char* kResident = "/var/lib/nodefit-agent-1";
+inline constexpr const char* kInstalled = "/var/lib/nodefit-agent-1";
 
 /// Requests to the agent in a fake node.
 struct AgentRig {
   AgentRig() { node.images.byName["loaded"] = {"sha256:a"}; }
 
   template <class Request>
-  typename Request::Reply ask(const Request& request, const std::string& ownPath = kResident) {
+  typename Request::Reply ask(const Request& request, const std::string& ownPath = kInstalled) {
     // Through both encodings, as in a real call.
     const auto reply = agent::answer(node.system(), ownPath, api::decodeRequest(api::encodeRequest(request)).value());
     return std::get<typename Request::Reply>(api::decodeReply(api::encodeReply(reply)).value());
@@ -30,14 +30,14 @@ struct AgentRig {
     return ask(api::ChangeKubelet{launcher, settings, restart});
   }
   api::KubeletState probe() { return ask(api::ProbeKubelet{launcher}).state; }
-  api::Survey preflight(const api::Limits& changes) { return ask(api::SurveyNode{launcher, changes}); }
+  api::Preflight preflight(const api::Limits& changes) { return ask(api::RunPreflight{launcher, changes}); }
   [[nodiscard]] api::Bytes kubeletsMemory() const { return plan::memoryTotalOf(node.read(node.kubeletMeminfo)); }
 
   /// Gives the specification as the real runc reads it.
   Json create(const Json& specification) {
     node.put("/bundle/config.json", specification.dump());
-    agent::standIn(node.system(), FakeNode::kRunc,
-                   {"runc", "--root", "/run/x", "create", "--bundle", "/bundle", "abc"});
+    agent::runAsShim(node.system(), FakeNode::kRunc,
+                     {"runc", "--root", "/run/x", "create", "--bundle", "/bundle", "abc"});
     return Json::parse(node.read("/bundle/config.json"));
   }
 
@@ -47,7 +47,7 @@ struct AgentRig {
     if (front == "script") {
       return node.exists("/etc/nodefit/kubelet-start") && node.read("/run/nodefit/real/runc") == "runc";
     }
-    const agent::Program next = agent::standIn(node.system(), FakeNode::kRunc, {"runc", "--version"});
+    const agent::Program next = agent::runAsShim(node.system(), FakeNode::kRunc, {"runc", "--version"});
     return front == "runc" || node.read(next.paths.front()) == "runc";
   }
 

@@ -17,7 +17,7 @@ class AgentOnK3d : public Agent {
     node.put("/var/lib/rancher/k3s/agent/etc/kubelet.conf.d/00-k3s-defaults.conf", "");
     node.putCommand(1, {"/sbin/init", "/bin/k3d-entrypoint.sh", "agent", "--kubelet-arg=max-pods=50"});
   }
-  void boot() { agent::standIn(node.system(), "/bin/k3d-entrypoint-nodefit.sh", {"hook"}); }
+  void boot() { agent::runAsShim(node.system(), "/bin/k3d-entrypoint-nodefit.sh", {"hook"}); }
 };
 
 TEST_F(Agent, TheKubeletStartsAtItsSizeAndTheNodeStillSeesTheHost) {
@@ -109,23 +109,23 @@ TEST(AgentMigration, LeavesAWorkingNodeAfterAFaultAtAnyStep) {
   }
 }
 
-TEST_F(Agent, AVisitorStaysOnlyInANodeThatIsSized) {
-  const std::string visitor = std::string(kResident) + ".visit-7";
-  node.put(visitor, "agent");
-  ask(api::ProbeKubelet{launcher}, visitor);
+TEST_F(Agent, ATemporaryAgentStaysOnlyInANodeThatIsSized) {
+  const std::string temporary = std::string(kInstalled) + ".visit-7";
+  node.put(temporary, "agent");
+  ask(api::ProbeKubelet{launcher}, temporary);
   EXPECT_THAT(node.filesOfNodefit(), IsEmpty());
-  for (const char* file : {visitor.c_str(), api::kRecordPath, "/var/lib/nodefit-agent-0"}) node.put(file, "text");
-  ask(api::DescribeMachine{}, visitor);
-  EXPECT_THAT(node.filesOfNodefit(), testing::UnorderedElementsAre(kResident, api::kRecordPath));
+  for (const char* file : {temporary.c_str(), api::kRecordPath, "/var/lib/nodefit-agent-0"}) node.put(file, "text");
+  ask(api::DescribeMachine{}, temporary);
+  EXPECT_THAT(node.filesOfNodefit(), testing::UnorderedElementsAre(kInstalled, api::kRecordPath));
   ask(api::Leave{});
   EXPECT_THAT(node.filesOfNodefit(), IsEmpty());
 }
 
-TEST_F(Agent, AVisitorThatWasNeverRunGoesWithTheRestore) {
-  const std::string visitor = std::string(kResident) + ".visit-7";
-  for (const char* file : {visitor.c_str(), kResident, api::kRecordPath}) node.put(file, "text");
+TEST_F(Agent, ATemporaryAgentThatWasNeverRunGoesWithTheRestore) {
+  const std::string temporary = std::string(kInstalled) + ".visit-7";
+  for (const char* file : {temporary.c_str(), kInstalled, api::kRecordPath}) node.put(file, "text");
   ask(api::DescribeMachine{});
-  EXPECT_THAT(node.filesOfNodefit(), testing::Contains(visitor));
+  EXPECT_THAT(node.filesOfNodefit(), testing::Contains(temporary));
   ask(api::Leave{});
   EXPECT_THAT(node.filesOfNodefit(), IsEmpty());
 }
@@ -146,7 +146,7 @@ TEST_F(Agent, RuncFollowsWhateverTheAgentMakesOfItsArguments) {
   change(kViewed);
   node.put("/bundle/config.json", "{broken");
   const api::Words arguments{"runc", "create", "--bundle", "/bundle", "abc"};
-  const agent::Program next = agent::standIn(node.system(), FakeNode::kRunc, arguments);
+  const agent::Program next = agent::runAsShim(node.system(), FakeNode::kRunc, arguments);
   EXPECT_EQ(std::pair(node.read(next.paths.front()), next.arguments), std::pair(std::string("runc"), arguments));
   EXPECT_EQ(node.read("/bundle/config.json"), "{broken");
 }
@@ -156,7 +156,7 @@ TEST_F(Agent, OnlyALimitThatAContainerLacksIsLentAndItIsTakenBack) {
   node.put(cgroup + "memory.max", "max\n");
   node.put(cgroup + "cpu.max", "20000 100000\n");
   change(kViewed);
-  agent::standIn(node.system(), FakeNode::kRunc, {"runc", "--log", "create", "start", "abc"});
+  agent::runAsShim(node.system(), FakeNode::kRunc, {"runc", "--log", "create", "start", "abc"});
   EXPECT_EQ(node.readWord(cgroup + "memory.max") + " " + node.readWord(cgroup + "cpu.max"), "1073741824 20000 100000");
   change({});
   EXPECT_EQ(node.readWord(cgroup + "memory.max"), "max");
@@ -181,11 +181,11 @@ TEST_F(Agent, AfterALiveResizeContainersAreScoredForTheNewSize) {
 TEST_F(AgentOnK3d, KubectlLeavesTheFlagsToK3sItself) {
   change(kSmall, false);
   boot();
-  const agent::Program kubectl = agent::standIn(node.system(), "/bin/k3s", {"kubectl", "uncordon", "agent"});
+  const agent::Program kubectl = agent::runAsShim(node.system(), "/bin/k3s", {"kubectl", "uncordon", "agent"});
   EXPECT_THAT(kubectl.arguments, ElementsAre("kubectl", "uncordon", "agent"));
   EXPECT_EQ(std::pair(node.read("/bin/k3s"), node.read(kubectl.paths.front())),
             std::pair(std::string(FakeNode::kAgentBytes), std::string("k3s")));
-  EXPECT_THAT(agent::standIn(node.system(), "/bin/k3s", {"k3s", "agent"}).arguments,
+  EXPECT_THAT(agent::runAsShim(node.system(), "/bin/k3s", {"k3s", "agent"}).arguments,
               Contains("--kubelet-arg=max-pods+=20"));
   EXPECT_EQ(node.read("/bin/k3s"), "k3s");
 }
@@ -203,7 +203,7 @@ TEST_F(AgentOnK3d, HostNamesOutlastOurRestartAndThenNothingIsLeft) {
 TEST_F(AgentOnK3d, ARestoredNodeSaysWhatItsKubeletStillHas) {
   change(kSmall, false);
   boot();
-  agent::standIn(node.system(), "/bin/k3s", {"k3s", "agent"});
+  agent::runAsShim(node.system(), "/bin/k3s", {"k3s", "agent"});
   change({}, false);
   EXPECT_EQ(std::pair(probe().started, probe().settings), std::pair(kSmall, api::KubeletSettings{}));
   EXPECT_THAT(node.filesOfNodefit(), Not(Contains("/etc/nodefit")));

@@ -108,7 +108,7 @@ TEST_F(Agent, TheLogsOnADiskOfTheThirdReleaseGoBackToTheHosts) {
 TEST_F(Agent, ARestartOfContainerdAloneMovesNothing) {
   change(withDisk(2048), false);
   node.stopContainerd();
-  agent::standIn(node.system(), "/var/lib/nodefit-disk/agent", {"agent", "arrange-disk"});
+  agent::runAsShim(node.system(), "/var/lib/nodefit-disk/agent", {"agent", "arrange-disk"});
   EXPECT_THAT(node.lastMkfs, IsEmpty());
 }
 
@@ -122,7 +122,7 @@ TEST_F(Agent, ADiskGoesThoughContainerdIsBrokenAndItsErrorIsNamed) {
   node.restart();
   expectUsersFiles(*this, "text");
   const api::KubeletState state = probe();
-  EXPECT_EQ(std::tuple(state.enforced, state.drifted, state.lastWords),
+  EXPECT_EQ(std::tuple(state.enforced, state.drifted, state.lastError),
             std::tuple(api::Limits{}, StringMap(), "containerd: failed to load TOML"));
   node.containerdIsBroken = false;
   node.restart();
@@ -173,14 +173,14 @@ TEST(CopyOfATree, KeepsLinksModesTimesAndHoles) {
 
 TEST(CopyOfATree, TakesAPathThatIsLongerThanAnyCallDoes) {
   FakeNode node;
-  node.makeFolder("/a").value();
+  node.makeDirectory("/a").value();
   const std::string name(200, 'x');
-  int folder = open(node.pathOf("/a").c_str(), O_RDONLY);
+  int directory = open(node.pathOf("/a").c_str(), O_RDONLY);
   for (int depth = 0; depth < 30; ++depth) {
-    ASSERT_EQ(mkdirat(folder, name.c_str(), 0700), 0);
-    close(std::exchange(folder, openat(folder, name.c_str(), O_RDONLY)));
+    ASSERT_EQ(mkdirat(directory, name.c_str(), 0700), 0);
+    close(std::exchange(directory, openat(directory, name.c_str(), O_RDONLY)));
   }
-  close(folder);
+  close(directory);
   ASSERT_TRUE(node.copyTree("/a", "/b", {}));
   EXPECT_EQ(node.usageOf("/b").files, 31);
   EXPECT_TRUE(node.removeAll("/b"));

@@ -125,7 +125,7 @@ TEST(StoredFormats, ABindingOfFormatOneOpensWhole) {
 
 TEST(StoredFormats, AMarkAndKubeletSettingsOfFormatOneAreUnchanged) {
   const std::string mark = "v1 owner=me capacity:a.io/b=2 allocatable:cpu=1400m swap=";
-  EXPECT_EQ(api::encodeMark(api::ownerOfMark(mark), api::figuresOfMark(mark)), mark);
+  EXPECT_EQ(api::encodeMark(api::ownerOfMark(mark), api::resourcesOfMark(mark)), mark);
   // Another text for the same settings would restart every kubelet after an upgrade.
   EXPECT_EQ(
       (api::KubeletSettings{.allocatableCpu = api::MilliCpu{900}, .memory = api::mebibytes(1), .maxPods = 3}.text()),

@@ -106,7 +106,7 @@ TEST_F(Agent, AContainerThatIsResizedToHaveACpuLimitGetsItBeforeItsPod) {
     node.put(file, "-1\n");
   node.put("/run/containerd/io.containerd.runtime.v2.task/k8s.io/abc/config.json", burstable(0).dump());
   change(kViewed);
-  agent::standIn(node.system(), FakeNode::kRunc, {"runc", "start", "abc"});
+  agent::runAsShim(node.system(), FakeNode::kRunc, {"runc", "start", "abc"});
   EXPECT_EQ(node.readWord(quota), "50000");
   allocate({{"limits", {{"cpu", "200m"}}}});
   agent::refreshOnce(node.system(), launcher).value();

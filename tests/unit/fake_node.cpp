@@ -15,20 +15,20 @@ constexpr const char* kContainerdSocket = "/run/containerd/containerd.sock";
 constexpr const char* kDiskAgent = "/var/lib/nodefit-disk/agent";
 constexpr const char* kHidden = "/.hidden";
 
-std::string newFolder() {
+std::string newDirectory() {
   // Memory makes the sweeps several times as fast.
   const fs::path parent = fs::is_directory("/dev/shm") ? "/dev/shm" : fs::temp_directory_path();
   std::string name = fs::canonical(parent) / "fake-node-XXXXXX";
   return mkdtemp(name.data());
 }
 
-bool isAtOrBelow(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+bool isAtOrBelow(std::string_view path, std::string_view directory) {
+  return path.starts_with(directory) && (path.size() == directory.size() || path[directory.size()] == '/');
 }
 
 }  // namespace
 
-FakeNode::FakeNode() : Root(newFolder()) {
+FakeNode::FakeNode() : Root(newDirectory()) {
   put("/proc/self/exe", kAgentBytes);
   put("/proc/meminfo", kHostMeminfo);
   put("/proc/loadavg", "0.1 0.1 0.1 1/99 7\n");
@@ -91,9 +91,10 @@ bool FakeNode::startKubelet() {
   alive_.erase(kubelet_);
   ++kubeletStarts;
   kubeletCommand.assign(words.begin(), words.end());
-  if (program == api::kInstalledAgentPath) kubeletCommand = agent::standIn(system(), program, kubeletCommand).arguments;
+  if (program == api::kInstalledAgentPath)
+    kubeletCommand = agent::runAsShim(system(), program, kubeletCommand).arguments;
   kubeletMeminfo = fmt::format("/proc/{}/root/proc/meminfo", ++kubelet_);
-  makeFolder(agent::folderOf(kubeletMeminfo)).value();
+  makeDirectory(agent::directoryOf(kubeletMeminfo)).value();
   fs::create_hard_link(pathOf("/proc/meminfo"), pathOf(kubeletMeminfo));
   // Its mounts in /proc are its own.
   std::erase_if(mounts_, [](const auto& mount) { return isAtOrBelow(mount.first, "/proc"); });
@@ -106,7 +107,7 @@ bool FakeNode::startKubelet() {
 }
 
 void FakeNode::startContainerd() {
-  makeFolder("/run/systemd/system").value();
+  makeDirectory("/run/systemd/system").value();
   if (!containerdIsBroken) put(kContainerdSocket, "");
 }
 
@@ -119,15 +120,15 @@ void FakeNode::restart() {
   mounts_.clear();
   alive_.clear();
   network.devices = {{"eth0", {}}};
-  for (const char* folder : {"/run", "/sys/class/net"}) Root::removeAll(folder).value();
+  for (const char* directory : {"/run", "/sys/class/net"}) Root::removeAll(directory).value();
   // Podman fills /run from the image, and kind's image has this from its build.
-  makeFolder("/run/containerd/io.containerd.runtime.v2.task").value();
+  makeDirectory("/run/containerd/io.containerd.runtime.v2.task").value();
   loadUnit();
   const bool hasHooks = exists("/etc/systemd/system/containerd.service.d/zz-nodefit.conf");
-  if (hasHooks) agent::standIn(system(), kDiskAgent, {kDiskAgent, "arrange-disk"});
+  if (hasHooks) agent::runAsShim(system(), kDiskAgent, {kDiskAgent, "arrange-disk"});
   const std::optional<int> steps = std::exchange(stepsLeft, std::nullopt);
   startContainerd();
-  if (hasHooks && !containerdIsBroken) agent::standIn(system(), kDiskAgent, {kDiskAgent, "tend-disk"});
+  if (hasHooks && !containerdIsBroken) agent::runAsShim(system(), kDiskAgent, {kDiskAgent, "tend-disk"});
   startKubelet();
   stepsLeft = steps;
 }
@@ -201,7 +202,7 @@ Result<> FakeNode::removeAll(std::string_view path) {
 Result<> FakeNode::copyTree(std::string_view from, std::string_view to, WallTime since) {
   if (diskIsFull && to.starts_with("/run/nodefit-disk/disk/"))
     return fail(ErrorKind::Failed, "No space left on device");
-  if (isAboutToStrike() && isFolder(from) && !exists(to)) {
+  if (isAboutToStrike() && isDirectory(from) && !exists(to)) {
     TRY(Root::copyTree(from, to, since));
     for (const auto& entry : fs::recursive_directory_iterator(pathOf(to))) {
       if (entry.is_regular_file()) fs::resize_file(entry, 0);
@@ -216,8 +217,8 @@ Result<> FakeNode::bind(const std::string& source, const std::string& target) {
   if (refusesMounts) return fail(ErrorKind::Failed, "cannot mount over {}: Operation not permitted", target);
   if (!exists(source) || !exists(target)) return fail(ErrorKind::Failed, "cannot mount over {}: No such file", target);
   // A mount keeps its file, whatever takes that one's name.
-  const std::string place = isFolder(source) ? pathOf(source) : hiddenPlace();
-  if (!isFolder(source)) fs::create_hard_link(pathOf(source), place);
+  const std::string place = isDirectory(source) ? pathOf(source) : hiddenPlace();
+  if (!isDirectory(source)) fs::create_hard_link(pathOf(source), place);
   mounts_[target] = place;
   return {};
 }
@@ -285,7 +286,7 @@ Result<std::string> FakeNode::runNetworkTool(const api::Words& command) {
   Result<std::string> printed = network.run(command);
   if (isInEmptyNetwork_) return printed;
   Root::removeAll("/sys/class/net").value();
-  for (const auto& [name, device] : network.devices) makeFolder("/sys/class/net/" + name).value();
+  for (const auto& [name, device] : network.devices) makeDirectory("/sys/class/net/" + name).value();
   return printed;
 }
 

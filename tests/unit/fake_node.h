@@ -13,8 +13,8 @@ namespace nodefit::test {
 /// Thrown in the place of a step, as if the agent were killed before it.
 struct AgentKilled : std::exception {};
 
-/// A folder that stands for a node's root, and a kernel in which a mount leads a path to another place in that folder.
-/// Its systemd starts the kubelet from the unit that it last loaded.
+/// A directory that stands for a node's root, and a kernel in which a mount leads a path to another place in that
+/// directory. Its systemd starts the kubelet from the unit that it last loaded.
 class FakeNode final : public agent::Root, public agent::Kernel {
  public:
   static constexpr const char* kRunc = "/usr/local/sbin/runc";
@@ -29,7 +29,7 @@ class FakeNode final : public agent::Root, public agent::Kernel {
   /// As `docker cp` does, which sees none of the node's mounts.
   void putFromOutside(std::string_view path, std::string_view text);
   void putCommand(agent::Pid process, const api::Words& words);
-  /// The paths of all files and folders with "nodefit" in their name.
+  /// The paths of all files and directories with "nodefit" in their name.
   [[nodiscard]] api::Words filesOfNodefit() const;
   [[nodiscard]] agent::System system() { return {*this, *this}; }
   /// Does what `systemctl restart` does. False if the unit names a program that is not there.
@@ -65,7 +65,7 @@ class FakeNode final : public agent::Root, public agent::Kernel {
   Result<> copyTree(std::string_view from, std::string_view to, WallTime since) override;
 
   Result<> bind(const std::string& source, const std::string& target) override;
-  Result<> bindFolder(const std::string& source, const std::string& target) override { return bind(source, target); }
+  Result<> bindDirectory(const std::string& source, const std::string& target) override { return bind(source, target); }
   Result<> mountFresh(const std::string& type, const std::string& target) override;
   Result<> mountImage(const std::string& image, const std::string& target) override;
   Result<> flush(const std::string& /*path*/) override { return step(); }
@@ -81,16 +81,16 @@ class FakeNode final : public agent::Root, public agent::Kernel {
   bool signal(agent::Pid process, agent::Signal signal) override;
   [[nodiscard]] agent::Pid ownPid() const override { return 2; }
   bool answersHealthz() override { return alive_.contains(kubelet_); }
-  Result<std::shared_ptr<void>> takeTurn(Duration /*patience*/) override { return nullptr; }
+  Result<std::shared_ptr<void>> lockNode(Duration /*patience*/) override { return nullptr; }
   [[nodiscard]] WallTime now() const override { return std::chrono::system_clock::now() + slept_; }
   void sleep(Duration duration) override;
-  void sleepUntilWritten(const std::string& /*folder*/, Duration longest) override { sleep(longest); }
+  void sleepUntilWritten(const std::string& /*directory*/, Duration longest) override { sleep(longest); }
 
  private:
   Result<> step();
   [[nodiscard]] bool isAboutToStrike() const { return stepsLeft == 0; }
   [[nodiscard]] Result<> checkNotMounted(std::string_view path) const;
-  /// A place in the folder that no path of the node's leads to.
+  /// A place in the directory that no path of the node's leads to.
   std::string hiddenPlace();
   void loadUnit();
   void startContainerd();

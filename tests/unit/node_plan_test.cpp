@@ -31,7 +31,7 @@ void carryOut(const plan::NodePlan& plan, plan::Observation& seen) {
   plan::ObservedContainer container = seen.container.value_or(plan::ObservedContainer{});
   const auto write = [&](const plan::NodeUpdate& target) {
     node.state.mark = target.mark;
-    for (const auto& [figure, amount] : target.figures) node.state.figures[figure] = amount;
+    for (const auto& [nodeResource, amount] : target.resources) node.state.resources[nodeResource] = amount;
     for (const auto& [resource, has] : api::Size{container.limits}.advertisedCapacity()) {
       RC_ASSERT(node.shown(api::NodeResource::capacity(resource)) <= has);
     }
@@ -82,7 +82,7 @@ RC_GTEST_PROP(NodePlan, AnySizesInTurnNeverOverAdvertiseSettleAtOnceAndAreUndone
   RC_ASSERT(seen.originals.empty() && seen.kubelet.settings.empty());
   RC_ASSERT(seen.container.value_or(plan::ObservedContainer{}).limits.text() ==
             "cpu unlimited, pinned to 0-7, memory unlimited, pids unlimited");
-  RC_ASSERT((plan::NodeUpdate{"", nodeNamed("a").state.figures}.isShownBy(seen.node.value_or(api::Node{}))));
+  RC_ASSERT((plan::NodeUpdate{"", nodeNamed("a").state.resources}.isShownBy(seen.node.value_or(api::Node{}))));
 }
 
 TEST(NodePlan, AllocatableLosesReservationsEvictionAndHugePages) {
@@ -104,20 +104,20 @@ TEST(NodePlan, TheGuardStillAppliesAfterACrashThatLeftTheNodeLowered) {
   const api::Size size = sizeOf("limits: {memory: 1Gi}");
   seen.originals = plan::planNode({.size = size}, seen)->originalsBefore;
   api::Node node = nodeNamed("a");
-  node.state.figures[api::NodeResource::allocatable("memory")] = quantity("960Mi");
+  node.state.resources[api::NodeResource::allocatable("memory")] = quantity("960Mi");
   seen.node = node;
   EXPECT_TRUE(plan::planNode({.size = size}, seen)->guard.allocatable.contains("memory"));
   EXPECT_FALSE(plan::planNode({.size = size, .shrinkPolicy = api::ShrinkPolicy::Force}, seen)->guard.needsUsage());
 }
 
-TEST(NodePlan, AFigureThatOnlyALeftoverMarkExplainsStillNeedsHolding) {
+TEST(NodePlan, AResourceThatOnlyALeftoverMarkExplainsStillNeedsHolding) {
   for (const char* spec : {"capacity: {pods: 2}", "capacity: {ephemeral-storage: 2Gi}"}) {
     plan::Observation seen = untouchedNode();
     seen.kubelet.disk = api::mebibytes(100 << 10);
     const plan::NodeUpdate left = plan::planNode({.size = sizeOf(spec)}, seen)->finishNode;
     api::Node node = nodeNamed("a");
     node.state.mark = left.mark;
-    node.state.figures = left.figures;
+    node.state.resources = left.resources;
     seen.node = node;
     EXPECT_TRUE(plan::planNode({.size = sizeOf(spec)}, seen)->hold.needed) << spec;
   }
@@ -134,7 +134,7 @@ TEST(Record, OneOfTheFirstTwoReleasesOpensAndANewOneComesBackWhole) {
   const api::Record old = api::decodeRecord(yaml(R"({format: 1, containerID: abc, engineID: e, kubeletSynced: true,
       limits: {cpu: unlimited, cpus: 0-3}, node: {"capacity:cpu": "4", "capacity:a.io/gpu": ""}})"))
                               .value();
-  EXPECT_EQ(std::tuple(old.originals.limits.text(), old.originals.figures.size(), old.originals.kubeletSynced),
+  EXPECT_EQ(std::tuple(old.originals.limits.text(), old.originals.resources.size(), old.originals.kubeletSynced),
             std::tuple("cpu unlimited, pinned to 0-3", 2, true));
   const api::Goal goal{sizeOf("limits: {pids: 40}"), api::ShrinkPolicy::Force};
   const api::Record whole{old.originals, "a.b", "its-uid",
@@ -187,18 +187,18 @@ TEST(ShrinkGuard, ForceNamesTheYoungestPodsThatNoLongerFit) {
               testing::ElementsAre(HasSubstr("no room for a,")));
 }
 
-TEST(RestartTurns, AreBoundedAndKeepWhatARestartDisturbedUntilItIsBack) {
-  plan::RestartTurns turns(2);
-  EXPECT_TRUE(turns.take("a", {"web"}));
-  EXPECT_TRUE(turns.take("b", {}));
-  EXPECT_FALSE(turns.take("c", {}));
-  turns.restarted("a");
-  EXPECT_FALSE(turns.take("c", {"web"}));
-  turns.release("a");
-  EXPECT_TRUE(turns.take("c", {"web"}));
+TEST(RestartLocks, AreBoundedAndKeepWhatARestartDisturbedUntilItIsBack) {
+  plan::RestartLocks locks(2);
+  EXPECT_TRUE(locks.take("a", {"web"}));
+  EXPECT_TRUE(locks.take("b", {}));
+  EXPECT_FALSE(locks.take("c", {}));
+  locks.restarted("a");
+  EXPECT_FALSE(locks.take("c", {"web"}));
+  locks.release("a");
+  EXPECT_TRUE(locks.take("c", {"web"}));
 }
 
-TEST(RestartTurns, FromKubernetes135ARestartDisturbsNoWorkload) {
+TEST(RestartLocks, FromKubernetes135ARestartDisturbsNoWorkload) {
   const api::Pods pods{{.workload = "web", .probePeriod = std::chrono::seconds(10)}};
   const WallTime now = WallTime() + std::chrono::hours(1);
   api::Pods young = pods;

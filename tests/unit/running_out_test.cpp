@@ -1,8 +1,8 @@
 #include "fake_node.h"
 #include "nodefit/plan/node/disk.h"
 #include "nodefit/plan/node/health.h"
+#include "nodefit/plan/node/incidents.h"
 #include "nodefit/plan/node/kubelet_start.h"
-#include "nodefit/plan/node/mishaps.h"
 #include "scenario.h"
 
 namespace nodefit::test {
@@ -103,8 +103,8 @@ status: {phase: Failed, reason: Evicted, message: "Pod was rejected: The node ha
 
 TEST(Disk, TheHostNeedsRoomForTheDiskAndForTheCopy) {
   const auto exceeds = [](std::optional<api::Bytes> to, std::int64_t freeMebibytes) {
-    const api::Survey survey{.diskInUse = mebibytes(1000), .freeOnHost = mebibytes(freeMebibytes)};
-    return api::refusedAs(plan::checkRoomToMove({to}, survey), api::Reason::ExceedsHost);
+    const api::Preflight preflight{.diskInUse = mebibytes(1000), .freeOnHost = mebibytes(freeMebibytes)};
+    return api::refusedAs(plan::checkRoomToMove({to}, preflight), api::Reason::ExceedsHost);
   };
   EXPECT_FALSE(exceeds(mebibytes(2048), 1100));
   EXPECT_TRUE(exceeds(mebibytes(4096), 1100));
@@ -154,7 +154,7 @@ TEST(Top, TheKernelsLogTellsWhoseLimitKilled) {
                           api::OomKill{30s, "hog", "", HostMemory}));
 }
 
-TEST(Top, OnlyAMishapOfTheNodesSizeNamesASet) {
+TEST(Top, OnlyAnIncidentOfTheNodesSizeNamesASet) {
   using enum api::OomKill::Cause;
   const WallTime now = WallTime() + 10h;
   const api::Pods pods{{.name = "a/hog", .uid = "1"},
@@ -166,10 +166,10 @@ TEST(Top, OnlyAMishapOfTheNodesSizeNamesASet) {
                         .evictionMessage = R"(Usage of EmptyDir volume "v" exceeds the limit "1Mi". )"},
                        {.name = "a/unlogged", .uid = "2", .oomKilledAt = now - 3s}};
   std::vector<std::string> lines;
-  for (const plan::Mishap& mishap :
-       plan::mishapsOn("n", {.memory = mebibytes(1024), .disk = mebibytes(2048)},
-                       {{2h, "old", "1", NodeSize}, {9s, "x", "1", NodeSize}, {8s, "x", "1", PodLimit}}, pods, now)) {
-    lines.push_back(fmt::format("{} {} {}", mishap.pod, mishap.cause, cut(mishap.message, '`').second));
+  for (const plan::Incident& incident :
+       plan::incidentsOn("n", {.memory = mebibytes(1024), .disk = mebibytes(2048)},
+                         {{2h, "old", "1", NodeSize}, {9s, "x", "1", NodeSize}, {8s, "x", "1", PodLimit}}, pods, now)) {
+    lines.push_back(fmt::format("{} {} {}", incident.pod, incident.cause, cut(incident.message, '`').second));
   }
   EXPECT_THAT(lines,
               ElementsAre("a/hog NodeSize nodefit set n --memory 2Gi`", "a/hog PodLimit ",

@@ -15,7 +15,7 @@ bool isStartedByNode(std::string_view ownPath);
 
 /// Does that job, and gives the program to become next. No failure of the agent's keeps that program from starting.
 /// With no paths in the result, the agent is done.
-Program standIn(const System& node, const std::string& ownPath, const Words& arguments);
+Program runAsShim(const System& node, const std::string& ownPath, const Words& arguments);
 
 /// One round of the process that keeps what is shown in step with what is used.
 Result<> refreshOnce(const System& node, api::Launcher launcher);

@@ -28,8 +28,8 @@ class Kernel {
 
   /// Shows one file in the place of another.
   virtual Result<> bind(const std::string& source, const std::string& target) = 0;
-  /// Shows a folder as it is now, read-only. Later mounts in the source do not show there.
-  virtual Result<> bindFolder(const std::string& source, const std::string& target) = 0;
+  /// Shows a directory as it is now, read-only. Later mounts in the source do not show there.
+  virtual Result<> bindDirectory(const std::string& source, const std::string& target) = 0;
   /// Mounts a new "proc" or "sysfs".
   virtual Result<> mountFresh(const std::string& type, const std::string& target) = 0;
   /// Mounts the ext4 file system in a file, on a loop device that goes when the mount does. It waits until an earlier
@@ -64,12 +64,12 @@ class Kernel {
 
   /// Whether the kubelet's health port answers 200.
   virtual bool answersHealthz() = 0;
-  /// Waits until no other agent has its turn. Ours lasts while the result lives.
-  virtual Result<std::shared_ptr<void>> takeTurn(Duration patience) = 0;
+  /// Waits until no other agent holds the lock. Ours lasts while the result lives.
+  virtual Result<std::shared_ptr<void>> lockNode(Duration patience) = 0;
   [[nodiscard]] virtual WallTime now() const = 0;
   virtual void sleep(Duration duration) = 0;
-  /// Ends early when a file in this folder has been written.
-  virtual void sleepUntilWritten(const std::string& folder, Duration longest) = 0;
+  /// Ends early when a file in this directory has been written.
+  virtual void sleepUntilWritten(const std::string& directory, Duration longest) = 0;
 };
 
 /// The node that the agent runs in.

@@ -19,7 +19,7 @@ inline constexpr const char* kRecordPath = "/var/lib/nodefit-originals.json";
 /// The agent that answers requests is at this path, followed by a digest of the program.
 inline constexpr std::string_view kAgentPathPrefix = "/var/lib/nodefit-agent-";
 /// Stands between that path and a random word, in the name under which an agent is sent into a node.
-inline constexpr std::string_view kVisitInfix = ".visit-";
+inline constexpr std::string_view kTemporaryInfix = ".visit-";
 /// The copy that the node itself starts, in front of its kubelet and its runc.
 inline constexpr const char* kInstalledAgentPath = "/etc/nodefit/agent";
 inline constexpr const char* kSettingsPath = "/etc/nodefit/kubelet-settings";
@@ -73,7 +73,7 @@ struct Leave {
 };
 
 struct PingKubelet {
-  using Reply = KubeletPulse;
+  using Reply = KubeletHealth;
   Launcher launcher = Launcher::Unknown;
 };
 
@@ -91,8 +91,8 @@ struct ChangeKubelet {
 };
 
 /// Changes nothing.
-struct SurveyNode {
-  using Reply = Survey;
+struct RunPreflight {
+  using Reply = Preflight;
   Launcher launcher = Launcher::Unknown;
   Limits changes;  ///< An unlimited disk is the host's.
 };
@@ -103,8 +103,9 @@ struct TakeSample {
 };
 
 using AgentRequest = std::variant<DescribeMachine, ReadCgroup, MoveCpusets, Leave, PingKubelet, ProbeKubelet,
-                                  ChangeKubelet, SurveyNode, TakeSample>;
-using AgentReply = std::variant<Done, Machine, StringMap, KubeletPulse, KubeletReport, ChangeReport, Survey, Sample>;
+                                  ChangeKubelet, RunPreflight, TakeSample>;
+using AgentReply =
+    std::variant<Done, Machine, StringMap, KubeletHealth, KubeletReport, ChangeReport, Preflight, Sample>;
 
 std::string encodeRequest(const AgentRequest& request);
 Result<AgentRequest> decodeRequest(std::string_view text);

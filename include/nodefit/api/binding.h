@@ -17,10 +17,10 @@ struct Originals {
   std::string containerId;
   std::string engineId;
   Limits limits;
-  NodeResources figures;
+  NodeResources resources;
   bool kubeletSynced = false;
 
-  [[nodiscard]] bool empty() const { return limits.empty() && figures.empty() && !kubeletSynced; }
+  [[nodiscard]] bool empty() const { return limits.empty() && resources.empty() && !kubeletSynced; }
   /// These, and what only `others` lists.
   [[nodiscard]] Originals orElse(const Originals& others) const;
   bool operator==(const Originals&) const = default;

@@ -91,13 +91,13 @@ inline constexpr const char* kDiskEnforcer = "disk";
 /// What was found on looking at a node's kubelet.
 struct KubeletState {
   std::string obstacle;  ///< Why it cannot be synced. Empty if it can.
-  std::string readOnly;  ///< A folder that our files cannot be written to, if there is one.
+  std::string readOnly;  ///< A directory that our files cannot be written to, if there is one.
   Restart restart = Restart::Alone;
   KubeletSettings settings;  ///< Those that it was last given.
-  KubeletSettings started;   ///< Those that it started with, from which it still computes its Node's figures.
+  KubeletSettings started;   ///< Those that it started with, from which it still computes its Node's resources.
   /// The enforcers that do not read back as the settings say. Straight after a change, each has its error.
   StringMap drifted;
-  std::string lastWords;     ///< Of a kubelet that is not healthy.
+  std::string lastError;     ///< Of a kubelet that is not healthy.
   std::string runcObstacle;  ///< Why the agent cannot stand in front of its runc. Empty if it can.
   bool interrupted = false;  ///< A change of our files did not finish.
   bool outdated = false;     ///< Our files are another release's, or its unit's command line has changed.
@@ -113,15 +113,15 @@ struct KubeletState {
 };
 
 /// What is looked at only before a node gets one of the agent's limits, or another disk.
-struct Survey {
+struct Preflight {
   std::string obstacle;  ///< With its fix.
   Bytes diskInUse;
   Bytes freeOnHost;
   std::int64_t fileCount = 0;
 };
 
-/// A quick look at a kubelet.
-struct KubeletPulse {
+/// A quick probe of a kubelet.
+struct KubeletHealth {
   bool healthy = false;
   std::optional<bool> hasReadPods;  ///< From the API server, since it started. Absent where no pod can show that.
 };

@@ -35,7 +35,7 @@ struct NodeResource {
   auto operator<=>(const NodeResource&) const = default;
 };
 
-/// An empty value says that the Node does not show that figure.
+/// An empty value says that the Node does not show that resource.
 using NodeResources = std::map<NodeResource, std::optional<Quantity>>;
 
 /// The part of a Node that sizing depends on.
@@ -67,7 +67,7 @@ struct Node {
     std::string podCidr;
     int kubeletMinor = 0;  ///< 34 for v1.34.3.
     std::string runtime;   ///< "containerd" for containerd://2.1.1.
-    NodeResources figures;
+    NodeResources resources;
     std::string mark;
     bool unsizedTaint = false;
     std::optional<WallTime> notReadySince;
@@ -81,7 +81,7 @@ struct Node {
   State state;                         ///< A heartbeat leaves this equal.
   std::optional<WallTime> reportedAt;  ///< By its kubelet, in whole seconds.
 
-  [[nodiscard]] std::optional<Quantity> shown(const NodeResource& figure) const;
+  [[nodiscard]] std::optional<Quantity> shown(const NodeResource& nodeResource) const;
   [[nodiscard]] bool isControlPlane() const;
   [[nodiscard]] Quantity hugePages() const;
 };
@@ -96,10 +96,10 @@ Json labellingPatch(const Node& node, const Node::Labelling& next);
 /// Passes over what is not a quantity.
 ResourceList decodeResources(const Value& list);
 
-/// The annotation from which the admission policy restores a Node's figures: "v1 owner=UID capacity:cpu=2 …".
-std::string encodeMark(std::string_view owner, const NodeResources& figures);
-/// The figures that a mark lists. What cannot be read is passed over.
-NodeResources figuresOfMark(std::string_view mark);
+/// The annotation from which the admission policy restores a Node's resources: "v1 owner=UID capacity:cpu=2 …".
+std::string encodeMark(std::string_view owner, const NodeResources& resources);
+/// The resources that a mark lists. What cannot be read is passed over.
+NodeResources resourcesOfMark(std::string_view mark);
 /// The management cluster that a mark of any version names, or "".
 std::string ownerOfMark(std::string_view mark);
 

@@ -42,7 +42,7 @@ enum class State : std::uint8_t {
   InProgress,
   Idle,     ///< Not ready, and there is nothing to do yet.
   Paused,   ///< Not ready, because a person said so.
-  Failing,  ///< May mend by itself.
+  Failing,  ///< May fix by itself.
   Stalled,  ///< Needs a person.
 };
 

@@ -13,7 +13,7 @@ Result<api::KubeletState> probeKubelet(const runtime::Located& node, int kubelet
 /// Reads the user's configuration in what the agent found.
 api::KubeletState stateOf(const api::KubeletReport& report);
 
-Result<api::KubeletPulse> pingKubelet(const runtime::Located& node);
+Result<api::KubeletHealth> pingKubelet(const runtime::Located& node);
 
 /// The settings that are in a node, read with no command in it.
 Result<api::KubeletSettings> readKubeletSettings(const runtime::Located& node);

@@ -10,10 +10,10 @@ namespace nodefit::capacity {
 
 kube::Collection nodeCollection();
 
-/// Writes a mark and figures in one request, and returns the Node as stored. An empty mark removes it.
+/// Writes a mark and resources in one request, and returns the Node as stored. An empty mark removes it.
 /// A Node that is not yet marked is claimed only if it is unchanged since it was read.
-Result<Value> writeFigures(kube::Client& client, const api::Node& node, const std::string& mark,
-                           const api::NodeResources& figures);
+Result<Value> writeResources(kube::Client& client, const api::Node& node, const std::string& mark,
+                             const api::NodeResources& resources);
 
 /// Removes the start-up taint, and returns the Node as stored.
 Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeName);

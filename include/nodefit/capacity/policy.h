@@ -24,10 +24,10 @@ class PolicyKeeper {
  public:
   explicit PolicyKeeper(kube::Client& client) : client_(client) {}
 
-  /// Whether the policy is at work, after installing or mending it if need be. A new policy is tried out with a dry
+  /// Whether the policy is at work, after installing or fixing it if need be. A new policy is tried out with a dry
   /// run on `nodeName`. The answer is remembered: a yes until `distrust`, and a no for a minute.
   Result<bool> ensure(const std::string& nodeName);
-  /// Call when a Node's figures were reset, which a working policy would have prevented.
+  /// Call when a Node's resources were reset, which a working policy would have prevented.
   void distrust();
 
  private:

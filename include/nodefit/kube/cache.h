@@ -30,7 +30,7 @@ class Cache final : private WatchSink {
     thread_ = std::jthread([this](const std::stop_token& stop) { keepWatching(client_, collection_, *this, stop); });
   }
   void stop() { thread_ = {}; }
-  /// In place of `start`, for a reader that looks once.
+  /// In place of `start`, for a reader that probes once.
   Result<> readOnce() {
     TRY(listInto(*this, client_, collection_));
     return {};

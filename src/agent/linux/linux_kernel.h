@@ -8,7 +8,7 @@ namespace nodefit::agent {
 class LinuxKernel final : public Kernel {
  public:
   Result<> bind(const std::string& source, const std::string& target) override;
-  Result<> bindFolder(const std::string& source, const std::string& target) override;
+  Result<> bindDirectory(const std::string& source, const std::string& target) override;
   Result<> mountFresh(const std::string& type, const std::string& target) override;
   Result<> mountImage(const std::string& image, const std::string& target) override;
   Result<> flush(const std::string& path) override;
@@ -27,10 +27,10 @@ class LinuxKernel final : public Kernel {
   Words kernelLog(std::string_view words) override;
   [[nodiscard]] std::chrono::seconds sinceBoot() const override;
   bool answersHealthz() override;
-  Result<std::shared_ptr<void>> takeTurn(Duration patience) override;
+  Result<std::shared_ptr<void>> lockNode(Duration patience) override;
   [[nodiscard]] WallTime now() const override { return std::chrono::system_clock::now(); }
   void sleep(Duration duration) override;
-  void sleepUntilWritten(const std::string& folder, Duration longest) override;
+  void sleepUntilWritten(const std::string& directory, Duration longest) override;
 
   /// Exits 0 if the program has no paths, and 127 if none of them works.
   [[noreturn]] static void become(const Program& program);

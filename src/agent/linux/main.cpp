@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
       files.resolve(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
   // A program that the agent stands in front of must keep its own limit.
   if (!agent::isStartedByNode(ownPath) || arguments.back() == "arrange-disk") allowManyOpenFiles();
-  if (agent::isStartedByNode(ownPath)) agent::LinuxKernel::become(agent::standIn(node, ownPath, arguments));
+  if (agent::isStartedByNode(ownPath)) agent::LinuxKernel::become(agent::runAsShim(node, ownPath, arguments));
 
   const Result<api::AgentRequest> request = api::decodeRequest(argc == 2 ? arguments[1] : "");
   const std::string reply =

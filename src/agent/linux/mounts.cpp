@@ -29,7 +29,7 @@ Result<> LinuxKernel::bind(const std::string& source, const std::string& target)
   return {};
 }
 
-Result<> LinuxKernel::bindFolder(const std::string& source, const std::string& target) {
+Result<> LinuxKernel::bindDirectory(const std::string& source, const std::string& target) {
   struct statvfs disk{};
   if (statvfs(source.c_str(), &disk) != 0 ||
       mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0) {

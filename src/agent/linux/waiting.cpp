@@ -42,26 +42,26 @@ bool LinuxKernel::answersHealthz() {
                           sockaddr_in6{.sin6_family = AF_INET6, .sin6_port = port, .sin6_addr = in6addr_loopback});
 }
 
-Result<std::shared_ptr<void>> LinuxKernel::takeTurn(Duration patience) {
-  // A folder that every node has, so that a look leaves no lock file.
-  auto folder = std::make_shared<Descriptor>(open("/etc", O_RDONLY | O_CLOEXEC));
+Result<std::shared_ptr<void>> LinuxKernel::lockNode(Duration patience) {
+  // A directory that every node has, so that a probe leaves no lock file.
+  auto directory = std::make_shared<Descriptor>(open("/etc", O_RDONLY | O_CLOEXEC));
   // It sleeps in the kernel until the alarm. Agents that polled would pile up in a starved node, and starve it further.
   struct sigaction interrupt{};
   interrupt.sa_handler = [](int /*signal*/) {};
   sigaction(SIGALRM, &interrupt, nullptr);
   alarm(static_cast<unsigned>(patience.count() / 1000));
-  const bool isOurs = flock(folder->number(), LOCK_EX) == 0;
+  const bool isOurs = flock(directory->number(), LOCK_EX) == 0;
   alarm(0);
   if (!isOurs) return fail(ErrorKind::Unavailable, "an earlier change is still under way");
-  return folder;
+  return directory;
 }
 
 void LinuxKernel::sleep(Duration duration) { std::this_thread::sleep_for(duration); }
 
-void LinuxKernel::sleepUntilWritten(const std::string& folder, Duration longest) {
-  // Instances are scarce, so a node that has no such folder takes none. `poll` passes over a negative descriptor.
-  const Descriptor watcher(Root("").isFolder(folder) ? inotify_init1(IN_CLOEXEC) : -1);
-  inotify_add_watch(watcher.number(), folder.c_str(), IN_CLOSE_WRITE | IN_MOVED_TO | IN_ATTRIB);
+void LinuxKernel::sleepUntilWritten(const std::string& directory, Duration longest) {
+  // Instances are scarce, so a node that has no such directory takes none. `poll` passes over a negative descriptor.
+  const Descriptor watcher(Root("").isDirectory(directory) ? inotify_init1(IN_CLOEXEC) : -1);
+  inotify_add_watch(watcher.number(), directory.c_str(), IN_CLOSE_WRITE | IN_MOVED_TO | IN_ATTRIB);
   pollfd watched{.fd = watcher.number(), .events = POLLIN};
   poll(&watched, 1, static_cast<int>(longest.count()));
 }

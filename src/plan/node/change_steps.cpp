@@ -31,8 +31,8 @@ Move Stepper::raiseLimits() {
 
 Move Stepper::probe() {
   const bool readsKubelet = seen_.container && needsKubelet(target_.size, seen_);
-  if (readsKubelet && !isSameRun(seen_, memory_)) return wait(kForANewProbe);
-  change_.hadCachedKubelet = memory_.look && memory_.look->kubelet;
+  if (readsKubelet && !isSameRun(seen_, state_)) return wait(kForANewProbe);
+  change_.hadCachedKubelet = state_.probe && state_.probe->kubelet;
   return ProbeNode{};
 }
 
@@ -43,7 +43,7 @@ Move Stepper::ensurePolicy() {
 
 Move Stepper::makePlan() {
   if (seen_.kubelet.movesDisk) {
-    memory_.look.reset();
+    state_.probe.reset();
     return wait("for its files to be moved to its disk");
   }
   NodePlan& plan = change_.plan.emplace(TRY(planNode(target_, seen_)));
@@ -57,10 +57,10 @@ Move Stepper::makePlan() {
 
 /// Probes the kubelet again before reporting Ready, and before a restart that somebody else may have seen to meanwhile.
 Move Stepper::probeAgain() {
-  // A change of the kubelet brings a new probe back.
+  // A change of the kubelet is probed anyway.
   const bool isNewlyReady = !change_.unrecovered && !plan().kubelet && !change_.isReady;
-  if (!change_.hadCachedKubelet || !memory_.look || !(isNewlyReady || restartHasWaited())) return GoOn{};
-  memory_.look->kubelet.reset();
+  if (!change_.hadCachedKubelet || !state_.probe || !(isNewlyReady || restartHasWaited())) return GoOn{};
+  state_.probe->kubelet.reset();
   change_.hasProbedAgain = true;
   return Phase::Plan;
 }
@@ -125,7 +125,7 @@ Move Stepper::inspectIfStopped() {
 
 Move Stepper::checkSynced() {
   const bool hasSynced = change_.phase == Phase::SyncKubelet || plan().lowerPodView;
-  if (hasSynced && !isSameRun(seen_, memory_)) return wait(kForANewProbe);
+  if (hasSynced && !isSameRun(seen_, state_)) return wait(kForANewProbe);
   return GoOn{};
 }
 
@@ -216,7 +216,7 @@ Move Stepper::listOriginals(const api::Originals& originals) {
 }
 
 Move Stepper::sync(api::KubeletChange change) {
-  if (!isSameRun(seen_, memory_)) return wait(kForANewProbe);
+  if (!isSameRun(seen_, state_)) return wait(kForANewProbe);
   change.onTrial = isOnTrial(seen_);
   return SyncAgent{std::move(change)};
 }

@@ -15,7 +15,7 @@ constexpr Duration kSlowPeriod = std::chrono::seconds(30);
 constexpr Duration kDriftPollPeriod = std::chrono::seconds(10);
 constexpr Duration kPollPeriod{250};
 /// Whoever changed a limit may be `nodefit restore`, which goes on to take our files away.
-constexpr Duration kSecondLookDelay = std::chrono::seconds(15);
+constexpr Duration kSecondProbeDelay = std::chrono::seconds(15);
 constexpr Duration kKubeletStartPollPeriod = std::chrono::seconds(5);
 
 void addEvents(const Outcome& outcome, Conclusion& conclusion) {
@@ -43,59 +43,59 @@ Condition conditionAfterRollBack(const api::Failure& failure, const Outcome& rol
   return {reason, wasUndone ? previous + " is back" : message};
 }
 
-void concludeRollBack(const api::Failure& failure, const Outcome& outcome, NodeMemory& memory, Time now,
+void concludeRollBack(const api::Failure& failure, const Outcome& outcome, ReconcileState& state, Time now,
                       Conclusion& conclusion) {
   if (outcome.arrival() != nullptr) {
-    memory.rollBack = {};
+    state.rollBack = {};
   } else if (!outcome.target.refusal && api::isFault(outcome.condition().reason)) {
-    memory.rollBack.noteFailure({outcome.target.goal(), outcome.condition()});
-    memory.rollBack.noteReported(now);
+    state.rollBack.noteFailure({outcome.target.goal(), outcome.condition()});
+    state.rollBack.noteReported(now);
   }
   conclusion.condition = conditionAfterRollBack(failure, outcome);
-  if (!api::isInProgress(conclusion.condition.reason)) memory.attempt.noteReported(now);
+  if (!api::isInProgress(conclusion.condition.reason)) state.attempt.noteReported(now);
 }
 
-void concludeFailure(const Outcome& outcome, NodeMemory& memory, Time now, Conclusion& conclusion) {
+void concludeFailure(const Outcome& outcome, ReconcileState& state, Time now, Conclusion& conclusion) {
   const Condition failure = outcome.condition();
   conclusion.condition = failure;
   if (failure == outcome.target.refusal) {
-    memory.attempt.noteReported(now);
+    state.attempt.noteReported(now);
   } else if (api::isFault(failure.reason)) {
     // The next pass chooses its target with this in mind, and reports it once the node has a whole size again.
-    memory.attempt.noteFailure({outcome.failedGoal, failure});
-    const bool isStillSilent = failure.reason == api::Reason::ClusterUnreachable && memory.change.missedPings > 0;
-    if (!isStillSilent) memory.change.silentSince.reset();
+    state.attempt.noteFailure({outcome.failedGoal, failure});
+    const bool isStillSilent = failure.reason == api::Reason::ClusterUnreachable && state.change.missedPings > 0;
+    if (!isStillSilent) state.change.silentSince.reset();
     conclusion.blockedShrink = failure.reason == api::Reason::ShrinkBlocked;
     conclusion.condition.reason = api::Reason::Progressing;
   }
 }
 
-void concludeArrival(const Outcome& outcome, NodeMemory& memory, Time now, Conclusion& conclusion) {
+void concludeArrival(const Outcome& outcome, ReconcileState& state, Time now, Conclusion& conclusion) {
   const api::BindingStatus before = conclusion.status;
   if (outcome.target.purpose != Purpose::Restore) conclusion.status.applied = outcome.target.size;
   conclusion.status.heldBy = outcome.arrival()->hold.text();
-  if (conclusion.status != before) memory.resets = {};
-  memory.attempt = {};
-  memory.rollBack = {};
+  if (conclusion.status != before) state.resets = {};
+  state.attempt = {};
+  state.rollBack = {};
   conclusion.condition = outcome.condition();
-  if (api::isReady(conclusion.condition.reason) && memory.resets.persists(now)) {
+  if (api::isReady(conclusion.condition.reason) && state.resets.persists(now)) {
     conclusion.condition = {
         api::Reason::CapacityNotHeld,
-        "something keeps resetting the Node's figures; look for a device plugin with the same resource"};
+        "something keeps resetting the Node's capacity; look for a device plugin with the same resource"};
   }
 }
 
-void concludeOutcome(const api::Binding& binding, const Outcome& outcome, NodeMemory& memory, Time now,
+void concludeOutcome(const api::Binding& binding, const Outcome& outcome, ReconcileState& state, Time now,
                      Conclusion& conclusion) {
   addEvents(outcome, conclusion);
   // A trial that is found starved on the way back is the failure of the size that was tried.
   const bool hasStarved = outcome.condition().reason == api::Reason::NodeStarved;
   if (outcome.target.failure && !hasStarved) {
-    concludeRollBack(*outcome.target.failure, outcome, memory, now, conclusion);
+    concludeRollBack(*outcome.target.failure, outcome, state, now, conclusion);
   } else if (outcome.arrival() != nullptr) {
-    concludeArrival(outcome, memory, now, conclusion);
+    concludeArrival(outcome, state, now, conclusion);
   } else if (outcome.refusal() != nullptr) {
-    concludeFailure(outcome, memory, now, conclusion);
+    concludeFailure(outcome, state, now, conclusion);
   } else {
     conclusion.condition = outcome.condition();
   }
@@ -107,20 +107,20 @@ void concludeOutcome(const api::Binding& binding, const Outcome& outcome, NodeMe
 }
 
 /// A node gets a new machine ID at each start, and its Node has the old one until the kubelet can report again.
-Condition conditionOfObstacle(const Condition& obstacle, const NodeMemory& memory, Time now) {
-  const std::optional<Recovery>& recovery = memory.change.recovery;
+Condition conditionOfObstacle(const Condition& obstacle, const ReconcileState& state, Time now) {
+  const std::optional<Recovery>& recovery = state.change.recovery;
   const bool hasJustRestarted =
       recovery && recovery->ofWholeNode && now - recovery->restartedAt < std::chrono::minutes(2);
   if (obstacle.reason != api::Reason::ContainerNotFound || !hasJustRestarted) return obstacle;
   return Wait{"for its Node to report again"}.condition();
 }
 
-std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& report, const NodeMemory& memory,
-                                 Time now) {
+std::optional<Duration> nextRequeue(const Conclusion& conclusion, const Report& report, const ReconcileState& state,
+                                    Time now) {
   const bool polls = report.container && !report.container->announcesUpdates;
   Duration longest = polls ? kDriftPollPeriod : kResyncPeriod;
-  if (conclusion.repairedDrift) longest = std::min(longest, kSecondLookDelay);
-  if (const Arrival* arrival = report.arrival()) longest = std::min(longest, arrival->lookAgainIn.value_or(longest));
+  if (conclusion.repairedDrift) longest = std::min(longest, kSecondProbeDelay);
+  if (const Arrival* arrival = report.arrival()) longest = std::min(longest, arrival->requeueAfter.value_or(longest));
   const Wait* wait = report.outcome ? std::get_if<Wait>(&report.outcome->ending) : nullptr;
   const Time nextPoll = now + kPollPeriod;
   const Time endOfWait =
@@ -133,23 +133,23 @@ std::optional<Duration> nextLook(const Conclusion& conclusion, const Report& rep
   switch (api::meaningOf(conclusion.condition.reason).recheck) {
     case api::Recheck::Backoff: return std::nullopt;
     case api::Recheck::Poll: return std::chrono::ceil<Duration>(endOfWait - now);
-    case api::Recheck::AfterHoldOff: return std::min(untilDue(memory.attempt), untilDue(memory.rollBack));
-    case api::Recheck::Slowly: return untilDue(memory.rollBack);
+    case api::Recheck::AfterHoldOff: return std::min(untilDue(state.attempt), untilDue(state.rollBack));
+    case api::Recheck::Slowly: return untilDue(state.rollBack);
     case api::Recheck::Resync: break;
   }
   return longest;
 }
 
-void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, NodeMemory& memory, Time now) {
+void forgetWhatIsOver(const Conclusion& conclusion, const Report& report, ReconcileState& state, Time now) {
   const api::Reason reason = conclusion.condition.reason;
-  if (memory.look && conclusion.repairedDrift) memory.look->expiry = now + (kSecondLookDelay / 2);
-  // No event says that a kubelet has come up, or that the user has mended the node.
-  const bool awaitsKubelet = report.arrival() != nullptr && report.arrival()->lookAgainIn;
-  if (report.obstacle || awaitsKubelet || api::isFault(reason)) memory.look.reset();
-  if (memory.look && memory.look->kubelet) memory.look->kubelet->restartedAgo.reset();
+  if (state.probe && conclusion.repairedDrift) state.probe->expiry = now + (kSecondProbeDelay / 2);
+  // No event says that a kubelet has come up, or that the user has fixed the node.
+  const bool awaitsKubelet = report.arrival() != nullptr && report.arrival()->requeueAfter;
+  if (report.obstacle || awaitsKubelet || api::isFault(reason)) state.probe.reset();
+  if (state.probe && state.probe->kubelet) state.probe->kubelet->restartedAgo.reset();
   const bool rollBackGoesOn = report.outcome && report.outcome->target.failure && report.arrival() == nullptr &&
                               api::isTransient(report.outcome->condition().reason);
-  if (!api::isInProgress(reason) && !api::isTransient(reason) && !rollBackGoesOn) memory.change = {};
+  if (!api::isInProgress(reason) && !api::isTransient(reason) && !rollBackGoesOn) state.change = {};
 }
 
 }  // namespace
@@ -175,7 +175,7 @@ Arrival withHealth(Arrival arrival, const Observation& seen, WallTime now) {
   const bool nodeIsDown = seen.node && seen.node->state.notReadySince && !wasNotReadyBefore(seen);
   if (wasNotReadyBefore(seen))
     arrival.notes.emplace_back("its Node was not Ready before, and still is not; see `kubectl describe node`");
-  if (kubeletIsDown || nodeIsDown || !hasReportedSinceStart(seen)) arrival.lookAgainIn = kKubeletStartPollPeriod;
+  if (kubeletIsDown || nodeIsDown || !hasReportedSinceStart(seen)) arrival.requeueAfter = kKubeletStartPollPeriod;
   if (!arrival.shortfall) arrival.shortfall = troubleWithHealth(seen, now);
   return arrival;
 }
@@ -190,7 +190,7 @@ Condition conditionOf(const Ending& ending, const api::Size& size) {
 }
 
 bool wasReset(const api::Node& node) {
-  return !NodeUpdate{node.state.mark, api::figuresOfMark(node.state.mark)}.isShownBy(node);
+  return !NodeUpdate{node.state.mark, api::resourcesOfMark(node.state.mark)}.isShownBy(node);
 }
 
 api::Checked<> checkResized(const Observation& seen, const api::Limits& before, const api::Limits& changes,
@@ -215,21 +215,21 @@ api::Checked<> checkReadBack(const ObservedContainer& container, const api::Limi
                      unmet.text(), container.limits.alsoIn(unmet).text());
 }
 
-Conclusion conclude(const api::Binding& binding, const Report& report, NodeMemory& memory, Time now) {
+Conclusion conclude(const api::Binding& binding, const Report& report, ReconcileState& state, Time now) {
   Conclusion conclusion{.status = binding.status};
   if (report.container) conclusion.status.container = report.container->name;
   if (report.container && report.node) {
     conclusion.status.identity =
         api::identityOf(report.container->name, report.container->startedAt, report.node->state.machineId);
   }
-  if (report.outcome) concludeOutcome(binding, *report.outcome, memory, now, conclusion);
-  if (report.obstacle) conclusion.condition = conditionOfObstacle(*report.obstacle, memory, now);
+  if (report.outcome) concludeOutcome(binding, *report.outcome, state, now, conclusion);
+  if (report.obstacle) conclusion.condition = conditionOfObstacle(*report.obstacle, state, now);
   const bool hasArrived = report.outcome && report.arrival() != nullptr && !report.outcome->target.failure;
   const bool isAtRest =
       hasArrived && !api::isInProgress(conclusion.condition.reason) && !api::isTransient(conclusion.condition.reason);
   conclusion.restored = binding.meta.deletedAt && !report.obstacle && (!report.outcome || isAtRest);
-  conclusion.lookAgainIn = nextLook(conclusion, report, memory, now);
-  forgetWhatIsOver(conclusion, report, memory, now);
+  conclusion.requeueAfter = nextRequeue(conclusion, report, state, now);
+  forgetWhatIsOver(conclusion, report, state, now);
 
   const Condition& condition = conclusion.condition;
   if (conclusion.restored && report.leftMarked) {

@@ -42,34 +42,34 @@ api::Checked<> checkMayMove(const DiskMove& move, const api::KubeletSettings& wa
                      move.to->text());
 }
 
-api::Checked<> checkRoomToMove(const DiskMove& move, const api::Survey& survey) {
-  const api::Bytes copy{survey.diskInUse.value + (survey.diskInUse.value / 10)};
+api::Checked<> checkRoomToMove(const DiskMove& move, const api::Preflight& preflight) {
+  const api::Bytes copy{preflight.diskInUse.value + (preflight.diskInUse.value / 10)};
   if (move.to) {
     // The journal and the tables of ext4 take at most this much.
     const std::int64_t usable = move.to->value - (move.to->value / 16);
     constexpr std::int64_t kBytesOfAnInode = 256;
-    const std::int64_t inodes = inodesFor(*move.to, survey.fileCount);
+    const std::int64_t inodes = inodesFor(*move.to, preflight.fileCount);
     const std::int64_t moreTables = (inodes - inodesFor(*move.to, 0)) * kBytesOfAnInode;
-    if (survey.fileCount + (survey.fileCount / 4) > inodes) {
+    if (preflight.fileCount + (preflight.fileCount / 4) > inodes) {
       return api::refuse(api::Reason::ShrinkBlocked,
                          "its images and emptyDirs have too many files for the {} inodes of a disk of {}, so not even "
                          "Force does this; remove some, or raise limits.disk",
                          inodes, move.to->text());
     }
-    if (survey.diskInUse.value + moreTables + move.threshold.value > usable) {
+    if (preflight.diskInUse.value + moreTables + move.threshold.value > usable) {
       return api::refuse(api::Reason::ShrinkBlocked,
                          "its images and emptyDirs would not fit in a disk of {} with {} kept free, so not even "
                          "Force does this; remove some, or raise limits.disk",
                          move.to->text(), api::roughly(move.threshold));
     }
-    if (move.to->value > survey.freeOnHost.value + survey.diskInUse.value) {
+    if (move.to->value > preflight.freeOnHost.value + preflight.diskInUse.value) {
       return api::refuse(api::Reason::ExceedsHost,
                          "limits.disk is {}, and the engine's host has less than that free; lower it, or use "
                          "capacity.ephemeral-storage to advertise more",
                          move.to->text());
     }
   }
-  if (copy <= survey.freeOnHost) return {};
+  if (copy <= preflight.freeOnHost) return {};
   return api::refuse(api::Reason::ExceedsHost,
                      "the engine's host has no room for a copy of the node's images and emptyDirs; free {}Gi there",
                      (copy.value >> 30) + 1);

@@ -26,32 +26,32 @@ void boundUse(ShrinkGuard& guard, const Observation& seen, const ObservedContain
   if (next.pods < before.pods) guard.pods.memory = next.pods;
 }
 
-/// Says which allocatable figures pods must be checked against.
+/// Says which allocatable resources pods must be checked against.
 class RequestBounds {
  public:
   RequestBounds(const Target& target, const api::Node& node, const NodePlan& plan, bool isResized)
       : node_(node),
-        marked_(api::figuresOfMark(node.state.mark)),
-        previous_(figuresFor(target.previous, node, plan.hold)),
+        marked_(api::resourcesOfMark(node.state.mark)),
+        previous_(resourcesFor(target.previous, node, plan.hold)),
         restarts_(plan.restartsKubelet()),
         keepsSize_(target.size == target.previous),
         wasCutShort_(!node.state.mark.empty() && marked_ != previous_ && !isResized),
         showsTarget_(node.state.mark == plan.finishNode.mark) {
-    previous_.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
+    previous_.insert(plan.originalsBefore.resources.begin(), plan.originalsBefore.resources.end());
   }
 
-  bool mustFit(const api::NodeResource& figure, const std::optional<api::Quantity>& amount) {
+  bool mustFit(const api::NodeResource& nodeResource, const std::optional<api::Quantity>& amount) {
     // Once our mark has gone, nothing else says that this resource was ever there.
-    if (api::isExtendedResource(figure.resource) && !amount) return true;
-    const bool rises = amount > previous_[figure];
+    if (api::isExtendedResource(nodeResource.resource) && !amount) return true;
+    const bool rises = amount > previous_[nodeResource];
     // A change that was cut short may have lowered the Node with no second check, or raised it for a while.
     if (wasCutShort_ && !(showsTarget_ && rises)) return true;
     // A kubelet that starts fails the pods that do not fit, whenever they landed.
     if (restarts_ && !rises) return true;
     // Putting back what a kubelet has reset harms no pod.
-    if (keepsSize_ && marked_.contains(figure)) return false;
-    const auto shownByUs = marked_.contains(figure) ? marked_.at(figure) : node_.shown(figure);
-    return amount < std::max(previous_[figure], shownByUs);
+    if (keepsSize_ && marked_.contains(nodeResource)) return false;
+    const auto shownByUs = marked_.contains(nodeResource) ? marked_.at(nodeResource) : node_.shown(nodeResource);
+    return amount < std::max(previous_[nodeResource], shownByUs);
   }
 
  private:
@@ -70,10 +70,10 @@ api::ResourceList realAllocatable(const Target& target, const api::Node& node, c
   real.capacity.clear();
   real.allocatable.clear();
   api::ResourceList allocatable;
-  for (const auto& [figure, amount] : figuresFor(real, node, plan.hold)) {
-    const bool isMasked =
-        figure.list == api::NodeResource::List::Allocatable && target.size.capacity.contains(figure.resource);
-    if (isMasked && amount) allocatable[figure.resource] = *amount;
+  for (const auto& [nodeResource, amount] : resourcesFor(real, node, plan.hold)) {
+    const bool isMasked = nodeResource.list == api::NodeResource::List::Allocatable &&
+                          target.size.capacity.contains(nodeResource.resource);
+    if (isMasked && amount) allocatable[nodeResource.resource] = *amount;
   }
   return allocatable;
 }
@@ -84,10 +84,11 @@ void boundRequests(ShrinkGuard& guard, const Target& target, const Observation& 
   const bool isResized = seen.record.trial && seen.record.trial->goal == target.goal() && plan.resize.empty();
   RequestBounds bounds(target, node, plan, isResized);
   api::ResourceList allocatable;
-  for (const auto& [figure, amount] : plan.finishNode.figures) {
-    if (figure.list != api::NodeResource::List::Allocatable) continue;
-    allocatable[figure.resource] = amount.value_or(api::Quantity());
-    if (bounds.mustFit(figure, amount)) guard.allocatable[figure.resource] = allocatable[figure.resource];
+  for (const auto& [nodeResource, amount] : plan.finishNode.resources) {
+    if (nodeResource.list != api::NodeResource::List::Allocatable) continue;
+    allocatable[nodeResource.resource] = amount.value_or(api::Quantity());
+    if (bounds.mustFit(nodeResource, amount))
+      guard.allocatable[nodeResource.resource] = allocatable[nodeResource.resource];
   }
   if (!guard.controlPlane) return;
   guard.staticAllocatable = plan.restartsKubelet() ? allocatable : guard.allocatable;

@@ -27,7 +27,7 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
       return Wait{"for its kubelet to come up"}.condition();
     }
     return api::Condition{api::Reason::NodeNotReady,
-                          "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords};
+                          "its kubelet does not run; fix its configuration. It said: " + kubelet.lastError};
   }
   if (!seen.node) return std::nullopt;
   if (!hasReportedSinceStart(seen)) {
@@ -53,7 +53,7 @@ bool kubeletHasDrifted(const api::Size& applied, const Observation& seen) {
 std::string faultAfterRestore(const Observation& seen) {
   const api::KubeletState& kubelet = seen.kubelet;
   if (!kubelet.obstacle.empty()) return "";
-  if (!kubelet.healthy) return "its kubelet does not run; mend its configuration. It said: " + kubelet.lastWords;
+  if (!kubelet.healthy) return "its kubelet does not run; fix its configuration. It said: " + kubelet.lastError;
   if (keepsDiskUntilNextStart({}, seen)) return kKeepsDiskOnMinikube;
   if (!hasReportedSinceStart(seen)) return std::string(kHasNotReported);
   if (kubelet.started.forKubelet().empty()) return "";

@@ -12,7 +12,7 @@ bool fixesMemoryAtStart(const api::KubeletSettings& wanted, const api::KubeletCo
 }
 
 /// A kubelet also keeps its first memory for its containers' OOM scores, and for the metric machine_memory_bytes. A
-/// restart mends both, so it is taken wherever it is harmless. Elsewhere the agent corrects the scores.
+/// restart fixes both, so it is taken wherever it is harmless. Elsewhere the agent corrects the scores.
 bool restartsForMemory(const api::KubeletSettings& wanted, const Observation& seen) {
   constexpr int kFirstMinorThatRecordsRequests = 33;
   if (!seen.node || wanted.memory == seen.kubelet.started.memory || !mayRestart(wanted, seen.kubelet)) return false;

@@ -21,9 +21,9 @@ Numbers numbersOf(std::string_view text) {
 }
 
 /// In KiB, by the names of meminfo.
-Numbers nodeFigures(std::int64_t total, std::int64_t swap, const MemoryUse& use) {
+Numbers nodeResources(std::int64_t total, std::int64_t swap, const MemoryUse& use) {
   Numbers statistics = numbersOf(use.statistics);
-  // cgroup v1 has each figure for the cgroup alone, and as total_NAME for all below it too.
+  // cgroup v1 has each counter for the cgroup alone, and as total_NAME for all below it too.
   const auto kib = [&statistics](std::string_view name) {
     const auto whole = statistics.find(fmt::format("total_{}", name));
     return (whole == statistics.end() ? statistics[name] : whole->second) / 1024;
@@ -51,8 +51,8 @@ Numbers nodeFigures(std::int64_t total, std::int64_t swap, const MemoryUse& use)
 
 std::string meminfoFor(const api::KubeletSettings& settings, std::string_view hostMeminfo, const MemoryUse& use) {
   Numbers host = numbersOf(hostMeminfo);
-  Numbers shown = settings.memory ? nodeFigures(settings.memory->value / 1024, settings.swap.value / 1024, use)
-                                  : nodeFigures(host["MemTotal:"], host["SwapTotal:"], use);
+  Numbers shown = settings.memory ? nodeResources(settings.memory->value / 1024, settings.swap.value / 1024, use)
+                                  : nodeResources(host["MemTotal:"], host["SwapTotal:"], use);
   std::string text;
   for (const std::string_view line : split(hostMeminfo, '\n')) {
     if (line.empty()) continue;

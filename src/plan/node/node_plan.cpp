@@ -105,7 +105,7 @@ api::Size asKubeletHasIt(api::Size size, const api::KubeletState& kubelet) {
 
 bool NodeUpdate::isShownBy(const api::Node& node) const {
   return node.state.mark == mark &&
-         std::ranges::all_of(figures, [&node](const auto& entry) { return node.shown(entry.first) == entry.second; });
+         std::ranges::all_of(resources, [&node](const auto& entry) { return node.shown(entry.first) == entry.second; });
 }
 
 bool NodePlan::isDone(const api::Size& size, const Observation& seen) const {
@@ -165,7 +165,7 @@ api::Checked<NodePlan> planNode(const Target& target, const Observation& seen) {
   Target resolved = target;
   resolved.size = asKubeletHasIt(target.size, seen.kubelet);
   resolved.previous = asKubeletHasIt(target.previous, seen.kubelet);
-  if (seen.node) planFigures(resolved, seen, *seen.node, plan);
+  if (seen.node) planResources(resolved, seen, *seen.node, plan);
   plan.guard = guardFor(resolved, seen, plan);
   return plan;
 }

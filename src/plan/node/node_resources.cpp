@@ -11,45 +11,46 @@ namespace {
 constexpr int kFirstMinorWithSwapStatus = 33;
 constexpr int kUsualMaxPods = 110;
 
-/// A figure that our mark lists is ours, even when its original has been lost with the binding and the container's
+/// A resource that our mark lists is ours, even when its original has been lost with the binding and the container's
 /// copy. An extended resource was then absent. For the rest the kubelet has the last word, once the mark is gone.
-std::optional<api::Quantity> guessOriginal(const api::NodeResource& figure, const Observation& seen,
+std::optional<api::Quantity> guessOriginal(const api::NodeResource& nodeResource, const Observation& seen,
                                            const api::Node& node) {
-  if (api::isExtendedResource(figure.resource)) return std::nullopt;
-  if (figure.resource == api::kCpu && seen.container) return api::wholeCpus(seen.host.cpuCount).quantity();
-  if (figure.resource == api::kMemory && seen.container) return seen.host.memory.quantity();
-  if (figure.resource == api::kPods) return api::Quantity::ofUnits(kUsualMaxPods);
-  if (figure.resource == api::kStorage && !seen.kubelet.disk.isUnlimited()) return seen.kubelet.disk.quantity();
-  return node.shown(figure);
+  if (api::isExtendedResource(nodeResource.resource)) return std::nullopt;
+  if (nodeResource.resource == api::kCpu && seen.container) return api::wholeCpus(seen.host.cpuCount).quantity();
+  if (nodeResource.resource == api::kMemory && seen.container) return seen.host.memory.quantity();
+  if (nodeResource.resource == api::kPods) return api::Quantity::ofUnits(kUsualMaxPods);
+  if (nodeResource.resource == api::kStorage && !seen.kubelet.disk.isUnlimited()) return seen.kubelet.disk.quantity();
+  return node.shown(nodeResource);
 }
 
 /// The kubelet of k3s reports the size that it started with until its node restarts. That is no original.
-bool isOfAnEarlierSize(const api::NodeResource& figure, const api::KubeletSettings& started) {
-  if (figure.resource == api::kCpu) return started.allocatableCpu.has_value();
-  if (figure.resource == api::kMemory) return started.memory.has_value();
-  if (figure.resource == api::kStorage) return started.allocatableStorage.has_value();
-  return figure.resource == api::kPods && started.maxPods;
+bool isOfAnEarlierSize(const api::NodeResource& nodeResource, const api::KubeletSettings& started) {
+  if (nodeResource.resource == api::kCpu) return started.allocatableCpu.has_value();
+  if (nodeResource.resource == api::kMemory) return started.memory.has_value();
+  if (nodeResource.resource == api::kStorage) return started.allocatableStorage.has_value();
+  return nodeResource.resource == api::kPods && started.maxPods;
 }
 
-bool isCpuOrMemory(const api::NodeResource& figure) {
-  return figure.resource == api::kCpu || figure.resource == api::kMemory;
+bool isCpuOrMemory(const api::NodeResource& nodeResource) {
+  return nodeResource.resource == api::kCpu || nodeResource.resource == api::kMemory;
 }
 
 /// What the Node shows, unless that is left over from an earlier size.
-std::optional<api::Quantity> findOriginal(const api::NodeResource& figure, const Observation& seen,
+std::optional<api::Quantity> findOriginal(const api::NodeResource& nodeResource, const Observation& seen,
                                           const api::Node& node) {
-  const auto guessed = guessOriginal(figure, seen, node);
-  const bool showsHost = node.shown(api::NodeResource::capacity(figure.resource)) == guessed;
-  // No kubelet has corrected the figures of a Node that is not Ready.
-  const bool isStale = isCpuOrMemory(figure) && node.state.notReadySince && !showsHost;
-  return isStale || isOfAnEarlierSize(figure, seen.kubelet.started) ? guessed : node.shown(figure);
+  const auto guessed = guessOriginal(nodeResource, seen, node);
+  const bool showsHost = node.shown(api::NodeResource::capacity(nodeResource.resource)) == guessed;
+  // No kubelet has corrected the resources of a Node that is not Ready.
+  const bool isStale = isCpuOrMemory(nodeResource) && node.state.notReadySince && !showsHost;
+  return isStale || isOfAnEarlierSize(nodeResource, seen.kubelet.started) ? guessed : node.shown(nodeResource);
 }
 
-/// The figures of the previous size, but no more than the kubelet has: a change that was cut short may have reached it.
+/// The resources of the previous size, but no more than the kubelet has: a change that was cut short may have reached
+/// it.
 api::NodeResources offeredByKubelet(const Target& target, const api::KubeletSettings& kubelet, const api::Node& node,
                                     const NodePlan& plan) {
-  api::NodeResources offered = figuresFor(target.previous, node, plan.hold);
-  offered.insert(plan.originalsBefore.figures.begin(), plan.originalsBefore.figures.end());
+  api::NodeResources offered = resourcesFor(target.previous, node, plan.hold);
+  offered.insert(plan.originalsBefore.resources.begin(), plan.originalsBefore.resources.end());
   const auto bound = [&offered](std::string_view resource, const api::Quantity& most) {
     std::optional<api::Quantity>& amount = offered[api::NodeResource::allocatable(resource)];
     amount = std::min(amount, std::optional(most));
@@ -65,13 +66,13 @@ NodeUpdate updateBeforeKubelet(const Target& target, const Observation& seen, co
                                const NodePlan& plan) {
   if (!plan.restartsKubelet() || seen.kubelet.settings.forKubelet().empty()) return plan.finishNode;
   api::NodeResources offered = offeredByKubelet(target, seen.kubelet.settings, node, plan);
-  api::NodeResources figures = plan.finishNode.figures;
-  for (auto& [figure, amount] : figures) {
-    if (api::isExtendedResource(figure.resource)) continue;
-    amount = std::min(amount, std::max(offered[figure], node.shown(figure)));
+  api::NodeResources resources = plan.finishNode.resources;
+  for (auto& [nodeResource, amount] : resources) {
+    if (api::isExtendedResource(nodeResource.resource)) continue;
+    amount = std::min(amount, std::max(offered[nodeResource], node.shown(nodeResource)));
   }
-  // The mark lists the figures that are given back too, or the old kubelet would reset them to its own.
-  return {api::encodeMark(seen.owner, figures), figures};
+  // The mark lists the resources that are given back too, or the old kubelet would reset them to its own.
+  return {api::encodeMark(seen.owner, resources), resources};
 }
 
 api::ResourceList totalRequests(const api::Pods& pods) {
@@ -82,70 +83,71 @@ api::ResourceList totalRequests(const api::Pods& pods) {
 
 }  // namespace
 
-api::NodeResources figuresFor(const api::Size& size, const api::Node& node, const Hold& hold) {
+api::NodeResources resourcesFor(const api::Size& size, const api::Node& node, const Hold& hold) {
   const bool kubeletDecides = hold.byKubelet && !hold.byPolicy;
   const auto reported = [kubeletDecides](api::Bytes bytes) {
     return (kubeletDecides ? api::inWholeKibibytes(bytes) : bytes).quantity();
   };
-  api::NodeResources figures;
+  api::NodeResources resources;
   for (auto [resource, capacity] : size.advertisedCapacity()) {
     api::Quantity kept = api::amountOf(size.reserved, resource) + size.thresholdOf(resource).quantity();
     if (resource == api::kMemory) {
       capacity = reported(api::Bytes::of(capacity));
       kept = kept + node.hugePages();
     }
-    figures[api::NodeResource::allocatable(resource)] = size.allocatable.contains(resource)
-                                                            ? size.allocatable.at(resource)
-                                                            : std::max(capacity - kept, api::Quantity());
+    resources[api::NodeResource::allocatable(resource)] = size.allocatable.contains(resource)
+                                                              ? size.allocatable.at(resource)
+                                                              : std::max(capacity - kept, api::Quantity());
     // The kubelet counts real CPUs and disks, and reserves the difference. That capacity is not ours to fight over.
     const bool measured = resource == api::kCpu || resource == api::kStorage;
-    if (!kubeletDecides || !measured) figures[api::NodeResource::capacity(resource)] = capacity;
+    if (!kubeletDecides || !measured) resources[api::NodeResource::capacity(resource)] = capacity;
   }
   if (size.limits.swap && node.state.kubeletMinor >= kFirstMinorWithSwapStatus) {
     const api::Quantity swap = reported(*size.limits.swap);
-    figures[api::NodeResource::swap()] = swap > api::Quantity() ? std::optional(swap) : std::nullopt;
+    resources[api::NodeResource::swap()] = swap > api::Quantity() ? std::optional(swap) : std::nullopt;
   }
-  return figures;
+  return resources;
 }
 
-void planFigures(const Target& target, const Observation& seen, const api::Node& node, NodePlan& plan) {
-  api::NodeResources& originals = plan.originalsBefore.figures;
-  for (const auto& [figure, amount] : api::figuresOfMark(node.state.mark)) {
-    if (!originals.contains(figure)) originals[figure] = guessOriginal(figure, seen, node);
+void planResources(const Target& target, const Observation& seen, const api::Node& node, NodePlan& plan) {
+  api::NodeResources& originals = plan.originalsBefore.resources;
+  for (const auto& [nodeResource, amount] : api::resourcesOfMark(node.state.mark)) {
+    if (!originals.contains(nodeResource)) originals[nodeResource] = guessOriginal(nodeResource, seen, node);
   }
-  const api::NodeResources ours = figuresFor(target.size, node, plan.hold);
-  for (const auto& [figure, amount] : ours) {
-    if (!originals.contains(figure)) originals[figure] = findOriginal(figure, seen, node);
-    const std::optional<api::Quantity>& original = originals.at(figure);
-    plan.originalsAfter.figures[figure] = original;
+  const api::NodeResources ours = resourcesFor(target.size, node, plan.hold);
+  for (const auto& [nodeResource, amount] : ours) {
+    if (!originals.contains(nodeResource)) originals[nodeResource] = findOriginal(nodeResource, seen, node);
+    const std::optional<api::Quantity>& original = originals.at(nodeResource);
+    plan.originalsAfter.resources[nodeResource] = original;
     // A Node can still show an earlier size while its kubelet is about to report the host.
-    const bool isBelowHost = isCpuOrMemory(figure) && amount < guessOriginal(figure, seen, node);
-    plan.hold.needed |= !api::isExtendedResource(figure.resource) && (amount != original || isBelowHost);
+    const bool isBelowHost = isCpuOrMemory(nodeResource) && amount < guessOriginal(nodeResource, seen, node);
+    plan.hold.needed |= !api::isExtendedResource(nodeResource.resource) && (amount != original || isBelowHost);
   }
   const bool sized = !ours.empty() || !target.size.limits.empty() || plan.hold.byKubelet ||
                      !target.size.labels.empty() || !target.size.taints.empty();
-  plan.finishNode = {.mark = sized ? api::encodeMark(seen.owner, ours) : "", .figures = ours};
-  plan.finishNode.figures.insert(originals.begin(), originals.end());
+  plan.finishNode = {.mark = sized ? api::encodeMark(seen.owner, ours) : "", .resources = ours};
+  plan.finishNode.resources.insert(originals.begin(), originals.end());
   plan.beforeKubelet = updateBeforeKubelet(target, seen, node, plan);
 
   api::NodeResources lowest;
-  for (const auto& [figure, amount] : plan.finishNode.figures) lowest[figure] = std::min(amount, node.shown(figure));
+  for (const auto& [nodeResource, amount] : plan.finishNode.resources)
+    lowest[nodeResource] = std::min(amount, node.shown(nodeResource));
   if (NodeUpdate{node.state.mark, lowest}.isShownBy(node)) return;
-  const bool oneWriteWillDo = lowest == plan.finishNode.figures || (plan.resize.empty() && !plan.kubelet);
+  const bool oneWriteWillDo = lowest == plan.finishNode.resources || (plan.resize.empty() && !plan.kubelet);
   plan.lowerNode = oneWriteWillDo ? plan.beforeKubelet : NodeUpdate{api::encodeMark(seen.owner, lowest), lowest};
 }
 
 NodeUpdate updateBeforeRestart(const NodePlan& plan, const std::string& owner, const api::Pods& pods) {
-  api::NodeResources figures = plan.beforeKubelet.figures;
+  api::NodeResources resources = plan.beforeKubelet.resources;
   for (const auto& [resource, requested] : totalRequests(pods)) {
-    for (const auto& figure : {api::NodeResource::capacity(resource), api::NodeResource::allocatable(resource)}) {
-      if (!figures.contains(figure)) continue;
-      const auto needed = std::min(std::optional(requested), plan.finishNode.figures.at(figure));
-      figures[figure] = std::max(figures[figure], needed);
+    for (const auto& nodeResource : {api::NodeResource::capacity(resource), api::NodeResource::allocatable(resource)}) {
+      if (!resources.contains(nodeResource)) continue;
+      const auto needed = std::min(std::optional(requested), plan.finishNode.resources.at(nodeResource));
+      resources[nodeResource] = std::max(resources[nodeResource], needed);
     }
   }
-  if (figures == plan.beforeKubelet.figures) return plan.beforeKubelet;
-  return {api::encodeMark(owner, figures), figures};
+  if (resources == plan.beforeKubelet.resources) return plan.beforeKubelet;
+  return {api::encodeMark(owner, resources), resources};
 }
 
 std::optional<NodeUpdate> roomForPods(const Observation& seen, const api::Pods& pods) {
@@ -154,19 +156,19 @@ std::optional<NodeUpdate> roomForPods(const Observation& seen, const api::Pods& 
   const api::Limits& present = seen.container->limits;
   const api::ResourceList has =
       api::Size{present.alsoIn(api::unmetLimits(seen.originals.limits, present))}.advertisedCapacity();
-  const api::NodeResources marked = api::figuresOfMark(seen.node->state.mark);
-  api::NodeResources figures = marked;
+  const api::NodeResources marked = api::resourcesOfMark(seen.node->state.mark);
+  api::NodeResources resources = marked;
   for (const auto& [resource, requested] : totalRequests(pods)) {
     const api::NodeResource allocatable = api::NodeResource::allocatable(resource);
     const api::NodeResource capacity = api::NodeResource::capacity(resource);
     const bool wasLoweredByUs =
-        seen.originals.figures.contains(allocatable) && seen.node->shown(allocatable) < requested;
+        seen.originals.resources.contains(allocatable) && seen.node->shown(allocatable) < requested;
     if (!wasLoweredByUs || (has.contains(resource) && has.at(resource) < requested)) continue;
-    figures[allocatable] = requested;
-    if (seen.node->shown(capacity) < requested) figures[capacity] = requested;
+    resources[allocatable] = requested;
+    if (seen.node->shown(capacity) < requested) resources[capacity] = requested;
   }
-  if (figures == marked) return std::nullopt;
-  return NodeUpdate{api::encodeMark(seen.owner, figures), figures};
+  if (resources == marked) return std::nullopt;
+  return NodeUpdate{api::encodeMark(seen.owner, resources), resources};
 }
 
 }  // namespace nodefit::plan

@@ -4,11 +4,11 @@
 
 namespace nodefit::plan {
 
-/// The figures that a size gives a Node. Where the kubelet alone holds them, they are the ones that it will compute.
-api::NodeResources figuresFor(const api::Size& size, const api::Node& node, const Hold& hold);
+/// The resources that a size gives a Node. Where the kubelet alone holds them, they are the ones that it will compute.
+api::NodeResources resourcesFor(const api::Size& size, const api::Node& node, const Hold& hold);
 
 /// Adds the writes to the Node, and the originals of what they change.
-void planFigures(const Target& target, const Observation& seen, const api::Node& node, NodePlan& plan);
+void planResources(const Target& target, const Observation& seen, const api::Node& node, NodePlan& plan);
 
 /// What must fit before the rest of this plan is carried out.
 ShrinkGuard guardFor(const Target& target, const Observation& seen, const NodePlan& plan);

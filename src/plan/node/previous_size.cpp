@@ -5,11 +5,11 @@
 namespace nodefit::plan {
 namespace {
 
-/// Adds to a size the capacity and the reservation that one of the mark's allocatable figures implies.
+/// Adds to a size the capacity and the reservation that one of the mark's allocatable resources implies.
 void inheritResource(api::Size& size, const std::string& resource, const api::NodeResources& marked,
                      const Observation& seen) {
-  const auto listed = [&marked](const api::NodeResource& figure) {
-    return marked.contains(figure) ? marked.at(figure) : std::nullopt;
+  const auto listed = [&marked](const api::NodeResource& nodeResource) {
+    return marked.contains(nodeResource) ? marked.at(nodeResource) : std::nullopt;
   };
   const auto allocatable = listed(api::NodeResource::allocatable(resource));
   const auto capacity = listed(api::NodeResource::capacity(resource));
@@ -48,9 +48,10 @@ api::Size inheritedSize(const Observation& seen, const ObservedContainer& contai
   if (settings.limits.disk && settings.diskThreshold != size.thresholdOf(api::kStorage)) {
     size.kubelet.evictionDisk = settings.diskThreshold.text();
   }
-  const api::NodeResources marked = seen.node ? api::figuresOfMark(seen.node->state.mark) : api::NodeResources{};
-  for (const auto& [figure, amount] : marked) {
-    if (figure.list == api::NodeResource::List::Allocatable) inheritResource(size, figure.resource, marked, seen);
+  const api::NodeResources marked = seen.node ? api::resourcesOfMark(seen.node->state.mark) : api::NodeResources{};
+  for (const auto& [nodeResource, amount] : marked) {
+    if (nodeResource.list == api::NodeResource::List::Allocatable)
+      inheritResource(size, nodeResource.resource, marked, seen);
   }
   if (!api::checkReservations(size).empty()) size.reserved.clear();
   return size;

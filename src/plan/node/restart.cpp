@@ -59,7 +59,7 @@ std::optional<Wait> waitForYoungPods(const DueRestart& restart, const api::Node&
   return Wait{"for its newest pods to be old enough to stay ready", deadline};
 }
 
-bool RestartTurns::take(const std::string& node, std::set<std::string> disturbed) {
+bool RestartLocks::take(const std::string& node, std::set<std::string> disturbed) {
   const auto overlaps = [&](const auto& other) {
     return other.first != node && std::ranges::find_first_of(other.second, disturbed) != other.second.end();
   };
@@ -70,13 +70,13 @@ bool RestartTurns::take(const std::string& node, std::set<std::string> disturbed
   return true;
 }
 
-void RestartTurns::release(const std::string& node) {
+void RestartLocks::release(const std::string& node) {
   restarting_.erase(node);
   taken_.erase(node);
 }
 
-bool isSameRun(const Observation& seen, const NodeMemory& memory) {
-  return memory.look && memory.look->run == seen.run();
+bool isSameRun(const Observation& seen, const ReconcileState& state) {
+  return state.probe && state.probe->run == seen.run();
 }
 
 api::Checked<> checkRestarted(WallTime previousRun, const Observation& seen) {

@@ -55,7 +55,7 @@ Move Stepper::endNodeStart(const NodeStart& start) {
     seen_.kubelet = *answers_.startingKubelet;
     TRY(checkTookEffect(seen_));
   }
-  memory_.look.reset();
+  state_.probe.reset();
   return wait("for its Node to report again");
 }
 
@@ -146,7 +146,7 @@ Move Stepper::pingRecoveringKubelet() {
 
 Move Stepper::judgeRecovery() {
   if (!timers_.recovery || !seen_.node) return SkipPhase{};
-  const std::optional<bool> hasReadPods = answers_.kubelet.value_or(api::KubeletPulse{}).hasReadPods;
+  const std::optional<bool> hasReadPods = answers_.kubelet.value_or(api::KubeletHealth{}).hasReadPods;
   if (const auto forPods = waitForRecovery(*timers_.recovery, *seen_.node, *answers_.pods, hasReadPods, now_.steady)) {
     change_.unrecovered = forPods->condition();
   } else {

@@ -141,8 +141,8 @@ bool ShrinkGuard::needsPods() const {
 bool ShrinkGuard::needsUsage() const { return (!node.empty() || !pods.empty()) && (!forced || controlPlane); }
 
 api::Checked<> ShrinkGuard::check(const Load& load) const {
-  if (!load.survey.obstacle.empty()) return api::refuse(api::Reason::Unsupported, "{}", load.survey.obstacle);
-  if (disk) TRY(checkRoomToMove(*disk, load.survey));
+  if (!load.preflight.obstacle.empty()) return api::refuse(api::Reason::Unsupported, "{}", load.preflight.obstacle);
+  if (disk) TRY(checkRoomToMove(*disk, load.preflight));
   if (controlPlane) TRY(checkControlPlane(*this, load));
   if (!forced) TRY(checkFit(*this, load));
   const auto widest = std::ranges::max_element(load.pods, {}, &api::Pod::cpuLimit);

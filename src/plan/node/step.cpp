@@ -68,9 +68,9 @@ bool enterNextPhase(NodeChange& change) {
 }
 
 /// Returns false if there is nothing more to find out.
-bool noteFailure(NodeChange& change, NodeMemory& memory, const api::Condition& failure) {
+bool noteFailure(NodeChange& change, ReconcileState& state, const api::Condition& failure) {
   if (change.phase < Phase::Diagnose) {
-    memory.look.reset();
+    state.probe.reset();
     change.failure = failure;
     enter(change, Phase::Diagnose);
     return true;
@@ -92,13 +92,13 @@ Stepper::Move decideOne(Stepper& stepper, NodeChange& change) {
 
 }  // namespace
 
-Step next(NodeChange& change, Observation& seen, NodeMemory& memory, Now now) {
+Step next(NodeChange& change, Observation& seen, ReconcileState& state, Now now) {
   change.startedAt = change.startedAt.value_or(now.steady);
-  Stepper stepper(change, seen, memory, now);
+  Stepper stepper(change, seen, state, now);
   for (bool goesOn = true; goesOn;) {
     Stepper::Move move = decideOne(stepper, change);
     if (!move) {
-      goesOn = noteFailure(change, memory, move.error());
+      goesOn = noteFailure(change, state, move.error());
     } else if (const Phase* phase = std::get_if<Phase>(&*move)) {
       enter(change, *phase);
     } else if (Step* step = std::get_if<Step>(&*move)) {

@@ -14,8 +14,8 @@ class Stepper {
   /// An error ends the way to the target, and begins its diagnosis.
   using Move = api::Checked<std::variant<GoOn, SkipPhase, Phase, Step>>;
 
-  Stepper(NodeChange& change, Observation& seen, NodeMemory& memory, Now now)
-      : change_(change), seen_(seen), memory_(memory), now_(now) {}
+  Stepper(NodeChange& change, Observation& seen, ReconcileState& state, Now now)
+      : change_(change), seen_(seen), state_(state), now_(now) {}
 
   // change_steps.cpp
   Move checkTarget();
@@ -97,11 +97,11 @@ class Stepper {
 
   NodeChange& change_;
   Observation& seen_;
-  NodeMemory& memory_;
+  ReconcileState& state_;
   const Now now_;
   const Target& target_ = change_.target;
   Answers& answers_ = change_.answers;
-  ChangeTimers& timers_ = memory_.change;
+  ChangeTimers& timers_ = state_.change;
 };
 
 }  // namespace nodefit::plan

@@ -130,13 +130,13 @@ api::Condition notHeld(const api::Size& size, const Observation& seen) {
   std::string cause = syncObstacle(size, seen);
   std::string fix = policyAdvice(seen.node ? seen.node->state.kubeletMinor : 0);
   if (cause.empty() && seen.kubelet.restart == api::Restart::WithNode) {
-    cause = "k3s takes new figures only when its node starts";
+    cause = "k3s takes a new capacity only when its node starts";
     fix = "set kubelet.sync: AllowNodeRestart (--kubelet-sync allow-node-restart), which restarts its pods too, or " +
           fix;
   }
   if (cause.empty()) cause = kNoBootHook;
   return {Reason::CapacityNotHeld,
-          fmt::format("the container is limited, but the kubelet resets the Node's figures every 10 s, because there "
+          fmt::format("the container is limited, but the kubelet resets the Node's capacity every 10 s, because there "
                       "is no admission policy and {}; {}",
                       cause, fix)};
 }

@@ -9,9 +9,9 @@ constexpr Duration kClusterGrace = std::chrono::seconds(30);
 
 /// Why a target is not to be tried now.
 std::optional<api::Condition> knownFailure(const api::Binding& binding, const Target& target, const Observation& seen,
-                                           const NodeMemory& memory, Time now) {
+                                           const ReconcileState& state, Time now) {
   if (target.purpose != Purpose::Restore && binding.assignment.refusal) return binding.assignment.refusal;
-  if (const auto standing = memory.attempt.standingFailure(target.goal(), now)) return standing;
+  if (const auto standing = state.attempt.standingFailure(target.goal(), now)) return standing;
   if (target.purpose != Purpose::Resize) return std::nullopt;
   if (seen.record.failure && seen.record.failure->isOf(target.goal())) return seen.record.failure->cause;
   // The first two releases kept that failure in the binding's condition alone.
@@ -24,10 +24,10 @@ std::optional<api::Condition> knownFailure(const api::Binding& binding, const Ta
 }
 
 bool rollsBack(const api::Binding& binding, const Target& failed, const api::Condition& failure,
-               const Observation& seen, const NodeMemory& memory) {
+               const Observation& seen, const ReconcileState& state) {
   const api::RollBack rule = api::meaningOf(failure.reason).rollBack;
   if (rule == api::RollBack::Never) return false;
-  if (rule == api::RollBack::IfItLasts && !memory.attempt.keepsFailing()) return false;
+  if (rule == api::RollBack::IfItLasts && !state.attempt.keepsFailing()) return false;
   // What a restore has lifted stays lifted, unless pods need the node as it was.
   const bool podsNeedIt = seen.node && failure.reason == api::Reason::ShrinkBlocked;
   if (failed.purpose == Purpose::Restore && !podsNeedIt) return false;
@@ -39,7 +39,7 @@ bool rollsBack(const api::Binding& binding, const Target& failed, const api::Con
 
 }  // namespace
 
-bool needsALook(const api::Binding* before, const api::Binding* after) {
+bool needsReconcile(const api::Binding* before, const api::Binding* after) {
   if (before == nullptr || after == nullptr || before->meta.uid != after->meta.uid) return true;
   const bool isSameTask = before->assignment == after->assignment && before->meta.deletedAt == after->meta.deletedAt;
   const bool isReported = after->conditions.observedGeneration == after->meta.generation;
@@ -57,7 +57,7 @@ api::Checked<> checkActionable(const api::Binding& binding) {
   return {};
 }
 
-Target chooseTarget(const api::Binding& binding, const Observation& seen, const NodeMemory& memory, Time now) {
+Target chooseTarget(const api::Binding& binding, const Observation& seen, const ReconcileState& state, Time now) {
   const api::Assignment& assignment = binding.assignment;
   const std::optional<api::Size> previous = previousSize(binding, seen);
   Target target{.purpose = previous == assignment.size ? Purpose::Repair : Purpose::Resize,
@@ -68,20 +68,20 @@ Target chooseTarget(const api::Binding& binding, const Observation& seen, const 
     target.purpose = Purpose::Restore;
     target.size = {};
   }
-  const std::optional<api::Condition> last = memory.attempt.lastFailure(target.goal());
+  const std::optional<api::Condition> last = state.attempt.lastFailure(target.goal());
   const bool wasRolledBack = last && api::meaningOf(last->reason).rollBack == api::RollBack::AtOnce;
   target.raisesFirst = !wasRolledBack || target.purpose == Purpose::Repair;
-  target.refusal = knownFailure(binding, target, seen, memory, now);
-  if (!target.refusal || !rollsBack(binding, target, *target.refusal, seen, memory)) return target;
+  target.refusal = knownFailure(binding, target, seen, state, now);
+  if (!target.refusal || !rollsBack(binding, target, *target.refusal, seen, state)) return target;
   return {.purpose = Purpose::RollBack,
           .size = target.previous,
           .previous = target.previous,
-          .refusal = memory.rollBack.standingFailure({target.previous}, now),
+          .refusal = state.rollBack.standingFailure({target.previous}, now),
           .failure = api::Failure{target.goal(), *target.refusal}};
 }
 
-bool outlastsGrace(const NodeMemory& memory, Time now) {
-  return memory.outageSince && now - *memory.outageSince >= kClusterGrace;
+bool outlastsGrace(const ReconcileState& state, Time now) {
+  return state.outageSince && now - *state.outageSince >= kClusterGrace;
 }
 
 bool restoreIsAShrink(const api::Binding& binding, const api::Originals& originals, const api::Limits& present) {

@@ -16,7 +16,7 @@ struct Arrival {
   Hold hold;
   std::vector<std::string> notes;
   std::optional<api::Condition> shortfall;  ///< Why the node is not Ready all the same.
-  std::optional<Duration> lookAgainIn;      ///< Where a change is due that no event will tell of.
+  std::optional<Duration> requeueAfter;     ///< Where a change is due that no event will tell of.
 };
 
 Arrival arrivalBy(const NodePlan& plan, const Target& target, const Observation& seen);
@@ -62,13 +62,13 @@ struct Conclusion {
   api::Condition condition;  ///< Progressing is not written: it says only that the next reconcile goes on.
   api::BindingStatus status;
   std::vector<Event> events;
-  bool restored = false;                ///< The binding's finalizer is to go.
-  std::optional<Duration> lookAgainIn;  ///< Absent: back off, as after an error.
+  bool restored = false;                 ///< The binding's finalizer is to go.
+  std::optional<Duration> requeueAfter;  ///< Absent: back off, as after an error.
   bool repairedDrift = false;
   bool blockedShrink = false;
 };
 
-/// Whether the Node shows other figures than its own mark lists.
+/// Whether the Node shows other resources than its own mark lists.
 bool wasReset(const api::Node& node);
 
 /// What the engine's answer to a change of limits from `before` means.
@@ -78,7 +78,7 @@ api::Checked<> checkResized(const Observation& seen, const api::Limits& before, 
 api::Checked<> checkReadBack(const ObservedContainer& container, const api::Limits& changes);
 
 /// Also brings `memory` up to date.
-Conclusion conclude(const api::Binding& binding, const Report& report, NodeMemory& memory, Time now);
+Conclusion conclude(const api::Binding& binding, const Report& report, ReconcileState& state, Time now);
 
 /// The sentence for a Node that a restore could not reach.
 std::string leftMarkedAdvice(const std::string& nodeName);

@@ -23,6 +23,6 @@ bool keepsDiskUntilNextStart(const api::KubeletSettings& wanted, const Observati
 api::Checked<> checkMayMove(const DiskMove& move, const api::KubeletSettings& wanted, const Observation& seen);
 
 /// Refuses a move that would lose files or fill the host. Force does not waive it.
-api::Checked<> checkRoomToMove(const DiskMove& move, const api::Survey& survey);
+api::Checked<> checkRoomToMove(const DiskMove& move, const api::Preflight& preflight);
 
 }  // namespace nodefit::plan

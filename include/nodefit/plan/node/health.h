@@ -2,7 +2,7 @@
 
 #include "nodefit/plan/node/observation.h"
 
-/// What a look at a node says against a tick, even though every step has been taken.
+/// What a probe of a node says against a tick, even though every step has been taken.
 namespace nodefit::plan {
 
 inline constexpr const char* kKeepsDiskOnMinikube =

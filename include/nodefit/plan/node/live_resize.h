@@ -15,7 +15,7 @@ inline constexpr api::MilliCpu kLeastLiveCpu{100};
 inline constexpr int kFirstMinorThatKeepsReadiness = 35;
 
 /// The fields of a profile that take effect only when the kubelet next starts. Without the admission policy the Node's
-/// figures are the kubelet's own, and that is every field that differs from what it started with.
+/// resources are the kubelet's own, and that is every field that differs from what it started with.
 std::vector<std::string> fieldsAwaitingRestart(const api::KubeletSettings& wanted, const api::Limits& limits,
                                                const Observation& seen);
 

@@ -14,7 +14,7 @@ struct MemoryUse {
   std::optional<api::Bytes> swap;  ///< On cgroup v1 it is among the statistics.
 };
 
-/// The host's /proc/meminfo with the node's figures. Lines have a fixed width, so that a new text fits over the old.
+/// The host's /proc/meminfo with the node's amounts. Lines have a fixed width, so that a new text fits over the old.
 std::string meminfoFor(const api::KubeletSettings& settings, std::string_view hostMeminfo, const MemoryUse& use);
 
 /// Zero if the text has no MemTotal.

@@ -10,15 +10,15 @@
 /// The second of the three decisions about a node: the steps of a target, and their order.
 namespace nodefit::plan {
 
-/// A mark and figures for a Node, which are written together. An empty mark removes it.
+/// A mark and resources for a Node, which are written together. An empty mark removes it.
 struct NodeUpdate {
   std::string mark;
-  api::NodeResources figures;
+  api::NodeResources resources;
 
   [[nodiscard]] bool isShownBy(const api::Node& node) const;
 };
 
-/// What keeps the kubelet from resetting the Node's figures.
+/// What keeps the kubelet from resetting the Node's resources.
 struct Hold {
   bool needed = false;  ///< Whether the kubelet would report anything else.
   bool byPolicy = false;

@@ -59,7 +59,7 @@ struct Observation {
 struct Load {
   api::Pods pods;
   api::Usage usage;
-  api::Survey survey;
+  api::Preflight preflight;
 };
 
 }  // namespace nodefit::plan

@@ -31,14 +31,14 @@ struct DueRestart {
 std::optional<Wait> waitForYoungPods(const DueRestart& restart, const api::Node& node, const api::Pods& pods, Now now);
 
 /// Whether the container has neither started nor stopped since its kubelet was probed.
-bool isSameRun(const Observation& seen, const NodeMemory& memory);
+bool isSameRun(const Observation& seen, const ReconcileState& state);
 /// Success is a new run of the container, and not the engine's answer.
 api::Checked<> checkRestarted(WallTime previousRun, const Observation& seen);
 
 /// Lets nodes that share nothing restart side by side, and the others in turn.
-class RestartTurns {
+class RestartLocks {
  public:
-  explicit RestartTurns(std::size_t mostAtOnce) : mostAtOnce_(mostAtOnce) {}
+  explicit RestartLocks(std::size_t mostAtOnce) : mostAtOnce_(mostAtOnce) {}
 
   bool take(const std::string& node, std::set<std::string> disturbed);
   /// The restart itself is over. What it disturbed stays taken until `release`.
@@ -53,7 +53,7 @@ class RestartTurns {
 
 Recovery beginRecovery(const api::Pods& pods, Time restartedAt, bool restartsNode, WallTime now);
 
-/// Takes up the recovery from a restart by a process that has died since, if the look at the kubelet shows one.
+/// Takes up the recovery from a restart by a process that has died since, if the probe of the kubelet shows one.
 std::optional<Recovery> resumeRecovery(const api::KubeletState& kubelet, Time now);
 
 /// Waits until the kubelet serves its pods, and those that were ready are ready for good.

@@ -10,7 +10,7 @@
 namespace nodefit::plan {
 
 /// The bounds that a plan lowers, and that what runs on the node must therefore fit. Absent ones are not lowered.
-/// Use must leave a tenth of each bound free. No message holds a live figure, so that status stays still.
+/// Use must leave a tenth of each bound free. No message holds a live number, so that status stays still.
 struct ShrinkGuard {
   api::ResourceList allocatable;
   api::Limits node;

@@ -105,7 +105,7 @@ struct Answers {
   Result<api::KubeletState> startingKubelet;
   api::Checked<Load> load;
   api::Checked<api::Pods> pods;
-  Result<api::KubeletPulse> kubelet;
+  Result<api::KubeletHealth> kubelet;
   Result<> apiServer;
   api::Limits usage;  ///< Empty if it cannot be read.
   bool hasRestartLock = false;
@@ -137,7 +137,7 @@ struct NodeChange {
 };
 
 /// Gives the next step, and moves `change` past it. It does no I/O: the same arguments give the same result.
-Step next(NodeChange& change, Observation& seen, NodeMemory& memory, Now now);
+Step next(NodeChange& change, Observation& seen, ReconcileState& state, Now now);
 
 /// What the API server's answer to a write means.
 api::Checked<> checkPatched(const PatchNode& step, const api::Node& written);

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "nodefit/plan/node/node_memory.h"
 #include "nodefit/plan/node/observation.h"
+#include "nodefit/plan/node/reconcile_state.h"
 
 /// The first of the three decisions about a node: which size to go for, and why.
 namespace nodefit::plan {
@@ -31,17 +31,17 @@ struct Target {
 };
 
 /// Whether a change of a binding, from or to none, is more than our own report on it.
-bool needsALook(const api::Binding* before, const api::Binding* after);
+bool needsReconcile(const api::Binding* before, const api::Binding* after);
 
 /// Refuses a binding that is not to be acted on at all.
 api::Checked<> checkActionable(const api::Binding& binding);
 
 /// The originals while the binding is being deleted. Otherwise the assigned size, or the last that worked if the
 /// assigned one has failed.
-Target chooseTarget(const api::Binding& binding, const Observation& seen, const NodeMemory& memory, Time now);
+Target chooseTarget(const api::Binding& binding, const Observation& seen, const ReconcileState& state, Time now);
 
 /// Whether a deletion has waited long enough for a cluster that does not answer.
-bool outlastsGrace(const NodeMemory& memory, Time now);
+bool outlastsGrace(const ReconcileState& state, Time now);
 
 /// Whether restoring takes something away, and so needs the cluster to say that pods can do without it.
 bool restoreIsAShrink(const api::Binding& binding, const api::Originals& originals, const api::Limits& present);

@@ -9,7 +9,7 @@
 /// What a node's limits have done to its pods of late.
 namespace nodefit::plan {
 
-struct Mishap {
+struct Incident {
   std::string kind;   ///< "OOMKill" or "Eviction".
   std::string cause;  ///< "NodeSize", "PodLimit", "HostMemory" or "Unknown".
   std::string pod;    ///< Its UID if it has gone, and empty for a process of the node's own.
@@ -18,7 +18,7 @@ struct Mishap {
 };
 
 /// Those of the last hour, oldest first. `pods` include the finished ones.
-std::vector<Mishap> mishapsOn(const std::string& node, const api::Limits& limits,
-                              const std::vector<api::OomKill>& kills, const api::Pods& pods, WallTime now);
+std::vector<Incident> incidentsOn(const std::string& node, const api::Limits& limits,
+                                  const std::vector<api::OomKill>& kills, const api::Pods& pods, WallTime now);
 
 }  // namespace nodefit::plan

@@ -68,7 +68,7 @@ struct NodeStart {
 };
 
 /// What was last read from inside a node's container. Reading it costs more than a resize.
-struct CachedLook {
+struct CachedProbe {
   WallTime run;  ///< Of the container.
   Time expiry;
   api::Record record;
@@ -87,14 +87,14 @@ struct ChangeTimers {
 };
 
 /// What a process remembers about a node. It has timers and a cache, so losing it costs only waiting and reading.
-struct NodeMemory {
+struct ReconcileState {
   Retry attempt;
   Retry rollBack;
   ResetStreak resets;
   std::optional<Time> outageSince;  ///< Of its cluster.
   ChangeTimers change;
   /// Without it, the Node too is read past its cache. It is dropped after any call that fails.
-  std::optional<CachedLook> look;
+  std::optional<CachedProbe> probe;
 };
 
 }  // namespace nodefit::plan

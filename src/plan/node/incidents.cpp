@@ -1,4 +1,4 @@
-#include "nodefit/plan/node/mishaps.h"
+#include "nodefit/plan/node/incidents.h"
 
 #include <algorithm>
 #include <array>
@@ -15,8 +15,8 @@ std::string adviceToDouble(const std::string& node, std::string_view flag, const
   return fmt::format("; try `nodefit set {} {} {}`", node, flag, Amount{limit->value * 2}.text());
 }
 
-Mishap mishapOfKill(const std::string& node, const api::Limits& limits, const api::OomKill& kill, std::string pod,
-                    WallTime now) {
+Incident incidentOfKill(const std::string& node, const api::Limits& limits, const api::OomKill& kill, std::string pod,
+                        WallTime now) {
   const std::string victim = kill.process.empty() ? "a container" : quote(kill.process);
   std::string why = "for lack of memory; the kernel's log does not say whose";
   if (kill.cause == api::OomKill::Cause::PodLimit) why = "at the pod's own memory limit, and not for the node's size";
@@ -28,7 +28,7 @@ Mishap mishapOfKill(const std::string& node, const api::Limits& limits, const ap
           fmt::format("{} was killed {}", victim, why)};
 }
 
-Mishap mishapOfEviction(const std::string& node, const api::Limits& limits, const api::Pod& pod, WallTime at) {
+Incident incidentOfEviction(const std::string& node, const api::Limits& limits, const api::Pod& pod, WallTime at) {
   const auto& [said, details] = cut(pod.evictionMessage, '.');
   const bool isForNode = said.starts_with("The node") || said.starts_with("Pod was rejected");
   std::string advice;
@@ -44,22 +44,22 @@ Mishap mishapOfEviction(const std::string& node, const api::Limits& limits, cons
 
 }  // namespace
 
-std::vector<Mishap> mishapsOn(const std::string& node, const api::Limits& limits,
-                              const std::vector<api::OomKill>& kills, const api::Pods& pods, WallTime now) {
-  std::vector<Mishap> mishaps;
+std::vector<Incident> incidentsOn(const std::string& node, const api::Limits& limits,
+                                  const std::vector<api::OomKill>& kills, const api::Pods& pods, WallTime now) {
+  std::vector<Incident> incidents;
   for (const api::OomKill& kill : kills) {
     const auto pod = std::ranges::find(pods, kill.podUid, &api::Pod::uid);
-    mishaps.push_back(mishapOfKill(node, limits, kill, pod == pods.end() ? kill.podUid : pod->name, now));
+    incidents.push_back(incidentOfKill(node, limits, kill, pod == pods.end() ? kill.podUid : pod->name, now));
   }
   for (const api::Pod& pod : pods) {
-    if (pod.evictedAt) mishaps.push_back(mishapOfEviction(node, limits, pod, *pod.evictedAt));
+    if (pod.evictedAt) incidents.push_back(incidentOfEviction(node, limits, pod, *pod.evictedAt));
     if (!pod.oomKilledAt || std::ranges::count(kills, pod.uid, &api::OomKill::podUid) > 0) continue;
     const api::OomKill unlogged{.ago = std::chrono::duration_cast<std::chrono::seconds>(now - *pod.oomKilledAt)};
-    mishaps.push_back(mishapOfKill(node, limits, unlogged, pod.name, now));
+    incidents.push_back(incidentOfKill(node, limits, unlogged, pod.name, now));
   }
-  std::erase_if(mishaps, [now](const Mishap& mishap) { return now - mishap.at > std::chrono::hours(1); });
-  std::ranges::sort(mishaps, {}, [](const Mishap& mishap) { return std::tie(mishap.at, mishap.pod); });
-  return mishaps;
+  std::erase_if(incidents, [now](const Incident& incident) { return now - incident.at > std::chrono::hours(1); });
+  std::ranges::sort(incidents, {}, [](const Incident& incident) { return std::tie(incident.at, incident.pod); });
+  return incidents;
 }
 
 }  // namespace nodefit::plan

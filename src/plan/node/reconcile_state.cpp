@@ -1,4 +1,4 @@
-#include "nodefit/plan/node/node_memory.h"
+#include "nodefit/plan/node/reconcile_state.h"
 
 namespace nodefit::plan {
 namespace {

@@ -34,15 +34,15 @@ Program startUnderSystemd(const System& node, const Words& command) {
   std::ignore = node.files.write(path::kDaemon, std::to_string(node.kernel.ownPid()));
   while (true) {
     // A kubelet that has evicted one pod looks again within a second, and would evict the next for a count that is old.
-    node.kernel.sleepUntilWritten(kCoveredKubeletFolder,
+    node.kernel.sleepUntilWritten(kCoveredKubeletDirectory,
                                   isShortOfPids(node.files) ? Duration(100) : std::chrono::seconds(2));
     std::ignore = refreshOnce(node, launcher);
   }
 }
 
-void tendDiskInTurn(const System& node) {
-  const auto turn = node.kernel.takeTurn(std::chrono::seconds(30));
-  if (!turn) return;
+void tendDiskUnderLock(const System& node) {
+  const auto lock = node.kernel.lockNode(std::chrono::seconds(30));
+  if (!lock) return;
   Systemd systemd(node);
   Disk disk(node, systemd);
   const Wanted wanted{settingsIn(node.files, path::kSettings)};
@@ -56,7 +56,7 @@ Program doJob(const System& node, const Words& arguments) {
   if (job == "arrange-disk" && mayMoveFiles(node.files)) {
     std::ignore = arrangeDisk(node, settingsIn(node.files, path::kSettings));
   }
-  if (job == "tend-disk") tendDiskInTurn(node);
+  if (job == "tend-disk") tendDiskUnderLock(node);
   if (job == "follow") follow(node, api::launcherNamed(arguments.back()));
   if (job == "kubelet" && arguments.size() > 2) {
     return startUnderSystemd(node, {arguments.begin() + 2, arguments.end()});
@@ -68,7 +68,7 @@ Program doJob(const System& node, const Words& arguments) {
 
 bool isStartedByNode(std::string_view ownPath) { return !nameOf(ownPath).starts_with("nodefit-agent"); }
 
-Program standIn(const System& node, const std::string& ownPath, const Words& arguments) {
+Program runAsShim(const System& node, const std::string& ownPath, const Words& arguments) {
   const std::string_view name = nameOf(ownPath);
   if (name == "runc") {
     return before(node, realProgram(ownPath, arguments), [&] { return beforeRunc(node.files, arguments); });
