@@ -53,8 +53,9 @@ void addFindingsOn(const NodePreview& node, Preview& preview) {
   if (!node.isConcerned) return;
   if (const auto removed = plan::warningOnHandOver(node.desired)) preview.warnings.push_back(name + ": " + *removed);
   if (!node.forecast) return;
-  for (const std::string& warning : node.forecast->warnings)
+  for (const std::string& warning : node.forecast->warnings) {
     preview.warnings.push_back(fmt::format("{}: {}", name, warning));
+  }
 }
 
 void addFindingsOn(const api::Profile& profile, const plan::Edit& edit, const plan::Fleet& fleet,

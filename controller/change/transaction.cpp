@@ -20,8 +20,9 @@ Transaction::Transaction(const Environment& environment, Store<plan::Journal>& j
       state_{environment.owner, observeFleet(environment, environment.profiles.all())} {
   if (!journal) journalAccess_ = std::unexpected(journal.error());
   if (journal && *journal) state_.journal = **journal;
-  if (const auto own = environment.clusters.resolve(std::nullopt))
+  if (const auto own = environment.clusters.resolve(std::nullopt)) {
     state_.fleet.nodes[state_.clusterId] = (*own)->nodes();
+  }
 
   prelude_ = plan::unwrittenChanges(state_);
   if (!prelude_.empty()) notes_.emplace_back("Storing the rest of an interrupted command's change first.");

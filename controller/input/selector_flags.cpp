@@ -26,8 +26,9 @@ Result<api::Selector::Requirement> readRequirement(std::string_view term) {
     requirement.op = DoesNotExist;
   }
   requirement.key = trim(key);
-  if (api::isQualifiedName(requirement.key) && std::ranges::all_of(requirement.values, api::isLabelValue))
+  if (api::isQualifiedName(requirement.key) && std::ranges::all_of(requirement.values, api::isLabelValue)) {
     return requirement;
+  }
   return fail(ErrorKind::Invalid, "{} is not a label selector; write such as tier=a, 'zone in (b,c)' or '!gpu'",
               quote(term));
 }

@@ -16,7 +16,7 @@ constexpr auto kSizeFlags = std::to_array<SizeFlag>({
     {"--memory", "limits.memory", Bytes, "Memory for each node, such as 4g or 512Mi"},
     {"--swap", "limits.swap", Bytes, "Swap on top of memory"},
     {"--pids", "limits.pids", Count, "Processes and threads"},
-    {"--disk", "limits.disk", Bytes, "A disk of its own for images, emptyDirs and logs; needs --allow-restart"},
+    {"--disk", "limits.disk", Bytes, "A disk of its own for images and emptyDirs; needs --allow-restart"},
     {"--bandwidth", "limits.bandwidth", Rate, "Bits a second in each direction, such as 50M"},
     {"--total-cpus", "total.cpu", Cpu, "CPU time that the nodes share; or such as 50% of the host"},
     {"--total-memory", "total.memory", Bytes, "Memory that the nodes share; or such as 50% of the host"},
@@ -111,8 +111,9 @@ Result<api::FieldValue> readPercent(std::string_view typed) {
 Result<api::FieldValue> readPinning(const SizeFlag& flag, std::string_view typed) {
   const std::string_view part = cut(flag.field, '.').second;
   if (part == "cpus") return api::CpuPinning{.pool = TRY(api::CpuSet::parse(typed))};
-  if (part == "whenExhausted")
+  if (part == "whenExhausted") {
     return api::CpuPinning{.share = TRY(readChoice(typed, flag.help)) == api::FieldValue("Share")};
+  }
   const std::int64_t count = toInteger(typed).value_or(0);
   if (count >= 1 && count <= api::CpuSet::kMaxCpus) return api::CpuPinning{.cpusPerNode = static_cast<int>(count)};
   return fail(ErrorKind::Invalid, "{} is not a whole number from 1 to {}", quote(typed), api::CpuSet::kMaxCpus);

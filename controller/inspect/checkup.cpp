@@ -47,8 +47,9 @@ std::string troubleOf(const Value& pod) {
         "[{{hostPath: /var/run/docker.sock, containerPath: /run/docker.sock}}]",
         where, kKindHeader);
   }
-  if (waitsFor.contains("Image"))
+  if (waitsFor.contains("Image")) {
     return fmt::format("{}; load the image into the cluster with kind's load command", waitsFor);
+  }
   return fmt::format("it is not running ({}); see `kubectl describe pod {}`",
                      waitsFor.empty() ? pod["status"]["phase"].text() : waitsFor, where);
 }

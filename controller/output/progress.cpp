@@ -13,8 +13,9 @@ void Progress::update(const api::Binding& binding, Duration patience) {
   auto& [what, since] = lasting_[key];
   if (std::exchange(what, message) != message) since = Clock::now();
   const auto lasted = Clock::now() - since;
-  if (reason == api::Reason::Waiting && lasted > kNoticeable)
+  if (reason == api::Reason::Waiting && lasted > kNoticeable) {
     update(key, Tone::Waiting, fmt::format("{}: {}", node, message));
+  }
   if (api::isInProgress(reason) || api::isReady(reason) || lasted < patience) return;
   update(key, toneOf(reason), fmt::format("{}: {}: {}", node, api::nameOf(reason), message));
 }

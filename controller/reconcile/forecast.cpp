@@ -35,7 +35,7 @@ class PretendedSteps {
       const plan::Step step = plan::next(change_, seen_, state_, now);
       const auto* ending = std::get_if<plan::Ending>(&step);
       if (ending == nullptr) {
-        TRY(std::visit([this](const auto& one) { return pretend(one); }, step));
+        TRY(std::visit([this](const auto& one) { return this->pretend(one); }, step));
         continue;
       }
       const auto* wait = std::get_if<plan::Wait>(ending);

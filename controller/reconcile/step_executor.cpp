@@ -103,8 +103,9 @@ Checked<> StepExecutor::perform(const plan::ListOriginals& step) {
 }
 
 Checked<> StepExecutor::perform(const plan::SyncAgent& step) {
-  if (step.change.restart)
+  if (step.change.restart) {
     context_.sayWaiting(step.change.restartsNode ? plan::kForNodeRestart : plan::kForKubeletRestart);
+  }
   seen_.kubelet = TRY(node_.container->changeKubelet(step.change));
   seen_.kubelet.restartedAgo.reset();
   if (state_.probe) state_.probe->kubelet = seen_.kubelet;

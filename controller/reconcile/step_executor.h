@@ -65,8 +65,8 @@ class StepExecutor {
 
   /// `next` gives a step that needs the Node only where there is one.
   [[nodiscard]] const api::Node& observedNode() const {
-    return seen_.node.value();
-  }  // NOLINT(bugprone-unchecked-optional-access)
+    return seen_.node.value();  // NOLINT(bugprone-unchecked-optional-access)
+  }
 
   ObservedNode& node_;
   plan::NodeChange change_;

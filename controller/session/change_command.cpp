@@ -126,8 +126,9 @@ class Attempt {
 
     std::vector<std::string> failures = rollout.conclude();
     sayWayBack(edit, transaction);
-    if (!TRY(inTime) && failures.empty())
+    if (!TRY(inTime) && failures.empty()) {
       failures.emplace_back("the nodes have not been looked at anew; see `nodefit doctor`");
+    }
     if (failures.empty()) return within("cannot note that the command has finished", noted);
     const std::string why = *inTime ? "" : fmt::format("gave up after {} s; ", options_.timeoutSeconds);
     return fail(ErrorKind::Failed, "{}{}", why, join(failures, "\n"));

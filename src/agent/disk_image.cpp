@@ -78,8 +78,9 @@ Result<> fillNextImage(const System& node, api::Bytes size) {
                        std::to_string(plan::inodesFor(size, fileCount)), "-E", "lazy_journal_init=1", kNextImage,
                        std::to_string(size.value / 4096)}));
   TRY(mountAt(node, kNextImage, kNextMount));
-  for (const char* directory : kMovedDirectories)
+  for (const char* directory : kMovedDirectories) {
     TRY(files.copyTree(sourceOf(directory), placeOn(kNextMount, directory), {}));
+  }
   TRY(node.kernel.flush(kNextMount));
   return node.kernel.unmount(kNextMount);
 }
@@ -98,8 +99,9 @@ Result<> moveToNewImage(const System& node, api::Bytes size) {
 Result<> moveOffImage(const System& node) {
   Root& files = node.files;
   TRY(files.makeDirectory(kStaged));
-  for (const char* directory : kMovedDirectories)
+  for (const char* directory : kMovedDirectories) {
     TRY(files.copyTree(placeOn(kDiskMount, directory), placeOn(kStaged, directory), {}));
+  }
   // A full disk may have had no room for these.
   TRY(copyEach(files, copiedIn(files, kKubeletDirectory), placeOn(kStaged, kKubeletDirectory)));
   TRY(node.kernel.flush(kStaged));
@@ -169,8 +171,9 @@ Result<> arrangeOrFail(const System& node, const api::KubeletSettings& settings)
   for (const char* directory : kMovedDirectories) TRY(files.makeDirectory(directory));
   const bool isAllOnDisk = takeIn(files, kKubeletDirectory) && moved && node.kernel.flush(kDiskMount);
   if (isAllOnDisk) std::ignore = emptyPlainDirectories(files);
-  if (files.makeDirectory(kCoveredKubeletDirectory))
+  if (files.makeDirectory(kCoveredKubeletDirectory)) {
     std::ignore = node.kernel.bindDirectory(kKubeletDirectory, kCoveredKubeletDirectory);
+  }
   for (const char* directory : kMovedDirectories) TRY(node.kernel.bind(placeOn(kDiskMount, directory), directory));
   return moved;
 }

@@ -97,8 +97,9 @@ Result<> removeQueues(const System& node) {
   // The ingress queue stays if somebody else has come to use it.
   const bool hasFilters = !TRY(filtersOfLink(node)).empty();
   for (const Value& queue : TRY(queuesOf(node, kLink))) {
-    if (queue["kind"].text() == "ingress" && !hasFilters)
+    if (queue["kind"].text() == "ingress" && !hasFilters) {
       TRY(runLine(node, fmt::format("tc qdisc del dev {} ingress", kLink)));
+    }
     if (queue["handle"].text() == kBucketHandle) TRY(runLine(node, fmt::format("tc qdisc del dev {} root", kLink)));
   }
   if (hasInlet(node.files)) TRY(runLine(node, fmt::format("ip link del {}", kInlet)));
@@ -109,8 +110,9 @@ Result<> removeQueues(const System& node) {
 std::optional<api::BitRate> shapedRate(const System& node, std::optional<api::BitRate> wanted) {
   if (!hasInlet(node.files)) return std::nullopt;
   const std::optional<api::BitRate> rate = bucketRate(node, kLink);
-  if (!rate || rate != bucketRate(node, kInlet) || !filtersOfLink(node).value_or("").contains(kInlet))
+  if (!rate || rate != bucketRate(node, kInlet) || !filtersOfLink(node).value_or("").contains(kInlet)) {
     return std::nullopt;
+  }
   // The kernel counts whole bytes.
   return wanted && wanted->value / 8 == rate->value / 8 ? wanted : rate;
 }
@@ -163,8 +165,9 @@ Result<> Link::apply(const Wanted& wanted) {
   if (!rate || shapedRate(node_, rate) == rate) return {};
   // A change that was killed may have left some of our queues.
   TRY(remove(wanted));
-  if (const std::string obstacle = linkObstacle(node_); !obstacle.empty())
+  if (const std::string obstacle = linkObstacle(node_); !obstacle.empty()) {
     return fail(ErrorKind::Failed, "{}", obstacle);
+  }
   TRY(files_.write(kShapedMark, ""));
   Result<> added = addQueues(node_, *rate);
   if (!added) std::ignore = removeQueues(node_);

@@ -64,8 +64,9 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   state.outdated = isOutdated(files, launcher, state.settings);
   readBackAll(node, launcher, state);
   // A kubelet that starts puts the rest in place.
-  if (!launcher.kubeletRuns())
+  if (!launcher.kubeletRuns()) {
     std::erase_if(state.drifted, [](const auto& one) { return one.first != api::kDiskEnforcer; });
+  }
   state.healthy = isHealthy(node, launcher);
   if (!state.healthy) state.lastError = launcher.lastError(node.kernel.now() - std::chrono::minutes(1));
   if (const std::optional<WallTime> restarted = files.modified(path::kRestarted)) {

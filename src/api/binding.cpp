@@ -227,8 +227,9 @@ Json encodeLimits(const Limits& limits) {
 
 Json encodeOriginals(const Originals& originals) {
   Json json{{"containerID", originals.containerId}, {"limits", encodeLimits(originals.limits)}};
-  for (const auto& [nodeResource, amount] : originals.resources)
+  for (const auto& [nodeResource, amount] : originals.resources) {
     json["node"][nodeResource.text()] = amount ? amount->text() : "";
+  }
   if (!originals.engineId.empty()) json["engineID"] = originals.engineId;
   if (originals.kubeletSynced) json["kubeletSynced"] = true;
   return json;

@@ -22,8 +22,9 @@ Bytes workingSet(Bytes usage, std::string_view statistics, bool cgroupV1) {
 std::vector<std::string> kubeletCgroups(const std::string& root, std::vector<std::string> names) {
   if (!root.empty()) names.insert(names.begin(), root);
   std::string slices;
-  for (std::size_t depth = 1; depth <= names.size(); ++depth)
+  for (std::size_t depth = 1; depth <= names.size(); ++depth) {
     slices += join(std::span(names).first(depth), "-") + ".slice/";
+  }
   return {slices, join(names, "/") + "/"};
 }
 

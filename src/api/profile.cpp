@@ -86,8 +86,9 @@ ProfileSpec readSpec(const Field& field) {
   if (spec.merges()) return spec;
 
   std::erase_if(spec.fields, [](const auto& named) { return isDefault(named.first, named.second); });
-  if (!spec.unset.empty())
+  if (!spec.unset.empty()) {
     field["unset"].reject("only a profile that merges can unset a field; set mergePolicy: Merge");
+  }
   for (const std::string_view resource : {kCpu, kMemory}) {
     if (!field["total"][resource] || !field["limits"][resource]) continue;
     field["total"][resource].reject(fmt::format("limits.{} is given too; keep one of the two", resource));

@@ -275,8 +275,9 @@ api::ProfileSpec randomSpec(Dice& dice) {
   spec.mergePolicy = api::MergePolicy::Merge;
   const std::string hidden = dice.among({"limits.cpu", "limits.pids", "capacity", "cpuPinning", "labels.tier"});
   const auto isHidden = [&hidden](const auto& field) { return api::path::covers(hidden, field.first); };
-  if (dice.oneIn(2) && std::ranges::none_of(spec.fields, isHidden) && !spec.fields.contains("total.cpu"))
+  if (dice.oneIn(2) && std::ranges::none_of(spec.fields, isHidden) && !spec.fields.contains("total.cpu")) {
     spec.unset.insert(hidden);
+  }
   return spec;
 }
 

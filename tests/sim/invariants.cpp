@@ -339,8 +339,9 @@ void checkSameAs(const Model& model, const Model& fresh) {
       const bool isItsProfile = wanted->assignment.profiles().contains(entry.first);
       return settings.total.isCeiling || (isItsProfile && (settings.pinning || !settings.total.empty()));
     };
-    if (std::ranges::any_of(model.profiles.objects, sharesWithOthers) && (isContested(model) || isContested(fresh)))
+    if (std::ranges::any_of(model.profiles.objects, sharesWithOthers) && (isContested(model) || isContested(fresh))) {
       continue;
+    }
     reach(model, "the end is that of a fresh apply");
     require(api::isReady(found->currentCondition().reason), "a fresh apply sizes {}, but here: {}", name,
             found->currentCondition().message);

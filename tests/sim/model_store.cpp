@@ -53,8 +53,9 @@ std::string tellOf(const plan::Journal& journal, Part /*part*/) {
 }
 
 void noteStored(Model& model, const api::Profile& profile, Part part) {
-  if (part == Part::Status)
+  if (part == Part::Status) {
     model.reached.insert(fmt::format("reason: {}", api::nameOf(profile.conditions.ready.reason)));
+  }
 }
 
 void noteStored(Model& model, const api::Binding& binding, Part part) {

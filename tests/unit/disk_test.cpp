@@ -40,15 +40,16 @@ INSTANTIATE_TEST_SUITE_P(, EachMove,
                                          std::pair(2048, 2048)));
 
 TEST_P(EachMove, LosesNoFileAfterAFaultAtAnyStep) {
-  const auto [from, to] = GetParam();
-  const auto prepare = [from = from, to = to](AgentRig& rig) {
+  const int from = GetParam().first;
+  const int to = GetParam().second;
+  const auto prepare = [from, to](AgentRig& rig) {
     moveTo(rig, from);
     putUsersFiles(rig, "first");
     rig.node.putFromOutside(kCredentials, "secret");
     rig.change(withDisk(to), false);
     awaitNextTick(rig.node);
   };
-  const auto check = [to = to](AgentRig& rig) {
+  const auto check = [to](AgentRig& rig) {
     // A node that has come up with its files may change them. One that has not is started again.
     const bool cameUp =
         rig.node.fault == FakeNode::Fault::Fail && rig.node.exists(kUsersFile) && rig.node.exists(kLayer);

@@ -102,8 +102,9 @@ TEST_F(Agent, ARuntimeThatAnImportNamesIsSeen) {
 TEST_F(Agent, AContainerThatIsResizedToHaveACpuLimitGetsItBeforeItsPod) {
   const std::string quota = "/sys/fs/cgroup/cpu/kubepods/burstable/pod1/abc/cpu.cfs_quota_us";
   node.removeAll("/sys/fs/cgroup").value();
-  for (const std::string& file : api::Words{quota, "/sys/fs/cgroup/cpu/kubepods/cpu.cfs_quota_us"})
+  for (const std::string& file : api::Words{quota, "/sys/fs/cgroup/cpu/kubepods/cpu.cfs_quota_us"}) {
     node.put(file, "-1\n");
+  }
   node.put("/run/containerd/io.containerd.runtime.v2.task/k8s.io/abc/config.json", burstable(0).dump());
   change(kViewed);
   agent::runAsShim(node.system(), FakeNode::kRunc, {"runc", "start", "abc"});

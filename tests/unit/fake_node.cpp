@@ -91,8 +91,9 @@ bool FakeNode::startKubelet() {
   alive_.erase(kubelet_);
   ++kubeletStarts;
   kubeletCommand.assign(words.begin(), words.end());
-  if (program == api::kInstalledAgentPath)
+  if (program == api::kInstalledAgentPath) {
     kubeletCommand = agent::runAsShim(system(), program, kubeletCommand).arguments;
+  }
   kubeletMeminfo = fmt::format("/proc/{}/root/proc/meminfo", ++kubelet_);
   makeDirectory(agent::directoryOf(kubeletMeminfo)).value();
   fs::create_hard_link(pathOf("/proc/meminfo"), pathOf(kubeletMeminfo));
@@ -192,16 +193,18 @@ Result<> FakeNode::remove(std::string_view path) {
 Result<> FakeNode::removeAll(std::string_view path) {
   if (!modified(path)) return {};
   TRY(checkNotMounted(path));
-  if (const api::Words entries = list(path); isAboutToStrike() && !entries.empty())
+  if (const api::Words entries = list(path); isAboutToStrike() && !entries.empty()) {
     TRY(Root::removeAll(entries.back()));
+  }
   TRY(step());
   return Root::removeAll(path);
 }
 
 /// A fault strikes when the files of a new tree have been made, and have no content yet.
 Result<> FakeNode::copyTree(std::string_view from, std::string_view to, WallTime since) {
-  if (diskIsFull && to.starts_with("/run/nodefit-disk/disk/"))
+  if (diskIsFull && to.starts_with("/run/nodefit-disk/disk/")) {
     return fail(ErrorKind::Failed, "No space left on device");
+  }
   if (isAboutToStrike() && isDirectory(from) && !exists(to)) {
     TRY(Root::copyTree(from, to, since));
     for (const auto& entry : fs::recursive_directory_iterator(pathOf(to))) {

@@ -44,8 +44,9 @@ Result<std::string> runQdisc(FakeNetwork::Device& device, const api::Words& comm
 
 Result<std::string> runFilter(FakeNetwork::Device& device, const api::Words& command) {
   const std::string& verb = command[2];
-  if (verb == "show")
+  if (verb == "show") {
     return device.redirects ? "filter pref 28262 u32 mirred (Egress Redirect to device nodefit-in)" : "";
+  }
   if (verb == "del") return doneIf(std::exchange(device.redirects, false));
   if (std::ranges::count(command, "ingress") > 0) return doneIf(device.redirects = device.hasIngress);
   if (const std::string port = wordAfter(command, "dport"); !port.empty()) device.favouredPorts.insert(port);

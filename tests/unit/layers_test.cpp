@@ -93,8 +93,9 @@ TEST_F(Totals, TheSharesNeverComeToMoreThanTheTotal) {
   for (std::int64_t millis = 1500; millis <= 8000; millis += 137) {
     set(fmt::format("--total-cpus={}m", millis));
     std::int64_t sum = 0;
-    for (const auto& binding : state_.fleet.bindings)
+    for (const auto& binding : state_.fleet.bindings) {
       sum += binding->assignment.size.limits.cpu.value_or(api::MilliCpu{}).value;
+    }
     EXPECT_THAT(millis - sum, testing::AllOf(testing::Ge(0), testing::Lt(40))) << sizes();
   }
 }

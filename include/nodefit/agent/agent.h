@@ -17,7 +17,7 @@ bool isStartedByNode(std::string_view ownPath);
 /// With no paths in the result, the agent is done.
 Program runAsShim(const System& node, const std::string& ownPath, const Words& arguments);
 
-/// One round of the process that keeps what is shown in step with what is used.
-Result<> refreshOnce(const System& node, api::Launcher launcher);
+/// One round of the daemon that keeps what is shown in step with what is used.
+Result<> refreshOnce(const System& node, api::Launcher kind);
 
 }  // namespace nodefit::agent

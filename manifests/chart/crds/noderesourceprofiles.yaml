@@ -248,7 +248,7 @@ spec:
                         - rule: string(self).matches('^[0-9]+$') && int(self) >= 1 && int(self) <= 4194304
                           message: must be a whole number from 1 to 4194304
                     disk:
-                      description: A file system of the node's own for images, layers, emptyDirs and pod logs. A change restarts the node.
+                      description: A file system of the node's own for images, layers and emptyDirs. A change restarts the node.
                       x-kubernetes-int-or-string: true
                       maxLength: 32
                       x-kubernetes-validations:

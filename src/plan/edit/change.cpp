@@ -40,8 +40,9 @@ bool Change::hasEffect() const {
 
 ChangeSet reversed(const ChangeSet& changes) {
   ChangeSet back;
-  for (const auto& [kind, name, before, after] : std::views::reverse(changes))
+  for (const auto& [kind, name, before, after] : std::views::reverse(changes)) {
     back.push_back({kind, name, after, before});
+  }
   // A node passes straight to the profile that comes back, and is not restored in between.
   std::ranges::stable_partition(back, [](const Change& change) { return !change.deletesProfile(); });
   return back;

@@ -82,8 +82,9 @@ bool ClusterState::isBefore(const Change& change) const { return has(*this, chan
 
 ClusterState ClusterState::after(const ChangeSet& changes) const {
   ClusterState next = *this;
-  for (const Change& change : changes)
+  for (const Change& change : changes) {
     (change.kind == Change::Kind::Profile ? applyToProfile : applyToNode)(change, next);
+  }
   return next;
 }
 

@@ -48,8 +48,9 @@ std::optional<api::Quantity> frozenShareOf(const api::Profile& profile, std::str
   const auto labelled =
       api::Quantity::parse(profile.object["metadata"]["labels"][kShareLabel + std::string(resource)].text());
   const auto limit = profile.spec.fields.find(api::path::limit(resource));
-  if (!labelled || limit == profile.spec.fields.end() || limit->second != api::FieldValue(*labelled))
+  if (!labelled || limit == profile.spec.fields.end() || limit->second != api::FieldValue(*labelled)) {
     return std::nullopt;
+  }
   return *labelled;
 }
 

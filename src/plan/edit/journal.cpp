@@ -29,8 +29,9 @@ ChangeSet decodeChanges(const Value& list) {
 
 Json encodeEntries(const std::vector<History::Entry>& entries) {
   Json list = Json::array();
-  for (const auto& [command, changes] : entries)
+  for (const auto& [command, changes] : entries) {
     list.push_back({{"command", command}, {"changes", encodeChanges(changes)}});
+  }
   return list;
 }
 

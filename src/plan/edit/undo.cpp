@@ -44,11 +44,12 @@ Result<ChangeSet> extractLastChanges(std::set<std::string> names, std::vector<Hi
     const auto isMeant = [&names](const Change& change) { return isOfProfile(change) && names.contains(change.name); };
     const auto stays = [&](const Change& change) { return isOfProfile(change) && !isMeant(change); };
     const bool goesWhole = std::ranges::any_of(entry.changes, isMeant) && std::ranges::none_of(entry.changes, stays);
-    const auto going = std::ranges::stable_partition(
-        entry.changes, [&](const Change& change) { return !goesWhole && !isMeant(change); });
-    extracted.insert(extracted.begin(), going.begin(), going.end());
+    ChangeSet going;
+    ChangeSet staying;
+    for (const Change& change : entry.changes) (goesWhole || isMeant(change) ? going : staying).push_back(change);
     for (const Change& change : going | std::views::filter(isOfProfile)) names.erase(change.name);
-    entry.changes.erase(going.begin(), going.end());
+    extracted.insert(extracted.begin(), going.begin(), going.end());
+    entry.changes = std::move(staying);
   }
   std::erase_if(entries, [](const History::Entry& entry) { return entry.changes.empty(); });
   if (names.empty()) return extracted;

@@ -37,8 +37,9 @@ Condition conditionAfterRollBack(const api::Failure& failure, const Outcome& rol
   const std::string previous = fmt::format("{}; its previous size ({})", message, rollBack.target.size.text());
   Condition back = rollBack.condition();
   if (api::isInProgress(back.reason)) return back;
-  if (rollBack.refusal() != nullptr)
+  if (rollBack.refusal() != nullptr) {
     return {reason, fmt::format("{} could not be put back: {}", previous, back.message)};
+  }
   const bool wasUndone = api::meaningOf(reason).holdOff > api::HoldOff::Seconds;
   return {reason, wasUndone ? previous + " is back" : message};
 }
@@ -173,8 +174,9 @@ Arrival withHealth(Arrival arrival, const Observation& seen, WallTime now) {
   const api::KubeletState& kubelet = seen.kubelet;
   const bool kubeletIsDown = seen.container && seen.container->running && !kubelet.settings.empty() && !kubelet.healthy;
   const bool nodeIsDown = seen.node && seen.node->state.notReadySince && !wasNotReadyBefore(seen);
-  if (wasNotReadyBefore(seen))
+  if (wasNotReadyBefore(seen)) {
     arrival.notes.emplace_back("its Node was not Ready before, and still is not; see `kubectl describe node`");
+  }
   if (kubeletIsDown || nodeIsDown || !hasReportedSinceStart(seen)) arrival.requeueAfter = kKubeletStartPollPeriod;
   if (!arrival.shortfall) arrival.shortfall = troubleWithHealth(seen, now);
   return arrival;

@@ -5,8 +5,9 @@
 namespace nodefit::plan {
 
 std::optional<DiskMove> diskMoveFor(const api::KubeletSettings& wanted, const Observation& seen) {
-  if (seen.run() == WallTime() || seen.nodeIsDeleted || wanted.limits.disk == seen.kubelet.enforced.disk)
+  if (seen.run() == WallTime() || seen.nodeIsDeleted || wanted.limits.disk == seen.kubelet.enforced.disk) {
     return std::nullopt;
+  }
   if (keepsDiskUntilNextStart(wanted, seen)) return std::nullopt;
   return DiskMove{wanted.limits.disk, wanted.diskThreshold};
 }

@@ -87,8 +87,9 @@ void boundRequests(ShrinkGuard& guard, const Target& target, const Observation& 
   for (const auto& [nodeResource, amount] : plan.finishNode.resources) {
     if (nodeResource.list != api::NodeResource::List::Allocatable) continue;
     allocatable[nodeResource.resource] = amount.value_or(api::Quantity());
-    if (bounds.mustFit(nodeResource, amount))
+    if (bounds.mustFit(nodeResource, amount)) {
       guard.allocatable[nodeResource.resource] = allocatable[nodeResource.resource];
+    }
   }
   if (!guard.controlPlane) return;
   guard.staticAllocatable = plan.restartsKubelet() ? allocatable : guard.allocatable;

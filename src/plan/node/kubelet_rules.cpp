@@ -135,8 +135,9 @@ void addStorage(api::KubeletSettings& settings, const api::Size& size, const api
   settings.allocatableStorage =
       api::Bytes::of(api::amountOf(capacity, api::kStorage) - api::amountOf(size.reserved, api::kStorage) -
                      settings.diskThreshold.quantity());
-  if (!settings.limits.disk && !kubelet.disk.isUnlimited())
+  if (!settings.limits.disk && !kubelet.disk.isUnlimited()) {
     settings.diskThreshold = kubelet.config.hardDisk.of(kubelet.disk);
+  }
 }
 
 std::optional<std::int64_t> podAddressesOf(const api::Node& node) {

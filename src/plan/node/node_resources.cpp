@@ -130,8 +130,9 @@ void planResources(const Target& target, const Observation& seen, const api::Nod
   plan.beforeKubelet = updateBeforeKubelet(target, seen, node, plan);
 
   api::NodeResources lowest;
-  for (const auto& [nodeResource, amount] : plan.finishNode.resources)
+  for (const auto& [nodeResource, amount] : plan.finishNode.resources) {
     lowest[nodeResource] = std::min(amount, node.shown(nodeResource));
+  }
   if (NodeUpdate{node.state.mark, lowest}.isShownBy(node)) return;
   const bool oneWriteWillDo = lowest == plan.finishNode.resources || (plan.resize.empty() && !plan.kubelet);
   plan.lowerNode = oneWriteWillDo ? plan.beforeKubelet : NodeUpdate{api::encodeMark(seen.owner, lowest), lowest};

@@ -17,8 +17,9 @@ std::set<std::string, std::less<>> driftOf(const api::Size& applied, const Obser
   });
   if (api::unmetLimits(applied.limits, enforced).cpus) drifted.emplace(api::kCpu);
   for (const auto& [nodeResource, amount] : api::resourcesOfMark(node.state.mark)) {
-    if (amount != node.shown(nodeResource))
+    if (amount != node.shown(nodeResource)) {
       drifted.insert(nodeResource.resource.empty() ? "swap" : nodeResource.resource);
+    }
   }
   if (node.state.mark.empty() && !applied.advertisedCapacity().empty()) drifted.emplace("the Node's mark");
   // A kubelet that has our files and is down is a matter of health.

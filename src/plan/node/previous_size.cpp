@@ -50,8 +50,9 @@ api::Size inheritedSize(const Observation& seen, const ObservedContainer& contai
   }
   const api::NodeResources marked = seen.node ? api::resourcesOfMark(seen.node->state.mark) : api::NodeResources{};
   for (const auto& [nodeResource, amount] : marked) {
-    if (nodeResource.list == api::NodeResource::List::Allocatable)
+    if (nodeResource.list == api::NodeResource::List::Allocatable) {
       inheritResource(size, nodeResource.resource, marked, seen);
+    }
   }
   if (!api::checkReservations(size).empty()) size.reserved.clear();
   return size;

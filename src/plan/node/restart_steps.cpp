@@ -7,6 +7,8 @@ namespace nodefit::plan {
 
 using Move = Stepper::Move;
 
+// NOLINTBEGIN(readability-make-member-function-const): the table of phases has one type for them all.
+
 constexpr Duration kLongestNodeStart = std::chrono::minutes(2);
 
 Move Stepper::probeStartingNode() {
@@ -154,5 +156,7 @@ Move Stepper::judgeRecovery() {
   }
   return GoOn{};
 }
+
+// NOLINTEND(readability-make-member-function-const)
 
 }  // namespace nodefit::plan

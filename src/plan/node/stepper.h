@@ -81,8 +81,8 @@ class Stepper {
 
  private:
   [[nodiscard]] const NodePlan& plan() const {
-    return change_.plan.value();
-  }  // NOLINT(bugprone-unchecked-optional-access)
+    return change_.plan.value();  // NOLINT(bugprone-unchecked-optional-access)
+  }
   [[nodiscard]] bool runs() const { return seen_.run() != WallTime(); }
   [[nodiscard]] bool restartHasWaited() const;
   [[nodiscard]] std::optional<api::Node::Labelling> missingLabelling() const;

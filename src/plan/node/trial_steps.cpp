@@ -6,6 +6,8 @@ namespace nodefit::plan {
 
 using Move = Stepper::Move;
 
+// NOLINTBEGIN(readability-make-member-function-const): the table of phases has one type for them all.
+
 Move Stepper::pingApiServer() {
   if (!isOnTrial(seen_) || !runs()) return SkipPhase{};
   if (!seen_.isControlPlane()) return GoOn{};
@@ -109,5 +111,7 @@ Move Stepper::inspect() {
   change_.runBeforeInspection = seen_.run();
   return InspectContainer{};
 }
+
+// NOLINTEND(readability-make-member-function-const)
 
 }  // namespace nodefit::plan
