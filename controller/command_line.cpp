@@ -175,8 +175,12 @@ class CommandLine {
     addReconcileFlags(command);
   }
 
-  void addDryRun(CLI::App* command) {
-    CLI::Option* dryRun = command->add_flag("--dry-run", options_.dryRun, "Show what would happen, and change nothing");
+  CLI::Option* addDryRun(CLI::App* command) {
+    return command->add_flag("--dry-run", options_.dryRun, "Show what would happen, and change nothing");
+  }
+
+  void addDryRunWithOutput(CLI::App* command) {
+    CLI::Option* dryRun = addDryRun(command);
     addChoice(command, "-o,--output", options_.output, {"table", "yaml", "json"}, "With --dry-run, print the profiles")
         ->needs(dryRun);
   }
@@ -213,7 +217,7 @@ class CommandLine {
                                            "Of kind's node image; the default config suits 1.34 to 1.36")
         ->type_name("VERSION")
         ->needs(kindConfig);
-    addDryRun(mirror);
+    addDryRunWithOutput(mirror);
     addChangeFlags(mirror);
   }
 
@@ -247,7 +251,7 @@ class CommandLine {
     };
     set->add_flag_callback("--allow-restart", allowRestart, "Short for --kubelet-sync allow-node-restart")
         ->excludes("--kubelet-sync");
-    addDryRun(set);
+    addDryRunWithOutput(set);
     set->final_callback([this, set, &request] {
       request.nodeNames.insert(options_.names.begin(), options_.names.end());
       if (!role_.empty()) commands::selectRole(request, role_);
@@ -295,8 +299,7 @@ class CommandLine {
     CLI::App* undo =
         add("undo", commands::undo, "Take back the last command; again for the one before", "nodefit undo");
     undo->add_option("name", options_.names, "Only the last change to these profiles")->type_name("NAME");
-    addChangeFlags(undo);
-    addChangeFlags(add("redo", commands::redo, "Take back the last undo", "nodefit redo"));
+    CLI::App* redo = add("redo", commands::redo, "Take back the last undo", "nodefit redo");
 
     CLI::App* remove =
         add("delete", commands::remove, "Delete profiles, and restore their nodes", "nodefit delete small-workers");
@@ -308,7 +311,10 @@ class CommandLine {
         throw CLI::RequiredError("A profile's name, -f or --all");
       }
     });
-    addChangeFlags(remove);
+    for (CLI::App* command : {undo, redo, remove}) {
+      addDryRun(command);
+      addChangeFlags(command);
+    }
 
     CLI::App* uninstall = add("uninstall", commands::uninstall,
                               "Restore every node, and remove the CRDs, the policy and the Lease", "nodefit uninstall");

@@ -54,6 +54,8 @@ def test_a_total_spares_a_nodes_own_limit_and_a_label_freezes_no_share(main, pai
 def test_undo_goes_back_command_by_command_and_redo_forward(main, light):
     for pids in 100, 200, 300:
         main.nodefit("set", "light", f"--pids={pids}")
+    assert "pids 200" in main.nodefit("undo", "--dry-run").stdout
+    assert "pids unlimited" in main.nodefit("delete", "--all", "--dry-run").stdout
     for word, pids in ("undo", 200), ("undo", 100), ("redo", 200), ("redo", 300):
         main.nodefit(word)
         assert light.limits() == limits(pids=pids)

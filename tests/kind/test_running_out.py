@@ -221,7 +221,7 @@ def test_a_node_whose_containerd_is_broken_loses_its_disk_and_says_why_it_is_dow
             node.engine.cli("restart", node.name)
             eventually(lambda: node.sh("systemctl is-active nodefit-disk"))
         done = kind.nodefit(*(["delete", "--all"] if restarted else ["restore", node.name]), status=1)
-        assert "containerd: failed to load TOML" in done.stdout, done
+        assert "containerd: failed to unmarshal TOML" in done.stdout, done
         equals(lambda: (node.limits(), loop_devices()), (UNLIMITED, 0))
     finally:
         node.sh("cd /etc/containerd; mv whole config.toml; systemctl restart containerd kubelet")
