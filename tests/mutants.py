@@ -49,7 +49,7 @@ MUTANTS = {
     ),
     "outage-never-ends": (
         "controller/reconcile/binding_reconciler.cpp",
-        "if (clusterAnswers) entry->memory.outageSince.reset();",
+        "if (clusterAnswers) entry->state.outageSince.reset();",
         "",
     ),
     "disk-moved-unasked": (

@@ -60,6 +60,14 @@ TEST_P(EachEnforcer, CanBeRemovedAfterAFaultAtAnyStepOfItsRemoval) {
               });
 }
 
+TEST(Link, ARemovalThatFailsSaysSo) {
+  const auto remove = [](AgentRig& rig) {
+    const bool isDone = rig.change({}).outcome == ChangeOutcome::Changed;
+    EXPECT_TRUE(!isDone || rig.node.network.devices == FakeNetwork().devices);
+  };
+  sweepFaults([](AgentRig& rig) { rig.change(kLinked); }, remove, [](AgentRig& /*rig*/) {});
+}
+
 TEST_F(Agent, AnEnforcerThatFailsStopsNoOtherAndIsNamedWithItsError) {
   node.network.hasIfb = false;
   const api::KubeletState state = change(kOfEachEnforcer.at("all")).kubelet.state;
