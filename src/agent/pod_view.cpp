@@ -54,12 +54,14 @@ Result<> lendLimit(Root& files, const std::string& record, const StringMap& limi
 Result<> giveWayToOwnCpuLimit(Root& files, const std::string& record, const std::string& bundles) {
   const auto [containerId, name] = cut(nameOf(record), '-');
   if (name != "cpu.cfs_quota_us") return {};
-  const Allocations allocations =
-      allocationsOf(files, jsonIn(files, fmt::format("{}/{}/config.json", bundles, containerId)));
-  const auto limit = api::Quantity::parse(allocations.byContainer[allocations.ownName]["limits"]["cpu"].text());
-  if (!limit) return {};
+  const Value specification = jsonIn(files, fmt::format("{}/{}/config.json", bundles, containerId));
+  const auto [byContainer, ownName] = allocationsOf(files, specification);
+  const auto limit = api::Quantity::parse(byContainer[ownName]["limits"]["cpu"].text());
+  // A pod's pause container never has a limit of its own, and looks at none.
+  const bool isPause = specification["annotations"]["io.kubernetes.cri.container-type"].text() == "sandbox";
+  if (!limit && !isPause) return {};
+  const std::int64_t quota = limit ? std::max<std::int64_t>(api::MilliCpu::of(*limit).value * 100, 1000) : -1;
   const std::string recorded = files.readWord(record);
-  const std::int64_t quota = std::max<std::int64_t>(api::MilliCpu::of(*limit).value * 100, 1000);
   // The kernel refuses a limit above the node's, and so it will the kubelet.
   if (!files.overwrite(cut(recorded, ' ').first, std::to_string(quota))) return {};
   return files.remove(record);

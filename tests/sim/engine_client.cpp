@@ -53,6 +53,7 @@ class ModelContainer final : public controller::NodeContainer {
                                          record.trial ? ", a trial" : "", record.failure ? ", a failure" : "");
     return write(record.trial ? "action: record a trial" : "action: write the record", what, [&]() -> Result<> {
       if (!calls_.isIgnored()) machine_.record = record;
+      machine_.diskAwaitsStart |= record.empty() && machine_.files.empty() && !model_.nodes.find(machine_.name);
       return {};
     });
   }
@@ -90,7 +91,8 @@ class ModelContainer final : public controller::NodeContainer {
           ++machine_.restarts;
           model_.startContainer(machine_);
           machine_.kubeletUpAt = model_.now + calls_.kubeletDelay();
-          machine_.kubeletHasNewSize = !settings && !machine_.files.empty();
+          machine_.kubeletBrokeAtStart = machine_.kubeletBreaks && !settings && !machine_.files.empty();
+          machine_.kubeletHasDied |= machine_.kubeletBrokeAtStart;
           return {};
         });
   }

@@ -223,7 +223,8 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
     return settings.size.limits.cpu == lowered.cpu || settings.total.cpu || settings.pinning ||
            entry.second->spec.suspend;
   };
-  const bool isOrphan = binding && !model.profiles.find(binding->assignment.profile);
+  const bool isOrphan = binding && (!model.profiles.find(binding->assignment.profile) ||
+                                    binding->assignment.orphaned.contains("limits.cpu"));
   const bool isOriginal = lowered.cpu == machine.created.cpu || lowered.cpu == kOutsideCpu;
   require(isOrphan || isOriginal || std::ranges::any_of(model.profiles.objects, mayWantIt),
           "{} was restored by hand, and gets a size that no profile has", machine.name);

@@ -48,7 +48,7 @@ bool starves(const api::Limits& limits) {
 }
 
 void Machine::startKubelet() {
-  kubeletHasNewSize &= kubelet == files;
+  kubeletBrokeAtStart &= kubelet == files;
   shown = kubelet = restart == api::Restart::Never ? api::KubeletSettings{} : files;
 }
 
@@ -90,7 +90,7 @@ controller::BindingPointer Model::bindingOf(const Machine& machine) const {
 }
 
 bool Model::kubeletRuns(const Machine& machine) const {
-  const bool isBroken = machine.kubeletIsDead || (machine.kubeletBreaks && machine.kubeletHasNewSize);
+  const bool isBroken = machine.kubeletIsDead || (machine.kubeletBreaks && machine.kubeletBrokeAtStart);
   return machine.running && !machine.isStarved() && !isBroken && now >= machine.kubeletUpAt;
 }
 

@@ -119,13 +119,13 @@ struct Machine {
   bool diskAwaitsStart = false;    ///< It was restored with its Node deleted, which a restart would register again.
   int restarts = 0;                ///< By nodefit.
   bool readOnly = false;
-  bool kubeletBreaks = false;      ///< At any new size.
-  bool kubeletHasNewSize = false;  ///< From a restart of its node, which nothing inside takes back.
-  bool kubeletIsDead = false;      ///< Of the user's own configuration.
-  bool kubeletHasDied = false;     ///< Ever. During a trial, nothing tells that from starving.
-  Time kubeletUpAt;                ///< It may be slow to start.
-  Time hangsUntil;                 ///< It runs no command till then, as on a host that is overloaded.
-  bool isHidden = false;           ///< The engine has two containers that could be it.
+  bool kubeletBreaks = false;        ///< At any new size.
+  bool kubeletBrokeAtStart = false;  ///< With a restart of its node, which nothing inside takes back.
+  bool kubeletIsDead = false;        ///< Of the user's own configuration.
+  bool kubeletHasDied = false;       ///< Ever. During a trial, nothing tells that from starving.
+  Time kubeletUpAt;                  ///< It may be slow to start.
+  Time hangsUntil;                   ///< It runs no command till then, as on a host that is overloaded.
+  bool isHidden = false;             ///< The engine has two containers that could be it.
   api::KubeletConfig config;
   api::Pods pods;
 

@@ -48,6 +48,16 @@ TEST_F(Layers, WhatAnOrphanedNodeHasLiesBeneathEveryProfile) {
   EXPECT_EQ(sizes(), "w1: cpu 1, pids 100");
 }
 
+TEST_F(Layers, ANodeThatIsOrphanedAndSetAtOnceKeepsAllThatItHad) {
+  apply("base", kOnlyW1 + std::string("limits: {pids: 100}, deletionPolicy: Orphan"));
+  set("w1 --memory=1g");
+  patchSpec("base", "suspend: true");
+  remove("set-node-w1");
+  state_ = state_.after(plan::remove({"base"}, state_)->changes);
+  set("w1 --cpus=2");
+  EXPECT_EQ(sizes(), "w1: cpu 2, memory 1Gi, pids 100");
+}
+
 TEST_F(Totals, ACeilingHoldsBeforeDuringAndAfterAnOverride) {
   set("--total-memory=6g");
   set("w1 --memory=4g");

@@ -86,7 +86,8 @@ class Assigner {
     });
     Layers active = selecting;
     std::erase_if(active, [](const api::Profile* profile) { return profile->spec.suspend; });
-    const api::Fields orphaned = orphanedLayer(assignment, leavingOrphaned(assignment, holders));
+    const api::Fields orphaned =
+        isLeftWhole(assignment, holders) ? assignment.fields() : orphanedLayer(assignment, leavingOrphaned(holders));
     Merged merged = merge(active, orphaned);
 
     desired.clusterWasSeen = fleet_.nodes.contains(assignment.clusterId);
@@ -110,8 +111,7 @@ class Assigner {
   }
 
   /// The deleted profiles whose fields stay, because they or a profile above them say Orphan.
-  static std::set<std::string> leavingOrphaned(const api::Assignment& assignment, const Layers& holders) {
-    if (holders.empty() && assignment.deletionPolicy == api::DeletionPolicy::Orphan) return assignment.profiles();
+  static std::set<std::string> leavingOrphaned(const Layers& holders) {
     std::set<std::string> leaving;
     Layers above;
     for (const api::Profile* holder : holders) {
