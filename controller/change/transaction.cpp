@@ -39,8 +39,8 @@ plan::ChangeSet Transaction::changesFor(const plan::Edit& edit) const { return p
 std::set<std::string> Transaction::deletionsInTheWay(const plan::Edit& edit) const {
   std::set<std::string> names;
   for (const plan::Change& change : edit.changes) {
-    const ProfilePointer stored = change.storesProfile() ? environment_.profiles.find(change.name) : nullptr;
-    if (stored && stored->meta.deletedAt) names.insert(change.name);
+    const bool isBeingDeleted = environment_.profiles.find(change.name) && state_.profile(change.name) == nullptr;
+    if (change.storesProfile() && isBeingDeleted) names.insert(change.name);
   }
   return names;
 }

@@ -23,6 +23,7 @@ Json encodeRecord(const Record& record) {
   json["format"] = kRecordFormat;
   json["binding"] = record.binding;
   json["bindingUID"] = record.bindingUid;
+  if (record.settingsBeforeRestart) json["settingsBeforeRestart"] = *record.settingsBeforeRestart;
   if (record.notReadySince) json["notReadySince"] = formatTime(*record.notReadySince);
   if (const auto& trial = record.trial) {
     json["trial"] = encodeGoal(trial->goal);
@@ -42,6 +43,7 @@ Result<Record> decodeRecord(const Value& value) {
                 .binding = value["binding"].text(),
                 .bindingUid = value["bindingUID"].text(),
                 .notReadySince = parseTime(value["notReadySince"].text())};
+  if (const Value settings = value["settingsBeforeRestart"]) record.settingsBeforeRestart = settings.text();
   if (const Value trial = value["trial"]) {
     record.trial = {TRY(decodeGoal(trial)), TRY(decodeLimits(trial["before"])), trial["kubeletWasHealthy"].isTrue()};
   }

@@ -110,7 +110,7 @@ void User::set(Command& command) {
   const plan::ClusterState& state = command.transaction.state();
   const Result<plan::Edit> edit = plan::set(wish.request, state);
   model_.tell(fmt::format("nodefit set {}{}", wish.words, edit ? "" : ": " + edit.error().message));
-  if (!edit) return;
+  if (!edit || !command.transaction.deletionsInTheWay(*edit).empty()) return;
   const Declared after = declaredIn(state.after(edit->changes), command.environment);
   checkSet(model_, wish, declaredIn(state, command.environment), after);
   if (!begin(command, *edit)) return;

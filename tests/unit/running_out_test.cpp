@@ -48,6 +48,15 @@ TEST_F(Scenario, ANodeThatDoesNotComeUpWithItsDiskIsStartedAsItWasAndNoReconcile
   EXPECT_EQ(std::tuple(reason("p"), node.disk, node.restarts), std::tuple("KubeletSyncFailed", std::nullopt, 2));
 }
 
+TEST_F(Scenario, ANodeThatDoesNotComeUpIsStartedAsItWasByTheNextProcessToo) {
+  node.kubeletBreaks = true;
+  store("p", kWithDisk);
+  work(100, true);
+  process.reset();
+  pass(150s);
+  EXPECT_EQ(std::tuple(reason("p"), node.disk, node.restarts), std::tuple("KubeletSyncFailed", std::nullopt, 2));
+}
+
 TEST_F(Scenario, ANodeIsNotReadyUntilItHasReportedAfterItsRestart) {
   const auto report = [this] {
     api::Node reported = *model.nodes.find("n0");

@@ -42,7 +42,9 @@ struct Record {
   std::string binding;     ///< The name of the node's. Empty in a record of the first two releases.
   std::string bindingUid;  ///< Of the one that wrote this. Any other finds a size that it knows nothing of.
   std::optional<Trial> trial;
-  std::optional<Failure> failure;         ///< A size that starved the node, and is not tried again.
+  std::optional<Failure> failure;  ///< A size that starved the node, and is not tried again.
+  /// The text of those that the node ran with, from before we restart it until it has arrived.
+  std::optional<std::string> settingsBeforeRestart;
   std::optional<WallTime> notReadySince;  ///< Of a Node that was not Ready when we first changed it.
 
   [[nodiscard]] bool empty() const { return originals.empty() && !trial && !failure; }

@@ -94,6 +94,8 @@ Move Stepper::recordIntent() {
   if (target_.purpose == Purpose::Restore && seen_.record.empty()) return GoOn{};
   api::Record record = recordFor(target_, plan().originalsBefore, change_.binding, seen_);
   record.trial = seen_.record.trial;
+  record.settingsBeforeRestart = seen_.record.settingsBeforeRestart;
+  if (plan().restartsNode && seen_.kubelet.healthy) record.settingsBeforeRestart = seen_.kubelet.started.text();
   if (std::optional<api::Trial> trial = trialFor(target_, seen_, plan().resize)) {
     if (!isOnTrial(seen_)) trial->kubeletWasHealthy = answers_.kubelet && answers_.kubelet->healthy;
     record.trial = std::move(trial);

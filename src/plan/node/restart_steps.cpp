@@ -42,6 +42,23 @@ Move Stepper::waitForNodeStart() {
   return wait(std::string(kForNodeRestart), timers_.nodeStart.value_or(NodeStart{}).deadline);
 }
 
+/// Takes over the wait from a process that has restarted the node, and died.
+Move Stepper::resumeNodeStart() {
+  const api::KubeletState& kubelet = seen_.kubelet;
+  const std::optional<std::string>& before = seen_.record.settingsBeforeRestart;
+  if (!before || !runs() || kubelet.healthy || timers_.nodeStartedWith || !target_.isToAssignedSize()) return GoOn{};
+  const api::KubeletSettings previous = api::KubeletSettings::parse(*before);
+  const api::KubeletSettings wanted = kubeletSettingsFor(target_.size, kubelet);
+  const bool hasStartedWithIt = kubelet.settings == wanted && kubelet.started.forKubelet() == wanted.forKubelet();
+  if (wanted.empty() || !hasStartedWithIt || previous.forKubelet() == wanted.forKubelet()) return GoOn{};
+  timers_.nodeStart = {.container = seen_.originals,
+                       .goal = target_.goal(),
+                       .settings = wanted,
+                       .previousSettings = previous,
+                       .deadline = now_.steady + kLongestNodeStart};
+  return waitForNodeStart();
+}
+
 Move Stepper::endNodeStart(const NodeStart& start) {
   const bool wasWayBack = start.isWayBack;
   if (!wasWayBack) timers_.nodeStartedWith = start.goal;

@@ -20,7 +20,7 @@ constexpr auto kPhases = std::to_array<PhaseRow>({
   {Phase::AwaitNodeStart,        {&S::probeStartingNode, &S::judgeNodeStart, &S::waitForNodeStart}},
   {Phase::CheckTarget,           {&S::checkTarget}},
   {Phase::RaiseLimits,           {&S::readLoadBeforeRaising, &S::raiseLimits}},
-  {Phase::Plan,                  {&S::probe, &S::ensurePolicy, &S::makePlan}},
+  {Phase::Plan,                  {&S::probe, &S::resumeNodeStart, &S::ensurePolicy, &S::makePlan}},
   {Phase::CheckEarlierRestart,   {&S::ifRecovering, &S::listRecoveringPods, &S::pingRecoveringKubelet, &S::judgeRecovery}},
   {Phase::LockAfterWaiting,      {&S::ifRestartHasWaited, &S::listPodsBeforeRestart, &S::lockRestart, &S::checkLock}},
   {Phase::ProbeAgain,            {&S::probeAgain}},

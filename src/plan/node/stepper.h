@@ -54,6 +54,7 @@ class Stepper {
   Move probeStartingNode();
   Move judgeNodeStart();
   Move waitForNodeStart();
+  Move resumeNodeStart();
   Move ifRestartHasWaited();
   Move listPodsBeforeRestart();
   Move lockRestart();
