@@ -75,12 +75,13 @@ def test_one_403_in_passing_does_not_end_a_set(main, light, proxy, path):
 
     proxy.rule = rule
     said = main.nodefit("set", "light", "--memory=1g", proxy.endpoint, f"--kubeconfig={proxy.kubeconfig}").stdout
-    assert (len(refused), light.limits(), "✗" in said) == (1, limits(memory=GI), False)
+    assert (len(refused), light.limits(), "Unreachable" in said) == (1, limits(memory=GI), False)
 
 
 def test_a_retry_that_succeeds_does_not_repeat_the_earlier_fault(main, light, proxy):
     proxy.rule = lambda exchange: exchange.path.endswith("/update") and exchange.refuse(503)
-    assert "✗ light" in main.nodefit("set", "light", "--pids=100", proxy.endpoint, "--timeout=2s", status=1).stdout
+    failed = main.nodefit("set", "light", "--pids=100", proxy.endpoint, "--timeout=2s", status=1)
+    assert "light: RuntimeUnavailable" in failed.stdout
     assert main.nodefit("set", "light", "--pids=100").stdout.count("light: ") == 1
 
 

@@ -95,8 +95,8 @@ def test_what_an_earlier_set_stored_keeps_its_sizes_and_can_be_undone(main, work
     earlier("set", first, "--pids=4000")
     earlier("set", first, "--pids=5000")
     stored = sizes()
-    main.nodefit("status", "--check")
     main.nodefit("reconcile")
+    main.nodefit("status", "--check")
     assert sizes() == stored == [limits(1000, 2 * GI, pids=5000), limits(1000, 2 * GI)]
     assert main.get(f"{PROFILES}/set-node-{first}")["spec"]["limits"] == {"pids": 5000}
 

@@ -16,9 +16,7 @@ constexpr const char* kDiskAgent = "/var/lib/nodefit-disk/agent";
 constexpr const char* kHidden = "/.hidden";
 
 std::string newDirectory() {
-  // Memory makes the sweeps several times as fast.
-  const fs::path parent = fs::is_directory("/dev/shm") ? "/dev/shm" : fs::temp_directory_path();
-  std::string name = fs::canonical(parent) / "fake-node-XXXXXX";
+  std::string name = fs::canonical(fs::temp_directory_path()) / "fake-node-XXXXXX";
   return mkdtemp(name.data());
 }
 
