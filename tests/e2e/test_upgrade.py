@@ -98,10 +98,14 @@ def test_what_an_earlier_set_stored_keeps_its_sizes_and_can_be_undone(main, work
     main.nodefit("reconcile")
     main.nodefit("status", "--check")
     assert sizes() == stored == [limits(1000, 2 * GI, pids=5000), limits(1000, 2 * GI)]
-    assert main.get(f"{PROFILES}/set-node-{first}")["spec"]["limits"] == {"pids": 5000}
+    # The second release did not note which limit was a share, so that stays a limit.
+    kept = {"memory": "2Gi"} if release == "second" else {}
+    assert main.get(f"{PROFILES}/set-node-{first}")["spec"]["limits"] == kept | {"pids": 5000}
 
     main.nodefit("undo", f"set-node-{first}")
     assert sizes()[0] == limits(1000, 2 * GI, pids=4000)
+    if kept:
+        main.nodefit("set", first, "--memory=inherit")
     main.nodefit("set", second, "--memory=3g")
     assert sizes()[0] == limits(1000, GI, pids=4000), "its share is a share again"
     main.nodefit("delete", "--all")

@@ -40,11 +40,13 @@ bool Change::hasEffect() const {
 
 ChangeSet reversed(const ChangeSet& changes) {
   ChangeSet back;
+  ChangeSet deletions;
   for (const auto& [kind, name, before, after] : std::views::reverse(changes)) {
-    back.push_back({kind, name, after, before});
+    const Change change{kind, name, after, before};
+    (change.deletesProfile() ? deletions : back).push_back(change);
   }
   // A node passes straight to the profile that comes back, and is not restored in between.
-  std::ranges::stable_partition(back, [](const Change& change) { return !change.deletesProfile(); });
+  back.insert(back.end(), deletions.begin(), deletions.end());
   return back;
 }
 
