@@ -26,10 +26,11 @@ make_root() {
 
 # The emulator needs a quarter of an hour to unpack the node images, so its disk starts with the sandbox's own stores.
 make_disk() {
-  local files=$disk/files
-  "$ROOT/hack/sandbox.sh" kind-image >/dev/null
+  local files=$disk/files image
+  image=$("$ROOT/hack/sandbox.sh" kind-image)
   "$ROOT/hack/sandbox.sh" podman
   stop_service podman # Only its store is needed.
+  docker save "$image" | podman load --quiet >/dev/null
   cp -al "$root" "$files"
   mkdir -p "$files"/var/lib/{docker,containers/storage}
   cp -a "$SANDBOX_HOME"/docker/{image,overlay2} "$files/var/lib/docker"

@@ -177,6 +177,23 @@ def test_a_pod_that_fills_the_disk_is_evicted_and_the_disk_goes_with_the_profile
     main.run_pod("afterwards", node)
 
 
+def test_a_disk_is_mounted_on_podman_which_fills_run_from_the_image_at_each_start(
+    main, temporary_node, start_operator
+):
+    node = temporary_node("guest-podman", engine=PODMAN).start("kind-image").wait_ready()
+    start_operator(f"--runtime-endpoint={PODMAN.address}", "--leader-elect=false")
+    node.sh("mkdir /tmp/image; mount --bind / /tmp/image")
+    assert "io.containerd.runtime.v2.task" in node.sh("ls /tmp/image/run/containerd; umount /tmp/image")
+    run_with_empty_dir(main, "keeper", node, "[ -e /data/kept ] || echo $RANDOM$RANDOM >/data/kept; exec sleep inf")
+    kept = main.in_pod("keeper", "cat /data/kept")
+    main.size("small", [node], limits={"disk": "1536Mi"}, kubelet={"sync": "AllowNodeRestart"})
+    assert node.sh("findmnt --noheadings --output SOURCE /var/lib/containerd").startswith("/dev/loop")
+    assert (node.shown("capacity", "ephemeral-storage"), main.in_pod("keeper", "cat /data/kept")) == (("1536Mi",), kept)
+    main.delete_pods()
+    main.delete("small")
+    equals(node.files_of_nodefit, "")
+
+
 def test_a_k3d_node_follows_at_once_and_after_its_restart(main, temporary_node, start_operator):
     node = temporary_node("guest-k3d", engine=DOCKER).start("k3d").wait_ready()
     start_operator(f"--runtime-endpoint={DOCKER.address}", "--leader-elect=false")
