@@ -79,7 +79,7 @@ class NodeContainer {
   // These work on a node that cannot run a command.
   virtual Result<plan::ObservedContainer> inspect() = 0;
   virtual Result<api::Usage> usage(const api::Pods& pods) = 0;
-  virtual Result<std::shared_ptr<const api::Machine>> machine() = 0;
+  virtual Result<std::shared_ptr<const api::Hardware>> machine() = 0;
   virtual Result<api::Record> loadRecord() = 0;
   /// An empty one is removed.
   virtual Result<> storeRecord(const api::Record& record) = 0;

@@ -42,8 +42,8 @@ std::string wholeCopyOf(std::string_view type) { return fmt::format("{}/{}", pat
 
 }  // namespace
 
-api::Machine describeMachine(const Root& files) {
-  api::Machine machine{.swap = hostSwap(files)};
+api::Hardware describeMachine(const Root& files) {
+  api::Hardware machine{.swap = hostSwap(files)};
   for (const std::string& cpu : cpuDirectories(files)) {
     const api::CpuSet siblings = cpusIn(files, cpu + "/topology/thread_siblings_list");
     if (machine.cpus.includes(siblings)) continue;

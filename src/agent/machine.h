@@ -2,13 +2,13 @@
 
 #include "nodefit/agent/kernel.h"
 #include "nodefit/api/kubelet.h"
-#include "nodefit/api/machine.h"
+#include "nodefit/api/host.h"
 
 /// The host as it is, and the machine that the kubelet is shown in its place.
 namespace nodefit::agent {
 
 /// From files that we never cover.
-api::Machine describeMachine(const Root& files);
+api::Hardware describeMachine(const Root& files);
 std::string hostMeminfo(const Root& files);
 /// The memory that a kubelet sees under these settings.
 api::Bytes memoryUnder(const Root& files, const api::KubeletSettings& settings);

@@ -17,7 +17,7 @@ Result<std::unique_ptr<Launcher>> requireLauncher(const System& node, api::Launc
   return fail(ErrorKind::Invalid, "its kubelet is started by none of systemd, k3s and k0s");
 }
 
-Result<api::Machine> handle(const System& node, const api::DescribeMachine& /*request*/) {
+Result<api::Hardware> handle(const System& node, const api::DescribeMachine& /*request*/) {
   return describeMachine(node.files);
 }
 

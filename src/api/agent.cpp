@@ -29,7 +29,7 @@ auto membersOf(T& value) {
   } else if constexpr (kIsOneOf<Plain, Sample, KubeletReport>) {
     auto& [first, second, third, fourth, fifth] = value;
     return std::tie(first, second, third, fourth, fifth);
-  } else if constexpr (kIsOneOf<Plain, OomKill, Machine, Preflight>) {
+  } else if constexpr (kIsOneOf<Plain, OomKill, Hardware, Preflight>) {
     auto& [first, second, third, fourth] = value;
     return std::tie(first, second, third, fourth);
   } else if constexpr (kIsOneOf<Plain, ChangeKubelet, ChangeReport, Throttling>) {

@@ -25,16 +25,16 @@ Result<api::Usage> Engine::usage(const Container& container, const api::Pods& po
   return fromCgroup ? fromCgroup : api_.stats(container.id);
 }
 
-Result<std::shared_ptr<const api::Machine>> Engine::machine(const Container& container) {
+Result<std::shared_ptr<const api::Hardware>> Engine::machine(const Container& container) {
   if (const std::scoped_lock lock(mutex_); machine_) return machine_;
-  api::Machine machine;
+  api::Hardware machine;
   if (container.running) {
-    const Result<api::Machine> described = askAgent(*this, container, api::DescribeMachine{});
+    const Result<api::Hardware> described = askAgent(*this, container, api::DescribeMachine{});
     const bool cannotTell = failedWith(described, ErrorKind::Stuck) || failedWith(described, ErrorKind::NotFound);
     if (!cannotTell) machine = TRY(described);
   }
   if (machine.cpus.empty()) machine.cpus = api::CpuSet::firstN(host_.cpuCount);
-  auto shared = std::make_shared<const api::Machine>(std::move(machine));
+  auto shared = std::make_shared<const api::Hardware>(std::move(machine));
   // A guess from a container with no agent is not kept: the next container may know better.
   if (const std::scoped_lock lock(mutex_); shared->swap) machine_ = shared;
   return shared;

@@ -39,8 +39,8 @@ class ModelContainer final : public controller::NodeContainer {
         .pods = {.memory = ofPods}};
   }
 
-  Result<std::shared_ptr<const api::Machine>> machine() override {
-    return std::make_shared<const api::Machine>(api::CpuSet::firstN(kHostCpus));
+  Result<std::shared_ptr<const api::Hardware>> machine() override {
+    return std::make_shared<const api::Hardware>(api::CpuSet::firstN(kHostCpus));
   }
 
   Result<api::Record> loadRecord() override {

@@ -6,8 +6,8 @@ namespace nodefit::test {
 namespace {
 
 /// 96 threads in two NUMA nodes, numbered as Linux does: n and n + 48 share a core.
-api::Machine server() {
-  api::Machine machine{.cpus = cpus("0-95"), .numaNodes = {cpus("0-23,48-71"), cpus("24-47,72-95")}};
+api::Hardware server() {
+  api::Hardware machine{.cpus = cpus("0-95"), .numaNodes = {cpus("0-23,48-71"), cpus("24-47,72-95")}};
   for (int core = 0; core < 48; ++core) machine.cores.emplace_back(std::vector{core, core + 48});
   return machine;
 }

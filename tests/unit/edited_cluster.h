@@ -99,7 +99,7 @@ class EditedCluster : public testing::Test {
     for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
       fleet.placements[name] =
           plan::Placement{.host = {.engineId = "engine", .cpuCount = 8, .memory = api::mebibytes(16 << 10)},
-                          .machine = std::make_shared<const api::Machine>(api::CpuSet::firstN(8))};
+                          .machine = std::make_shared<const api::Hardware>(api::CpuSet::firstN(8))};
     }
     const plan::Decision decision = plan::decide(fleet);
     fleet.bindings.clear();

@@ -56,7 +56,7 @@ plan::Fleet fleetOf(const std::vector<api::Profile>& profiles) {
     fleet.nodes[one.meta.name] = {std::make_shared<api::Node>(nodeNamed("a"))};
   }
   for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
-    fleet.placements[name] = plan::Placement{{"engine"}, "own", std::make_shared<api::Machine>(cpus("0-3"))};
+    fleet.placements[name] = plan::Placement{{"engine"}, "own", std::make_shared<api::Hardware>(cpus("0-3"))};
   }
   fleet.pinnedContainers["engine"] = {{"foreign", cpus("0-1")}, {"restored", cpus("0-3")}};
   return fleet;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "nodefit/api/kubelet.h"
-#include "nodefit/api/machine.h"
+#include "nodefit/api/host.h"
 #include "nodefit/api/sample.h"
 
 /// What nodefit asks of its agent in a node, and what the agent replies. Both ends are always of one build.
@@ -52,7 +52,7 @@ struct ChangeReport {
 };
 
 struct DescribeMachine {
-  using Reply = Machine;
+  using Reply = Hardware;
 };
 
 /// Reads files below /sys/fs/cgroup. Those that are absent are left out of the reply.
@@ -105,7 +105,7 @@ struct TakeSample {
 using AgentRequest = std::variant<DescribeMachine, ReadCgroup, MoveCpusets, Leave, PingKubelet, ProbeKubelet,
                                   ChangeKubelet, RunPreflight, TakeSample>;
 using AgentReply =
-    std::variant<Done, Machine, StringMap, KubeletHealth, KubeletReport, ChangeReport, Preflight, Sample>;
+    std::variant<Done, Hardware, StringMap, KubeletHealth, KubeletReport, ChangeReport, Preflight, Sample>;
 
 std::string encodeRequest(const AgentRequest& request);
 Result<AgentRequest> decodeRequest(std::string_view text);

@@ -28,7 +28,7 @@ class Engine {
   [[nodiscard]] Result<api::Usage> usage(const Container& container, const api::Pods& pods) const;
   /// The host's CPUs and swap, as seen from the first running container that is asked about. One that cannot
   /// run a command gives a guess.
-  Result<std::shared_ptr<const api::Machine>> machine(const Container& container);
+  Result<std::shared_ptr<const api::Hardware>> machine(const Container& container);
 
   /// Sets the limits that are present in `changes`, so that running pods follow. `current` are the enforced limits,
   /// which a refused update is put back to. The engine's refusal is ErrorKind::Failed.
@@ -48,7 +48,7 @@ class Engine {
   const EngineApi api_;
   const api::Host host_;
   std::mutex mutex_;
-  std::shared_ptr<const api::Machine> machine_;
+  std::shared_ptr<const api::Hardware> machine_;
 };
 
 }  // namespace nodefit::runtime

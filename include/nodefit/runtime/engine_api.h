@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "nodefit/api/machine.h"
+#include "nodefit/api/host.h"
 #include "nodefit/http/client.h"
 #include "nodefit/runtime/container.h"
 #include "nodefit/time/backoff.h"

@@ -37,7 +37,7 @@ CpuSet takeCompactly(std::vector<CpuSet> parts, std::size_t count, const auto& t
   return chosen;
 }
 
-CpuSet takeTogether(const api::Machine& machine, const CpuSet& cpus, std::size_t count) {
+CpuSet takeTogether(const api::Hardware& machine, const CpuSet& cpus, std::size_t count) {
   const auto takeThreads = [](const CpuSet& core, std::size_t threads) {
     return CpuSet({core.begin(), core.begin() + static_cast<std::ptrdiff_t>(threads)});
   };
@@ -55,7 +55,7 @@ class Occupancy {
     for (const int cpu : cpus) ++users_[cpu];
   }
 
-  std::optional<CpuSet> choose(const api::Machine& machine, const SliceRequest& request) {
+  std::optional<CpuSet> choose(const api::Hardware& machine, const SliceRequest& request) {
     std::map<int, std::vector<int>> byUsers;
     for (const int cpu : request.pool) byUsers[users_[cpu]].push_back(cpu);
     CpuSet slice;
@@ -87,7 +87,7 @@ Slices keepSlices(std::span<const SliceRequest> requests) {
 
 }  // namespace
 
-Slices allocateSlices(const api::Machine& machine, std::span<const SliceRequest> requests,
+Slices allocateSlices(const api::Hardware& machine, std::span<const SliceRequest> requests,
                       std::span<const CpuSet> taken) {
   const Slices kept = keepSlices(requests);
   Occupancy settled;

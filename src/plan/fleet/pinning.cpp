@@ -26,7 +26,7 @@ void refuseCpus(DesiredBinding& desired, api::Condition refusal) {
   desired.assignment.size.limits.cpus = desired.existing->assignment.size.limits.cpus;
 }
 
-api::Checked<api::CpuSet> poolOf(const api::CpuPinning& pinning, const api::Machine& machine) {
+api::Checked<api::CpuSet> poolOf(const api::CpuPinning& pinning, const api::Hardware& machine) {
   api::CpuSet pool = pinning.pool.value_or(machine.cpus);
   TRY(checkCpusExist(pool, machine));
   if (std::cmp_greater(pinning.cpusPerNode.value_or(0), pool.size())) {
@@ -146,7 +146,7 @@ class SliceRound {
   const Decision& decision_;
   const Containers& containers_;
   const std::string engineId_;
-  const std::shared_ptr<const api::Machine> machine_;
+  const std::shared_ptr<const api::Hardware> machine_;
   std::map<std::string, api::CpuSet> pinned_;
   std::vector<DesiredBinding*> members_;
   std::vector<SliceRequest> requests_;

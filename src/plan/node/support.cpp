@@ -103,7 +103,7 @@ api::Checked<> checkControllers(const api::Limits& limits, const api::Host& host
   return checked;
 }
 
-api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Machine& machine) {
+api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Hardware& machine) {
   if (machine.cpus.includes(cpus)) return {};
   return refuse(Reason::ExceedsHost, "cpuPinning.cpus names CPUs {}, which the engine's host lacks; choose from {}",
                 (cpus - machine.cpus).text(), machine.cpus.text());

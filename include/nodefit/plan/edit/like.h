@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nodefit/api/machine.h"
+#include "nodefit/api/host.h"
 #include "nodefit/api/model_node.h"
 #include "nodefit/plan/edit/set.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "nodefit/api/machine.h"
+#include "nodefit/api/host.h"
 #include "nodefit/plan/fleet/layers.h"
 
 /// The decisions about all nodes together: which profiles each takes its fields from, and what size they come to.
@@ -16,7 +16,7 @@ namespace nodefit::plan {
 struct Placement {
   api::Host host;
   std::string containerId;
-  std::shared_ptr<const api::Machine> machine;  ///< Only for a node that is to be pinned.
+  std::shared_ptr<const api::Hardware> machine;  ///< Only for a node that is to be pinned.
 };
 
 /// Everything that the choice of profiles, slices and shares depends on.

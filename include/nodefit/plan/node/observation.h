@@ -4,7 +4,7 @@
 #include <string>
 
 #include "nodefit/api/kubelet.h"
-#include "nodefit/api/machine.h"
+#include "nodefit/api/host.h"
 #include "nodefit/api/pod.h"
 #include "nodefit/api/record.h"
 
@@ -37,7 +37,7 @@ struct Observation {
   api::Originals originals;  ///< The record's and the binding's together.
   bool policy = false;       ///< Whether the admission policy is at work in the Node's cluster.
   // These two take a command in the node, and are filled only for a size that needs them.
-  api::Machine machine;
+  api::Hardware machine;
   api::KubeletState kubelet;
 
   /// When the container started, or zero if it does not run.

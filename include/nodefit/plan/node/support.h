@@ -23,7 +23,7 @@ std::string runcObstacleOf(const Observation& seen);
 api::Checked<> checkControllers(const api::Limits& limits, const api::Host& host);
 
 /// Refuses CPUs that the machine lacks.
-api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Machine& machine);
+api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Hardware& machine);
 
 /// The API to turn on beside the feature gate. Absent where the policy is on by default, or does not exist.
 std::optional<std::string> gatedPolicyApi(int kubernetesMinor);

@@ -23,7 +23,7 @@ struct Host {
 };
 
 /// What only a look from inside a container tells of the host.
-struct Machine {
+struct Hardware {
   CpuSet cpus;
   std::vector<CpuSet> cores;      ///< Hyper-thread siblings. Empty where unknown.
   std::vector<CpuSet> numaNodes;  ///< Empty where unknown.
