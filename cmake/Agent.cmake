@@ -42,7 +42,7 @@ nodefit_lend_headers(fmt::fmt fmt core.h)
 nodefit_lend_headers(nlohmann_json::nlohmann_json nlohmann json.hpp)
 nodefit_lend_headers(toml::toml toml++ toml.h)
 file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.cpp src/agent/linux/*.cpp)
-foreach(shared error/error document/file document/text document/value api/agent api/cgroup_text api/command_line
+foreach(shared error/error document/file document/text document/value api/agent api/cgroup_text api/command_line api/images
                api/cpuset api/kubelet_settings api/quantity api/units plan/node/kubelet_start plan/node/meminfo plan/node/oom_score)
   list(APPEND agent_sources "${PROJECT_SOURCE_DIR}/src/${shared}.cpp")
 endforeach()

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "command_line.h"
+#include "cli/command_line.h"
 #include "output/advice.h"
 #include "session/rescue.h"
 

@@ -3,3 +3,5 @@ kind: Kustomization
 resources:
   - noderesourceprofiles.yaml
   - noderesourcebindings.yaml
+  - machinesets.yaml
+  - machines.yaml

@@ -13,7 +13,7 @@ if [[ ${1:-} == --fix ]]; then
   clang-format-19 -i "${cpp[@]}"
   ruff check --no-cache --quiet --select I --fix .
   ruff format --no-cache --quiet .
-  cp --remove-destination crds/noderesource*.yaml manifests/chart/crds
+  cp --remove-destination crds/{noderesource,machine}*.yaml manifests/chart/crds
   cp --remove-destination manifests/{deployment,rbac}.yaml manifests/chart/files
   exit
 fi

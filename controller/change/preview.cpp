@@ -11,6 +11,7 @@ plan::Fleet fleetAfter(const plan::Edit& edit, const plan::ClusterState& state, 
   const plan::ClusterState after = state.after(edit.changes);
   plan::Fleet fleet = observeFleet(environment, after.fleet.profiles);
   fleet.nodes[after.clusterId] = after.nodes();
+  fleet.pools = after.fleet.pools;
   placeNodes(environment.engines, fleet);
   return fleet;
 }
@@ -58,11 +59,19 @@ void addFindingsOn(const NodePreview& node, Preview& preview) {
   }
 }
 
+void addFindingsOn(const PoolPreview& pool, Preview& preview) {
+  if (!pool.plan.refusal) return;
+  const Refusal refusal{"pool " + pool.pool.meta.name, *pool.plan.refusal};
+  if (pool.isConcerned) addRefusal(preview, refusal);
+  if (!pool.isConcerned) preview.warnings.push_back(refusal.text());
+}
+
 void addFindingsOn(const api::Profile& profile, const plan::Edit& edit, const plan::Fleet& fleet,
                    const plan::Decision& decision, Preview& preview) {
   const std::string& name = profile.meta.name;
   const auto [condition, nodes, hasBindings] = plan::summarize(profile, fleet, decision);
-  const bool isAtRest = api::isInProgress(condition.reason) || api::isPaused(condition.reason);
+  const bool isAtRest =
+      api::isInProgress(condition.reason) || api::isPaused(condition.reason) || api::isReady(condition.reason);
   if (nodes.matched == 0 && !isAtRest && !hasBindings) addRefusal(preview, {"profile " + name, condition});
   if (const auto standing = decision.standings.find(name); standing != decision.standings.end()) {
     if (const auto& overdraft = standing->second.overdraft) addRefusal(preview, {"profile " + name, *overdraft});
@@ -115,9 +124,11 @@ ReconcileStates Preview::states() const {
 
 Preview previewOf(const plan::Edit& edit, const plan::ClusterState& state, const Environment& environment,
                   const Process& process, const PreviewOptions& options) {
-  const plan::Fleet fleet = fleetAfter(edit, state, environment);
+  plan::Fleet fleet = fleetAfter(edit, state, environment);
+  Preview preview{.pools = previewRemovals(edit, environment, options.deletesVolumes, fleet)};
   const plan::Decision decision = plan::decide(fleet);
-  Preview preview;
+  previewAdditions(environment, fleet, decision, preview.pools);
+  for (const PoolPreview& pool : preview.pools) addFindingsOn(pool, preview);
   for (const auto& [name, desired] : decision.bindings) {
     NodePreview& node = preview.nodes.emplace_back(name, desired, plan::concerns(edit, state, name, desired));
     node.desired.release |= edit.restoresOrphans;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nodefit/plan/edit/edit.h"
+#include "change/pool_preview.h"
 #include "reconcile/binding_reconciler.h"
 #include "reconcile/forecast.h"
 
@@ -34,6 +34,7 @@ struct Refusal {
 /// What a command would do, as the operator's own decisions have it.
 struct Preview {
   std::vector<NodePreview> nodes;
+  std::vector<PoolPreview> pools;
   std::vector<Refusal> refusals;
   std::vector<std::string> warnings;
 
@@ -48,6 +49,7 @@ struct PreviewOptions {
   bool force = false;
   bool isWhole = false;  ///< Otherwise a node is inspected only if the command could stop for it, or kill its pods.
   int threads = 1;
+  bool deletesVolumes = false;
 };
 
 /// `state` is the one that the edit was made from. Nothing is changed.

@@ -11,6 +11,29 @@ namespace {
 /// A reconciler's write of a status or a finalizer can come between our read and our write.
 constexpr int kMostAttempts = 10;
 
+template <class T>
+Result<> writeInto(Store<T>& store, T (*decode)(const Value&), const plan::Change& change, DryRun dryRun) {
+  std::shared_ptr<const T> present = store.find(change.name);
+  for (int attempts = 0; attempts < kMostAttempts; ++attempts) {
+    const Value content = plan::contentOf(present.get());
+    if (content.json() == change.after.json()) return {};
+    if (!plan::haveSameSpec(content, change.before) && !plan::haveSameSpec(content, change.after)) break;
+    if (!change.after) return dryRun == DryRun::Yes ? Result<>() : store.remove(*present);
+    if (present && present->meta.deletedAt) break;
+
+    T next = decode(plan::rebased(change, content).after);
+    if (present) next.meta = present->meta;
+    if constexpr (std::is_same_v<T, api::Pool>) {
+      if (present) next.autoscalerAnnotations = present->autoscalerAnnotations;
+    }
+    const auto stored = present ? store.update(next, Part::Content, dryRun) : store.create(next, dryRun);
+    if (stored) return {};
+    if (!failedWith(stored, ErrorKind::Conflict)) TRY(stored);
+    present = TRY(store.refresh(change.name));
+  }
+  return fail(ErrorKind::Conflict, "somebody else has changed it meanwhile; run the command again");
+}
+
 }  // namespace
 
 Transaction::Transaction(const Environment& environment, Store<plan::Journal>& journals,
@@ -39,8 +62,11 @@ plan::ChangeSet Transaction::changesFor(const plan::Edit& edit) const { return p
 std::set<std::string> Transaction::deletionsInTheWay(const plan::Edit& edit) const {
   std::set<std::string> names;
   for (const plan::Change& change : edit.changes) {
-    const bool isBeingDeleted = environment_.profiles.find(change.name) && state_.profile(change.name) == nullptr;
-    if (change.storesProfile() && isBeingDeleted) names.insert(change.name);
+    if (change.kind == plan::Change::Kind::NodeLabels || !change.after) continue;
+    const bool isOfPool = change.kind == plan::Change::Kind::Pool;
+    const bool exists = isOfPool ? environment_.pools.find(change.name) != nullptr
+                                 : environment_.profiles.find(change.name) != nullptr;
+    if (exists && !state_.contentFor(change)) names.insert(change.subject());
   }
   return names;
 }
@@ -54,8 +80,12 @@ Result<> Transaction::begin(const plan::Edit& edit, const Preview& preview, bool
     const bool isWritten = !node.desired.existing || !node.desired.isMetBy(*node.desired.existing);
     if (node.isConcerned || (isWritten && !node.desired.isUnplaced())) followed_.push_back(node);
   }
+  for (const PoolPreview& pool : preview.pools) {
+    const bool hasWork = pool.isUnderWay || !pool.plan.toCreate.empty() || !pool.plan.toRemove.empty();
+    if (pool.isConcerned || hasWork) followedPools_.push_back(pool);
+  }
   for (const plan::Change& change : unfinished.changes) {
-    if (change.kind == plan::Change::Kind::Profile) TRY(writeProfile(change, DryRun::Yes));
+    if (change.kind != plan::Change::Kind::NodeLabels) TRY(writeObject(change, DryRun::Yes));
   }
   const bool isNews = edit.history || std::ranges::any_of(unfinished.changes, &plan::Change::hasEffect);
   if (edit.removesJournal || !journalAccess_ || !(isNews || state_.journal.unfinished)) return {};
@@ -100,43 +130,28 @@ Result<> Transaction::writeJournal(plan::Journal journal) {
 Result<> Transaction::writeAll() {
   if (edit_.restoresOrphans) TRY(bindMarkedNodes());
   for (const plan::Change& change : changesFor(edit_)) {
-    TRY(change.kind == plan::Change::Kind::Profile ? writeProfile(change, DryRun::No) : writeLabels(change));
+    TRY(change.kind == plan::Change::Kind::NodeLabels ? writeLabels(change) : writeObject(change, DryRun::No));
   }
   return {};
 }
 
-Result<> Transaction::writeProfile(const plan::Change& change, DryRun dryRun) {
-  Store<api::Profile>& store = environment_.profiles;
-  ProfilePointer present = store.find(change.name);
-  for (int attempts = 0; attempts < kMostAttempts; ++attempts) {
-    const Value content = plan::contentOf(present.get());
-    if (content.json() == change.after.json()) return {};
-    if (!plan::haveSameSpec(content, change.before) && !plan::haveSameSpec(content, change.after)) break;
-    if (!change.after) return dryRun == DryRun::Yes ? Result<>() : store.remove(*present);
-    if (present && present->meta.deletedAt) break;
-
-    api::Profile next = api::decodeProfile(plan::rebased(change, present.get()).after);
-    if (present) next.meta = present->meta;
-    const auto stored = present ? store.update(next, Part::Content, dryRun) : store.create(next, dryRun);
-    if (stored) return {};
-    if (!failedWith(stored, ErrorKind::Conflict)) TRY(within("profile " + change.name, stored));
-    present = TRY(store.refresh(change.name));
+Result<> Transaction::writeObject(const plan::Change& change, DryRun dryRun) {
+  if (change.kind == plan::Change::Kind::Pool) {
+    return within("pool " + change.name, writeInto(environment_.pools, api::decodePool, change, dryRun));
   }
-  return fail(ErrorKind::Conflict, "somebody else has changed profile {} meanwhile; run the command again",
-              change.name);
+  return within("profile " + change.name, writeInto(environment_.profiles, api::decodeProfile, change, dryRun));
 }
 
 Result<> Transaction::writeLabels(const plan::Change& change) {
-  const auto cluster = environment_.clusters.resolve(std::nullopt);
-  if (!cluster) return fail(ErrorKind::Unavailable, "{}", cluster.error().message);
+  const std::shared_ptr<Cluster> cluster = TRY(environment_.ownCluster());
   for (int attempts = 1;; ++attempts) {
-    const Result<> read = (*cluster)->refresh(change.name);
+    const Result<> read = cluster->refresh(change.name);
     if (!failedWith(read, ErrorKind::NotFound)) TRY(read);
-    const NodePointer node = read ? (*cluster)->node(change.name) : nullptr;
+    const NodePointer node = read ? cluster->node(change.name) : nullptr;
     if (!node) return {};
     api::Node::Labelling labelling = node->state.labelling;
     labelling.labels = api::withLabels(labelling.labels, change.after);
-    const Result<NodePointer> written = (*cluster)->relabel(*node, labelling);
+    const Result<NodePointer> written = cluster->relabel(*node, labelling);
     if (failedWith(written, ErrorKind::Conflict) && attempts < kMostAttempts) continue;
     TRY(written);
     return {};
@@ -164,6 +179,9 @@ void Transaction::push() {
       if (binding->assignment.profile.empty() && !binding->meta.deletedAt) std::ignore = bindings.remove(*binding);
     }
   }
+  for (const PoolPreview& pool : followedPools_) {
+    if (pool.isConcerned) pushMachines(pool);
+  }
   if (!force_) return;
   for (const NodePreview& node : followed_) {
     const BindingPointer binding = bindings.find(node.binding);
@@ -171,6 +189,24 @@ void Transaction::push() {
     api::Binding forced = *binding;
     forced.assignment.forced = true;
     std::ignore = bindings.update(forced, Part::Content);
+  }
+}
+
+void Transaction::pushMachines(const PoolPreview& pool) {
+  const auto isAmong = [](const api::Machine& machine, const plan::Snapshot<api::Machine>& machines) {
+    return std::ranges::count(machines, machine.meta.uid, [](const auto& one) { return one->meta.uid; }) > 0;
+  };
+  for (const auto& machine : environment_.machines.all()) {
+    if (machine->pool != pool.pool.meta.name) continue;
+    const api::Reason reason = plan::conditionOf(*machine).reason;
+    const bool isKept = reason == api::Reason::VolumeInUse || isAmong(*machine, pool.plan.keptForVolumes);
+    api::Machine next = *machine;
+    next.mayDeleteVolumes |= pool.deletesVolumes && isKept;
+    next.skipsDrain |= force_ && reason == api::Reason::DrainBlocked;
+    if (next.mayDeleteVolumes != machine->mayDeleteVolumes || next.skipsDrain != machine->skipsDrain) {
+      std::ignore = environment_.machines.update(next, Part::Content);
+    }
+    if (!machine->meta.deletedAt && isAmong(*machine, pool.failed)) std::ignore = environment_.machines.remove(*machine);
   }
 }
 

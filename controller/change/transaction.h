@@ -21,7 +21,7 @@ class Transaction {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   /// Those changes, and then the edit's.
   [[nodiscard]] plan::ChangeSet changesFor(const plan::Edit& edit) const;
-  /// The profiles that the edit stores, and whose deletion must be finished first.
+  /// The profiles and pools that the edit stores, and whose deletion must be finished first.
   [[nodiscard]] std::set<std::string> deletionsInTheWay(const plan::Edit& edit) const;
   /// Why the command cannot be undone, if it cannot.
   [[nodiscard]] const Result<>& journalAccess() const { return journalAccess_; }
@@ -29,7 +29,8 @@ class Transaction {
   /// Checks every change with the API server, and journals them. A Conflict means that it is to be planned again.
   Result<> begin(const plan::Edit& edit, const Preview& preview, bool force);
   Result<> write();
-  /// Call while waiting for the nodes. Restores orphans, and forces a shrink that is blocked, where either was asked.
+  /// Call while waiting for the nodes. Does what was asked besides the changes: restores orphans, forces a shrink or
+  /// a drain that is blocked, and lets a volume's data go. It also has a failed Machine replaced.
   void push();
   /// The command has seen its nodes come to rest, and need not be typed again.
   Result<> finish();
@@ -38,12 +39,15 @@ class Transaction {
 
   /// The nodes to wait for: those that are concerned, and any other whose binding is about to be written.
   [[nodiscard]] const std::vector<NodePreview>& followed() const { return followed_; }
+  /// Likewise.
+  [[nodiscard]] const std::vector<PoolPreview>& followedPools() const { return followedPools_; }
   /// The entry that this command has added to the history, if it has added one.
   [[nodiscard]] const plan::History::Entry* newEntry() const;
 
  private:
   Result<> writeJournal(plan::Journal journal);
-  Result<> writeProfile(const plan::Change& change, DryRun dryRun);
+  Result<> writeObject(const plan::Change& change, DryRun dryRun);
+  void pushMachines(const PoolPreview& pool);
   Result<> writeLabels(const plan::Change& change);
   Result<> writeAll();
   Result<> bindMarkedNodes();
@@ -58,6 +62,7 @@ class Transaction {
   plan::Edit edit_;
   bool force_ = false;
   std::vector<NodePreview> followed_;
+  std::vector<PoolPreview> followedPools_;
   JournalPointer written_;  ///< Our last version of the journal.
 };
 

@@ -9,6 +9,9 @@ namespace nodefit::commands {
 
 Result<> run(const Options& options, const std::stop_token& stop);
 Result<> set(const Options& options, const std::stop_token& stop);
+Result<> scale(const Options& options, const std::stop_token& stop);
+Result<> stopNodes(const Options& options, const std::stop_token& stop);
+Result<> startNodes(const Options& options, const std::stop_token& stop);
 Result<> mirror(const Options& options, const std::stop_token& stop);
 Result<> apply(const Options& options, const std::stop_token& stop);
 Result<> preview(const Options& options, const std::stop_token& stop);
@@ -23,7 +26,7 @@ Result<> restore(const Options& options, const std::stop_token& stop);
 Result<> status(const Options& options, const std::stop_token& stop);
 Result<> top(const Options& options, const std::stop_token& stop);
 Result<> doctor(const Options& options, const std::stop_token& stop);
-/// For completion: prints the names of the "nodes" or "profiles" that `options.names` asks for.
+/// For completion: prints the names of the "nodes", "profiles" or "pools" that `options.names` asks for.
 Result<> names(const Options& options, const std::stop_token& stop);
 
 }  // namespace nodefit::commands

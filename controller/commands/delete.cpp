@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "input/profile_files.h"
+#include "input/manifest_files.h"
 #include "nodefit/plan/edit/apply.h"
 #include "session/change_command.h"
 
@@ -8,9 +8,9 @@ namespace nodefit::commands {
 Result<> remove(const Options& options, const std::stop_token& stop) {
   std::set<std::string> names(options.names.begin(), options.names.end());
   if (!options.files.empty()) {
-    for (const api::Profile& file : TRY(readProfileFiles(options.files, {.recursive = options.recursive}))) {
-      names.insert(file.meta.name);
-    }
+    const plan::Manifests files = TRY(readManifests(options.files, {.recursive = options.recursive}));
+    for (const api::Profile& profile : files.profiles) names.insert(profile.meta.name);
+    for (const api::Pool& pool : files.pools) names.insert(plan::kPoolPrefix + pool.meta.name);
   }
   const auto edit = [&](controller::Manager& /*manager*/, const plan::ClusterState& state) {
     return options.all ? plan::removeAll(state) : plan::remove(names, state);

@@ -8,8 +8,9 @@ namespace nodefit::commands {
 Result<> names(const Options& options, const std::stop_token& /*stop*/) {
   kube::Client client(TRY(kube::loadConnection(options.target.kubeconfig, options.target.context)),
                       std::chrono::seconds(2));
-  const bool ofNodes = options.names.at(0) == "nodes";
-  TRY(client.list(ofNodes ? capacity::nodeCollection() : controller::kProfiles, [](const Value& object) -> Result<> {
+  const std::map<std::string, kube::Collection> collections{
+      {"nodes", capacity::nodeCollection()}, {"profiles", controller::kProfiles}, {"pools", controller::kPools}};
+  TRY(client.list(collections.at(options.names.at(0)), [](const Value& object) -> Result<> {
     say(object["metadata"]["name"].text());
     return {};
   }));

@@ -59,14 +59,19 @@ Result<std::vector<std::unique_ptr<telemetry::Server>>> serve(const Options& opt
 
 Result<std::unique_ptr<controller::Manager>> startManager(const Options& options, const std::stop_token& stop) {
   auto manager = TRY(controller::Manager::connect(options.target, stop));
-  if (options.installCrds) TRY(controller::installCrds(manager->client, stop));
-  if (!TRY(controller::crdsAreServed(manager->client))) {
+  if (options.installCrds) TRY(controller::installCrds(manager->client, controller::Crds::All, stop));
+  const controller::Crds served = TRY(controller::servedCrds(manager->client));
+  if (served == controller::Crds::None) {
     return fail(ErrorKind::Invalid, "the CRDs are not installed; pass --install-crds, or run `kubectl apply -k crds`");
   }
   if (const std::string outdated = TRY(controller::examineCrds(manager->client)).outdated; !outdated.empty()) {
     log::warn(outdated);
   }
-  TRY(manager->fill(/*withCrds=*/true, stop));
+  TRY(manager->fill(served, stop));
+  if (served != controller::Crds::All) {
+    log::warn("pools are off until their CRDs and roles are there; run `kubectl apply -k manifests`");
+    manager->awaitPools();
+  }
   return manager;
 }
 

@@ -14,6 +14,7 @@ Result<> status(const Options& options, const std::stop_token& stop) {
   TRY(keepOnly(found.nodes, options.names));
   found.used = measureUse(*manager, found.nodes, stop);
   if (options.names.empty()) found.profiles = profilesWithoutEffect(*manager, stop);
+  if (options.names.empty()) found.pools = examinePools(*manager, stop);
   if (stop.stop_requested()) return fail(ErrorKind::Cancelled, "interrupted");
 
   const bool anySized =
@@ -30,7 +31,9 @@ Result<> status(const Options& options, const std::stop_token& stop) {
   if (troubled > 0) return fail(ErrorKind::Invalid, "{} not as declared", counted(troubled, "node"));
   const auto idle = std::ranges::count_if(found.profiles, &ProfileNote::isFault);
   if (idle > 0) return fail(ErrorKind::Invalid, "{} without effect", counted(idle, "profile"));
-  if (!anySized) return fail(ErrorKind::Invalid, "no node is sized");
+  const auto behind = std::ranges::count_if(found.pools, &PoolReport::isFault);
+  if (behind > 0) return fail(ErrorKind::Invalid, "{} not as declared", counted(behind, "pool"));
+  if (!anySized && found.pools.empty()) return fail(ErrorKind::Invalid, "no node is sized");
   return {};
 }
 

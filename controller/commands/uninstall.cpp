@@ -12,9 +12,7 @@ Result<> uninstall(const Options& options, const std::stop_token& stop) {
   const auto edit = [&](controller::Manager& manager, const plan::ClusterState& state) {
     hadWorkloadClusters = state.fleet.nodes.size() > 1;
     connection = manager.connection;
-    plan::Edit all = plan::removeAll(state);
-    all.removesJournal = true;
-    return all;
+    return plan::uninstall(state);
   };
   TRY(runChange({edit}, options, stop));
 

@@ -180,6 +180,23 @@ Result<FieldEdit> readResource(std::string_view typed) {
 
 std::span<const SizeFlag> sizeFlags() { return kSizeFlags; }
 
+std::string placeholderOf(std::string_view name) {
+  const SizeFlag& flag = *std::ranges::find(kSizeFlags, name, &SizeFlag::name);
+  switch (flag.kind) {
+    case Cpu: return "CORES";
+    case Bytes: return "BYTES";
+    case Rate: return "BITS/S";
+    case Count: return "N";
+    case Resources: return "NAME=AMOUNT";
+    case Labels: return "KEY=VALUE";
+    case Taints: return "TAINT";
+    case Choice:
+    case Pinning: break;
+  }
+  if (name == "--cpuset-cpus") return "LIST";
+  return name == "--cpus-per-node" ? "N" : "CHOICE";
+}
+
 Result<plan::FieldEdits> readSizeFlag(std::string_view name, std::string_view typed) {
   const SizeFlag& flag = *std::ranges::find(kSizeFlags, name, &SizeFlag::name);
   const bool isList = flag.kind == Resources || flag.kind == Labels || flag.kind == Taints;

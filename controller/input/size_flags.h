@@ -19,6 +19,8 @@ struct SizeFlag {
 };
 
 std::span<const SizeFlag> sizeFlags();
+/// What stands for its value in `--help`.
+std::string placeholderOf(std::string_view name);
 
 /// Takes Docker's spellings as well as Kubernetes's, "none" and "inherit".
 Result<plan::FieldEdits> readSizeFlag(std::string_view name, std::string_view typed);

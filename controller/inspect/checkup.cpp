@@ -6,6 +6,7 @@
 #include "operator/resources.h"
 #include "output/preview_table.h"
 #include "output/terminal.h"
+#include "reconcile/pool_observer.h"
 
 namespace nodefit::commands {
 namespace {
@@ -83,6 +84,10 @@ std::expected<void, std::string> checkNode(const NodeReport& report, const std::
     return std::unexpected(fmt::format("{}: {}", word, message));
   };
   if (report.state.needsAttention) return faultOf(report.state.word, report.state.message);
+  if (report.state.word == api::nameOf(api::Reason::Stopped)) {
+    sayStep(Tone::Waiting, fmt::format("node {}: {}", report.name, report.state.message));
+    return {};
+  }
   if (!report.observed) return faultOf("ContainerNotFound", report.error);
   const api::Checked<std::string> holders = holdersOf(report, owner, policy);
   if (!holders) return faultOf(api::nameOf(holders.error().reason), holders.error().message);
@@ -134,7 +139,24 @@ Result<> Checkup::checkCluster(controller::Manager& manager, const std::stop_tok
       }
     }
   }
+  checkPools(manager, stop);
   return {};
+}
+
+void Checkup::checkPools(controller::Manager& manager, const std::stop_token& stop) {
+  const std::vector<PoolReport> reports = examinePools(manager, stop);
+  std::int64_t missing = 0;
+  for (const PoolReport& report : reports) {
+    const auto& [reason, message] = report.summary.condition;
+    const std::string subject = "pool " + report.pool.meta.name;
+    if (report.isFault()) fault(fmt::format("{}: {}: {}", subject, api::nameOf(reason), message));
+    if (!report.isFault()) sayStep(toneOf(reason), fmt::format("{}: {}", subject, message));
+    missing += std::max<std::int64_t>(report.pool.spec.mostReplicas() - report.summary.replicas, 0);
+  }
+  const auto kind = plan::kindClusterOf(manager.clusters.own().nodes(), manager.machines.all());
+  if (missing == 0 || !kind) return;
+  const api::Checked<> room = controller::observeHostRoom(manager.environment, *kind, missing);
+  if (!room) fault("the pools cannot grow to their maximum: " + room.error().message);
 }
 
 void Checkup::fault(std::string_view text) {
@@ -164,8 +186,9 @@ Result<> Checkup::checkPermissions(kube::Client& client) {
   return {};
 }
 
-Result<bool> Checkup::checkCrds(kube::Client& client) {
-  const bool served = TRY(controller::crdsAreServed(client));
+Result<controller::Crds> Checkup::checkCrds(kube::Client& client) {
+  const controller::Crds crds = TRY(controller::servedCrds(client));
+  const bool served = crds != controller::Crds::None;
   const controller::CrdState state = TRY(controller::examineCrds(client));
   if (!state.beingDeleted.empty()) {
     fault(state.beingDeleted);
@@ -175,7 +198,7 @@ Result<bool> Checkup::checkCrds(kube::Client& client) {
     sayStep(served ? Tone::Good : Tone::Waiting,
             served ? "CRDs: installed" : "CRDs: not installed yet; the first command that sizes a node installs them");
   }
-  return served;
+  return crds;
 }
 
 void Checkup::checkOperatorPods(kube::Client& client) {

@@ -14,9 +14,10 @@ class Checkup {
 
  private:
   Result<> checkPermissions(kube::Client& client);
-  /// Returns whether they are served.
-  Result<bool> checkCrds(kube::Client& client);
+  /// Returns those that are served.
+  Result<controller::Crds> checkCrds(kube::Client& client);
   void checkOperatorPods(kube::Client& client);
+  void checkPools(controller::Manager& manager, const std::stop_token& stop);
   void checkProfile(controller::Manager& manager, const api::Profile& profile);
 
   std::size_t faults_ = 0;

@@ -2,6 +2,7 @@
 
 #include "reconcile/forecast.h"
 #include "reconcile/parallel.h"
+#include "reconcile/pool_observer.h"
 
 namespace nodefit::commands {
 namespace {
@@ -89,11 +90,33 @@ std::vector<ProfileNote> profilesWithoutEffect(controller::Manager& manager, con
     const auto [condition, nodes, hasBindings] = plan::summarize(*profile, fleet, decision);
     const auto standing = decision.standings.find(profile->meta.name);
     const bool isOverdrawn = standing != decision.standings.end() && standing->second.overdraft;
-    const bool isIdle = nodes.won == 0 && !api::isInProgress(condition.reason) && !api::isPaused(condition.reason);
+    const bool isIdle = nodes.won == 0 && condition.reason != api::Reason::Sized && !api::isInProgress(condition.reason) && !api::isPaused(condition.reason);
     const bool isWorthALine = !profile->problems.empty() || isOverdrawn || (isIdle && !profile->spec.isEmpty());
     if (isWorthALine) notes.push_back({profile->meta.name, condition});
   }
   return notes;
+}
+
+std::vector<PoolReport> examinePools(controller::Manager& manager, const std::stop_token& stop) {
+  std::vector<PoolReport> reports;
+  if (manager.pools.all().empty()) return reports;
+  plan::Fleet fleet = manager.settledFleet(manager.profiles.all(), stop);
+  const plan::Decision decision = plan::decide(fleet);
+  for (auto& machine : fleet.machines) {
+    api::Machine present = *machine;
+    present.conditions.set(present.meta.generation, controller::presentCondition(manager.environment, fleet, *machine));
+    machine = std::make_shared<const api::Machine>(std::move(present));
+  }
+  for (const auto& pool : fleet.pools) {
+    const auto plan = controller::observePoolPlan(manager.environment, *pool, fleet, decision);
+    plan::PoolSummary summary = plan::summarize(*pool, fleet, plan.value_or(plan::PoolPlan{}));
+    if (!plan) summary.condition = {api::Reason::ClusterUnreachable, plan.error().message};
+    if (api::isInProgress(summary.condition.reason)) {
+      summary.condition.message += "; if no operator runs, `nodefit reconcile` goes on";
+    }
+    reports.push_back({*pool, summary});
+  }
+  return reports;
 }
 
 }  // namespace nodefit::commands

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "nodefit/plan/fleet/pool_plan.h"
 #include "nodefit/plan/node/node_state.h"
 #include "session/options.h"
 
@@ -48,5 +49,17 @@ struct ProfileNote {
 
 /// The profiles that no node's row would tell of: those that have no node, and those whose total is overdrawn.
 std::vector<ProfileNote> profilesWithoutEffect(controller::Manager& manager, const std::stop_token& stop);
+
+/// A pool as it is now, whatever its status last said.
+struct PoolReport {
+  api::Pool pool;
+  plan::PoolSummary summary;
+
+  [[nodiscard]] bool isFault() const {
+    return !api::isReady(summary.condition.reason) && !api::isPaused(summary.condition.reason);
+  }
+};
+
+std::vector<PoolReport> examinePools(controller::Manager& manager, const std::stop_token& stop);
 
 }  // namespace nodefit::commands

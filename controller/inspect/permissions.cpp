@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kCommandRoles = R"(
 rules:
-  - {apiGroups: [nodefit.dev], resources: [noderesourceprofiles], verbs: [get, create, delete]}
+  - {apiGroups: [nodefit.dev], resources: [noderesourceprofiles, machinesets], verbs: [get, create, delete]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [create, patch, delete]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings], verbs: [delete]}
 ---

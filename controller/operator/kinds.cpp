@@ -64,6 +64,45 @@ Value encodeBindingPart(const api::Binding& binding, Part part) {
   return Value(std::move(fields));
 }
 
+Value encodeNewPool(const api::Pool& pool) { return pool.object; }
+
+Json annotationsOf(const api::Pool& pool) {
+  StringMap annotations = pool.object["metadata"]["annotations"].textMap();
+  std::erase_if(annotations, [](const auto& entry) { return api::isAutoscalerAnnotation(entry.first); });
+  annotations.insert(pool.autoscalerAnnotations.begin(), pool.autoscalerAnnotations.end());
+  return annotations;
+}
+
+Value encodePoolPart(const api::Pool& pool, Part part) {
+  if (part == Part::Finalizers) return finalizersOf(pool.meta);
+  if (part == Part::Status) {
+    Json status{{"replicas", pool.status.replicas}, {"readyReplicas", pool.status.readyReplicas}};
+    for (const auto& [resource, amount] : pool.status.capacity) status["capacity"][resource] = amount.text();
+    return statusOf(pool.conditions, status);
+  }
+  Json fields{{"/metadata/annotations", annotationsOf(pool)}};
+  if (part == Part::ForAutoscaler) {
+    // The autoscaler reads the capacity of a new Node from the status of whatever this refers to.
+    const Json itself{{"apiVersion", api::kApiVersion}, {"kind", api::kPoolKind}, {"name", pool.shortName()}};
+    fields["/spec/template"] = {{"spec", {{"infrastructureRef", itself}}}};
+    fields["/spec/selector"] = {{"matchLabels", {{api::kPoolLabel, pool.shortName()}}}};
+    fields["/spec/replicas"] = pool.spec.replicas;
+    return Value(std::move(fields));
+  }
+  const Value spec = pool.object["spec"];
+  fields["/metadata/labels"] = pool.object["metadata"]["labels"].json();
+  fields["/spec/autoscaling"] = spec["autoscaling"].json();
+  fields["/spec/volumePolicy"] = spec["volumePolicy"].json();
+  if (!pool.spec.autoscaling) fields["/spec/replicas"] = pool.spec.replicas;
+  return Value(std::move(fields));
+}
+
+Value encodeMachinePart(const api::Machine& machine, Part part) {
+  if (part == Part::Finalizers) return finalizersOf(machine.meta);
+  if (part == Part::Progress) return statusOf(machine.conditions, api::encodeMachineStatus(machine));
+  return Value(Json{{"/metadata/annotations", api::annotationsOf(machine)}});
+}
+
 plan::Journal decodeJournalMap(const Value& configMap) {
   plan::Journal journal = plan::decodeJournal(configMap["data"]["journal"].text());
   journal.meta = api::decodeMeta(configMap);
@@ -83,6 +122,8 @@ Value encodeJournalPart(const plan::Journal& journal, Part /*part*/) { return Va
 const Kind<api::Profile> kProfileStorage{kProfiles, api::decodeProfile, encodeNewProfile, encodeProfilePart};
 const Kind<api::Binding> kBindingStorage{kBindings, api::decodeBinding, encodeNewBinding, encodeBindingPart,
                                          /*mayGet=*/false};
+const Kind<api::Pool> kPoolStorage{kPools, api::decodePool, encodeNewPool, encodePoolPart};
+const Kind<api::Machine> kMachineStorage{kMachines, api::decodeMachine, api::encodeMachine, encodeMachinePart};
 const Kind<plan::Journal> kJournalStorage{
     {"/api/v1/namespaces/kube-system/configmaps"}, decodeJournalMap, encodeNewJournal, encodeJournalPart};
 

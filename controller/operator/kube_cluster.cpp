@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "nodefit/capacity/node_service.h"
 #include "nodefit/capacity/node_status.h"
 
 namespace nodefit::controller {
@@ -53,6 +54,21 @@ Result<NodePointer> KubeCluster::relabel(const api::Node& node, const api::Node:
 
 Result<> KubeCluster::removeUnsizedTaint(const std::string& nodeName) {
   TRY(cache.remember(capacity::removeUnsizedTaint(client, nodeName)));
+  return {};
+}
+
+Result<std::vector<api::Volume>> KubeCluster::volumes() { return capacity::readVolumes(client); }
+
+Result<> KubeCluster::cordon(const api::Node& node) {
+  TRY(cache.remember(capacity::cordon(client, node)));
+  return {};
+}
+
+Result<> KubeCluster::evict(const api::Pod& pod) { return capacity::evict(client, pod); }
+
+Result<> KubeCluster::remove(const api::Node& node) {
+  const Result<Value> removed = client.remove(capacity::nodeCollection().item(node.name), node.state.uid);
+  if (!failedWith(removed, ErrorKind::NotFound)) TRY(removed);
   return {};
 }
 

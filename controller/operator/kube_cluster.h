@@ -30,6 +30,10 @@ class KubeCluster final : public Cluster {
   Result<NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) override;
   Result<NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) override;
   Result<> removeUnsizedTaint(const std::string& nodeName) override;
+  Result<std::vector<api::Volume>> volumes() override;
+  Result<> cordon(const api::Node& node) override;
+  Result<> evict(const api::Pod& pod) override;
+  Result<> remove(const api::Node& node) override;
   Result<bool> ensurePolicy(const std::string& nodeName) override { return policy_.ensure(nodeName); }
   Result<bool> expectPolicy() override;
   void distrustPolicy() override { policy_.distrust(); }

@@ -18,6 +18,8 @@ class KubeRecorder final : public Recorder {
   void concluded(const api::Binding& binding, const plan::Report& report, const plan::Conclusion& conclusion) override;
   void waiting(const std::string& nodeName, std::string_view what) override;
   void forget(const std::string& bindingName) override;
+  void poolsAre(const plan::Snapshot<api::Pool>& pools) override;
+  void progressed(const api::Machine& machine) override;
 
   void flush() { events_.flush(); }
   /// What each node's work has been waiting for, if for longer than this.
@@ -27,6 +29,7 @@ class KubeRecorder final : public Recorder {
   kube::EventRecorder events_;
   mutable std::mutex mutex_;
   std::map<std::string, NodeMetrics> metrics_;
+  std::set<std::string> pools_;  ///< Those that have series.
   std::map<std::string, std::pair<std::string, Time>> waits_;
 };
 

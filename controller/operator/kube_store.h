@@ -43,13 +43,15 @@ class KubeStore final : public Store<T> {
   }
 
   Result<Pointer> create(const T& object, DryRun dryRun) override {
-    return takeIn(client_.create(kind_.collection, kind_.encode(object).json(), queryFor(Part::Content, dryRun)),
+    const kube::Collection home = kind_.collection.homeOf(object.meta.name);
+    return takeIn(client_.create(home, kind_.encode(object).json(), queryFor(Part::Content, dryRun)),
                   dryRun);
   }
 
   Result<Pointer> update(const T& object, Part part, DryRun dryRun) override {
     const api::Meta& meta = object.meta;
-    const std::string path = kind_.collection.item(meta.name, part == Part::Status ? "status" : "");
+    const bool isOfStatus = part == Part::Status || part == Part::Progress;
+    const std::string path = kind_.collection.item(meta.name, isOfStatus ? "status" : "");
     const bool isOverAnyVersion = part == Part::Assignment || part == Part::Status;
     const Result<Value> reply =
         client_.setFields(path + queryFor(part, dryRun), {meta.uid, isOverAnyVersion ? "" : meta.resourceVersion},

@@ -32,6 +32,8 @@ Manager::Manager(kube::Connection management, std::string identity, std::unique_
       profiles(client, kProfileStorage, [this](const auto&, const auto&) { triggers.onProfile(); }),
       bindings(client, kBindingStorage,
                [this](const auto& before, const auto& after) { triggers.onBinding(before.get(), after.get()); }),
+      pools(client, kPoolStorage, [this](const auto&, const auto&) { triggers.onPool(); }),
+      machines(client, kMachineStorage, [this](const auto&, const auto& after) { triggers.onMachine(after.get()); }),
       journals(client, kJournalStorage, [](const auto&, const auto&) {}),
       clusters(client, std::make_shared<KubeCluster>(owner, connection, nodeListener()), nodeListener()),
       inventory(std::move(started)) {
@@ -54,18 +56,25 @@ NodeListener Manager::nodeListener() const {
   };
 }
 
-Result<> Manager::fill(bool withCrds, const std::stop_token& stop) {
+Result<> Manager::fill(Crds served, const std::stop_token& stop) {
   clusters.own().cache.start();
-  if (withCrds) {
+  if (served >= Crds::OfSizes) {
     profiles.cache.start();
     bindings.cache.start();
+  }
+  if (served == Crds::All) {
+    pools.cache.start();
+    machines.cache.start();
   }
   inventory->awaitFirstContact(stop);
   const auto synced = [&]() -> Result<> {
     TRY(clusters.own().cache.synced());
-    if (!withCrds) return {};
+    if (served == Crds::None) return {};
     TRY(profiles.cache.synced());
-    return bindings.cache.synced();
+    TRY(bindings.cache.synced());
+    if (served == Crds::OfSizes) return {};
+    TRY(pools.cache.synced());
+    return machines.cache.synced();
   };
   for (const auto deadline = Clock::now() + std::chrono::minutes(2);;) {
     Result<> state = synced();
@@ -74,12 +83,27 @@ Result<> Manager::fill(bool withCrds, const std::stop_token& stop) {
   }
 }
 
+void Manager::awaitPools() {
+  poolWaiter_ = std::jthread([this](const std::stop_token& stop) {
+    while (sleepFor(std::chrono::seconds(5), stop)) {
+      if (servedCrds(client) != Crds::All) continue;
+      // A pool that is seen before its Machines would get as many again.
+      machines.cache.start();
+      if (machines.cache.synced()) break;
+    }
+    pools.cache.start();
+  });
+}
+
 Result<> Manager::readOnce(const std::stop_token& stop) {
   TRY(clusters.own().cache.readOnce());
   for (const Result<>& read : {profiles.cache.readOnce(), bindings.cache.readOnce()}) {
     const bool lacksCrd = failedWith(read, ErrorKind::NotFound);
     if (!lacksCrd) TRY(read);
   }
+  const Result<> listed = pools.cache.readOnce();
+  if (!failedWith(listed, ErrorKind::NotFound) && !failedWith(listed, ErrorKind::Denied)) TRY(listed);
+  if (!pools.all().empty()) TRY(machines.cache.readOnce());
   inventory->awaitFirstContact(stop);
   return {};
 }
@@ -93,17 +117,20 @@ void Manager::cancel() {
 Manager::~Manager() {
   onStop_.reset();
   cancel();
+  poolWaiter_ = {};
   inventory->close();
   clusters.close();
   profiles.cache.stop();
   bindings.cache.stop();
+  pools.cache.stop();
+  machines.cache.stop();
 }
 
 /// A decision reads every binding, and each node that is being sized would ask for several. While many more are to
 /// come, those are gathered.
 void Manager::enqueue(std::string_view loop, const std::string& key) const {
   constexpr std::size_t kBacklog = 8;
-  if (loop == kProfileLoop && queueOf(kBindingLoop).depth() > kBacklog) {
+  if ((loop == kProfileLoop || loop == kPoolLoop) && queueOf(kBindingLoop).depth() > kBacklog) {
     queueOf(loop).addAfter(key, Duration(100));
   } else {
     queueOf(loop).add(key);

@@ -9,8 +9,10 @@
 #include "nodefit/plan/fleet/decision.h"
 #include "nodefit/runtime/inventory.h"
 #include "operator/clusters.h"
+#include "operator/kind_provisioner.h"
 #include "operator/kinds.h"
 #include "operator/live_engines.h"
+#include "operator/resources.h"
 #include "reconcile/reconcilers.h"
 
 namespace nodefit::controller {
@@ -30,8 +32,10 @@ class Manager {
   Manager(kube::Connection management, std::string identity, std::unique_ptr<runtime::Inventory> started);
   ~Manager();
 
-  /// Waits until the caches are filled and each engine has been tried. Without CRDs there are no profiles or bindings.
-  Result<> fill(bool withCrds, const std::stop_token& stop);
+  /// Waits until the caches are filled and each engine has been tried.
+  Result<> fill(Crds served, const std::stop_token& stop);
+  /// For a cluster that does not serve pools yet: fills their caches as soon as it does.
+  void awaitPools();
   /// In place of `fill`, for a command that only looks: the caches get what there is now, and no watch is opened.
   Result<> readOnce(const std::stop_token& stop);
   /// Cancels every call, running or future, to the clusters and the engines.
@@ -53,18 +57,22 @@ class Manager {
   const std::map<std::string_view, std::unique_ptr<kube::WorkQueue>> queues;
   KubeStore<api::Profile> profiles;
   KubeStore<api::Binding> bindings;
+  KubeStore<api::Pool> pools;
+  KubeStore<api::Machine> machines;
   KubeStore<plan::Journal> journals;  ///< Not watched.
-  const Triggers triggers{bindings, [this](std::string_view loop, const std::string& key) { enqueue(loop, key); }};
+  const Triggers triggers{bindings, machines, [this](std::string_view loop, const std::string& key) { enqueue(loop, key); }};
   KubeClusters clusters;
   const std::unique_ptr<runtime::Inventory> inventory;
   LiveEngines engines{*inventory};
-  const Environment environment{owner, profiles, bindings, clusters, engines};
+  KindProvisioner provisioner{*inventory};
+  const Environment environment{owner, profiles, bindings, pools, machines, clusters, engines, provisioner};
 
  private:
   void enqueue(std::string_view loop, const std::string& key) const;
   [[nodiscard]] NodeListener nodeListener() const;
 
   std::optional<std::stop_callback<std::function<void()>>> onStop_;
+  std::jthread poolWaiter_;
 };
 
 }  // namespace nodefit::controller

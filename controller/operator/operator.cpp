@@ -64,7 +64,7 @@ Result<> Operator::awaitLease(const std::stop_token& stop) {
 Result<> Operator::lead(const std::stop_token& stop) {
   log::info("leading", {{"identity", identity_}});
   kLeader.set({{"name", "nodefit"}}, 1);
-  manager_.queueOf(kProfileLoop).add(kAllProfiles);
+  manager_.triggers.onProfile();
   std::list<kube::Controller> controllers;
   for (const Loop& loop : kLoops) {
     controllers.emplace_back(std::string(loop.name), manager_.queueOf(loop.name),
@@ -102,9 +102,13 @@ bool Operator::isCaughtUpWith(const std::vector<std::string>& bindingNames) cons
   const auto isDone = [this](const std::string& name) {
     return !manager_.queueOf(kBindingLoop).isBusyWith(name) && reconcilers_.bindings.hasReported(name);
   };
-  // Each queue feeds the other before its own key is done.
-  return leading_ && std::ranges::all_of(bindingNames, isDone) &&
-         !manager_.queueOf(kProfileLoop).isBusyWith(kAllProfiles) && std::ranges::all_of(bindingNames, isDone);
+  const auto isBusy = [this](const auto& machine) { return manager_.queueOf(kMachineLoop).isBusyWith(machine->meta.name); };
+  const auto nodesAreDone = [&] {
+    return std::ranges::all_of(bindingNames, isDone) && std::ranges::none_of(manager_.machines.all(), isBusy);
+  };
+  // Each queue feeds the others before its own key is done.
+  return leading_ && nodesAreDone() && !manager_.queueOf(kProfileLoop).isBusyWith(kAllObjects) &&
+         !manager_.queueOf(kPoolLoop).isBusyWith(kAllObjects) && nodesAreDone();
 }
 
 }  // namespace nodefit::controller

@@ -38,7 +38,7 @@ class Operator {
     bool alive = false;    ///< Whether it has been seen to renew.
   };
   [[nodiscard]] OtherLeader otherLeader() const;
-  /// Whether this process leads, and has acted on all that it has seen of the profiles and of these bindings.
+  /// Whether this process leads, and has acted on all that it has seen of the profiles, the pools and these bindings.
   [[nodiscard]] bool isCaughtUpWith(const std::vector<std::string>& bindingNames) const;
   [[nodiscard]] bool hasReported(const std::string& binding) const {
     return reconcilers_.bindings.hasReported(binding);

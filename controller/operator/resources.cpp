@@ -1,8 +1,11 @@
 #include "operator/resources.h"
 
 #include <array>
+#include <span>
 
 #include "embedded/kBindingCrd.h"
+#include "embedded/kMachineCrd.h"
+#include "embedded/kPoolCrd.h"
 #include "embedded/kProfileCrd.h"
 #include "nodefit/document/text.h"
 #include "nodefit/document/yaml.h"
@@ -12,7 +15,7 @@ namespace nodefit::controller {
 namespace {
 
 const kube::Collection kCrds{"/apis/apiextensions.k8s.io/v1/customresourcedefinitions"};
-constexpr std::array kCrdTexts{kProfileCrd, kBindingCrd};
+constexpr std::array kCrdTexts{kProfileCrd, kBindingCrd, kPoolCrd, kMachineCrd};
 
 Result<Value> embeddedCrd(std::string_view text) {
   return TRY(parseYaml(std::string(text), "embedded CRD")).front().root;
@@ -24,13 +27,15 @@ std::int64_t revisionOf(const Value& crd) {
 
 }  // namespace
 
-Result<bool> crdsAreServed(kube::Client& client) {
-  for (const kube::Collection& collection : {kProfiles, kBindings}) {
+Result<Crds> servedCrds(kube::Client& client) {
+  for (const kube::Collection& collection : {kProfiles, kBindings, kPools, kMachines}) {
     const Result<Value> page = client.get(collection.path + "?limit=1");
-    if (failedWith(page, ErrorKind::NotFound)) return false;
+    const bool isOfPools = collection.spansNamespaces;
+    if (failedWith(page, ErrorKind::NotFound)) return isOfPools ? Crds::OfSizes : Crds::None;
+    if (failedWith(page, ErrorKind::Denied) && isOfPools) return Crds::OfSizes;
     TRY(page);
   }
-  return true;
+  return Crds::All;
 }
 
 Result<CrdState> examineCrds(kube::Client& client) {
@@ -62,20 +67,20 @@ Result<> removeCrds(kube::Client& client, const std::stop_token& stop) {
     for (const auto deadline = Clock::now() + std::chrono::seconds(30); client.get(path);) {
       if (Clock::now() < deadline && sleepFor(Duration(50), stop)) continue;
       return fail(ErrorKind::Unavailable,
-                  "a CRD is still being deleted; look for other finalizers in `kubectl get nrp,nrb`");
+                  "a CRD is still being deleted; look for other finalizers in `kubectl get nodefit -A`");
     }
   }
   return {};
 }
 
-Result<> installCrds(kube::Client& client, const std::stop_token& stop, IfBeingDeleted ifBeingDeleted) {
+Result<> installCrds(kube::Client& client, Crds wanted, const std::stop_token& stop, IfBeingDeleted ifBeingDeleted) {
   bool upgraded = false;
-  for (const std::string_view text : kCrdTexts) {
+  for (const std::string_view text : std::span(kCrdTexts).first(wanted == Crds::All ? kCrdTexts.size() : 2)) {
     const Value crd = TRY(embeddedCrd(text));
     const std::string name = crd["metadata"]["name"].text();
     const Result<Value> installed = client.get(kCrds.item(name));
     // Somebody who may not read CRDs can still use those that are there.
-    if (failedWith(installed, ErrorKind::Denied) && TRY(crdsAreServed(client))) return {};
+    if (failedWith(installed, ErrorKind::Denied) && TRY(servedCrds(client)) >= wanted) return {};
     if (installed && (*installed)["metadata"]["deletionTimestamp"]) {
       if (ifBeingDeleted == IfBeingDeleted::Use) continue;
       return fail(ErrorKind::Invalid, "{}", TRY(examineCrds(client)).beingDeleted);
@@ -88,7 +93,7 @@ Result<> installCrds(kube::Client& client, const std::stop_token& stop, IfBeingD
   }
   // The API server keeps serving open watches with the old schema for a second, and those would drop new fields.
   if (upgraded) sleepFor(std::chrono::seconds(2), stop);
-  for (const auto deadline = Clock::now() + std::chrono::seconds(30); !TRY(crdsAreServed(client));) {
+  for (const auto deadline = Clock::now() + std::chrono::seconds(30); TRY(servedCrds(client)) < wanted;) {
     if (Clock::now() > deadline || !sleepFor(Duration(50), stop)) {
       return fail(ErrorKind::Unavailable,
                   "the CRDs are not being served; see `kubectl describe crd noderesourceprofiles.nodefit.dev`");

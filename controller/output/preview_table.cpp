@@ -81,6 +81,25 @@ void sayEachWarning(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) sayStep(Tone::Waiting, "warning: " + warning);
 }
 
+std::vector<std::string> nodeNamesOf(const plan::Snapshot<api::Machine>& machines) {
+  std::vector<std::string> names;
+  for (const auto& machine : machines) names.push_back(machine->nodeName());
+  return names;
+}
+
+std::vector<std::string> addedTo(const controller::PoolPreview& pool) {
+  std::vector<std::string> names;
+  for (const api::Machine& machine : pool.plan.toCreate) names.push_back(machine.nodeName());
+  return names;
+}
+
+std::vector<std::string> removedFrom(const controller::PoolPreview& pool) {
+  std::vector<std::string> names = nodeNamesOf(pool.plan.toRemove);
+  if (pool.deletesVolumes) std::ranges::move(nodeNamesOf(pool.plan.keptForVolumes), std::back_inserter(names));
+  std::ranges::sort(names);
+  return names;
+}
+
 Json encodeNode(const NodePreview& node, const api::Condition& condition) {
   const plan::NodePlan* steps = node.steps();
   const plan::NodePlan plan = steps != nullptr ? *steps : plan::NodePlan();
@@ -112,6 +131,7 @@ void sayNotes(const plan::Edit& edit) {
 
 void sayPreview(const Preview& preview) {
   sayNodeTable(preview);
+  sayWorkerChanges(preview);
   for (const std::string& line : sumsOfLimits(preview, /*onlyOverHost=*/false)) say(line);
   std::map<std::string, api::Bytes> reservations;
   for (const NodePreview& node : preview.nodes) {
@@ -133,8 +153,30 @@ void sayWarnings(const Preview& preview) {
   sayEachWarning(preview.warnings);
 }
 
+void sayWorkerChanges(const Preview& preview) {
+  for (const controller::PoolPreview& pool : preview.pools) {
+    const std::string& name = pool.pool.meta.name;
+    if (const auto added = addedTo(pool); !added.empty()) {
+      say(fmt::format("Pool {} gains {}.", name, added.size() > 2 ? counted(added.size(), "worker") : join(added, " and ")));
+    }
+    if (const auto removed = removedFrom(pool); !removed.empty()) {
+      say(fmt::format("Pool {} loses {}: drained, and then removed.", name, join(removed, ", ")));
+    }
+    for (const std::string& node : pool.deletesVolumes ? nodeNamesOf(pool.plan.keptForVolumes) : std::vector<std::string>()) {
+      sayStep(Tone::Waiting, fmt::format("warning: the data of the volumes on {} is destroyed", node));
+    }
+  }
+}
+
 void sayPreviewAsJson(const Preview& preview) {
-  Json output{{"nodes", Json::array()}, {"warnings", preview.warnings}, {"refusals", Json::array()}};
+  Json output{
+      {"nodes", Json::array()}, {"pools", Json::array()}, {"warnings", preview.warnings}, {"refusals", Json::array()}};
+  for (const controller::PoolPreview& pool : preview.pools) {
+    output["pools"].push_back({{"name", pool.pool.meta.name},
+                               {"add", addedTo(pool)},
+                               {"remove", removedFrom(pool)},
+                               {"size", pool.sizeOfNewWorkers ? api::encodeSize(*pool.sizeOfNewWorkers) : Json()}});
+  }
   for (const NodePreview& node : preview.nodes) {
     if (node.forecast) output["nodes"].push_back(encodeNode(node, node.forecast->condition));
   }

@@ -11,6 +11,9 @@ void sayPreview(const controller::Preview& preview);
 void sayPreviewAsJson(const controller::Preview& preview);
 void sayWarnings(const controller::Preview& preview);
 
+/// The workers that a command is about to add and to remove.
+void sayWorkerChanges(const controller::Preview& preview);
+
 /// Such as "cpu 50m, memory 1.6Gi".
 std::string roomText(const api::ResourceList& room);
 std::string reservationAdvice(const std::string& profile, api::Bytes memory);

@@ -24,7 +24,7 @@ void sayObjects(const std::vector<Value>& objects, const std::string& format) {
 void sayProfiles(const plan::ChangeSet& changes, const std::string& format) {
   std::vector<Value> objects;
   for (const plan::Change& change : changes) {
-    if (change.storesProfile()) objects.push_back(plan::portableContentOf(change.after));
+    if (change.storesProfile() || change.storesPool()) objects.push_back(plan::portableContentOf(change.after));
   }
   sayObjects(objects, format);
 }
@@ -41,7 +41,9 @@ void sayExport(const plan::Export& exported, const std::string& format) {
     if (format != "json") sayDocument(trim(comment));
     if (format == "json" || !outputIsTerminal()) fmt::print(stderr, "{}", comment);
   }
-  sayObjects(exported.profiles, format);
+  std::vector<Value> objects = exported.profiles;
+  objects.insert(objects.end(), exported.pools.begin(), exported.pools.end());
+  sayObjects(objects, format);
 }
 
 }  // namespace nodefit::commands

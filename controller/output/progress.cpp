@@ -2,6 +2,22 @@
 
 namespace nodefit::commands {
 
+std::string briefly(const api::Size& size) {
+  api::Limits limits = size.limits;
+  if (limits.swap == api::Bytes{}) limits.swap.reset();
+  std::vector<std::string> parts;
+  if (!limits.empty()) parts.push_back(limits.text());
+  std::vector<std::string> advertised;
+  for (const auto& [resource, amount] : size.capacity) {
+    const bool isRoutine = size.capacity.size() > 2 && (resource == api::kPods || resource == api::kStorage);
+    if (!isRoutine) advertised.push_back(fmt::format("{} {}", resource, api::roughly(resource, amount)));
+  }
+  if (!advertised.empty()) parts.push_back("shows " + join(advertised, ", "));
+  if (!size.taints.empty()) parts.push_back(counted(size.taints.size(), "taint"));
+  if (!size.labels.empty() && size.capacity.size() <= 2) parts.push_back(counted(size.labels.size(), "label"));
+  return parts.empty() ? "with no size" : join(parts, "; ");
+}
+
 void Progress::update(const std::string& key, Tone tone, const std::string& line) {
   if (std::exchange(said_[key], line) != line) sayStep(tone, line);
 }

@@ -11,6 +11,9 @@ namespace nodefit::commands {
 /// A wait that is shorter than this is not worth a line.
 inline constexpr Duration kNoticeable = std::chrono::seconds(3);
 
+/// A size for a line of progress: its labels and taints are only counted, and what is merely a setting is left out.
+std::string briefly(const api::Size& size);
+
 /// Prints a line for a subject only when it has something new to say.
 class Progress {
  public:

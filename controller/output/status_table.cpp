@@ -80,6 +80,21 @@ void addRows(std::vector<std::vector<std::string>>& rows, const NodeReport& repo
   }
 }
 
+void sayPools(const std::vector<PoolReport>& pools) {
+  std::vector<std::vector<std::string>> rows{{"POOL", "STATE", "READY", "AUTOSCALING"}};
+  for (const auto& [pool, summary] : pools) {
+    const api::Reason reason = summary.condition.reason;
+    rows.push_back({pool.meta.name, paint(toneOf(reason), api::nameOf(reason)),
+                    fmt::format("{}/{}", summary.readyReplicas, pool.spec.wantedReplicas()),
+                    pool.spec.autoscaling ? pool.spec.text() : "-"});
+  }
+  if (!pools.empty()) sayTable(rows);
+  for (const PoolReport& report : pools) {
+    if (!report.isFault()) continue;
+    sayStep(Tone::Bad, fmt::format("pool {}: {}", report.pool.meta.name, report.summary.condition.message));
+  }
+}
+
 }  // namespace
 
 void sayStatus(const StatusReport& status) {
@@ -98,12 +113,21 @@ void sayStatus(const StatusReport& status) {
     sayStep(note.isFault() ? Tone::Bad : Tone::Waiting,
             fmt::format("profile {}: {}: {}", note.name, api::nameOf(note.condition.reason), note.condition.message));
   }
+  sayPools(status.pools);
 }
 
 void sayStatusAsJson(const StatusReport& status) {
-  const auto& [reports, used, notes] = status;
+  const auto& [reports, used, notes, pools] = status;
   const auto orNull = [](std::optional<std::int64_t> amount) { return amount ? Json(*amount) : Json(); };
   Json output{{"nodes", Json::array()}, {"unsizedNodes", Json::array()}, {"profilesWithoutEffect", Json::array()}};
+  output["pools"] = Json::array();
+  for (const auto& [pool, summary] : pools) {
+    output["pools"].push_back({{"name", pool.meta.name},
+                               {"replicas", pool.spec.wantedReplicas()},
+                               {"readyReplicas", summary.readyReplicas},
+                               {"reason", api::nameOf(summary.condition.reason)},
+                               {"message", summary.condition.message}});
+  }
   for (const auto& [name, condition] : notes) {
     output["profilesWithoutEffect"].push_back(
         {{"name", name}, {"reason", api::nameOf(condition.reason)}, {"message", condition.message}});

@@ -9,6 +9,7 @@ struct StatusReport {
   std::vector<NodeReport> nodes;
   std::vector<api::Limits> used;  ///< By each of those.
   std::vector<ProfileNote> profiles;
+  std::vector<PoolReport> pools;
 };
 
 void sayStatus(const StatusReport& status);

@@ -10,6 +10,7 @@
 #include "nodefit/api/agent.h"
 #include "nodefit/plan/fleet/decision.h"
 #include "nodefit/plan/node/conclusion.h"
+#include "nodefit/plan/node/machine_step.h"
 #include "reconcile/store.h"
 
 /// All that the reconcilers know of the outside. controller/operator implements it for real, and tests/sim as a model.
@@ -44,6 +45,13 @@ class Cluster {
   /// Fails with Conflict if the Node has changed at all.
   virtual Result<NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) = 0;
   virtual Result<> removeUnsizedTaint(const std::string& nodeName) = 0;
+
+  virtual Result<std::vector<api::Volume>> volumes() = 0;
+  virtual Result<> cordon(const api::Node& node) = 0;
+  /// Fails while a disruption budget forbids it.
+  virtual Result<> evict(const api::Pod& pod) = 0;
+  /// A Node that has gone already is no error.
+  virtual Result<> remove(const api::Node& node) = 0;
 
   /// Whether the admission policy is at work, after installing or fixing it if need be.
   virtual Result<bool> ensurePolicy(const std::string& nodeName) = 0;
@@ -118,6 +126,26 @@ class Engines {
   [[nodiscard]] virtual std::map<std::string, api::CpuSet> pinnedContainers(const std::string& engineId) const = 0;
 };
 
+/// Makes and removes the containers of Machines. Each call may be repeated. All but `inspect` and `create` go by the
+/// container that the Machine's status names.
+class Provisioner {
+ public:
+  virtual ~Provisioner() = default;
+
+  /// Asks the engine itself. Absent if no container has the Machine's name.
+  virtual Result<std::optional<plan::WorkerContainer>> inspect(const plan::KindCluster& cluster,
+                                                               const api::Machine& machine) = 0;
+  virtual Result<plan::HostRoom> measureHost(const plan::KindCluster& cluster) = 0;
+  virtual Result<> create(const plan::KindCluster& cluster, const api::Machine& machine, const plan::Birth& birth) = 0;
+  virtual Result<> start(const plan::KindCluster& cluster, const api::Machine& machine) = 0;
+  virtual Result<> copyImages(const plan::KindCluster& cluster, const api::Machine& machine) = 0;
+  /// Makes a token, and returns when kubeadm has. Its refusal is Failed.
+  virtual Result<> join(const plan::KindCluster& cluster, const api::Machine& machine, bool isTainted) = 0;
+  virtual Result<> revokeTokens(const plan::KindCluster& cluster, const api::Machine& machine) = 0;
+  /// With its volume.
+  virtual Result<> remove(const plan::KindCluster& cluster, const api::Machine& machine) = 0;
+};
+
 /// Logs, Events and metrics. Nothing here waits or fails.
 class Recorder {
  public:
@@ -129,6 +157,8 @@ class Recorder {
   /// What the work on a node is waiting for, or "" once it no longer is.
   virtual void waiting(const std::string& nodeName, std::string_view what) = 0;
   virtual void forget(const std::string& bindingName) = 0;
+  virtual void poolsAre(const plan::Snapshot<api::Pool>& pools) = 0;
+  virtual void progressed(const api::Machine& machine) = 0;
 };
 
 /// The clock, and the right to write.
@@ -139,14 +169,28 @@ class Process {
   [[nodiscard]] virtual Time now() const = 0;
   [[nodiscard]] virtual WallTime wallTime() const = 0;
   [[nodiscard]] virtual bool holdsLease() const = 0;
+
+  [[nodiscard]] Result<> checkLease() const {
+    if (holdsLease()) return {};
+    return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
+  }
 };
 
 struct Environment {
   std::string owner;  ///< The management cluster's identity.
   Store<api::Profile>& profiles;
   Store<api::Binding>& bindings;
+  Store<api::Pool>& pools;
+  Store<api::Machine>& machines;
   Clusters& clusters;
   Engines& engines;
+  Provisioner& provisioner;
+
+  [[nodiscard]] Result<std::shared_ptr<Cluster>> ownCluster() const {
+    api::Checked<std::shared_ptr<Cluster>> cluster = clusters.resolve(std::nullopt);
+    if (!cluster) return fail(ErrorKind::Unavailable, "{}", cluster.error().message);
+    return *std::move(cluster);
+  }
 };
 
 }  // namespace nodefit::controller

@@ -45,15 +45,25 @@ Checked<plan::Placement> placeNode(Engines& engines, const plan::NodeToPlace& wa
 }  // namespace
 
 void placeNodes(Engines& engines, plan::Fleet& fleet) {
-  for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) {
-    const Checked<plan::Placement>& placement = fleet.placements[name] = placeNode(engines, wanted);
-    if (!placement || fleet.pinnedContainers.contains(placement->host.engineId)) continue;
-    fleet.pinnedContainers[placement->host.engineId] = engines.pinnedContainers(placement->host.engineId);
+  const auto place = [&](const plan::NodeToPlace& wanted) {
+    Checked<plan::Placement> placement = placeNode(engines, wanted);
+    if (placement && !fleet.pinnedContainers.contains(placement->host.engineId)) {
+      fleet.pinnedContainers[placement->host.engineId] = engines.pinnedContainers(placement->host.engineId);
+    }
+    return placement;
+  };
+  for (const auto& [name, wanted] : plan::nodesToPlace(fleet)) fleet.placements[name] = place(wanted);
+  if (const std::optional<plan::NodeToPlace> wanted = plan::nodeToPlaceWorkersBy(fleet)) {
+    fleet.placementOfWorkers = place(*wanted);
   }
 }
 
 plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Profile> profiles) {
-  plan::Fleet fleet{.profiles = std::move(profiles), .bindings = environment.bindings.all()};
+  plan::Fleet fleet{.profiles = std::move(profiles),
+                    .bindings = environment.bindings.all(),
+                    .ownClusterId = environment.owner,
+                    .pools = environment.pools.all(),
+                    .machines = environment.machines.all()};
   std::map<std::optional<api::KubeConfigRef>, Checked<std::string>> resolved;
   const auto identify = [&](const std::optional<api::KubeConfigRef>& ref) {
     if (const auto known = resolved.find(ref); known != resolved.end()) return known->second;
@@ -65,6 +75,7 @@ plan::Fleet observeFleet(const Environment& environment, plan::Snapshot<api::Pro
     fleet.clusterOfProfile[profile->meta.name] = identify(profile->spec.kubeConfig);
   }
   for (const auto& binding : fleet.bindings) std::ignore = identify(binding->assignment.kubeConfig);
+  if (!fleet.pools.empty()) std::ignore = identify(std::nullopt);
   std::set<api::KubeConfigRef> refs;
   for (const auto& [ref, cluster] : resolved) {
     if (ref) refs.insert(*ref);

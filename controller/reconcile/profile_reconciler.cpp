@@ -21,7 +21,7 @@ bool needsWrite(const plan::DesiredBinding& desired) {
 }  // namespace
 
 Result<Requeue> ProfileReconciler::reconcile() {
-  TRY(checkLease());
+  TRY(process_.checkLease());
   TRY(refreshBindingsInDoubt());
   const plan::Fleet fleet = observeFleet(environment_, TRY(profilesWithFinalizers()));
   const auto decision = std::make_shared<const plan::Decision>(plan::decide(fleet));
@@ -39,11 +39,6 @@ Result<Requeue> ProfileReconciler::reconcile() {
   }
   TRY(outcome);
   return again;
-}
-
-Result<> ProfileReconciler::checkLease() const {
-  if (process_.holdsLease()) return {};
-  return fail(ErrorKind::Cancelled, "the Lease is no longer ours");
 }
 
 Result<plan::Snapshot<api::Profile>> ProfileReconciler::profilesWithFinalizers() {
@@ -80,7 +75,7 @@ Result<> ProfileReconciler::writeBindings(const plan::Decision& decision) {
 }
 
 Result<> ProfileReconciler::writeBinding(const std::string& name, const plan::DesiredBinding& desired) {
-  TRY(checkLease());
+  TRY(process_.checkLease());
   Store<api::Binding>& store = environment_.bindings;
   if (!desired.existing) {
     TRY(store.create({.meta = {name}, .assignment = desired.assignment}));
@@ -96,7 +91,7 @@ Result<> ProfileReconciler::writeBinding(const std::string& name, const plan::De
 }
 
 Result<Requeue> ProfileReconciler::report(const api::Profile& profile, const plan::Summary& summary) {
-  TRY(checkLease());
+  TRY(process_.checkLease());
   const api::Meta& meta = profile.meta;
   const api::Condition& condition = summary.condition;
   if (meta.deletedAt && !meta.hasFinalizer()) return std::nullopt;

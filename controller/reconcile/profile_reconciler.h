@@ -29,7 +29,6 @@ class ProfileReconciler {
   Result<> writeBindings(const plan::Decision& decision);
   Result<> writeBinding(const std::string& name, const plan::DesiredBinding& desired);
   Result<Requeue> report(const api::Profile& profile, const plan::Summary& summary);
-  [[nodiscard]] Result<> checkLease() const;
 
   const Environment environment_;
   Process& process_;

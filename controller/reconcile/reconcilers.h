@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "reconcile/binding_reconciler.h"
+#include "reconcile/machine_reconciler.h"
+#include "reconcile/pool_reconciler.h"
 #include "reconcile/profile_reconciler.h"
 
 /// The list of reconcilers, and the changes that wake each. The operator and the simulator both run what is listed
@@ -12,8 +14,10 @@ namespace nodefit::controller {
 
 inline constexpr std::string_view kProfileLoop = "noderesourceprofile";
 inline constexpr std::string_view kBindingLoop = "noderesourcebinding";
-/// Profiles compete for nodes and CPUs, so they are all reconciled together, under one key.
-inline constexpr const char* kAllProfiles = "all";
+inline constexpr std::string_view kPoolLoop = "machineset";
+inline constexpr std::string_view kMachineLoop = "machine";
+/// Profiles compete for nodes and CPUs, so they are all reconciled together, under one key. So are pools.
+inline constexpr const char* kAllObjects = "all";
 
 /// Puts a key into the queue of one loop.
 using Enqueue = std::function<void(std::string_view loop, const std::string& key)>;
@@ -26,6 +30,8 @@ struct Reconcilers {
   DecisionBoard decisions;
   ProfileReconciler profiles;
   BindingReconciler bindings;
+  PoolReconciler pools;
+  MachineReconciler machines;
 };
 
 /// One reconciler, which has a work queue of its own.
@@ -38,14 +44,18 @@ struct Loop {
 inline constexpr std::array kLoops{
     Loop{kProfileLoop, false, [](Reconcilers& all, const std::string& /*key*/) { return all.profiles.reconcile(); }},
     Loop{kBindingLoop, true, [](Reconcilers& all, const std::string& key) { return all.bindings.reconcile(key); }},
+    Loop{kPoolLoop, false, [](Reconcilers& all, const std::string& /*key*/) { return all.pools.reconcile(); }},
+    Loop{kMachineLoop, true, [](Reconcilers& all, const std::string& key) { return all.machines.reconcile(key); }},
 };
 
 /// Turns what the watches report into keys for the loops.
 class Triggers {
  public:
-  Triggers(const Store<api::Binding>& bindings, Enqueue enqueue) : bindings_(bindings), enqueue_(std::move(enqueue)) {}
+  Triggers(const Store<api::Binding>& bindings, const Store<api::Machine>& machines, Enqueue enqueue) : bindings_(bindings), machines_(machines), enqueue_(std::move(enqueue)) {}
 
-  void onProfile() const { enqueue_(kProfileLoop, kAllProfiles); }
+  void onProfile() const;
+  void onPool() const;
+  void onMachine(const api::Machine* machine) const;
   void onBinding(const api::Binding* before, const api::Binding* after) const;
   void onNode(const std::string& clusterId, const std::string& nodeName) const;
   void onContainer(const std::string& name, const std::string& id) const;
@@ -53,7 +63,10 @@ class Triggers {
   void onAnything() const;
 
  private:
+  void wakeMachineOf(const std::string& nodeName) const;
+
   const Store<api::Binding>& bindings_;
+  const Store<api::Machine>& machines_;
   const Enqueue enqueue_;
 };
 

@@ -17,6 +17,8 @@ enum class Part : std::uint8_t {
   // These fail with Conflict if the object has changed at all since it was read.
   Finalizers,
   Originals,
+  Progress,       ///< A Machine's status. Its next step rests on that, so it must not be written from a stale copy.
+  ForAutoscaler,  ///< What the operator keeps in a pool's spec and annotations.
   Content,  ///< What a command writes, such as a profile's spec, labels and annotations.
 };
 

@@ -25,8 +25,8 @@ class Attempt {
   Result<Outcome> run(bool isFirst) {
     const auto journal = manager_.journals.refresh(plan::kJournalName);
     if (!failedWith(journal, ErrorKind::Denied)) TRY(journal);
-    crdsAreServed_ = TRY(controller::crdsAreServed(manager_.client));
-    TRY(manager_.fill(crdsAreServed_, stop_));
+    served_ = TRY(controller::servedCrds(manager_.client));
+    TRY(manager_.fill(served_, stop_));
     for (const auto& binding : manager_.bindings.all()) manager_.inventory->trust(binding->status);
     const std::optional<std::string> leaseVersion = versionOfFreeLease(manager_.client);
     std::ignore = manager_.settledFleet(manager_.profiles.all(), stop_);
@@ -57,6 +57,7 @@ class Attempt {
     for (const std::string& note : transaction.notes()) say(note);
     sayNotes(edit);
     sayWarnings(preview);
+    sayWorkerChanges(preview);
     std::optional<controller::EarlierProbe> probe;
     if (leaseVersion) probe = {*leaseVersion, preview.states()};
     TRY(carryOut(edit, transaction, probe));
@@ -95,12 +96,15 @@ class Attempt {
   Result<> installCrdsFor(const plan::Edit& edit, const controller::Transaction& transaction) {
     const auto isMarked = [this](const auto& node) { return api::ownerOfMark(node->state.mark) == manager_.owner; };
     const bool bindsNodes = edit.restoresOrphans && std::ranges::any_of(transaction.state().nodes(), isMarked);
-    const bool stores = std::ranges::any_of(transaction.changesFor(edit), &plan::Change::storesProfile);
+    const plan::ChangeSet changes = transaction.changesFor(edit);
+    const bool storesPool = std::ranges::any_of(changes, &plan::Change::storesPool);
+    const bool stores = storesPool || std::ranges::any_of(changes, &plan::Change::storesProfile);
     const bool reconciles = edit.concernsEveryNode && !edit.restoresOrphans;
-    if (!stores && !(crdsAreServed_ ? options_.force || reconciles : bindsNodes)) return {};
+    if (!stores && !(served_ != controller::Crds::None ? options_.force || reconciles : bindsNodes)) return {};
     using enum controller::IfBeingDeleted;
-    TRY(controller::installCrds(manager_.client, stop_, stores ? Refuse : Use));
-    return manager_.fill(/*withCrds=*/true, stop_);
+    const auto wanted = storesPool ? controller::Crds::All : std::max(served_, controller::Crds::OfSizes);
+    TRY(controller::installCrds(manager_.client, wanted, stop_, stores ? Refuse : Use));
+    return manager_.fill(wanted, stop_);
   }
 
   Result<> carryOut(const plan::Edit& edit, controller::Transaction& transaction,
@@ -108,15 +112,15 @@ class Attempt {
     if (const Result<>& access = transaction.journalAccess(); !access && !edit.removesJournal) {
       sayStep(Tone::Waiting, "warning: this command cannot be undone: " + access.error().message);
     }
-    const Result<> written = transaction.write();
     Rollout rollout(manager_, edit, transaction, options_.force);
+    const Result<> written = transaction.write();
     Result<> noted;
     const auto poll = [&](const HasReported& hasReported) {
       transaction.push();
       return rollout.poll(hasReported);
     };
     const auto finish = [&](bool isReached) {
-      rollout.sayNodes();
+      if (!command_.isQuiet) rollout.sayNodes();
       if (isReached) noted = transaction.finish();
     };
     const Goal goal{poll, [&] { return rollout.bindingNames(); }, finish, probe};
@@ -153,7 +157,7 @@ class Attempt {
   const Options& options_;
   controller::Manager& manager_;
   std::stop_token stop_;
-  bool crdsAreServed_ = false;
+  controller::Crds served_ = controller::Crds::None;
 };
 
 }  // namespace
@@ -163,12 +167,12 @@ controller::Preview previewOf(const plan::Edit& edit, const plan::ClusterState& 
   // A new profile may name a cluster that is yet to be reached.
   std::ignore = manager.settledFleet(state.after(edit.changes).fleet.profiles, stop);
   return controller::previewOf(edit, state, manager.environment, controller::LiveProcess(nullptr),
-                               {options.force, options.dryRun, options.reconcile.workers});
+                               {options.force, options.dryRun, options.reconcile.workers, options.deleteVolumes});
 }
 
 Result<> runChange(const ChangeCommand& command, const Options& options, const std::stop_token& stop) {
   constexpr int kMostPlans = 10;
-  if (!options.dryRun) {
+  if (!options.dryRun && !command.isQuiet) {
     const kube::Connection connection = TRY(kube::loadConnection(options.target.kubeconfig, options.target.context));
     const std::string context = connection.context.empty() ? "of this pod" : connection.context;
     say(fmt::format("Context {}, cluster {}.", context, connection.endpoint.url));

@@ -14,6 +14,7 @@ struct ChangeCommand {
   std::function<void(const controller::Preview&)> describe;
   bool speaksInFlags = true;  ///< Refusals name flags, and not the fields of a file.
   bool needsJournal = false;
+  bool isQuiet = false;  ///< It is the last part of another command, and prints only what is wrong.
 };
 
 /// Previews the edit. A dry run prints that. Otherwise the edit is stored, all of it or none as far as the API server

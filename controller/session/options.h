@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "nodefit/plan/edit/set.h"
+#include "nodefit/plan/edit/outage.h"
+#include "nodefit/plan/edit/scale.h"
 #include "operator/operator.h"
 
 namespace nodefit::commands {
@@ -32,6 +33,8 @@ struct Options {
   std::vector<std::string> names;
   bool all = false;
   bool force = false;
+  bool deleteVolumes = false;
+  bool evict = false;
   bool prune = false;
   bool check = false;
   bool dryRun = false;
@@ -43,6 +46,8 @@ struct Options {
   std::string probeAddress = ":8081";
   SetOptions set;
   MirrorOptions mirror;
+  plan::ScaleRequest scale;
+  plan::OutageRequest outage;
 };
 
 }  // namespace nodefit::commands

@@ -24,7 +24,7 @@ bool hasComeToRest(const controller::NodePreview& node, api::Reason reason) {
 
 Rollout::Rollout(controller::Manager& manager, const plan::Edit& edit, const controller::Transaction& transaction,
                  bool force)
-    : manager_(manager), nodes_(transaction.followed()), force_(force), deletesAll_(edit.restoresOrphans) {
+    : manager_(manager), nodes_(transaction.followed()), force_(force), deletesAll_(edit.restoresOrphans), pools_(manager, transaction.followedPools()) {
   const plan::ClusterState after = transaction.state().after(edit.changes);
   for (const std::string& name : edit.subjects) subjects_.push_back(*after.profile(name));
   for (const plan::Change& change : edit.changes) {
@@ -71,7 +71,10 @@ bool Rollout::isAtRest(const api::Profile& profile) {
 }
 
 bool Rollout::poll(const HasReported& hasReported) {
-  bool isFinished = deletionsAreOver();
+  const PoolRollout::State pools = pools_.poll();
+  // What the pool was to make room for, or to leave room to, cannot come now.
+  if (pools == PoolRollout::State::Failed) return true;
+  bool isFinished = deletionsAreOver() && pools == PoolRollout::State::Done;
   bool anyIsStalled = false;
   for (const api::Profile& stored : subjects_) {
     const Result<controller::ProfilePointer> profile = current(stored);
@@ -179,7 +182,9 @@ void Rollout::concludeProfile(const api::Profile& stored, std::vector<std::strin
     return;
   }
   const auto [reason, message] = conditionOf(**profile);
-  if (reason != api::Reason::Superseded) {
+  if (reason == api::Reason::Stopped) {
+    say(fmt::format("Profile {} is stored: {}.", name, message));
+  } else if (reason != api::Reason::Superseded) {
     if (api::isReady(reason) || api::isPaused(reason)) {
       const char* ifPaused = stored.spec.suspend ? "suspended" : "stored";
       say(fmt::format("Profile {} is {}: {}.", name, api::isReady(reason) ? "ready" : ifPaused, message));
@@ -194,7 +199,8 @@ void Rollout::concludeProfile(const api::Profile& stored, std::vector<std::strin
 }
 
 std::vector<std::string> Rollout::conclude() const {
-  std::vector<std::string> failures;
+  std::vector<std::string> failures = pools_.conclude();
+  if (!failures.empty()) return failures;
   for (const api::Profile& stored : subjects_) concludeProfile(stored, failures);
   const bool profilesTell = !failures.empty();
   std::size_t unrestored = 0;

@@ -5,10 +5,11 @@
 #include "operator/manager.h"
 #include "output/progress.h"
 #include "session/one_shot.h"
+#include "session/pool_rollout.h"
 
 namespace nodefit::commands {
 
-/// Follows the profiles and the nodes of a command that has stored its change, and reports on them.
+/// Follows the profiles, the nodes and the pools of a command that has stored its change, and reports on them.
 class Rollout {
  public:
   Rollout(controller::Manager& manager, const plan::Edit& edit, const controller::Transaction& transaction, bool force);
@@ -45,6 +46,7 @@ class Rollout {
   std::size_t faultyRestores_ = 0;
   StringMap caveats_;
   Progress progress_;
+  PoolRollout pools_;
 };
 
 }  // namespace nodefit::commands

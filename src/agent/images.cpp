@@ -1,6 +1,6 @@
 #include "images.h"
 
-#include <set>
+#include "nodefit/api/images.h"
 
 namespace nodefit::agent {
 namespace {
@@ -9,12 +9,7 @@ constexpr const char* kBlobs = "/var/lib/containerd/io.containerd.content.v1.con
 constexpr const char* kPinLabel = "io.cri-containerd.pinned";
 constexpr const char* kOwnPinLabel = "nodefit.dev/pinned";
 
-struct StoredImage {
-  std::string name;
-  std::string digest;
-  bool isPinned = false;
-  bool isPinnedByUs = false;
-};
+using api::StoredImage;
 
 Result<std::string> ctr(const System& node, Words arguments) {
   // A containerd that is down is not waited for.
@@ -23,25 +18,7 @@ Result<std::string> ctr(const System& node, Words arguments) {
 }
 
 Result<std::vector<StoredImage>> storedImages(const System& node) {
-  const std::string table = TRY(ctr(node, {"images", "list"}));
-  std::vector<StoredImage> images;
-  for (const std::string_view line : split(table, '\n')) {
-    const std::vector<std::string_view> columns = splitAtSpaces(line);
-    if (columns.size() < 3 || !columns[2].starts_with("sha256:")) continue;
-    images.push_back({std::string(columns[0]), std::string(columns[2]),
-                      line.contains(fmt::format("{}=pinned", kPinLabel)), line.contains(kOwnPinLabel)});
-  }
-  return images;
-}
-
-/// containerd labels what it pulls with where it came from.
-Result<std::set<std::string>> pulledDigests(const System& node) {
-  const std::string table = TRY(ctr(node, {"content", "list"}));
-  std::set<std::string> digests;
-  for (const std::string_view line : split(table, '\n')) {
-    if (line.contains("containerd.io/distribution.source.")) digests.emplace(splitAtSpaces(line).front());
-  }
-  return digests;
+  return api::parseImageList(TRY(ctr(node, {"images", "list"})));
 }
 
 /// kind pulls its own images while its node image is built, so they too are labelled as pulled.
@@ -60,10 +37,11 @@ Result<> labelImage(const System& node, const StoredImage& image, std::string_vi
 
 Result<> pinImages(const System& node) {
   const std::vector<StoredImage> images = TRY(storedImages(node));
-  const std::set<std::string> pulled = TRY(pulledDigests(node));
+  const api::PulledImages pulled(TRY(ctr(node, {"content", "list"})));
   for (const StoredImage& image : images) {
-    const bool canBePulled = pulled.contains(image.digest) && !cameWithNode(node.files, image);
-    if (!image.isPinned && !canBePulled) TRY(labelImage(node, image, "pinned"));
+    const bool canBePulled = pulled.contains(image) && !cameWithNode(node.files, image);
+    const bool isPinned = image.labels.contains(fmt::format("{}=pinned", kPinLabel));
+    if (!isPinned && !canBePulled) TRY(labelImage(node, image, "pinned"));
   }
   return {};
 }
@@ -76,7 +54,7 @@ Result<> pinNewImages(const System& node) {
 Result<> unpinImages(const System& node) {
   const std::vector<StoredImage> images = TRY(storedImages(node));
   for (const StoredImage& image : images) {
-    if (image.isPinnedByUs) TRY(labelImage(node, image, ""));
+    if (image.labels.contains(kOwnPinLabel)) TRY(labelImage(node, image, ""));
   }
   return {};
 }

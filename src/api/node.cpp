@@ -95,6 +95,8 @@ Node decodeNode(const Value& object) {
   state.labels = ownLabels(state.labelling);
   state.mark = meta["annotations"][kMarkAnnotation].text();
   state.providerId = object["spec"]["providerID"].text();
+  state.isCordoned = object["spec"]["unschedulable"].isTrue();
+  state.isStopped = static_cast<bool>(meta["annotations"][kStoppedAnnotation]);
   state.podCidr = object["spec"]["podCIDR"].text();
   state.machineId = info["machineID"].text();
   const std::string version = info["kubeletVersion"].text();
@@ -108,6 +110,7 @@ Node decodeNode(const Value& object) {
     node.reportedAt = parseTime(condition["lastHeartbeatTime"].text());
     if (condition["status"].text() == "True") continue;
     state.saysItIsNotReady = condition["status"].text() == "False";
+    state.lacksNetwork = condition["message"].text().contains("NetworkPluginNotReady");
     state.notReadySince = parseTime(condition["lastTransitionTime"].text()).value_or(WallTime());
   }
   for (const Value& taint : object["spec"]["taints"].items()) {

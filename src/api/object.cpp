@@ -23,6 +23,20 @@ Meta decodeMeta(const Value& object) {
           .finalizers = meta["finalizers"].textList()};
 }
 
+Meta decodeNamespacedMeta(const Value& object) {
+  Meta meta = decodeMeta(object);
+  meta.name = joinName(object["metadata"]["namespace"].text(), meta.name);
+  return meta;
+}
+
+std::string joinName(std::string_view space, std::string_view name) {
+  return space.empty() || space == "default" ? std::string(name) : fmt::format("{}/{}", space, name);
+}
+
+std::pair<std::string_view, std::string_view> splitName(std::string_view joined) {
+  return joined.contains('/') ? cut(joined, '/') : std::pair(std::string_view("default"), joined);
+}
+
 Conditions decodeConditions(const Value& status) {
   Conditions conditions{.observedGeneration = status["observedGeneration"].integer(-1)};
   for (const Value& condition : status["conditions"].items()) {

@@ -110,7 +110,14 @@ Pod decodePod(const Value& object) {
           .requests = podTotal(spec, status, "requests"),
           .cpuLimit = MilliCpu::of(amountOf(podTotal(spec, status, "limits"), kCpu)),
           .probePeriod = probePeriodOf(spec),
-          .tolerations = decodeTolerations(spec["tolerations"])};
+          .tolerations = decodeTolerations(spec["tolerations"]),
+          .nodeName = spec["nodeName"].text(),
+          .owner = controllerOf(meta)["uid"].text(),
+          .isTerminating = static_cast<bool>(meta["deletionTimestamp"])};
+  for (const Value& volume : spec["volumes"].items()) {
+    const Value claim = volume["persistentVolumeClaim"]["claimName"];
+    if (claim) pod.claims.insert(meta["namespace"].text() + "/" + claim.text());
+  }
   pod.requests[std::string(kPods)] = Quantity::ofUnits(1);
   if (controllerOf(meta)["kind"].text() == "DaemonSet") pod.kind = Pod::Kind::Daemon;
   if (const Value source = meta["annotations"]["kubernetes.io/config.mirror"]) {
@@ -119,6 +126,7 @@ Pod decodePod(const Value& object) {
   }
   for (const Value& condition : status["conditions"].items()) {
     if (condition["type"].text() == "Ready") pod.ready = condition["status"].text() == "True";
+    if (condition["reason"].text() == "Unschedulable") pod.whyUnschedulable = condition["message"].text();
   }
   for (const Value& container : status["containerStatuses"].items()) {
     const auto since = parseTime(container["state"]["running"]["startedAt"].text());

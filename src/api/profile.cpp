@@ -9,8 +9,6 @@
 namespace nodefit::api {
 namespace {
 
-constexpr std::string_view kAnnotationKeyRule =
-    "an annotation key; use letters, digits, '-', '_' and '.', such as example.com/note";
 constexpr std::string_view kNameRule = "a Kubernetes name; use lower-case letters, digits, '-' and '.'";
 
 Selector::Requirement readExpression(const Field& field) {
@@ -94,26 +92,6 @@ ProfileSpec readSpec(const Field& field) {
     field["total"][resource].reject(fmt::format("limits.{} is given too; keep one of the two", resource));
   }
   return spec;
-}
-
-void checkEnvelope(const Field& root) {
-  std::ignore = root["apiVersion"].required(fmt::format("write {}", kApiVersion)).choice({kApiVersion});
-  std::ignore = root["kind"].required(fmt::format("write {}", kProfileKind)).choice({kProfileKind});
-  const Field meta = root["metadata"].required("give the profile a name");
-  if (!meta.isObjectOf({"name", "labels", "annotations", "namespace", "finalizers", "ownerReferences", "uid",
-                        "resourceVersion", "generation", "generateName", "creationTimestamp", "deletionTimestamp",
-                        "deletionGracePeriodSeconds", "managedFields", "selfLink"})) {
-    return;
-  }
-  std::ignore = meta["name"].required("give the profile a name").text(isDnsSubdomain, kNameRule);
-  for (const auto& [key, value] : meta["labels"].members(SIZE_MAX)) {
-    if (!isQualifiedName(key)) value.reject(fmt::format("{} is not {}", quote(key), kLabelKeyRule));
-    std::ignore = value.text(isLabelValue, kLabelValueRule);
-  }
-  for (const auto& [key, value] : meta["annotations"].members(SIZE_MAX)) {
-    if (!isQualifiedName(lowerCase(key))) value.reject(fmt::format("{} is not {}", quote(key), kAnnotationKeyRule));
-    std::ignore = value.text();
-  }
 }
 
 /// A size with as many CPUs as the profile's nodes get, where that is known without an engine.
@@ -205,7 +183,7 @@ Profile decodeProfile(const Value& object) {
   profile.nodes = {status["matchedNodes"].integer(), status["wonNodes"].integer(), status["readyNodes"].integer()};
   const Field root(object, "", profile.problems);
   if (!root.isObjectOf({"apiVersion", "kind", "metadata", "spec", "status"})) return profile;
-  checkEnvelope(root);
+  checkEnvelope(root, kProfileKind, isDnsSubdomain, kNameRule);
   profile.spec = readSpec(root["spec"].required("add a spec with a nodeSelector"));
   checkConflicts(profile.spec, profile.problems);
   return profile;

@@ -10,6 +10,9 @@ namespace {
 constexpr auto kMeanings = std::to_array<Meaning>({
   {Reason::Sized,               "Sized",               State::Ready,      Recheck::Resync,       HoldOff::None,        RollBack::Never,     0},
   {Reason::Superseded,          "Superseded",          State::Ready,      Recheck::Resync,       HoldOff::None,        RollBack::Never,     0},
+  {Reason::Running,             "Running",             State::Ready,      Recheck::Resync,       HoldOff::None,        RollBack::Never,     0},
+  {Reason::Scaled,              "Scaled",              State::Ready,      Recheck::Resync,       HoldOff::None,        RollBack::Never,     0},
+  {Reason::Stopped,             "Stopped",             State::Paused,     Recheck::Resync,       HoldOff::None,        RollBack::Never,     0},
   {Reason::Suspended,           "Suspended",           State::Paused,     Recheck::Resync,       HoldOff::None,        RollBack::Never,     0},
   {Reason::NoMatchingNodes,     "NoMatchingNodes",     State::Idle,       Recheck::Resync,       HoldOff::None,        RollBack::Never,     0},
   {Reason::Progressing,         "Progressing",         State::InProgress, Recheck::Backoff,      HoldOff::None,        RollBack::Never,     0},
@@ -32,6 +35,9 @@ constexpr auto kMeanings = std::to_array<Meaning>({
   {Reason::ExceedsHost,         "ExceedsHost",         State::Stalled,    Recheck::Slowly,       HoldOff::Seconds,     RollBack::AtOnce,    16},
   {Reason::Unsupported,         "Unsupported",         State::Stalled,    Recheck::Slowly,       HoldOff::Seconds,     RollBack::AtOnce,    17},
   {Reason::InvalidSpec,         "InvalidSpec",         State::Stalled,    Recheck::Slowly,       HoldOff::None,        RollBack::AtOnce,    18},
+  {Reason::DrainBlocked,        "DrainBlocked",        State::Failing,    Recheck::Slowly,       HoldOff::None,        RollBack::Never,     19},
+  {Reason::JoinFailed,          "JoinFailed",          State::Failing,    Recheck::Slowly,       HoldOff::None,        RollBack::Never,     20},
+  {Reason::VolumeInUse,         "VolumeInUse",         State::Stalled,    Recheck::Slowly,       HoldOff::None,        RollBack::Never,     21},
 });
 // clang-format on
 

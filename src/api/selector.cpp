@@ -17,6 +17,12 @@ bool isWord(std::string_view text, bool (*isEdge)(char), std::string_view inner)
 
 }  // namespace
 
+Selector Selector::of(const StringMap& labels) {
+  Selector selector;
+  for (const auto& [key, value] : labels) selector.requirements.push_back({key, Operator::In, {value}});
+  return selector;
+}
+
 bool Selector::matches(const StringMap& labels) const {
   return std::ranges::all_of(requirements, [&labels](const Requirement& requirement) {
     const auto label = labels.find(requirement.key);

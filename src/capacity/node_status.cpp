@@ -35,8 +35,10 @@ Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeNa
 }
 
 Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName, Phases phases, bool mayLag) {
-  const char* ofPhase = phases == Phases::All ? "" : ",status.phase!=Succeeded,status.phase!=Failed";
-  const kube::Collection onNode{"/api/v1/pods", "spec.nodeName=" + nodeName + ofPhase, mayLag};
+  std::vector<std::string> terms;
+  if (!nodeName.empty()) terms.push_back("spec.nodeName=" + nodeName);
+  if (phases == Phases::Unfinished) terms.emplace_back("status.phase!=Succeeded,status.phase!=Failed");
+  const kube::Collection onNode{"/api/v1/pods", join(terms, ","), mayLag};
   api::Pods pods;
   TRY(client.list(onNode, [&pods](const Value& pod) -> Result<> {
     pods.push_back(api::decodePod(pod));

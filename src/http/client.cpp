@@ -80,7 +80,7 @@ class Client::Session {
     configureTls(endpoint.tls);
   }
 
-  Result<Response> run(const Request& request, const LineSink* sink, const std::stop_token& closed) {
+  Result<Response> run(const Request& request, const StreamSink* sink, const std::stop_token& closed) {
     List headers;
     append(headers, "Expect:");
     for (const std::string& header : request.headers) {
@@ -233,9 +233,9 @@ Client::~Client() = default;
 
 Result<Response> Client::send(const Request& request) { return exchange(request, nullptr); }
 
-Result<Response> Client::stream(const Request& request, const LineSink& sink) { return exchange(request, &sink); }
+Result<Response> Client::stream(const Request& request, const StreamSink& sink) { return exchange(request, &sink); }
 
-Result<Response> Client::exchange(const Request& request, const LineSink* sink) {
+Result<Response> Client::exchange(const Request& request, const StreamSink* sink) {
   std::unique_ptr<Session> session = pool_->take();
   Result<Response> response = session->run(request, sink, closed_.get_token());
   // When one connection has died unannounced, so have the others.

@@ -17,6 +17,7 @@ bool Transfer::onHeader(std::string_view line) {
 }
 
 bool Transfer::onBody(std::string_view fragment) {
+  if (streaming && sink_->onBytes) return accept(sink_->onBytes(fragment));
   std::string& pending = response.body;
   while (streaming && fragment.contains('\n')) {
     const auto end = fragment.find('\n');

@@ -14,7 +14,7 @@ namespace nodefit::http {
 /// Assembles one reply from the fragments that libcurl delivers.
 class Transfer {
  public:
-  Transfer(CURL* easy, const LineSink* sink) : easy_(easy), sink_(sink) {}
+  Transfer(CURL* easy, const StreamSink* sink) : easy_(easy), sink_(sink) {}
 
   /// Both return false once the transfer must end; `failure` then says why.
   bool onHeader(std::string_view line);
@@ -30,7 +30,7 @@ class Transfer {
   bool accept(Result<> result);
 
   CURL* easy_;
-  const LineSink* sink_;
+  const StreamSink* sink_;
 };
 
 }  // namespace nodefit::http

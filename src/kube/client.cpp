@@ -13,11 +13,12 @@ constexpr int kRetriesOfARefusal = 2;
 constexpr int kPageSize = 100;
 
 std::unexpected<Error> statusError(long code, const Value& status) {
-  const std::string message = status["message"].text().substr(0, 2000);
+  std::string message = status["message"].text().substr(0, 2000);
   ErrorKind kind = kindOfHttpStatus(code);
   for (const Value& cause : status["details"]["causes"].items()) {
     if (cause["reason"].text() == "ResourceVersionTooLarge") kind = ErrorKind::Expired;
     if (cause["field"].text() == "metadata.uid") kind = ErrorKind::Conflict;
+    if (cause["reason"].text() == "DisruptionBudget") message = cause["message"].text();
   }
   if (code == 401) return fail(kind, "the API server does not accept these credentials; renew the kubeconfig");
   return message.empty() ? fail(kind, "the API server answered {}", code) : fail(kind, "{}", message);
@@ -34,7 +35,20 @@ std::string selectorQuery(const Collection& collection) {
 }  // namespace
 
 std::string Collection::item(std::string_view name, std::string_view subresource) const {
+  if (spansNamespaces) return homeOf(name).item(name.substr(name.find('/') + 1), subresource);
   return fmt::format("{}/{}{}{}", path, http::escape(name), subresource.empty() ? "" : "/", subresource);
+}
+
+std::string Collection::nameOf(const Value& object) const {
+  const std::string space = object["metadata"]["namespace"].text();
+  return (spansNamespaces && space != "default" ? space + "/" : "") + object["metadata"]["name"].text();
+}
+
+Collection Collection::homeOf(std::string_view name) const {
+  if (!spansNamespaces) return *this;
+  const std::string_view space = name.contains('/') ? cut(name, '/').first : "default";
+  const std::size_t last = path.rfind('/');
+  return {fmt::format("{}/namespaces/{}{}", path.substr(0, last), http::escape(space), path.substr(last))};
 }
 
 Client::Client(Connection connection, Duration timeout)
@@ -159,7 +173,7 @@ Result<> Client::watch(const Collection& collection, const std::string& resource
                             http::escape(resourceVersion), selectorQuery(collection)),
       .timeout = kLongestSilence,
       .stop = stop};
-  const http::LineSink sink{.onLine = [&visit](std::string_view line) -> Result<> {
+  const http::StreamSink sink{.onLine = [&visit](std::string_view line) -> Result<> {
     const Value event = TRY(Value::parse(line));
     if (event["type"].text() == "ERROR") return statusError(event["object"]["code"].integer(), event["object"]);
     return visit(event);

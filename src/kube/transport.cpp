@@ -17,7 +17,7 @@ Transport::Transport(Connection connection)
       http_(std::make_shared<http::Client>(connection_.endpoint)),
       token_(connection_.token) {}
 
-Result<http::Response> Transport::exchange(http::Request request, const http::LineSink* sink) {
+Result<http::Response> Transport::exchange(http::Request request, const http::StreamSink* sink) {
   std::shared_ptr<http::Client> client;
   {
     const std::scoped_lock lock(mutex_);

@@ -15,7 +15,7 @@ class Transport {
  public:
   explicit Transport(Connection connection);
 
-  Result<http::Response> exchange(http::Request request, const http::LineSink* sink);
+  Result<http::Response> exchange(http::Request request, const http::StreamSink* sink);
   void close();
   [[nodiscard]] const std::string& server() const { return connection_.endpoint.url; }
 

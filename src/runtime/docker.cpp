@@ -82,6 +82,19 @@ Result<> decodeHostConfig(const Value& config, Container& container) {
   return {};
 }
 
+void replaceLimits(Json& hostConfig, const api::Limits& limits, const api::Host& host) {
+  for (const char* key : {"NanoCpus", "CpuQuota", "CpuPeriod", "CpusetCpus", "Memory", "MemorySwap", "PidsLimit"}) {
+    hostConfig.erase(key);
+  }
+  if (limits.cpu) hostConfig["CpuQuota"] = quotaAndPeriod(*limits.cpu, {}).first;
+  if (limits.cpus) hostConfig["CpusetCpus"] = limits.cpus->text();
+  if (limits.memory) hostConfig["Memory"] = limits.memory->value;
+  if (limits.memory && !host.missingControllers.contains("swap")) {
+    hostConfig["MemorySwap"] = limits.memory->value + limits.swap.value_or(api::Bytes{}).value;
+  }
+  if (limits.pids) hostConfig["PidsLimit"] = limits.pids->value;
+}
+
 Result<std::shared_ptr<Engine>> connectDocker(EngineApi api) {
   const Value info = TRY(api.get(api.versioned("/info")));
   api::Host host{.engineId = info["ID"].text(),

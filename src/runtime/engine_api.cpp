@@ -3,9 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <array>
-#include <thread>
 
+#include "engines.h"
 #include "nodefit/runtime/wire.h"
 
 namespace nodefit::runtime {
@@ -14,20 +13,13 @@ namespace {
 constexpr std::int64_t kOldestApiMinor = 40;  // Podman 4, and PidsLimit in updates.
 constexpr std::int64_t kNewestApiMinor = 55;  // Docker 29.7.
 
+}  // namespace
+
 Result<http::Response> requireSuccess(Result<http::Response> response) {
   if (!response || response->ok()) return response;
   const std::string message = Value::parse(response->body).value_or(Value())["message"].text().substr(0, 1000);
   return fail(kindOfHttpStatus(response->status), "the engine answered {}: {}", response->status, trim(message));
 }
-
-/// How runc and crun say that the container's pids are used up. runc's own start-up dies of it.
-bool saysOutOfProcesses(std::string_view output) {
-  return std::ranges::any_of(std::array{"Resource temporarily unavailable", "resource temporarily unavailable",
-                                        "failed to create new OS thread", "read init-p", "procReady not received"},
-                             [output](const char* words) { return output.contains(words); });
-}
-
-}  // namespace
 
 Result<EngineApi> EngineApi::negotiate(std::shared_ptr<http::Client> http) {
   EngineApi api;
@@ -75,8 +67,10 @@ Result<std::vector<std::pair<std::string, NodeTool>>> EngineApi::list() const {
 }
 
 Result<Container> EngineApi::inspect(const std::string& idOrName) const {
-  return decodeContainer(TRY(get(containerPath(idOrName, "json"))));
+  return decodeContainer(TRY(inspectWhole(idOrName)));
 }
+
+Result<Value> EngineApi::inspectWhole(const std::string& idOrName) const { return get(containerPath(idOrName, "json")); }
 
 Result<api::Usage> EngineApi::stats(const std::string& id) const {
   const Value sample = TRY(get(containerPath(id, "stats?stream=false&one-shot=true")));
@@ -87,49 +81,6 @@ Result<api::Usage> EngineApi::stats(const std::string& id) const {
   return api::Usage{.node = {.memory = api::Bytes{std::max<std::int64_t>(memory["usage"].integer() - inactive, 0)},
                              .pids = api::Processes{sample["pids_stats"]["current"].integer()}},
                     .cpuTime = std::chrono::nanoseconds(sample["cpu_stats"]["cpu_usage"]["total_usage"].integer())};
-}
-
-Result<ExecResult> EngineApi::exec(const std::string& id, const std::vector<std::string>& command,
-                                   Duration timeout) const {
-  const Json process{{"Cmd", command}, {"User", "0"}, {"AttachStdout", true}, {"AttachStderr", true}};
-  const std::string created = TRY(post(containerPath(id, "exec"), process));
-  const std::string execId = TRY(Value::parse(created))["Id"].text();
-  if (execId.empty()) return fail(ErrorKind::Unavailable, "the engine's reply is not an exec session");
-  const std::string session = versioned("/exec/" + http::escape(execId));
-  const Time deadline = Clock::now() + timeout;
-  const Result<std::string> output = post(session + "/start", {{"Detach", false}, {"Tty", false}}, timeout);
-  // Either the engine or the command hangs. If it is the engine, it will not say how the command is doing.
-  if (!output && Clock::now() >= deadline && get(session + "/json")) {
-    return fail(ErrorKind::Stuck, "a command did not finish in the container within {} s", timeout.count() / 1000);
-  }
-  if (!output && saysOutOfProcesses(output.error().message)) {
-    return fail(ErrorKind::Stuck, "{}", output.error().message);
-  }
-  const std::string frames = TRY(output);
-  // The stream can close a moment before the engine has the exit code.
-  for (Backoff backoff(Duration(2), Duration(500));;) {
-    const Value state = TRY(get(session + "/json"));
-    if (!state["Running"].isTrue() && state["ExitCode"]) {
-      ExecResult result{.exitCode = state["ExitCode"].integer()};
-      if (result.exitCode != 0 && saysOutOfProcesses(frames)) {
-        return fail(ErrorKind::Stuck, "the container can start no process");
-      }
-      // Podman tells of a failure to launch outside the frames.
-      const auto streams = splitStreams(frames);
-      std::tie(result.out, result.err) = result.exitCode == 0 ? TRY(streams) : streams.value_or(std::pair("", frames));
-      return result;
-    }
-    const Duration wait = backoff.next();
-    if (wait == Duration(500)) {
-      return fail(ErrorKind::Unavailable, "lost the output of a command in the container");
-    }
-    std::this_thread::sleep_for(wait);
-  }
-}
-
-Result<> EngineApi::restart(const std::string& id) const {
-  TRY(send({.method = "POST", .target = containerPath(id, "restart?t=0"), .timeout = std::chrono::minutes(1)}));
-  return {};
 }
 
 Result<std::string> EngineApi::readFile(const std::string& id, const std::string& path) const {
@@ -143,19 +94,22 @@ Result<> EngineApi::writeFile(const std::string& id, const std::string& path, st
   // Unpacked from the top directory, because the engine makes missing parents, and /var is a volume on a read-only
   // root.
   const auto [top, rest] = cut(std::string_view(path).substr(1), '/');
-  const http::Request request{.method = "PUT",
-                              .target = containerPath(id, "archive?path=/" + http::escape(top)),
-                              .headers = {"Content-Type: application/x-tar"},
-                              .body = packFile(rest, contents, mode),
-                              .timeout = std::chrono::seconds(30)};
-  TRY(send(request));
+  return unpack(id, fmt::format("/{}", top), packFile(rest, contents, mode));
+}
+
+Result<> EngineApi::unpack(const std::string& id, const std::string& directory, std::string archive) const {
+  TRY(send({.method = "PUT",
+            .target = containerPath(id, "archive?path=/" + http::escape(directory.substr(1))),
+            .headers = {"Content-Type: application/x-tar"},
+            .body = std::move(archive),
+            .timeout = std::chrono::seconds(30)}));
   return {};
 }
 
 Result<> EngineApi::watch(const std::function<Result<>()>& onOpen, const EventVisitor& visit) const {
   const http::Request request{.target = versioned("/events?filters=" + http::escape(R"({"type":["container"]})")),
                               .timeout = std::chrono::minutes(5)};
-  const http::LineSink sink{onOpen, [&visit](std::string_view line) -> Result<> {
+  const http::StreamSink sink{onOpen, [&visit](std::string_view line) -> Result<> {
                               const Value event = TRY(Value::parse(line));
                               const Value actor = event["Actor"];
                               return visit(event["Action"].text(), actor["ID"].text(), toolOf(actor["Attributes"]));

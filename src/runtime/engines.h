@@ -16,4 +16,7 @@ Result<> decodeHostConfig(const Value& config, Container& container);
 /// be below the kernel's minimum; 0 means that it need not be sent.
 std::pair<std::int64_t, std::int64_t> quotaAndPeriod(api::MilliCpu cpu, const Container& container);
 
+/// Turns a status of 300 or more into an error with the engine's message.
+Result<http::Response> requireSuccess(Result<http::Response> response);
+
 }  // namespace nodefit::runtime

@@ -17,7 +17,7 @@ std::size_t roundUpToBlock(std::size_t size) { return (size + kTarBlock - 1) / k
 
 }  // namespace
 
-Result<std::pair<std::string, std::string>> splitStreams(std::string_view frames) {
+std::pair<std::string, std::string> takeWholeFrames(std::string_view& frames) {
   constexpr std::size_t kHeader = 8;  // The stream's number, three zeros, and a big-endian length.
   std::pair<std::string, std::string> streams;
   while (frames.size() >= kHeader && frames[0] >= 1 && frames[0] <= 3) {
@@ -27,6 +27,11 @@ Result<std::pair<std::string, std::string>> splitStreams(std::string_view frames
     (frames[0] == 1 ? streams.first : streams.second) += frames.substr(kHeader, length);
     frames.remove_prefix(kHeader + length);
   }
+  return streams;
+}
+
+Result<std::pair<std::string, std::string>> splitStreams(std::string_view frames) {
+  std::pair<std::string, std::string> streams = takeWholeFrames(frames);
   if (!frames.empty()) return fail(ErrorKind::Unavailable, "the output of a command in the container is cut short");
   return streams;
 }

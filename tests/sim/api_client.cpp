@@ -13,8 +13,11 @@ ApiClient::ApiClient(Model& model, Calls& calls, const controller::Enqueue& enqu
     : profiles(model, model.profiles, calls, [this](const auto&, const auto*, const auto*) { triggers.onProfile(); }),
       bindings(model, model.bindings, calls,
                [this](const auto&, const auto* before, const auto* after) { triggers.onBinding(before, after); }),
+      pools(model, model.pools, calls, [this](const auto&, const auto*, const auto*) { triggers.onPool(); }),
+      machines(model, model.poolMachines, calls,
+               [this](const auto&, const auto*, const auto* after) { triggers.onMachine(after); }),
       journals(model, model.journals, calls, [](const auto&, const auto*, const auto*) {}),
-      triggers(bindings, enqueue),
+      triggers(bindings, machines, enqueue),
       model_(model),
       calls_(calls),
       nodes_(model.nodes, [this](const std::string& name, const api::Node* before, const api::Node* after) {
@@ -22,6 +25,8 @@ ApiClient::ApiClient(Model& model, Calls& calls, const controller::Enqueue& enqu
       }) {
   profiles.cache.list();
   bindings.cache.list();
+  pools.cache.list();
+  machines.cache.list();
   nodes_.list();
 }
 
@@ -31,10 +36,13 @@ void ApiClient::deliver(Dice& dice, bool everything) {
   profiles.cache.deliver(some());
   bindings.cache.deliver(some());
   nodes_.deliver(some());
+  if (!model_.isKind) return;
+  pools.cache.deliver(some());
+  machines.cache.deliver(some());
 }
 
 bool ApiClient::isUpToDate() const {
-  return profiles.cache.isUpToDate() && bindings.cache.isUpToDate() && nodes_.isUpToDate();
+  return profiles.cache.isUpToDate() && bindings.cache.isUpToDate() && nodes_.isUpToDate() && pools.cache.isUpToDate() && machines.cache.isUpToDate();
 }
 
 Result<> ApiClient::refresh(const std::string& nodeName) {
@@ -46,7 +54,7 @@ Result<> ApiClient::refresh(const std::string& nodeName) {
 
 Result<api::Pods> ApiClient::pods(const std::string& nodeName) {
   TRY(calls_.read(kApi));
-  return model_.machines.at(nodeName).pods;
+  return model_.machines.contains(nodeName) ? model_.machines.at(nodeName).pods : api::Pods();
 }
 
 Result<controller::NodePointer> ApiClient::write(const api::Node& node, const plan::NodeUpdate& target) {
@@ -94,6 +102,40 @@ Result<> ApiClient::removeUnsizedTaint(const std::string& nodeName) {
   }));
   nodes_.remember(nodeName);
   return {};
+}
+
+Result<std::vector<api::Volume>> ApiClient::volumes() {
+  TRY(calls_.read(kApi));
+  return model_.volumes;
+}
+
+Result<> ApiClient::cordon(const api::Node& node) {
+  TRY(calls_.write(kApi, "action: cordon a Node", node.name + " is cordoned", [&]() -> Result<> {
+    const controller::NodePointer stored = model_.nodes.find(node.name);
+    if (!stored) return fail(ErrorKind::NotFound, "no such Node");
+    api::Node next = *stored;
+    next.state.isCordoned = true;
+    model_.writeStatus(std::move(next));
+    return {};
+  }));
+  nodes_.remember(node.name);
+  return {};
+}
+
+Result<> ApiClient::evict(const api::Pod& pod) {
+  if (model_.budgetForbids) return fail(ErrorKind::Unavailable, "a disruption budget forbids it");
+  return calls_.write(kApi, "action: evict a pod", pod.name + " is evicted", [&]() -> Result<> {
+    std::erase_if(model_.machines.at(pod.nodeName).pods, [&pod](const api::Pod& one) { return one.uid == pod.uid; });
+    return {};
+  });
+}
+
+Result<> ApiClient::remove(const api::Node& node) {
+  return calls_.write(kApi, "action: delete a Node", "Node " + node.name + " is deleted", [&]() -> Result<> {
+    require(!model_.machines.at(node.name).madeFor.empty(), "{} is kind's own, and its Node is deleted", node.name);
+    model_.nodes.erase(node.name);
+    return {};
+  });
 }
 
 api::Checked<std::shared_ptr<controller::Cluster>> ApiClient::resolve(

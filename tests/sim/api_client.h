@@ -25,6 +25,10 @@ class ApiClient final : public controller::Cluster, public controller::Clusters 
   Result<controller::NodePointer> write(const api::Node& node, const plan::NodeUpdate& target) override;
   Result<controller::NodePointer> relabel(const api::Node& node, const api::Node::Labelling& labelling) override;
   Result<> removeUnsizedTaint(const std::string& nodeName) override;
+  Result<std::vector<api::Volume>> volumes() override;
+  Result<> cordon(const api::Node& node) override;
+  Result<> evict(const api::Pod& pod) override;
+  Result<> remove(const api::Node& node) override;
   Result<bool> ensurePolicy(const std::string& /*nodeName*/) override { return model_.servesPolicy; }
   Result<bool> expectPolicy() override { return model_.servesPolicy; }
   void distrustPolicy() override {}
@@ -38,6 +42,8 @@ class ApiClient final : public controller::Cluster, public controller::Clusters 
 
   ModelStore<api::Profile> profiles;
   ModelStore<api::Binding> bindings;
+  ModelStore<api::Pool> pools;
+  ModelStore<api::Machine> machines;
   ModelStore<plan::Journal> journals;
   const controller::Triggers triggers;
   /// Whether the nodes' cluster is one that has gone out of reach, while the profiles' answers.

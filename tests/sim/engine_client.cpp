@@ -219,6 +219,7 @@ class ModelContainer final : public controller::NodeContainer {
 
 api::Checked<std::shared_ptr<controller::NodeContainer>> EngineClient::locate(const api::Node& node) {
   if (model_.machines.at(node.name).isHidden) return api::refuse(api::Reason::ContainerNotFound, "two could be it");
+  if (model_.machines.at(node.name).containerId.empty()) return api::refuse(api::Reason::ContainerNotFound, "none");
   return containerOf(node.name);
 }
 

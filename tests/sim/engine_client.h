@@ -14,6 +14,7 @@ class EngineClient final : public controller::Engines {
   std::shared_ptr<controller::NodeContainer> containerOf(const std::string& name);
   api::Checked<std::shared_ptr<controller::NodeContainer>> locate(const api::Node& node) override;
   std::vector<std::shared_ptr<controller::NodeContainer>> namedLike(const api::Node& node) override {
+    if (model_.machines.at(node.name).containerId.empty()) return {};
     return {containerOf(node.name)};
   }
   api::Checked<std::shared_ptr<controller::NodeContainer>> find(const api::Originals& originals) override;

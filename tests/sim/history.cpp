@@ -6,6 +6,7 @@
 #include "invariants.h"
 #include "nodefit/plan/edit/apply.h"
 #include "nodefit/plan/node/node_state.h"
+#include "pool_history.h"
 #include "reconcile/forecast.h"
 #include "user.h"
 
@@ -203,7 +204,12 @@ class History : public Simulation {
 HistoryResult playHistory(std::uint64_t seed) {
   History history(seed);
   try {
-    history.play();
+    constexpr std::uint64_t kOneOfPoolsIn = 8;
+    if (seed % kOneOfPoolsIn == 0) {
+      playPoolHistory(history);
+    } else {
+      history.play();
+    }
   } catch (const Violation& violation) {
     return {violation.what(), std::move(history.model.story), std::move(history.model.reached)};
   }

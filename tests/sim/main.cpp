@@ -38,6 +38,10 @@ std::map<std::string, std::int64_t> thingsToReach() {
                  "leave a Node marked", "record a trial", "remove the taint", "resize", "resize a kubelet live",
                  "restart a kubelet", "restart a node", "restart a node as it was", "update an object", "write a Node",
                  "write the record"});
+  add("action", {"copy images", "cordon a Node", "create a worker", "delete a Node", "evict a pod", "join a worker",
+                 "make a token", "remove a worker", "revoke a token", "start a worker"});
+  add("check", {"a ready pool has its workers", "a removal loses nothing", "a worker is born at its size",
+                "room is made before a worker"});
   add("fault", {"a command is killed", "a write is ignored", "reconciles overlap", "the process dies"});
   add("check", {"a disk is allowed and has room", "a node has its size", "a refused node has its previous size",
                 "a restart is needed and allowed", "an interrupted command is finished",

@@ -125,6 +125,7 @@ void Model::registerNode(Machine& machine, const std::string& tier) {
                  .state = {.uid = fmt::format("node-{}", ++serial), .kubeletMinor = kubeletMinor}};
   node.state.labelling.labels = {{"tier", tier}, {"kubernetes.io/hostname", machine.name}};
   node.state.unsizedTaint = serial % 4 == 0;
+  if (isKind) node.state.providerId = "kind://docker/kind/" + machine.name;
   if (machine.controlPlane) node.state.labelling.labels.emplace(api::kControlPlaneLabel, "");
   // Only a kubelet that starts registers.
   if (machine.restart == api::Restart::Alone || !machine.running) {
@@ -134,6 +135,27 @@ void Model::registerNode(Machine& machine, const std::string& tier) {
   }
   showKubeletsResources(node, machine.kubelet);
   writeStatus(std::move(node));
+}
+
+void Model::registerWorker(Machine& worker, const StringMap& labels, bool isTainted) {
+  api::Node node{.name = worker.name,
+                 .state = {.uid = fmt::format("node-{}", ++serial),
+                           .labelling = {labels},
+                           .providerId = "kind://docker/kind/" + worker.name,
+                           .kubeletMinor = kubeletMinor,
+                           .unsizedTaint = isTainted}};
+  node.state.labelling.labels.emplace(api::kHostnameLabel, worker.name);
+  worker.startKubelet();
+  showKubeletsResources(node, worker.kubelet);
+  writeStatus(std::move(node));
+}
+
+void Model::removeContainer(Machine& machine) {
+  machine.containerId.clear();
+  machine.running = false;
+  machine.pods.clear();
+  machine.record = {};
+  engineEvents.push_back(machine.name);
 }
 
 void Model::reportStatus(Machine& machine) {

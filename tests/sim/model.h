@@ -135,6 +135,14 @@ struct Machine {
   bool overridesCpu = false;  ///< Its Node is to show more CPUs than it has, or is on its way back from that.
   bool restoredByHand = false;
 
+  // For a pool's worker. One that has been removed stays here, with no container ID.
+  std::string madeFor;  ///< The UID of its Machine.
+  std::string sizeDigest;
+  Time bootsAt;
+  bool hasImages = false;
+  bool hasJoined = false;
+  bool lostItsNode = false;  ///< To a user, so that it cannot be drained.
+
   void startKubelet();
   [[nodiscard]] bool isStarved() const;
   [[nodiscard]] api::Bytes memoryInUse() const;
@@ -152,6 +160,16 @@ struct Model {
   Table<api::Binding> bindings;
   Table<plan::Journal> journals;
   Table<api::Node> nodes;
+  Table<api::Pool> pools;
+  Table<api::Machine> poolMachines;
+  bool isKind = false;
+  bool joinsFail = false;
+  bool budgetForbids = false;    ///< Every eviction.
+  bool totalHasChanged = false;  ///< Or a size under it, so that the limits may be above it through no fault of ours.
+  std::vector<api::Volume> volumes;
+  std::set<std::string> tokens;  ///< The UIDs of the Machines that have one.
+  std::set<std::string> engineVolumes;
+  std::set<std::string> volumesLeftByUser;
   std::map<std::string, Machine> machines;
   std::vector<std::string> engineEvents;  ///< The names of machines.
   std::vector<std::string> story;
@@ -176,6 +194,8 @@ struct Model {
   void createContainer(Machine& machine);
   void startContainer(Machine& machine);
   void registerNode(Machine& machine, const std::string& tier);
+  void registerWorker(Machine& worker, const StringMap& labels, bool isTainted);
+  void removeContainer(Machine& machine);
   /// The kubelet's periodic write of its Node.
   void reportStatus(Machine& machine);
   /// Stores a Node's status, as the admission policy rewrites it.

@@ -35,6 +35,47 @@ void copyPart(plan::Journal& stored, const plan::Journal& written, Part /*part*/
   stored.meta = meta;
 }
 
+void copyPart(api::Pool& stored, const api::Pool& written, Part part) {
+  if (part == Part::Status) {
+    stored.conditions = written.conditions;
+    stored.status = written.status;
+    return;
+  }
+  api::PoolSpec spec = written.spec;
+  if (part == Part::Content && spec.autoscaling) spec.replicas = stored.spec.replicas;
+  stored.meta.generation += std::exchange(stored.spec, spec) == spec ? 0 : 1;
+  stored.autoscalerAnnotations = written.autoscalerAnnotations;
+  stored.hasSelector |= written.hasSelector;
+  stored.object = written.object;
+}
+
+void copyPart(api::Machine& stored, const api::Machine& written, Part part) {
+  const api::Machine before = stored;
+  if (part == Part::Content) stored = written;
+  const api::Machine& ofStatus = part == Part::Content ? before : written;
+  stored.meta = before.meta;
+  stored.status = ofStatus.status;
+  stored.conditions = ofStatus.conditions;
+}
+
+std::string tellOf(const api::Pool& pool, Part part) {
+  const api::Condition& ready = pool.conditions.ready;
+  return part == Part::Status ? fmt::format("{}: {}", api::nameOf(ready.reason), ready.message) : pool.spec.text();
+}
+
+std::string tellOf(const api::Machine& machine, Part /*part*/) {
+  const api::Condition& ready = machine.conditions.ready;
+  return fmt::format("{}, {}: {}", api::nameOf(machine.status.phase), api::nameOf(ready.reason), ready.message);
+}
+
+void noteStored(Model& model, const api::Pool& pool, Part /*part*/) {
+  model.reached.insert(fmt::format("reason: {}", api::nameOf(pool.conditions.ready.reason)));
+}
+
+void noteStored(Model& model, const api::Machine& machine, Part /*part*/) {
+  model.reached.insert(fmt::format("reason: {}", api::nameOf(machine.conditions.ready.reason)));
+}
+
 std::string tellOf(const api::Profile& profile, Part part) {
   return part == Part::Status ? std::string(api::nameOf(profile.conditions.ready.reason)) : profile.spec.text();
 }

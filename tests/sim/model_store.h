@@ -59,6 +59,12 @@ class LaggingCache {
 void copyPart(api::Profile& stored, const api::Profile& written, controller::Part part);
 void copyPart(api::Binding& stored, const api::Binding& written, controller::Part part);
 void copyPart(plan::Journal& stored, const plan::Journal& written, controller::Part part);
+void copyPart(api::Pool& stored, const api::Pool& written, controller::Part part);
+void copyPart(api::Machine& stored, const api::Machine& written, controller::Part part);
+std::string tellOf(const api::Pool& pool, controller::Part part);
+std::string tellOf(const api::Machine& machine, controller::Part part);
+void noteStored(Model& model, const api::Pool& pool, controller::Part part);
+void noteStored(Model& model, const api::Machine& machine, controller::Part part);
 std::string tellOf(const api::Profile& profile, controller::Part part);
 std::string tellOf(const api::Binding& binding, controller::Part part);
 std::string tellOf(const plan::Journal& journal, controller::Part part);
@@ -93,7 +99,7 @@ class ModelStore final : public controller::Store<T> {
                  [&](const Pointer& stored) -> Result<T> {
                    if (stored) return fail(ErrorKind::Conflict, "it exists");
                    T fresh{.meta = {object.meta.name, fmt::format("object-{}", ++model_.serial)}};
-                   fresh.meta.setFinalizer(std::is_same_v<T, api::Binding>);
+                   fresh.meta.setFinalizer(std::is_same_v<T, api::Binding> || std::is_same_v<T, api::Machine>);
                    copyPart(fresh, object, Part::Content);
                    fresh.meta.generation = 1;
                    if (dryRun == DryRun::No) noteStored(model_, fresh, Part::Content);

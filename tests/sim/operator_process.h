@@ -4,6 +4,7 @@
 
 #include "api_client.h"
 #include "engine_client.h"
+#include "model_provisioner.h"
 
 namespace nodefit::sim {
 
@@ -23,7 +24,7 @@ class ModelProcess : public controller::Process {
 /// A command that runs beside the operator, and meets no fault.
 struct Bystander {
   explicit Bystander(Model& model)
-      : calls(model, dice), engine(model, calls, nullptr), process(model), client(model, calls) {
+      : calls(model, dice), engine(model, calls, nullptr), process(model), client(model, calls), provisioner(model, calls) {
     calls.afterWrite = [] {};
   }
 
@@ -32,7 +33,8 @@ struct Bystander {
   EngineClient engine;
   ModelProcess process;
   ApiClient client;
-  const controller::Environment environment{kClusterId, client.profiles, client.bindings, client, engine};
+  ModelProvisioner provisioner;
+  const controller::Environment environment{kClusterId, client.profiles, client.bindings, client.pools, client.machines, client, engine, provisioner};
 };
 
 /// One run of the operator, from its start to its crash: the real reconcilers, and a queue that the dice work through.
@@ -61,6 +63,8 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
   void concluded(const api::Binding& binding, const plan::Report& report, const plan::Conclusion& conclusion) override;
   void waiting(const std::string& /*nodeName*/, std::string_view /*what*/) override {}
   void forget(const std::string& /*bindingName*/) override {}
+  void poolsAre(const plan::Snapshot<api::Pool>& /*pools*/) override {}
+  void progressed(const api::Machine& /*machine*/) override {}
 
   Dice& dice_;
   std::set<Key> ready_;
@@ -68,13 +72,15 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
   std::map<Key, Time> timers_;
   std::map<Key, Backoff> backoffs_;
   const controller::Enqueue enqueue_ = [this](std::string_view loop, const std::string& key) {
-    ready_.emplace(loop, key);
+    // A turn of the pools would be an idle one.
+    if (model_.isKind || loop != controller::kPoolLoop) ready_.emplace(loop, key);
   };
   std::optional<Time> clusterOutSince_;
   mutable Time lastRenewal_ = model_.now;
   ApiClient client_;
   EngineClient engines_;
-  const controller::Environment environment_{kClusterId, client_.profiles, client_.bindings, client_, engines_};
+  ModelProvisioner provisioner_;
+  const controller::Environment environment_{kClusterId, client_.profiles, client_.bindings, client_.pools, client_.machines, client_, engines_, provisioner_};
   controller::Reconcilers reconcilers_{environment_, *this, *this, enqueue_, 1, 4};
 };
 

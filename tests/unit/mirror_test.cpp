@@ -60,7 +60,7 @@ TEST_F(Mirror, UndoTakesItsLabelsBackToo) {
   mirror(8);
   commit(plan::undo({}, state_));
   EXPECT_EQ(sizes(), "");
-  for (const auto& node : state_.nodes()) EXPECT_FALSE(node->state.labels.contains(plan::kPoolLabel));
+  for (const auto& node : state_.nodes()) EXPECT_FALSE(node->state.labels.contains(api::kPoolLabel));
 }
 
 }  // namespace nodefit::test

@@ -17,7 +17,20 @@ inline constexpr std::string_view kMarkAnnotation = "nodefit.dev/mark";
 inline constexpr std::string_view kReplacedAnnotation = "nodefit.dev/replaced";
 inline constexpr std::string_view kControlPlaneLabel = "node-role.kubernetes.io/control-plane";
 inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
+inline constexpr const char* kZoneLabel = "topology.kubernetes.io/zone";
+/// A mirror's worker has it from the start, and its profile selects by it.
+inline constexpr const char* kMirroredZoneLabel = "nodefit.dev/zone";
 inline constexpr std::string_view kUnsizedTaint = "nodefit.dev/unsized";
+/// `nodefit stop` writes it before it cuts a node's power.
+inline constexpr std::string_view kStoppedAnnotation = "nodefit.dev/stopped";
+
+/// Has Kubernetes delete a Node's pods at once, with no word from its kubelet.
+inline Taint outOfServiceTaint() { return {"node.kubernetes.io/out-of-service", "nodeshutdown", "NoExecute"}; }
+
+/// The labels of the operating system and the architecture, which each kubelet gives its own Node.
+inline bool isPlatformLabel(std::string_view key) {
+  return key.ends_with("kubernetes.io/os") || key.ends_with("kubernetes.io/arch");
+}
 
 /// Names one number in a Node's status.
 struct NodeResource {
@@ -70,8 +83,11 @@ struct Node {
     NodeResources resources;
     std::string mark;
     bool unsizedTaint = false;
+    bool isCordoned = false;
+    bool isStopped = false;
     std::optional<WallTime> notReadySince;
     bool saysItIsNotReady = false;  ///< Otherwise a Node that is not Ready has a silent kubelet.
+    bool lacksNetwork = false;      ///< It says so because it has no network plugin.
 
     bool operator==(const State&) const = default;
   };
@@ -80,9 +96,11 @@ struct Node {
   std::string resourceVersion;
   State state;                         ///< A heartbeat leaves this equal.
   std::optional<WallTime> reportedAt;  ///< By its kubelet, in whole seconds.
+  bool isExpected = false;  ///< It stands for a pool's worker that has yet to join.
 
   [[nodiscard]] std::optional<Quantity> shown(const NodeResource& nodeResource) const;
   [[nodiscard]] bool isControlPlane() const;
+  [[nodiscard]] bool hasLiveKubelet() const { return !state.notReadySince || state.saysItIsNotReady; }
   [[nodiscard]] Quantity hugePages() const;
 };
 

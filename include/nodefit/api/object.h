@@ -14,8 +14,12 @@ namespace nodefit::api {
 inline constexpr std::string_view kApiVersion = "nodefit.dev/v1alpha1";
 inline constexpr std::string_view kFinalizer = "nodefit.dev/restore";
 
+/// An object in the namespace `default` goes by its name, and one in another by "NAMESPACE/NAME".
+std::string joinName(std::string_view space, std::string_view name);
+std::pair<std::string_view, std::string_view> splitName(std::string_view joined);
+
 struct Meta {
-  std::string name;
+  std::string name;  ///< Of a pool or a Machine, as `joinName` gives it.
   std::string uid;
   std::string resourceVersion;
   std::int64_t generation = 0;
@@ -27,6 +31,7 @@ struct Meta {
 };
 
 Meta decodeMeta(const Value& object);
+Meta decodeNamespacedMeta(const Value& object);
 
 /// The conditions Ready, Reconciling and Stalled, which all follow from the reason of Ready.
 struct Conditions {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,11 @@ struct Pod {
   std::optional<WallTime> evictedAt;    ///< By its kubelet.
   std::string evictionMessage;
   WallTime startedAt;  ///< Of its youngest running container.
+  std::string nodeName;
+  std::string owner;             ///< The UID of its controller. Empty if nothing would make it again.
+  std::set<std::string> claims;  ///< Each "NAMESPACE/NAME".
+  bool isTerminating = false;
+  std::string whyUnschedulable;
 };
 
 using Pods = std::vector<Pod>;

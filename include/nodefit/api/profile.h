@@ -54,11 +54,13 @@ struct NodeCounts {
   bool operator==(const NodeCounts&) const = default;
 };
 
-/// One mistake in a profile.
+/// One mistake in a profile or a pool.
 struct Problem {
   std::string field;  ///< Such as "spec.limits.memory".
   std::string message;
 };
+
+Condition describeProblems(const std::vector<Problem>& problems);
 
 struct Profile {
   Meta meta;

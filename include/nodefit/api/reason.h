@@ -9,15 +9,17 @@
 
 namespace nodefit::api {
 
-/// Why a profile or a node is, or is not, Ready. The names are part of the API; `meaningOf` says what each entails.
+/// Why a profile, a node, a pool or a Machine is, or is not, Ready. The names are part of the API; `meaningOf` says what each entails.
 enum class Reason : std::uint8_t {
   CapacityNotHeld,
   ClusterUnreachable,
   ContainerNotFound,
   ContainerNotRunning,
   CPUPoolExhausted,
+  DrainBlocked,
   ExceedsHost,
   InvalidSpec,
+  JoinFailed,
   KubeletConflict,
   KubeletSyncFailed,
   ManagedElsewhere,
@@ -27,13 +29,17 @@ enum class Reason : std::uint8_t {
   NoMatchingNodes,
   Progressing,
   RestartRequired,
+  Running,
   RuntimeUnavailable,
+  Scaled,
   ShrinkBlocked,
   Sized,
+  Stopped,
   Superseded,
   Suspended,
   TooSmall,
   Unsupported,
+  VolumeInUse,
   Waiting,
 };
 

@@ -21,6 +21,9 @@ struct Selector {
 
   std::vector<Requirement> requirements;
 
+  /// Selects what has all these labels.
+  static Selector of(const StringMap& labels);
+
   [[nodiscard]] bool matches(const StringMap& labels) const;
   bool operator==(const Selector&) const = default;
 };

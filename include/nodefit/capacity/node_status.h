@@ -19,6 +19,7 @@ Result<Value> writeResources(kube::Client& client, const api::Node& node, const 
 Result<Value> removeUnsizedTaint(kube::Client& client, const std::string& nodeName);
 
 enum class Phases : std::uint8_t { Unfinished, All };
+/// With no name, those of the whole cluster.
 Result<api::Pods> readPods(kube::Client& client, const std::string& nodeName, Phases phases, bool mayLag);
 
 /// What the node's kubelet last measured, over some seconds, as `kubectl top` shows it.

@@ -56,10 +56,11 @@ struct Response {
   [[nodiscard]] std::string header(std::string_view name) const;
 };
 
-/// Receives a successful streamed reply, on the caller's thread. An error from either function ends the stream.
-struct LineSink {
+/// Receives a successful streamed reply, on the caller's thread. An error from any function ends the stream.
+struct StreamSink {
   std::function<Result<>()> onOpen;
   std::function<Result<>(std::string_view)> onLine;
+  std::function<Result<>(std::string_view)> onBytes;  ///< In place of `onLine`.
 };
 
 /// A blocking HTTP/1.1 client for one endpoint. Safe from any thread. Every status is a Response: only the lack of one
@@ -71,7 +72,7 @@ class Client {
 
   Result<Response> send(const Request& request);
   /// Returns when the server ends the stream. The response has a body only if its status is not a success.
-  Result<Response> stream(const Request& request, const LineSink& sink);
+  Result<Response> stream(const Request& request, const StreamSink& sink);
   /// Cancels every request, running or future.
   void close() { closed_.request_stop(); }
 
@@ -80,7 +81,7 @@ class Client {
  private:
   class Session;
   class Pool;
-  Result<Response> exchange(const Request& request, const LineSink* sink);
+  Result<Response> exchange(const Request& request, const StreamSink* sink);
 
   Endpoint endpoint_;
   std::stop_source closed_;

@@ -80,7 +80,7 @@ class Cache final : private WatchSink {
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
-  static std::string nameOf(const Value& object) { return object["metadata"]["name"].text(); }
+  [[nodiscard]] std::string nameOf(const Value& object) const { return collection_.nameOf(object); }
   [[nodiscard]] Entry entryOf(const Value& object) const {
     return {std::make_shared<const T>(decode_(object)), versionOf(object)};
   }

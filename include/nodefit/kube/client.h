@@ -21,7 +21,12 @@ struct Collection {
   std::string fieldSelector;
   /// A list of what is so right now can take a tenth of a second, for the API server to ask etcd.
   bool mayLag = false;
+  /// It lists every namespace. An object outside `default` then goes by "NAMESPACE/NAME".
+  bool spansNamespaces = false;
 
+  [[nodiscard]] std::string nameOf(const Value& object) const;
+  /// The collection in which the object of this name is created.
+  [[nodiscard]] Collection homeOf(std::string_view name) const;
   /// The path of one object, or of one of its subresources.
   [[nodiscard]] std::string item(std::string_view name, std::string_view subresource = "") const;
 };
@@ -51,6 +56,8 @@ class Client {
   Result<Value> getAny(const std::string& path);
   /// Fails with Conflict if the object exists. A query begins with "?".
   Result<Value> create(const Collection& collection, const Json& object, const std::string& query = "");
+  /// To a subresource, such as a pod's eviction.
+  Result<Value> post(const std::string& path, const Json& object) { return write("POST", path, "json", object); }
   /// An API server holds each POST back for two seconds while its CRD is that new. Until then `create` applies instead.
   void expectNewCrd() { crdIsNewUntil_ = Clock::now() + std::chrono::seconds(3); }
   /// A JSON merge patch. A uid or resourceVersion in its metadata is a precondition.

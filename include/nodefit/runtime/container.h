@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nodefit/api/agent.h"
+#include "nodefit/api/host.h"
 #include "nodefit/api/node.h"
 
 namespace nodefit::runtime {
@@ -49,6 +50,8 @@ struct Container {
 };
 
 Result<Container> decodeContainer(const Value& inspected);
+/// Gives the HostConfig of a container that is yet to be made these limits, and no other.
+void replaceLimits(Json& hostConfig, const api::Limits& limits, const api::Host& host);
 
 inline constexpr std::int64_t kDefaultCpuPeriod = 100'000;
 /// A quota that no host can use up, and that systemd can still store. It reads back as unlimited.

@@ -43,6 +43,9 @@ class EngineApi {
   /// Stuck if the container has no process to spare, or the program outlasts `timeout`.
   [[nodiscard]] Result<ExecResult> exec(const std::string& id, const std::vector<std::string>& command,
                                         Duration timeout = std::chrono::seconds(20)) const;
+  /// The same for a program with much output, which goes to `sink`. An exit status other than 0 is Failed.
+  [[nodiscard]] Result<> execInto(const std::string& id, const std::vector<std::string>& command,
+                                  const std::function<Result<>(std::string_view)>& sink) const;
   /// Kills the container and starts it again. The engine sees that through, whatever becomes of us.
   [[nodiscard]] Result<> restart(const std::string& id) const;
   /// Both work on a stopped container, and need no program in it. An absent file reads as "".
@@ -50,12 +53,33 @@ class EngineApi {
   [[nodiscard]] Result<> writeFile(const std::string& id, const std::string& path, std::string_view contents,
                                    unsigned mode = kPlain) const;
 
+  /// Extracts a tar archive into a directory of the container.
+  [[nodiscard]] Result<> unpack(const std::string& id, const std::string& directory, std::string archive) const;
+
+  /// The whole reply, whose labels and environment may hold secrets.
+  [[nodiscard]] Result<Value> inspectWhole(const std::string& idOrName) const;
+  /// What a container with a terminal has printed since then.
+  [[nodiscard]] Result<std::string> logs(const std::string& id, WallTime since) const;
+  [[nodiscard]] Result<> create(const std::string& name, const Json& spec) const;
+  [[nodiscard]] Result<> start(const std::string& id) const;
+  [[nodiscard]] Result<> kill(const std::string& id) const;
+  /// With its anonymous volumes. One that has gone already is no error, and likewise for a volume.
+  [[nodiscard]] Result<> remove(const std::string& id) const;
+  [[nodiscard]] Result<Value> inspectVolume(const std::string& name) const;
+  [[nodiscard]] Result<> createVolume(const std::string& name, const StringMap& labels) const;
+  [[nodiscard]] Result<> removeVolume(const std::string& name) const;
+
   using EventVisitor = std::function<Result<>(const std::string& action, const std::string& id, NodeTool tool)>;
   /// Visits container events until the stream breaks or has been silent for five minutes: it has no heartbeat.
   [[nodiscard]] Result<> watch(const std::function<Result<>()>& onOpen, const EventVisitor& visit) const;
 
  private:
   [[nodiscard]] Result<http::Response> send(const http::Request& request) const;
+  [[nodiscard]] Result<> act(const std::string& id, std::string_view action) const;
+  [[nodiscard]] Result<> removeIfPresent(const std::string& target) const;
+  /// Gives the session's path.
+  [[nodiscard]] Result<std::string> createExec(const std::string& id, const std::vector<std::string>& command) const;
+  [[nodiscard]] Result<std::int64_t> exitCodeOf(const std::string& session) const;
   [[nodiscard]] std::string containerPath(const std::string& id, std::string_view rest) const;
 
   std::shared_ptr<http::Client> http_;

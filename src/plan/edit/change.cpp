@@ -11,14 +11,31 @@ namespace {
 /// Lets a later `apply`, ours or kubectl's, remove what its file no longer holds.
 constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
-Value contentFrom(const Value& object, const StringMap& labels, const StringMap& annotations) {
-  Json meta{{"name", object["metadata"]["name"].text()}};
-  if (!labels.empty()) meta["labels"] = labels;
-  if (!annotations.empty()) meta["annotations"] = annotations;
-  return Value(Json{{"apiVersion", api::kApiVersion},
-                    {"kind", api::kProfileKind},
-                    {"metadata", meta},
-                    {"spec", object["spec"].json()}});
+bool isPool(const Value& object) { return object["kind"].text() == api::kPoolKind; }
+
+Json withoutMetadata(const Value& object) {
+  if (isPool(object)) {
+    const api::Pool pool = api::decodePool(object);
+    return api::encodePool(pool.meta.name, pool.spec).json();
+  }
+  return {{"apiVersion", api::kApiVersion},
+          {"kind", api::kProfileKind},
+          {"metadata", {{"name", object["metadata"]["name"].text()}}},
+          {"spec", object["spec"].json()}};
+}
+
+Value contentFrom(const Value& object, const StringMap& labels, StringMap annotations) {
+  std::erase_if(annotations, [](const auto& entry) { return api::isAutoscalerAnnotation(entry.first); });
+  Json content = withoutMetadata(object);
+  if (!labels.empty()) content["metadata"]["labels"] = labels;
+  if (!annotations.empty()) content["metadata"]["annotations"] = annotations;
+  return Value(std::move(content));
+}
+
+Value contentOfStored(const auto* stored) {
+  if (stored == nullptr || stored->meta.deletedAt) return {};
+  const Value meta = stored->object["metadata"];
+  return contentFrom(stored->object, meta["labels"].textMap(), meta["annotations"].textMap());
 }
 
 /// The labels or annotations of `present`, changed as they were from `before` to `after`.
@@ -28,6 +45,15 @@ StringMap carriedOver(std::string_view part, const Value& present, const Value& 
     if (!before["metadata"][part][key]) entries.emplace(key, text);
   }
   return entries;
+}
+
+Value appliedOver(const Value& before, const Value& wanted) {
+  const Value applied = portableContentOf(wanted);
+  const Value appliedBefore = Value::parse(before["metadata"]["annotations"][kLastApplied].text()).value_or(Value());
+  const Value present = portableContentOf(before);
+  StringMap annotations = carriedOver("annotations", present, appliedBefore, applied);
+  annotations[kLastApplied] = serialize(applied.json()) + "\n";
+  return contentFrom(applied, carriedOver("labels", present, appliedBefore, applied), annotations);
 }
 
 }  // namespace
@@ -52,10 +78,10 @@ ChangeSet reversed(const ChangeSet& changes) {
 
 ChangeSet combined(ChangeSet first, const ChangeSet& second) {
   for (const Change& change : second) {
-    const auto isOfSameProfile = [&change](const Change& one) {
-      return one.kind == Change::Kind::Profile && change.kind == one.kind && one.name == change.name;
+    const auto isOfSameObject = [&change](const Change& one) {
+      return one.kind != Change::Kind::NodeLabels && change.kind == one.kind && one.name == change.name;
     };
-    if (const auto earlier = std::ranges::find_if(first, isOfSameProfile); earlier != first.end()) {
+    if (const auto earlier = std::ranges::find_if(first, isOfSameObject); earlier != first.end()) {
       earlier->after = change.after;
     } else {
       first.push_back(change);
@@ -64,11 +90,8 @@ ChangeSet combined(ChangeSet first, const ChangeSet& second) {
   return first;
 }
 
-Value contentOf(const api::Profile* profile) {
-  if (profile == nullptr || profile->meta.deletedAt) return {};
-  const Value meta = profile->object["metadata"];
-  return contentFrom(profile->object, meta["labels"].textMap(), meta["annotations"].textMap());
-}
+Value contentOf(const api::Profile* profile) { return contentOfStored(profile); }
+Value contentOf(const api::Pool* pool) { return contentOfStored(pool); }
 
 Value portableContentOf(const Value& content) {
   StringMap annotations = content["metadata"]["annotations"].textMap();
@@ -81,6 +104,7 @@ Value portableContentOf(const Value& content) {
 bool haveSameSpec(const Value& one, const Value& other) {
   if (!one || !other) return !one && !other;
   if (one["spec"].json() == other["spec"].json()) return true;
+  if (isPool(one)) return false;
   const api::Profile first = api::decodeProfile(one);
   const api::Profile second = api::decodeProfile(other);
   return first.spec == second.spec && first.problems.size() == second.problems.size();
@@ -88,30 +112,32 @@ bool haveSameSpec(const Value& one, const Value& other) {
 
 Change changeTo(const api::Profile* stored, const Value& wanted) {
   const Value before = contentOf(stored);
-  const Value applied = portableContentOf(wanted);
-  const Value appliedBefore = Value::parse(before["metadata"]["annotations"][kLastApplied].text()).value_or(Value());
-  const Value present = portableContentOf(before);
-  StringMap annotations = carriedOver("annotations", present, appliedBefore, applied);
-  annotations[kLastApplied] = serialize(applied.json()) + "\n";
-  const Value after = contentFrom(applied, carriedOver("labels", present, appliedBefore, applied), annotations);
-  return {Change::Kind::Profile, wanted["metadata"]["name"].text(), before, after};
+  return {Change::Kind::Profile, wanted["metadata"]["name"].text(), before, appliedOver(before, wanted)};
+}
+
+Change changeTo(const api::Pool* stored, const Value& wanted) {
+  const Value before = contentOf(stored);
+  return {Change::Kind::Pool, api::decodeNamespacedMeta(wanted).name, before, appliedOver(before, wanted)};
 }
 
 Change deletionOf(const std::string& name, const api::Profile* stored) {
   return {Change::Kind::Profile, name, contentOf(stored), {}};
 }
 
-Change rebased(const Change& change, const api::Profile* present) {
-  const Value before = contentOf(present);
-  if (!change.after) return {change.kind, change.name, before, {}};
-  const auto carry = [&](std::string_view part) { return carriedOver(part, before, change.before, change.after); };
-  return {change.kind, change.name, before, contentFrom(change.after, carry("labels"), carry("annotations"))};
+Change deletionOfPool(const std::string& name, const api::Pool* stored) {
+  return {Change::Kind::Pool, name, contentOf(stored), {}};
 }
 
-std::string makerOf(const api::Profile& profile) { return profile.object["metadata"]["labels"][kMadeBy].text(); }
+Change rebased(const Change& change, const Value& present) {
+  if (!change.after) return {change.kind, change.name, present, {}};
+  const auto carry = [&](std::string_view part) { return carriedOver(part, present, change.before, change.after); };
+  return {change.kind, change.name, present, contentFrom(change.after, carry("labels"), carry("annotations"))};
+}
 
-std::vector<std::string> writersOf(const api::Profile& profile) {
-  std::vector<Value> entries = profile.object["metadata"]["managedFields"].items();
+std::string makerOf(const Value& object) { return object["metadata"]["labels"][kMadeBy].text(); }
+
+std::vector<std::string> writersOf(const Value& object) {
+  std::vector<Value> entries = object["metadata"]["managedFields"].items();
   std::erase_if(entries, [](const Value& entry) { return !entry["fieldsV1"]["f:spec"]; });
   // Times are in whole seconds, and a tie is not ours.
   std::ranges::sort(entries, {}, [](const Value& entry) {
@@ -123,8 +149,8 @@ std::vector<std::string> writersOf(const api::Profile& profile) {
   return writers;
 }
 
-bool wasLastWrittenByUs(const api::Profile& profile) {
-  const std::vector<std::string> writers = writersOf(profile);
+bool wasLastWrittenByUs(const Value& object) {
+  const std::vector<std::string> writers = writersOf(object);
   return !writers.empty() && writers.back() == kOwnManager;
 }
 

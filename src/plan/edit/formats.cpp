@@ -17,8 +17,8 @@ constexpr const char* kPreviousSpec = "nodefit.dev/previous-spec";
 
 bool isOfEarlierRelease(const api::Profile& profile) {
   if (profile.spec.mergePolicy) return false;
-  if (makerOf(profile) == "mirror") return wasLastWrittenByUs(profile);
-  return makerOf(profile) == "set" && std::ranges::count(writersOf(profile), kOwnManager) > 0;
+  if (makerOf(profile) == "mirror") return wasLastWrittenByUs(profile.object);
+  return makerOf(profile) == "set" && std::ranges::count(writersOf(profile.object), kOwnManager) > 0;
 }
 
 bool matches(const api::Profile& profile, const api::Node& node) {
@@ -212,7 +212,7 @@ std::optional<Change> changeOfSecondRelease(const api::Profile& profile) {
   const Value previous = profile.object["metadata"]["annotations"][kPreviousSpec];
   const Value spec = Value::parse(previous.text()).value_or(Value());
   const bool isKnown = previous ? static_cast<bool>(spec) : profile.meta.generation == 1;
-  if (!isKnown || profile.meta.deletedAt || !wasLastWrittenByUs(profile)) return std::nullopt;
+  if (!isKnown || profile.meta.deletedAt || !wasLastWrittenByUs(profile.object)) return std::nullopt;
   Change change{Change::Kind::Profile, profile.meta.name, {}, portableContentOf(profile.object)};
   if (!spec) return change;
   Json before = change.after.json();

@@ -2,15 +2,19 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
+
 namespace nodefit::plan {
 namespace {
 
 constexpr int kJournalFormat = 2;
+constexpr auto kKindNames = std::to_array<std::string_view>({api::kProfileKind, "NodeLabels", api::kPoolKind});
 
 Json encodeChanges(const ChangeSet& changes) {
   Json list = Json::array();
   for (const auto& [kind, name, before, after] : changes) {
-    list.push_back({{"kind", kind == Change::Kind::Profile ? api::kProfileKind : "NodeLabels"},
+    list.push_back({{"kind", kKindNames.at(std::to_underlying(kind))},
                     {"name", name},
                     {"before", before.json()},
                     {"after", after.json()}});
@@ -21,7 +25,9 @@ Json encodeChanges(const ChangeSet& changes) {
 ChangeSet decodeChanges(const Value& list) {
   ChangeSet changes;
   for (const Value& item : list.items()) {
-    const auto kind = item["kind"].text() == api::kProfileKind ? Change::Kind::Profile : Change::Kind::NodeLabels;
+    const auto* named = std::ranges::find(kKindNames, item["kind"].text());
+    if (named == kKindNames.end()) continue;
+    const auto kind = static_cast<Change::Kind>(named - kKindNames.begin());
     changes.push_back({kind, item["name"].text(), item["before"], item["after"]});
   }
   return changes;

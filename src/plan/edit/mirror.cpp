@@ -14,7 +14,7 @@ using Workers = std::map<std::string, StringMap>;
 
 StringMap mirrorLabelsOf(const api::Node& node) {
   StringMap labels = node.state.labels;
-  std::erase_if(labels, [](const auto& label) { return label.first != kPoolLabel && label.first != kZoneLabel; });
+  std::erase_if(labels, [](const auto& label) { return label.first != api::kPoolLabel && label.first != api::kMirroredZoneLabel; });
   return labels;
 }
 
@@ -38,7 +38,7 @@ api::ProfileSpec specOf(const PoolZone& zone, const std::optional<api::Host>& re
 }
 
 /// What kubectl or a GitOps tool has applied or edited since is theirs.
-bool isMirrors(const api::Profile& profile) { return makerOf(profile) == "mirror" && wasLastWrittenByUs(profile); }
+bool isMirrors(const api::Profile& profile) { return makerOf(profile) == "mirror" && wasLastWrittenByUs(profile.object); }
 
 void labelWorkers(const Workers& workers, const ClusterState& state, Edit& edit) {
   for (const auto& node : state.nodes()) {
@@ -97,7 +97,7 @@ Result<bool> checkWorkers(const Workers& workers, const ClusterState& mirrored) 
 }  // namespace
 
 StringMap workerLabelsOf(const PoolZone& zone) {
-  return {{kPoolLabel, zone.pool}, {kZoneLabel, zone.zone.empty() ? "none" : zone.zone}};
+  return {{api::kPoolLabel, zone.pool}, {api::kMirroredZoneLabel, zone.zone.empty() ? "none" : zone.zone}};
 }
 
 bool fitsForReal(const MirrorRequest& request, const api::Host& host) {

@@ -30,7 +30,8 @@ bool concerns(const Edit& edit, const ClusterState& state, const std::string& bi
   const std::optional<UnfinishedCommand>& unfinished = state.journal.unfinished;
   const bool wasConcerned = unfinished && unfinished->command == edit.command && unfinished->bindings.contains(binding);
   const auto isSubject = [&edit](const std::string& profile) { return edit.subjects.contains(profile); };
-  if (edit.concernsEveryNode || wasConcerned || std::ranges::any_of(desired.winners, isSubject)) return true;
+  const bool isNamed = edit.concernsEveryNode || edit.bindings.contains(binding);
+  if (isNamed || wasConcerned || std::ranges::any_of(desired.winners, isSubject)) return true;
   if (!desired.existing) return false;
 
   const api::Assignment& before = desired.existing->assignment;
@@ -42,7 +43,13 @@ bool concerns(const Edit& edit, const ClusterState& state, const std::string& bi
   return std::ranges::any_of(edit.changes, losesProfile) || (isResized && !isGoingAnyway && !desired.isUnplaced());
 }
 
+bool concerns(const Edit& edit, const api::Pool& pool) {
+  const auto isOfIt = [&pool](const Change& one) { return one.kind == Change::Kind::Pool && one.name == pool.meta.name; };
+  return edit.concernsEveryPool || std::ranges::any_of(edit.changes, isOfIt);
+}
+
 bool stops(StopsFor stopsFor, api::Reason reason) {
+  if (reason == api::Reason::VolumeInUse) return stopsFor != StopsFor::Nothing;
   switch (stopsFor) {
     case StopsFor::Nothing: return false;
     case StopsFor::BlockedShrinks: return reason == api::Reason::ShrinkBlocked;

@@ -73,7 +73,7 @@ class SetEditor {
   [[nodiscard]] std::vector<std::pair<OwnProfile, Nodes>> targetsOf(const FieldEdit& edit) const {
     if (request_.nodeNames.empty()) {
       const bool isForAll = request_.selector.requirements.empty();
-      return {{{request_.groupName, request_.selector, isForAll ? kPriorityOfAll : kPriorityOfSelector}, meant_}};
+      return {{{request_.groupName, request_.selector, isForAll ? kPriorityOfAll : request_.priority}, meant_}};
     }
     if (isOfTotal(edit)) return {{{profileNameFor(meant_), selectorOf(meant_), kPriorityOfNamedNodes}, meant_}};
     std::vector<std::pair<OwnProfile, Nodes>> targets;
@@ -179,7 +179,7 @@ class SetEditor {
   /// Where a node would still take a field from elsewhere, its own profile gets the value.
   Result<> makeItWin(const std::shared_ptr<const api::Node>& node, const FieldEdits& edits) {
     for (const FieldEdit& edit : edits) {
-      if (!obstacleTo(edit, edits, draft_.mergedOn(*node))) continue;
+      if (node->isExpected || !obstacleTo(edit, edits, draft_.mergedOn(*node))) continue;
       draft_.write(profileOfNode(node), edit);
       edit_.subjects.insert(profileOfNode(node).name);
       edit_.notes.push_back(fmt::format("Writing {} into profile {} too, since a profile above gives node {} another.",

@@ -6,61 +6,65 @@
 namespace nodefit::plan {
 namespace {
 
-bool isOfProfile(const Change& change) { return change.kind == Change::Kind::Profile; }
+bool isOfObject(const Change& change) { return change.kind != Change::Kind::NodeLabels; }
+
+std::string titleOf(const Change& change) {
+  return (change.kind == Change::Kind::Pool ? "pool " : "profile ") + change.name;
+}
 
 std::string noteOn(const Change& change) {
-  if (!isOfProfile(change)) return fmt::format("Giving node {} back the labels that it had.", change.name);
-  if (!change.after) return fmt::format("Deleting profile {} again.", change.name);
-  return fmt::format("Giving profile {} back {}.", change.name, api::decodeProfile(change.after).spec.text());
+  if (!isOfObject(change)) return fmt::format("Giving node {} back the labels that it had.", change.name);
+  if (!change.after) return fmt::format("Deleting {} again.", titleOf(change));
+  const bool isOfPool = change.kind == Change::Kind::Pool;
+  return fmt::format("Giving {} back {}.", titleOf(change),
+                     isOfPool ? api::decodePool(change.after).spec.text() : api::decodeProfile(change.after).spec.text());
 }
 
 Result<Edit> replay(std::string command, const ChangeSet& changes, History history, const ClusterState& state) {
   Edit edit{.command = std::move(command), .stopsFor = StopsFor::PassingFaults, .history = std::move(history)};
   for (const Change& change : changes) {
-    if (!isOfProfile(change)) {
+    if (!isOfObject(change)) {
       // Labels that somebody else has changed since are theirs.
       if (!state.isBefore(change)) continue;
       edit.changes.push_back(change);
-    } else if (const api::Profile* present = state.profile(change.name);
+    } else if (const Value present = state.contentFor(change);
                state.isBefore(change) || state.isAfter(change)) {
       edit.changes.push_back(rebased(change, present));
-      if (change.after) edit.subjects.insert(change.name);
+      if (change.storesProfile()) edit.subjects.insert(change.name);
     } else {
       return fail(ErrorKind::Invalid,
-                  "somebody else has {} profile {} since nodefit's command, so nothing was changed; change it by hand",
-                  present != nullptr ? "changed" : "deleted", change.name);
+                  "somebody else has {} {} since nodefit's command, so nothing was changed; change it by hand",
+                  present ? "changed" : "deleted", titleOf(change));
     }
     edit.notes.push_back(noteOn(change));
   }
   return edit;
 }
 
-/// Moves the last change to each of these profiles out of the entries. Labels go with the last profile of their entry,
+/// Moves the last change to each of these profiles and pools out of the entries. Labels go with the last profile of their entry,
 /// since its profiles select by them.
 Result<ChangeSet> extractLastChanges(std::set<std::string> names, std::vector<History::Entry>& entries,
                                      const ClusterState& state) {
   ChangeSet extracted;
   for (History::Entry& entry : std::views::reverse(entries)) {
-    const auto isMeant = [&names](const Change& change) { return isOfProfile(change) && names.contains(change.name); };
-    const auto stays = [&](const Change& change) { return isOfProfile(change) && !isMeant(change); };
+    const auto isMeant = [&names](const Change& change) { return isOfObject(change) && names.contains(change.subject()); };
+    const auto stays = [&](const Change& change) { return isOfObject(change) && !isMeant(change); };
     const bool goesWhole = std::ranges::any_of(entry.changes, isMeant) && std::ranges::none_of(entry.changes, stays);
     ChangeSet going;
     ChangeSet staying;
     for (const Change& change : entry.changes) (goesWhole || isMeant(change) ? going : staying).push_back(change);
-    for (const Change& change : going | std::views::filter(isOfProfile)) names.erase(change.name);
+    for (const Change& change : going | std::views::filter(isOfObject)) names.erase(change.subject());
     extracted.insert(extracted.begin(), going.begin(), going.end());
     entry.changes = std::move(staying);
   }
   std::erase_if(entries, [](const History::Entry& entry) { return entry.changes.empty(); });
   if (names.empty()) return extracted;
   const std::string& name = *names.begin();
-  if (state.profile(name) == nullptr) {
-    return fail(ErrorKind::NotFound, "there is no profile {}; see `kubectl get nrp`", quote(name));
-  }
+  TRY(requireSubject(name, state));
   return fail(ErrorKind::Invalid,
-              "no command of nodefit's made the last change to profile {0}; change it where it came from, or remove it "
+              "no command of nodefit's made the last change to {1}; change it where it came from, or remove it "
               "with `nodefit delete {0}`",
-              name);
+              name, name.starts_with(kPoolPrefix) ? name : "profile " + name);
 }
 
 }  // namespace
@@ -95,7 +99,7 @@ Result<Edit> redo(const ClusterState& state) {
 std::string commandToUndo(const History::Entry& entry) {
   constexpr std::size_t kMostNamed = 3;
   std::set<std::string> names;
-  for (const Change& change : entry.changes | std::views::filter(isOfProfile)) names.insert(change.name);
+  for (const Change& change : entry.changes | std::views::filter(isOfObject)) names.insert(change.subject());
   return names.size() > kMostNamed ? "undo" : commandOn("undo", names);
 }
 

@@ -49,7 +49,7 @@ CpuSet takeTogether(const api::Hardware& machine, const CpuSet& cpus, std::size_
 }
 
 /// How many nodes are on each CPU.
-class Occupancy {
+class CpuSharing {
  public:
   void add(const CpuSet& cpus) {
     for (const int cpu : cpus) ++users_[cpu];
@@ -90,7 +90,7 @@ Slices keepSlices(std::span<const SliceRequest> requests) {
 Slices allocateSlices(const api::Hardware& machine, std::span<const SliceRequest> requests,
                       std::span<const CpuSet> taken) {
   const Slices kept = keepSlices(requests);
-  Occupancy settled;
+  CpuSharing settled;
   for (const CpuSet& cpus : taken) settled.add(cpus);
   for (const auto& slice : kept) settled.add(slice.value_or(CpuSet()));
 
@@ -99,7 +99,7 @@ Slices allocateSlices(const api::Hardware& machine, std::span<const SliceRequest
   std::vector<bool> stuck(requests.size());
   for (;;) {
     Slices slices = kept;
-    Occupancy occupancy = settled;
+    CpuSharing occupancy = settled;
     bool again = false;
     for (std::size_t i = 0; i < requests.size() && !again; ++i) {
       if (kept[i] || stuck[i]) continue;

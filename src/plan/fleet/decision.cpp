@@ -38,7 +38,12 @@ bool staysForced(const DesiredBinding& desired) {
 
 class Assigner {
  public:
-  explicit Assigner(const Fleet& fleet) : fleet_(fleet), ranked_(ranked(fleet.profiles)) {}
+  explicit Assigner(const Fleet& fleet) : fleet_(fleet), ranked_(ranked(fleet.profiles)) {
+    for (const auto& machine : fleet.machines) {
+      const bool isMade = !machine->status.containerId.empty();
+      if (isMade && fleet.isLeaving(*machine)) leaving_.insert(api::bindingName(fleet.ownClusterId, machine->nodeName()));
+    }
+  }
 
   Decision decide() && {
     for (const auto& binding : fleet_.bindings) {
@@ -52,14 +57,19 @@ class Assigner {
       }
     }
     for (auto& [name, desired] : decision_.bindings) assign(name, desired);
-    std::erase_if(decision_.bindings,
-                  [](const auto& entry) { return !entry.second.existing && entry.second.winners.empty(); });
+    std::erase_if(decision_.bindings, [](const auto& entry) {
+      return !entry.second.existing && entry.second.winners.empty() && !entry.second.isExpected();
+    });
 
     assignShares(fleet_, ranked_, layered_, decision_);
     for (const LayeredNode& node : layered_) refuseConflicts(node);
     holdBackGrowth(fleet_, ranked_, layered_);
     assignCpus(fleet_, decision_, layered_);
     for (auto& [name, desired] : decision_.bindings) desired.assignment.forced = staysForced(desired);
+    for (const auto& [name, desired] : decision_.bindings) {
+      if (desired.isExpected()) decision_.expected[desired.node->name] = desired;
+    }
+    std::erase_if(decision_.bindings, [](const auto& entry) { return entry.second.isExpected(); });
     return std::move(decision_);
   }
 
@@ -93,12 +103,14 @@ class Assigner {
     desired.clusterWasSeen = fleet_.nodes.contains(assignment.clusterId);
     const bool nodeIsGone = !desired.node && desired.clusterWasSeen;
     const bool anyIsFrozen = std::ranges::any_of(holders, [this](const api::Profile* one) { return isFrozen(*one); });
-    if ((desired.existing && desired.existing->meta.deletedAt) || nodeIsGone) {
+    // A worker keeps its size while it is drained, and its Machine deletes its binding.
+    const bool isLeaving = desired.existing && leaving_.contains(name);
+    if ((desired.existing && desired.existing->meta.deletedAt) || (nodeIsGone && !isLeaving)) {
       desired.winners = namesOf(merged.winners);
       release(desired, holders.empty() ? merged.winners : holders);
       desired.isAwaited = !merged.winners.empty();
       if (desired.isAwaited) layered_.push_back({name, &desired, merged, api::settingsOf(merged.fields)});
-    } else if (anyIsFrozen) {
+    } else if (anyIsFrozen || isLeaving) {
       keep(desired, holders, orphaned);
     } else if (merged.winners.empty() && isLeftWhole(assignment, holders)) {
       orphanWhole(desired.assignment);
@@ -107,7 +119,7 @@ class Assigner {
     } else {
       restore(desired, holders);
     }
-    noteStandings(selecting, desired, anyIsFrozen ? Merged() : merged);
+    if (!desired.isExpected()) noteStandings(selecting, desired, anyIsFrozen ? Merged() : merged);
   }
 
   /// The deleted profiles whose fields stay, because they or a profile above them say Orphan.
@@ -234,6 +246,7 @@ class Assigner {
 
   const Fleet& fleet_;
   const Layers ranked_;
+  std::set<std::string> leaving_;  ///< The names of their bindings.
   std::vector<LayeredNode> layered_;
   Decision decision_;
 };
@@ -292,6 +305,6 @@ std::map<std::string, NodeToPlace> nodesToPlace(const Fleet& fleet) {
   return wanted;
 }
 
-Decision decide(const Fleet& fleet) { return Assigner(fleet).decide(); }
+Decision assignSizes(const Fleet& fleet) { return Assigner(fleet).decide(); }
 
 }  // namespace nodefit::plan

@@ -15,6 +15,9 @@ struct LayeredNode {
   api::Settings settings;
 };
 
+/// The decision for the Nodes that the fleet lists, expected ones among them.
+Decision assignSizes(const Fleet& fleet);
+
 /// Completes each node that takes its CPU or memory from a total with its share, or with a refusal.
 void assignShares(const Fleet& fleet, const Layers& profiles, std::span<const LayeredNode> nodes, Decision& decision);
 

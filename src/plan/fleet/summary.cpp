@@ -13,6 +13,8 @@ struct Tally {
   std::vector<std::string> rivals;  ///< The profiles that win the nodes that it does not.
   std::optional<api::Condition> overdraft;
   std::string frozen;  ///< Why one of them is left as it is.
+  std::string stopped;  ///< One of them that has been stopped on purpose.
+  std::string emptyPool;  ///< One whose workers it would select.
   bool missesTheOnlyNode = false;
   std::string labelsOfNodes;
 
@@ -25,6 +27,7 @@ struct Tally {
       frozen = fmt::format("node {} is left as it is while profile {} is {}", desired.assignment.nodeName,
                            desired.frozenBy, desired.assignment.suspend ? "suspended" : "at fault");
     }
+    if (condition.reason == api::Reason::Stopped) stopped = desired.assignment.nodeName;
     if (!api::isFault(condition.reason)) return;
     ++faults;
     if (api::meaningOf(condition.reason).rank > api::meaningOf(worst.reason).rank) {
@@ -33,19 +36,10 @@ struct Tally {
   }
 };
 
-api::Condition describeProblems(const std::vector<api::Problem>& problems) {
-  constexpr std::size_t kMostShown = 5;
-  std::vector<std::string> parts;
-  for (const api::Problem& problem : problems) {
-    if (parts.size() < kMostShown) parts.push_back(problem.field + ": " + problem.message);
-  }
-  return {api::Reason::InvalidSpec, join(parts, ". ")};
-}
-
 api::Condition conditionOfProfile(const api::Profile& profile, const api::Checked<std::string>& cluster, Tally tally) {
   using enum api::Reason;
   if (!profile.meta.deletedAt) {
-    if (!profile.problems.empty()) return describeProblems(profile.problems);
+    if (!profile.problems.empty()) return api::describeProblems(profile.problems);
     if (profile.spec.suspend) return {Suspended, "its nodes are left as they are until suspend is false"};
     if (!cluster) return cluster.error();
   }
@@ -56,6 +50,9 @@ api::Condition conditionOfProfile(const api::Profile& profile, const api::Checke
   if (tally.overdraft) return *tally.overdraft;
   if (tally.restoring > 0 || profile.meta.deletedAt) {
     return {Progressing, fmt::format("nodes left to restore: {}", tally.restoring)};
+  }
+  if (tally.nodes.matched == 0 && !tally.emptyPool.empty()) {
+    return {Sized, fmt::format("it sizes the workers that pool {} gets", tally.emptyPool)};
   }
   if (tally.nodes.matched == 0) {
     return {NoMatchingNodes, tally.missesTheOnlyNode
@@ -68,6 +65,9 @@ api::Condition conditionOfProfile(const api::Profile& profile, const api::Checke
     return {Superseded, fmt::format("every node that it selects goes to profile {}", join(tally.rivals, " or "))};
   }
   if (!tally.frozen.empty() && tally.inProgress == 0) return {Suspended, tally.frozen};
+  if (!tally.stopped.empty() && tally.inProgress == 0) {
+    return {Stopped, fmt::format("node {} is stopped until `nodefit start`", tally.stopped)};
+  }
   return {tally.nodes.ready < tally.nodes.won ? Progressing : Sized,
           fmt::format("{} of {} nodes are sized", tally.nodes.ready, tally.nodes.won)};
 }
@@ -75,6 +75,15 @@ api::Condition conditionOfProfile(const api::Profile& profile, const api::Checke
 Standing standingOf(const std::string& profile, const Decision& decision) {
   const auto found = decision.standings.find(profile);
   return found == decision.standings.end() ? Standing() : found->second;
+}
+
+std::string poolSelectedBy(const api::Profile& profile, const Fleet& fleet) {
+  const Snapshot<api::Node> nodes = fleet.pools.empty() ? Snapshot<api::Node>() : fleet.ownNodes();
+  for (const auto& pool : fleet.pools) {
+    const api::Node worker = newNodeLike(nodes.empty() ? api::Node() : *nodes.front(), pool->spec.nodeLabels);
+    if (!pool->meta.deletedAt && selects(fleet, profile, fleet.ownClusterId, worker)) return pool->meta.name;
+  }
+  return "";
 }
 
 bool leavesOutTheOnlyNode(const api::Profile& profile, const Fleet& fleet) {
@@ -150,6 +159,7 @@ Summary summarize(const api::Profile& profile, const Fleet& fleet, const Decisio
     hasBindings = hasBindings || (desired.existing && desired.existing->assignment.profiles().contains(name));
     if (desired.winners.contains(name)) tally.add(desired);
   }
+  tally.emptyPool = poolSelectedBy(profile, fleet);
   tally.missesTheOnlyNode = leavesOutTheOnlyNode(profile, fleet);
   const auto nodes = fleet.nodes.find(fleet.clusterOfProfile.at(name).value_or(""));
   if (tally.nodes.matched == 0 && nodes != fleet.nodes.end()) {

@@ -14,14 +14,15 @@ struct Shared {
   T step;
   T ofWorker;        ///< With less, a worker could not run its own daemons and a few pods.
   T ofControlPlane;  ///< Likewise for the API server and etcd.
+  T leastOfControlPlane;  ///< No new worker takes a control plane's share below this.
   T (*ofHost)(const api::Host&);
 };
 
 /// kubeadm's static pods request 650m, and kind's network and CoreDNS, which start on the control plane, 300m more.
 constexpr Shared<api::MilliCpu> kSharedCpu{
-    std::get<0>(api::kLimits), {10}, {250}, {950}, [](const api::Host& host) { return api::wholeCpus(host.cpuCount); }};
+    std::get<0>(api::kLimits), {10}, {250}, {950}, {700}, [](const api::Host& host) { return api::wholeCpus(host.cpuCount); }};
 constexpr Shared<api::Bytes> kSharedMemory{std::get<1>(api::kLimits), api::mebibytes(1), api::mebibytes(512),
-                                           api::mebibytes(1536), [](const api::Host& host) { return host.memory; }};
+                                           api::mebibytes(1536), api::mebibytes(1024), [](const api::Host& host) { return host.memory; }};
 
 /// A claim gets some fraction of `weight`, within its bounds.
 struct Claim {
@@ -131,10 +132,12 @@ class SharedTotal {
       if (!node.desired->isAwaited && (takesShare(node) || hasOwnLimit)) counted.push_back(node.desired);
     }
     const auto hasYetToShrink = [this](const DesiredBinding* desired) {
-      return appliedLimit(limit_, *desired).value_or(T::unlimited()) > assignedLimit(*desired);
+      return !desired->isExpected() && appliedLimit(limit_, *desired).value_or(T::unlimited()) > assignedLimit(*desired);
     };
-    if (std::ranges::none_of(counted, hasYetToShrink)) return;
+    const auto tooLarge = std::ranges::find_if(counted, hasYetToShrink);
+    if (tooLarge == counted.end()) return;
     for (DesiredBinding* desired : counted) {
+      if (desired->isExpected()) desired->awaitedNode = (*tooLarge)->assignment.nodeName;
       if (!grows(*desired) || desired->assignment.refusal) continue;
       api::Size& size = desired->assignment.size;
       if (!desired->finalSize) desired->finalSize = size;
@@ -221,6 +224,13 @@ class SharedTotal {
     }
     const std::vector<std::int64_t> shares = sharesOf(sharers, floors, left);
     for (std::size_t i = 0; i < members.size(); ++i) {
+      const T least = sharers[i].isControlPlane ? shared_.leastOfControlPlane : shared_.ofWorker;
+      if (shares[i] >= std::min(least.value, sharers[i].advertised.value_or(least.value))) continue;
+      noteCrowding(nodes, decision,
+                   {api::Reason::InvalidSpec, fmt::format("{}, which would leave {} less than {}; raise the total",
+                                                          totalText(), members[i]->desired->node->name, least.text())});
+    }
+    for (std::size_t i = 0; i < members.size(); ++i) {
       if (members[i]->desired->isAwaited || !hostOf(members[i]->name)) continue;
       limit_.in(members[i]->desired->assignment.size.limits) = T{shares[i] / shared_.step.value * shared_.step.value};
     }
@@ -231,15 +241,26 @@ class SharedTotal {
                  Decision& decision) const {
     for (const LayeredNode& node : nodes) {
       if (node.desired->isAwaited || !mayBeOn(host, node.name)) continue;
-      const bool takesMore = isUnderCeiling(*node.desired) && grows(*node.desired);
+      const bool takesMore = isUnderCeiling(*node.desired) && (grows(*node.desired) || node.desired->isExpected());
       if (takesShare(node) || takesMore) node.desired->assignment.refusal = refusal;
     }
     decision.standings[profile_.meta.name].overdraft = refusal;
+    noteCrowding(nodes, decision, refusal);
+  }
+
+  void noteCrowding(std::span<const LayeredNode> nodes, Decision& decision, const api::Condition& crowding) const {
+    const auto isNewUnderTotal = [this](const LayeredNode& node) {
+      return node.desired->isExpected() && (takesShare(node) || isUnderCeiling(*node.desired));
+    };
+    if (std::ranges::any_of(nodes, isNewUnderTotal)) decision.standings[profile_.meta.name].crowding = crowding;
+  }
+
+  [[nodiscard]] std::string totalText() const {
+    return fmt::format("total.{} of profile {} is {}", limit_.name, profile_.meta.name, budget_.text());
   }
 
   [[nodiscard]] api::Condition refusalFor(const std::vector<Sharer>& sharers, T taken) const {
-    const std::string total =
-        fmt::format("total.{} of profile {} is {}", limit_.name, profile_.meta.name, budget_.text());
+    const std::string total = totalText();
     if (taken.value > 0) {
       return {api::Reason::InvalidSpec,
               fmt::format("{}, and the nodes with a size of their own would take {}, which leaves too little; raise "

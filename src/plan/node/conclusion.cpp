@@ -175,7 +175,7 @@ Arrival withHealth(Arrival arrival, const Observation& seen, WallTime now) {
   const bool kubeletIsDown = seen.container && seen.container->running && !kubelet.settings.empty() && !kubelet.healthy;
   const bool nodeIsDown = seen.node && seen.node->state.notReadySince && !wasNotReadyBefore(seen);
   // Every new Node is not Ready for a few seconds.
-  const bool hasLasted = seen.node && seen.node->state.notReadySince < now - std::chrono::minutes(1);
+  const bool hasLasted = seen.node && seen.node->state.notReadySince < now - kGraceOfANewNode;
   if (wasNotReadyBefore(seen) && hasLasted) {
     arrival.notes.emplace_back("its Node was not Ready before, and still is not; see `kubectl describe node`");
   }

@@ -20,10 +20,9 @@ bool hasReportedSinceStart(const Observation& seen) {
 }
 
 std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTime now) {
-  constexpr auto kGrace = std::chrono::minutes(1);
   const api::KubeletState& kubelet = seen.kubelet;
   if (seen.run() != WallTime() && !kubelet.settings.empty() && !kubelet.healthy) {
-    if (now - seen.run() < kGrace || kubelet.movesDisk) {
+    if (now - seen.run() < kGraceOfANewNode || kubelet.movesDisk) {
       return Wait{"for its kubelet to come up"}.condition();
     }
     return api::Condition{api::Reason::NodeNotReady,
@@ -31,15 +30,23 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
   }
   if (!seen.node) return std::nullopt;
   if (!hasReportedSinceStart(seen)) {
-    if (now - seen.run() < kGrace) return Wait{"for its Node to report again"}.condition();
+    if (now - seen.run() < kGraceOfANewNode) return Wait{"for its Node to report again"}.condition();
     return api::Condition{api::Reason::NodeNotReady, std::string(kHasNotReported)};
   }
   const std::optional<WallTime> since = seen.node->state.notReadySince;
-  if (!since || wasNotReadyBefore(seen) || now - *since < kGrace) return std::nullopt;
+  if (!since || wasNotReadyBefore(seen) || now - *since < kGraceOfANewNode) return std::nullopt;
   return api::Condition{api::Reason::NodeNotReady,
                         fmt::format("the size is in place, but the Node has not been Ready since {}; see `kubectl "
                                     "describe node {}`",
                                     formatTime(*since), seen.node->name)};
+}
+
+api::Condition notRunning(const api::Node* node, const std::string& containerName) {
+  if (node != nullptr && node->state.isStopped) {
+    return {api::Reason::Stopped, fmt::format("its power is cut until `nodefit start {}`", node->name)};
+  }
+  return {api::Reason::ContainerNotRunning,
+          fmt::format("the container {} is stopped or paused; start it, or remove it and its Node", containerName)};
 }
 
 bool kubeletHasDrifted(const api::Size& applied, const Observation& seen) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "node_resources.h"
+#include "nodefit/plan/node/health.h"
 #include "nodefit/plan/node/kubelet_rules.h"
 #include "nodefit/plan/node/labels.h"
 #include "nodefit/plan/node/live_resize.h"
@@ -15,8 +16,7 @@ namespace {
 api::Checked<> checkRunning(const Target& target, const Observation& seen, const ObservedContainer& container) {
   const bool pausedWhileSynced = container.paused && seen.originals.kubeletSynced;
   if (container.running || (target.size == api::Size{} && !pausedWhileSynced)) return {};
-  return api::refuse(api::Reason::ContainerNotRunning,
-                     "the container {} is stopped or paused; start it, or remove it and its Node", container.name);
+  return std::unexpected(notRunning(seen.node ? &*seen.node : nullptr, container.name));
 }
 
 void planLimits(const api::Size& size, const Observation& seen, const ObservedContainer& container, NodePlan& plan) {
@@ -117,6 +117,14 @@ std::string Hold::text() const {
   if (byKubelet) return byPolicy && needed ? "Policy+Kubelet" : "Kubelet";
   if (!needed) return "NotNeeded";
   return byPolicy ? "Policy" : "Nothing";
+}
+
+api::ResourceList allocatableFor(const api::Size& size, const api::Node& node) {
+  api::ResourceList allocatable;
+  for (const auto& [resource, amount] : resourcesFor(asKubeletHasIt(size, {}), node, {.byKubelet = true})) {
+    if (resource.list == api::NodeResource::List::Allocatable && amount) allocatable[resource.resource] = *amount;
+  }
+  return allocatable;
 }
 
 bool needsMachine(const api::Size& size, const Observation& seen) {

@@ -9,7 +9,6 @@ namespace {
 
 /// Nodes report swap from 1.33, and older API servers refuse the field.
 constexpr int kFirstMinorWithSwapStatus = 33;
-constexpr int kUsualMaxPods = 110;
 
 /// A resource that our mark lists is ours, even when its original has been lost with the binding and the container's
 /// copy. An extended resource was then absent. For the rest the kubelet has the last word, once the mark is gone.

@@ -49,10 +49,7 @@ NodeState stateOfBinding(const DesiredBinding& desired, const api::Condition& co
   }
   if (!seen) return stateFor(seen.error());
   const std::optional<ObservedContainer>& container = seen->container;
-  if (container && !container->running) {
-    return stateFor({api::Reason::ContainerNotRunning,
-                     fmt::format("the container {} is stopped or paused; start it", container->name)});
-  }
+  if (container && !container->running) return stateFor(notRunning(desired.node.get(), container->name));
   const std::optional<api::Condition> trouble = troubleWithHealth(*seen, now);
   if (trouble && api::isReady(condition.reason)) return stateFor(*trouble);
   if (condition.reason != api::Reason::Progressing) return stateFor(condition);
@@ -64,6 +61,8 @@ NodeState stateOfBinding(const DesiredBinding& desired, const api::Condition& co
 
 NodeState stateOf(const DesiredBinding* desired, const api::Condition& condition, const api::Checked<Observation>& seen,
                   WallTime now) {
+  const bool isStopped = seen && seen->node && seen->node->state.isStopped && seen->run() == WallTime();
+  if (isStopped) return stateFor(notRunning(&*seen->node, seen->node->name));
   if (desired == nullptr) return {.word = "Unsized"};
   if (!desired->existing) {
     return needingAttention("Pending",

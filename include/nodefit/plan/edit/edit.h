@@ -14,6 +14,9 @@ struct ClusterState {
 
   /// Null if there is none, or if it is being deleted.
   [[nodiscard]] const api::Profile* profile(const std::string& name) const;
+  [[nodiscard]] const api::Pool* pool(const std::string& name) const;
+  /// Of the profile or the pool that a change is of.
+  [[nodiscard]] Value contentFor(const Change& change) const;
   /// The valid profiles for this cluster's own nodes, ranked.
   [[nodiscard]] Layers ownProfiles() const;
   [[nodiscard]] Snapshot<api::Node> nodes() const;
@@ -43,10 +46,17 @@ struct Edit {
   std::vector<std::string> notes;  ///< What else changes with it, as sentences.
   std::vector<std::string> warnings;
   std::optional<History> history;  ///< Absent: the command is added to the history.
+  std::set<std::string> bindings;  ///< Of more nodes that it waits for.
   bool concernsEveryNode = false;
+  bool concernsEveryPool = false;
   bool restoresOrphans = false;
   bool removesJournal = false;  ///< Then the command is not journalled.
 };
+
+/// The pool that "pool/NAME" means. Absent for the name of a profile.
+std::optional<std::string> poolMeantBy(const std::string& subject);
+/// Fails unless there is such a profile or pool, be it one that is being deleted.
+Result<> requireSubject(const std::string& subject, const ClusterState& state);
 
 /// "COMMAND NAME…".
 std::string commandOn(std::string command, const std::set<std::string>& names);

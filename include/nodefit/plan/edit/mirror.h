@@ -8,9 +8,6 @@
 namespace nodefit::plan {
 
 /// A worker's own labels, by which its profile selects it.
-inline constexpr const char* kPoolLabel = "nodefit.dev/pool";
-inline constexpr const char* kZoneLabel = "nodefit.dev/zone";
-
 StringMap workerLabelsOf(const PoolZone& zone);
 
 struct MirrorRequest {

@@ -8,6 +8,8 @@ namespace nodefit::plan {
 /// Whether a command changes this node's size, is about one of its profiles, or did so before it was interrupted.
 bool concerns(const Edit& edit, const ClusterState& state, const std::string& binding, const DesiredBinding& desired);
 
+bool concerns(const Edit& edit, const api::Pool& pool);
+
 /// Whether a refusal for this reason keeps a command from changing anything.
 bool stops(StopsFor stopsFor, api::Reason reason);
 

@@ -7,6 +7,7 @@ namespace nodefit::plan {
 /// The priorities of the profiles that commands make.
 inline constexpr int kPriorityOfNode = 3000;
 inline constexpr int kPriorityOfNamedNodes = 2900;  ///< For a total that some named nodes share.
+inline constexpr int kPriorityOfPool = 2500;
 inline constexpr int kPriorityOfSelector = 2000;
 inline constexpr int kPriorityOfAll = 1000;
 inline constexpr int kPriorityOfMirror = 500;
@@ -36,6 +37,7 @@ struct SetRequest {
   std::set<std::string> nodeNames;
   api::Selector selector;
   std::string groupName = "set-all";  ///< Of the selector's profile.
+  int priority = kPriorityOfSelector;
   FieldEdits edits;
 };
 

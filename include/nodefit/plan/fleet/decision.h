@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "nodefit/api/host.h"
-#include "nodefit/plan/fleet/layers.h"
+#include "nodefit/api/pool.h"
+#include "nodefit/plan/fleet/kind_cluster.h"
 
 /// The decisions about all nodes together: which profiles each takes its fields from, and what size they come to.
 namespace nodefit::plan {
@@ -28,7 +29,24 @@ struct Fleet {
   std::map<std::string, api::Checked<Placement>> placements;          ///< By binding name, for `nodesToPlace`.
   /// The CPUs of the node containers that have a cpuset, by engine and then by container.
   std::map<std::string, std::map<std::string, api::CpuSet>> pinnedContainers;
+
+  std::string ownClusterId;  ///< Of the management cluster, which alone has pools.
+  Snapshot<api::Pool> pools;
+  Snapshot<api::Machine> machines;
+  api::Checked<Placement> placementOfWorkers;  ///< Where a new worker would run.
+
+  [[nodiscard]] Snapshot<api::Node> ownNodes() const;
+  /// Null if there is none.
+  [[nodiscard]] const api::Pool* pool(const std::string& name) const;
+  [[nodiscard]] const api::Machine* machineOf(const std::string& nodeName) const;
+  /// Without those that are being deleted.
+  [[nodiscard]] Snapshot<api::Machine> machinesOf(const api::Pool& owner) const;
+  /// Whether the Machine or its pool is being deleted.
+  [[nodiscard]] bool isLeaving(const api::Machine& machine) const;
 };
+
+/// The Node that a copy of this one would register, with these labels and no name yet.
+api::Node newNodeLike(const api::Node& model, const StringMap& labels);
 
 /// Whether a profile is valid, is not being deleted, and selects this node.
 bool selects(const Fleet& fleet, const api::Profile& profile, const std::string& clusterId, const api::Node& node);
@@ -40,6 +58,9 @@ struct NodeToPlace {
 
 /// The nodes whose size may depend on their host, by binding name. Finding that costs calls to an engine.
 std::map<std::string, NodeToPlace> nodesToPlace(const Fleet& fleet);
+
+/// A pool's workers run beside this node. Absent if there is no pool, or can be none.
+std::optional<NodeToPlace> nodeToPlaceWorkersBy(const Fleet& fleet);
 
 /// What should become of one binding.
 struct DesiredBinding {
@@ -58,7 +79,9 @@ struct DesiredBinding {
   bool isReplaced = false;  ///< The last of its profiles does not merge.
   /// Otherwise the assignment is only kept, and its profile may want another by now.
   bool clusterWasSeen = true;
+  std::string awaitedNode;  ///< For a worker that has yet to be made: a node that must shrink first.
 
+  [[nodiscard]] bool isExpected() const { return node && node->isExpected; }
   [[nodiscard]] bool restores() const { return release || empties; }
   /// Whether its size is unknown, because its container or its engine could not be found.
   [[nodiscard]] bool isUnplaced() const;
@@ -78,11 +101,20 @@ struct Standing {
   std::map<std::string, std::int64_t> lostTo;  ///< The nodes that take no field from it, by who has them.
   std::map<std::string, std::set<std::string>> overriddenBy;  ///< Its fields that some of the rest take from elsewhere.
   std::optional<api::Condition> overdraft;                    ///< Its total does not cover its nodes.
+  std::optional<api::Condition> crowding;  ///< With a pool's new workers, its total would leave some node too little.
+};
+
+/// The workers that a pool lacks, up to its maximum.
+struct PoolGrowth {
+  std::vector<std::string> newWorkers;     ///< The names of those that fit.
+  std::optional<api::Condition> obstacle;  ///< Why the rest do not.
 };
 
 struct Decision {
   std::map<std::string, DesiredBinding> bindings;  ///< By name, for every binding that is or should be.
   std::map<std::string, Standing> standings;       ///< For each profile that selects a node.
+  std::map<std::string, DesiredBinding> expected;  ///< By node name, for each worker that has yet to join.
+  std::map<std::string, PoolGrowth> growth;        ///< For each pool.
 };
 
 /// Merges each node's profiles, and resolves its shares and its CPUs.

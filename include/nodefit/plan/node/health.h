@@ -5,6 +5,12 @@
 /// What a probe of a node says against a tick, even though every step has been taken.
 namespace nodefit::plan {
 
+/// How long a Node that has just started may take to be Ready.
+inline constexpr std::chrono::minutes kGraceOfANewNode{1};
+
+/// The condition of a node whose container does not run. `node` is null when it is out of sight.
+api::Condition notRunning(const api::Node* node, const std::string& containerName);
+
 inline constexpr const char* kKeepsDiskOnMinikube =
     "its files stay on its own disk until it next starts; run `minikube stop`, and then `minikube start`";
 

@@ -52,6 +52,11 @@ struct NodePlan {
   [[nodiscard]] bool isDone(const api::Size& size, const Observation& seen) const;
 };
 
+inline constexpr std::int64_t kUsualMaxPods = 110;
+
+/// What a size leaves to pods on a Node like this one, of the resources that it names.
+api::ResourceList allocatableFor(const api::Size& size, const api::Node& node);
+
 /// Whether planning a size needs `Observation::machine`, and `Observation::kubelet`.
 bool needsMachine(const api::Size& size, const Observation& seen);
 bool needsKubelet(const api::Size& size, const Observation& seen);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "nodefit/api/profile.h"
+#include "nodefit/plan/edit/apply.h"
 
 namespace nodefit::commands {
 
@@ -13,8 +13,8 @@ struct ReadOptions {
   bool asKubectl = false;
 };
 
-/// Reads the profiles in files, in directories (their .yaml, .yml and .json files) and on standard input ("-").
+/// Reads the profiles and pools in files, in directories (their .yaml, .yml and .json files) and on standard input ("-").
 /// Objects of other API groups are passed over with a note. The error lists every mistake as "FILE:LINE: FIELD: …".
-Result<std::vector<api::Profile>> readProfileFiles(const std::vector<std::string>& paths, ReadOptions options);
+Result<plan::Manifests> readManifests(const std::vector<std::string>& paths, ReadOptions options);
 
 }  // namespace nodefit::commands

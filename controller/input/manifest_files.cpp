@@ -1,4 +1,4 @@
-#include "input/profile_files.h"
+#include "input/manifest_files.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -35,9 +35,19 @@ std::optional<Kustomization> kustomizationOver(const std::filesystem::path& file
   return std::nullopt;
 }
 
-class ProfileReader {
+/// Where an object stands in its file.
+struct Origin {
+  const YamlDocument& document;
+  std::string source;
+  std::string prefix;  ///< Of its fields' paths, for an item of a list.
+
+  [[nodiscard]] int lineOf(const std::string& field) const { return document.lineOf(prefix + field); }
+  [[nodiscard]] std::string placeOf(const std::string& field) const { return fmt::format("{}:{}", source, lineOf(field)); }
+};
+
+class ManifestReader {
  public:
-  explicit ProfileReader(ReadOptions options) : options_(options) {}
+  explicit ManifestReader(ReadOptions options) : options_(options) {}
 
   void readPath(const std::string& path) {
     std::error_code error;
@@ -66,13 +76,15 @@ class ProfileReader {
     scope_.clear();
   }
 
-  Result<std::vector<api::Profile>> finish() && {
+  Result<plan::Manifests> finish() && {
     constexpr std::size_t kMostShown = 100;
     const std::size_t count = mistakes_.size();
     mistakes_.resize(std::min(count, kMostShown));
     if (count > 0) return fail(ErrorKind::Invalid, "found {}:\n{}", counted(count, "mistake"), join(mistakes_, "\n"));
-    if (profiles_.empty()) return fail(ErrorKind::Invalid, "found no {} in the given files", api::kProfileKind);
-    return std::move(profiles_);
+    if (manifests_.profiles.empty() && manifests_.pools.empty()) {
+      return fail(ErrorKind::Invalid, "found no {} or {} in the given files", api::kProfileKind, api::kPoolKind);
+    }
+    return std::move(manifests_);
   }
 
  private:
@@ -96,34 +108,38 @@ class ProfileReader {
 
   void readObject(const Value& object, const YamlDocument& document, const std::string& source,
                   const std::string& prefix) {
-    const auto place = [&](const std::string& field) {
-      return fmt::format("{}:{}", source, document.lineOf(prefix + field));
-    };
+    const Origin origin{document, source, prefix};
     const std::string kind = object["kind"].text();
     if (!kind.empty() && !kind.starts_with("NodeRes") && object["apiVersion"] &&
         !object["apiVersion"].text().starts_with("nodefit")) {
-      fmt::print(stderr, "{}: passed over a {}, which is not a profile\n", place("kind"), quote(kind));
-      return;
+      fmt::print(stderr, "{}: passed over a {}, which is not a profile\n", origin.placeOf("kind"), quote(kind));
+    } else if (lowerCase(kind).contains("machine") || lowerCase(kind).contains("pool")) {
+      const api::Pool& pool = manifests_.pools.emplace_back(api::decodePool(object));
+      noteProblems(pool.meta.name.empty() ? "" : plan::kPoolPrefix + pool.meta.name, pool.problems, origin);
+    } else {
+      const Value normal = options_.asKubectl ? object : api::normalizeProfile(object);
+      const api::Profile& profile = manifests_.profiles.emplace_back(api::decodeProfile(normal));
+      noteProblems(profile.meta.name, profile.problems, origin);
     }
-    const Value normal = api::normalizeProfile(object);
-    api::Profile profile = api::decodeProfile(options_.asKubectl ? object : normal);
-    const std::string& name = profile.meta.name;
-    if (const auto [first, isNew] = places_.emplace(scope_ + name, place("metadata.name")); !isNew && !name.empty()) {
-      profile.problems.push_back(
+  }
+
+  void noteProblems(const std::string& name, std::vector<api::Problem> problems, const Origin& origin) {
+    const auto [first, isNew] = places_.emplace(scope_ + name, origin.placeOf("metadata.name"));
+    if (!isNew && !name.empty()) {
+      problems.push_back(
           {"metadata.name", fmt::format("{} is already defined at {}; rename one", quote(name), first->second)});
     }
-    std::ranges::sort(profile.problems, {}, [&](const api::Problem& problem) {
-      return std::pair(document.lineOf(prefix + problem.field), problem.field);
+    std::ranges::sort(problems, {}, [&origin](const api::Problem& problem) {
+      return std::pair(origin.lineOf(problem.field), problem.field);
     });
-    for (const api::Problem& problem : profile.problems) {
-      mistakes_.push_back(fmt::format("{}: {}: {}", place(problem.field),
+    for (const api::Problem& problem : problems) {
+      mistakes_.push_back(fmt::format("{}: {}: {}", origin.placeOf(problem.field),
                                       problem.field.empty() ? "the document" : problem.field, problem.message));
     }
-    profiles_.push_back(std::move(profile));
   }
 
   ReadOptions options_;
-  std::vector<api::Profile> profiles_;
+  plan::Manifests manifests_;
   std::vector<std::string> mistakes_;
   std::string scope_;
   std::map<std::string, std::string> places_;
@@ -131,8 +147,8 @@ class ProfileReader {
 
 }  // namespace
 
-Result<std::vector<api::Profile>> readProfileFiles(const std::vector<std::string>& paths, ReadOptions options) {
-  ProfileReader reader(options);
+Result<plan::Manifests> readManifests(const std::vector<std::string>& paths, ReadOptions options) {
+  ManifestReader reader(options);
   for (const std::string& path : paths) reader.readPath(path);
   return std::move(reader).finish();
 }

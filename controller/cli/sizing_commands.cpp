@@ -1,0 +1,113 @@
+#include "cli/parser.h"
+#include "input/selector_flags.h"
+
+namespace nodefit {
+
+void CommandLine::addSet() {
+  CLI::App* set =
+      add("set", commands::set, "Size nodes from flags alone",
+          "nodefit set --cpus 2 --memory 4g\n  nodefit set --role worker --total-cpus 4 --total-memory 50%");
+  plan::SetRequest& request = options_.set.request;
+  CLI::Option* nodes = set->add_option("node", options_.names, "Default: every node")->type_name("NAME");
+  CLI::Option* role =
+      addChoice(set, "--role", role_, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
+  const auto readSelector = [&request](const std::string& text) {
+    require("--selector", commands::selectByLabels(request, text));
+  };
+  set->add_option_function<std::string>("-l,--selector", readSelector, "Only the nodes with these labels")
+      ->type_name("SELECTOR")
+      ->excludes(nodes)
+      ->excludes(role);
+  CLI::Option* like =
+      set->add_option("--like", options_.set.like, "Copy the size of a Node, in YAML or JSON; - for standard input")
+          ->type_name("FILE");
+  set->add_option("--like-node", options_.set.likeNode, "The Node to copy, where that file has several")
+      ->type_name("NAME")
+      ->needs(like);
+  addSizeFlags(set, request.edits);
+  addDryRunWithOutput(set);
+  set->final_callback([this, set, &request] {
+    request.nodeNames.insert(options_.names.begin(), options_.names.end());
+    if (!role_.empty()) commands::selectRole(request, role_);
+    if (request.edits.empty() && options_.set.like.empty()) {
+      throw CLI::RequiredError("A size, such as --cpus 2 --memory 4g,");
+    }
+    checkSizeFlags(*set);
+  });
+  addChangeFlags(set);
+}
+
+void CommandLine::addScale() {
+  CLI::App* scale = add("scale", commands::scale, "Add workers to a kind cluster, or remove them",
+                        "nodefit scale gpu --replicas 2 --memory 2g --capacity nvidia.com/gpu=1\n"
+                        "  nodefit scale gpu --min 0 --max 5");
+  plan::ScaleRequest& request = options_.scale;
+  const auto readName = [&request](const std::string& typed) {
+    // As kubectl would have it.
+    request.pool = plan::poolMeantBy(typed.starts_with(plan::kPoolPrefix) ? typed : plan::kPoolPrefix + typed).value_or("");
+    const auto [space, name] = api::splitName(request.pool);
+    if (api::isPoolName(space) && api::isPoolName(name)) return;
+    throw CLI::ValidationError("pool", fmt::format("{} is not {}", quote(typed), api::kPoolNameRule));
+  };
+  scale->add_option_function<std::string>("pool", readName, "It is made if there is none")->required()->type_name("NAME");
+  const auto addCount = [scale](const std::string& name, std::optional<std::int64_t>& count, const std::string& help) {
+    const auto read = [name, &count](const std::string& typed) {
+      const bool isMaximum = name == "--max";
+      count = isMaximum && typed == "none" ? 0 : toInteger(typed).value_or(-1);
+      if (count >= (isMaximum && typed != "none" ? 1 : 0) && count <= api::kMostReplicas) return;
+      throw CLI::ValidationError(name, fmt::format("{} is not a whole number from {} to {}", quote(typed),
+                                                   isMaximum ? 1 : 0, api::kMostReplicas));
+    };
+    scale->add_option_function<std::string>(name, read, help)->type_name("N");
+  };
+  addCount("--replicas", request.replicas, "How many workers; default for a new pool: 1");
+  addCount("--min", request.min, "The fewest that Cluster Autoscaler may leave; default 0");
+  addCount("--max", request.max, "The most that Cluster Autoscaler may ask for; none ends autoscaling");
+  addSizeFlags(scale, request.edits);
+  addDryRunWithOutput(scale);
+  addChangeFlags(scale);
+  scale->final_callback([scale, &request] {
+    const bool hasCount = request.replicas || request.min || request.max;
+    if (!hasCount && request.edits.empty()) throw CLI::RequiredError("--replicas, --max or a size");
+    if (request.min && request.max == 0) throw CLI::ExcludesError("--min", "--max none");
+    checkSizeFlags(*scale);
+  });
+}
+
+void CommandLine::addMirror() {
+  CLI::App* mirror = add("mirror", commands::mirror, "Make the workers match the node pools of a real cluster",
+                         "kubectl --context prod get nodes -o yaml >prod.yaml\n"
+                         "  nodefit mirror prod.yaml --kind-config | kind create cluster --config -\n"
+                         "  nodefit mirror prod.yaml --total-memory 50%");
+  commands::MirrorOptions& request = options_.mirror;
+  mirror->add_option("file", request.file, "Its Nodes, in YAML or JSON; - for standard input")
+      ->required()
+      ->type_name("FILE");
+  addSizeFlag(mirror, "--total-cpus", "CPU time for the whole cluster, such as 4 or 50%; default: no limit",
+              request.totals);
+  addSizeFlag(mirror, "--total-memory", "Memory for the whole cluster, such as 8g; default: as it is, or 50%",
+              request.totals);
+  mirror->add_option("--per-zone", request.perZone, "Workers for each zone of a pool; default 1")
+      ->check(CLI::Range(1, 50).description(""))
+      ->type_name("N");
+  mirror->add_option("--zones", request.mostZones, "At most this many zones for each pool")
+      ->check(CLI::Range(1, 1000).description(""))
+      ->type_name("N");
+  CLI::Option* kindConfig = mirror->add_flag("--kind-config", request.kindConfig,
+                                             "Print the config of a kind cluster for these pools; needs no cluster");
+  const auto readVersion = [&request](const std::string& typed) {
+    request.kubernetesMinor = static_cast<int>(toInteger(cut(cut(typed, '.').second, '.').first).value_or(0));
+    if (request.kubernetesMinor == 0) {
+      throw CLI::ValidationError("--kubernetes-version", quote(typed) + " is not such as 1.36");
+    }
+  };
+  mirror
+      ->add_option_function<std::string>("--kubernetes-version", readVersion,
+                                         "Of kind's node image; the default config suits 1.34 to 1.36")
+      ->type_name("VERSION")
+      ->needs(kindConfig);
+  addDryRunWithOutput(mirror);
+  addChangeFlags(mirror);
+}
+
+}  // namespace nodefit

@@ -1,0 +1,70 @@
+#include "nodefit/api/images.h"
+
+#include <algorithm>
+
+#include "commands.h"
+#include "nodefit/provision/kind_worker.h"
+
+namespace nodefit::provision {
+namespace {
+
+constexpr const char* kPartsDirectory = "/var/tmp/nodefit-images";
+
+Result<std::string> listInNode(const runtime::EngineApi& api, const std::string& id, const std::string& what) {
+  return runIn(api, id, {"ctr", "--namespace=k8s.io", what, "list"});
+}
+
+Result<std::vector<std::string>> imagesToCopy(const runtime::EngineApi& api, const std::string& modelId,
+                                              const std::string& id) {
+  std::vector<api::StoredImage> missing = api::parseImageList(TRY(listInNode(api, modelId, "images")));
+  const std::vector<api::StoredImage> present = api::parseImageList(TRY(listInNode(api, id, "images")));
+  std::erase_if(missing, [&present](const api::StoredImage& image) {
+    const auto isSame = [&image](const auto& one) { return one.name == image.name && one.digest == image.digest; };
+    // containerd adds a name of each of these two forms by itself.
+    const bool isAlias = image.name.starts_with("sha256:") || image.name.contains('@');
+    return isAlias || std::ranges::any_of(present, isSame);
+  });
+  std::vector<std::string> names;
+  if (missing.empty()) return names;
+  const api::PulledImages pulled(TRY(listInNode(api, modelId, "content")));
+  for (const api::StoredImage& image : missing) {
+    if (!pulled.contains(image)) names.push_back(image.name);
+  }
+  return names;
+}
+
+/// The archive goes into the worker in parts, so that one of any size takes little memory.
+Result<> sendArchive(const runtime::EngineApi& api, const std::string& modelId, const std::string& id,
+                     const std::vector<std::string>& names) {
+  constexpr std::size_t kPartBytes = 4 << 20;
+  std::string part;
+  int number = 0;
+  const auto sendPart = [&] {
+    return api.writeFile(id, fmt::format("{}/{:08}", kPartsDirectory, number++), std::exchange(part, ""));
+  };
+  std::vector<std::string> command{"ctr", "--namespace=k8s.io", "images", "export", "--", "-"};
+  command.insert(command.end(), names.begin(), names.end());
+  TRY(api.execInto(modelId, command, [&](std::string_view bytes) {
+    part += bytes;
+    return part.size() < kPartBytes ? Result<>() : sendPart();
+  }));
+  return sendPart();
+}
+
+}  // namespace
+
+Result<> copyImages(const runtime::Located& model, const std::string& id) {
+  const runtime::EngineApi& api = model.engine->api();
+  const std::vector<std::string> names = TRY(imagesToCopy(api, model.container->id, id));
+  if (names.empty()) return {};
+  const std::string context = "cannot copy the images of " + model.container->name;
+  TRY(runIn(api, id, {"rm", "-rf", kPartsDirectory}));
+  TRY(within(context, sendArchive(api, model.container->id, id, names)));
+  // containerd unpacks each when a pod first needs it.
+  const std::string import = fmt::format(
+      "cat {0}/* | ctr --namespace=k8s.io images import --local --no-unpack - && rm -r {0}", kPartsDirectory);
+  TRY(within(context, runIn(api, id, {"sh", "-c", import}, std::chrono::minutes(20))));
+  return {};
+}
+
+}  // namespace nodefit::provision
