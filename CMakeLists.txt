@@ -40,6 +40,7 @@ nodefit_layer(runtime ON http api telemetry)
 nodefit_layer(provision ON plan runtime)
 nodefit_layer(capacity ON kube runtime)
 nodefit_embed(nodefit_capacity kPolicyYaml src/capacity/policy.yaml)
+nodefit_embed(nodefit_capacity kTolerationsYaml src/capacity/tolerations.yaml)
 include(cmake/Agent.cmake)
 # Only the tests link this copy of the agent.
 set_target_properties(nodefit_agent PROPERTIES EXCLUDE_FROM_ALL ON)

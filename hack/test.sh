@@ -112,7 +112,7 @@ case $mode in
     install_for_clusters
     build build
     start_sandbox
-    pytest tests/e2e/test_faults.py --full-sweep --long "$@"
+    pytest tests/e2e/test_faults.py tests/kind/test_pool_faults.py --full-sweep --long "$@"
     ;;
   vm)
     install_for_clusters

@@ -46,7 +46,7 @@ rules:
     verbs: [get]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
-    resourceNames: [nodefit-hold-capacity]
+    resourceNames: [nodefit-hold-capacity, nodefit-tolerate-resources]
     verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

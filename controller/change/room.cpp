@@ -4,18 +4,15 @@ namespace nodefit::controller {
 
 api::ResourceList roomOn(Cluster& cluster, const std::string& nodeName, const api::NodeResources& resources,
                          const api::Size& size) {
-  api::ResourceList room;
-  for (const auto& [resource, capacity] : size.advertisedCapacity()) {
-    const auto shown = resources.find(api::NodeResource::allocatable(resource));
-    const bool matters = resource == api::kCpu || resource == api::kMemory;
-    if (matters && shown != resources.end()) room[resource] = shown->second.value_or(api::Quantity());
-  }
-  const Result<api::Pods> pods = room.empty() ? api::Pods() : cluster.recentPods(nodeName);
-  if (!pods) return {};
-  for (auto& [resource, left] : room) {
-    for (const api::Pod& pod : *pods) left = std::max(left - api::amountOf(pod.requests, resource), api::Quantity());
-  }
-  return room;
+  if (plan::roomLeft(size, resources, {}).empty()) return {};
+  const Result<api::Pods> pods = cluster.recentPods(nodeName);
+  return pods ? plan::roomLeft(size, resources, *pods) : api::ResourceList();
+}
+
+std::optional<plan::Commitment> commitmentOn(Cluster& cluster, const std::string& nodeName, const api::Size& size) {
+  if (!size.advertisesMoreMemory()) return std::nullopt;
+  const Result<api::Pods> pods = cluster.recentPods(nodeName);
+  return pods ? plan::commitmentOf(size, *pods) : std::nullopt;
 }
 
 std::optional<api::Bytes> suggestedReservation(const api::Size& size, NodeContainer& container) {

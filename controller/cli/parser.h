@@ -36,6 +36,7 @@ class CommandLine {
   void addSet();
   void addScale();
   void addMirror();
+  void addKindConfigFlags(CLI::App* mirror);
   void addOutageCommands();
   void addProfileCommands();
   void addRemovingCommands();

@@ -75,39 +75,54 @@ void CommandLine::addScale() {
 }
 
 void CommandLine::addMirror() {
-  CLI::App* mirror = add("mirror", commands::mirror, "Make the workers match the node pools of a real cluster",
-                         "kubectl --context prod get nodes -o yaml >prod.yaml\n"
-                         "  nodefit mirror prod.yaml --kind-config | kind create cluster --config -\n"
-                         "  nodefit mirror prod.yaml --total-memory 50%");
-  commands::MirrorOptions& request = options_.mirror;
-  mirror->add_option("file", request.file, "Its Nodes, in YAML or JSON; - for standard input")
-      ->required()
-      ->type_name("FILE");
-  addSizeFlag(mirror, "--total-cpus", "CPU time for the whole cluster, such as 4 or 50%; default: no limit",
-              request.totals);
-  addSizeFlag(mirror, "--total-memory", "Memory for the whole cluster, such as 8g; default: as it is, or 50%",
-              request.totals);
-  mirror->add_option("--per-zone", request.perZone, "Workers for each zone of a pool; default 1")
-      ->check(CLI::Range(1, 50).description(""))
+  CLI::App* mirror = add("mirror", commands::mirror, "Give the cluster the node pools of a real one",
+                         "kubectl --context prod get nodes -o json | nodefit mirror -");
+  commands::MirrorArguments& asked = options_.mirror;
+  mirror->add_option("file", asked.file, "Its Nodes, in YAML or JSON; - for standard input")->type_name("FILE");
+  addSizeFlag(mirror, "--total-memory", "What the cluster may really use, such as 8g; default: half of the host",
+              asked.options.totals);
+  addSizeFlag(mirror, "--total-cpus", "A limit on its CPU time, such as 4 or 50%; default: none", asked.options.totals);
+  const auto readMaxWorkers = [&asked](const std::string& typed) {
+    const std::int64_t most = toInteger(typed).value_or(0);
+    if (typed != "auto" && (most < 1 || most > api::kMostReplicas)) {
+      throw CLI::ValidationError("--max-workers", fmt::format("{} is not auto, or from 1 to 100", quote(typed)));
+    }
+    asked.options.maxWorkers = most;
+  };
+  mirror->add_option_function<std::string>("--max-workers", readMaxWorkers, "It is remembered; default: auto, one for each GiB")
       ->type_name("N");
-  mirror->add_option("--zones", request.mostZones, "At most this many zones for each pool")
+  mirror->add_option("--pool", asked.choice.pools, "Only this pool of the file; may repeat")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("NAME");
+  mirror->add_option("--zones", asked.choice.mostZones, "At most this many zones for each pool")
       ->check(CLI::Range(1, 1000).description(""))
       ->type_name("N");
-  CLI::Option* kindConfig = mirror->add_flag("--kind-config", request.kindConfig,
-                                             "Print the config of a kind cluster for these pools; needs no cluster");
-  const auto readVersion = [&request](const std::string& typed) {
-    request.kubernetesMinor = static_cast<int>(toInteger(cut(cut(typed, '.').second, '.').first).value_or(0));
-    if (request.kubernetesMinor == 0) {
+  mirror->add_option("--per-zone", asked.options.perZone, "Workers for each zone of a pool; default: one for each Node")
+      ->check(CLI::Range(1, 50).description(""))
+      ->type_name("N");
+  addKindConfigFlags(mirror);
+  addDryRunWithOutput(mirror);
+  mirror->add_flag("--with-pools", asked.withPools, "With -o, print the pools that add the workers too")->needs("--output");
+  addChangeFlags(mirror);
+  mirror->final_callback([&asked] {
+    if (asked.file.empty() && !asked.kindConfig) throw CLI::RequiredError("A file of Nodes, or - for standard input,");
+  });
+}
+
+void CommandLine::addKindConfigFlags(CLI::App* mirror) {
+  commands::MirrorArguments& asked = options_.mirror;
+  CLI::Option* kindConfig = mirror->add_flag("--kind-config", asked.kindConfig,
+                                             "Print the config that kind needs before Kubernetes 1.36");
+  const auto readVersion = [&asked](const std::string& typed) {
+    asked.kubernetesMinor = static_cast<int>(toInteger(cut(cut(typed, '.').second, '.').first).value_or(0));
+    if (asked.kubernetesMinor == 0) {
       throw CLI::ValidationError("--kubernetes-version", quote(typed) + " is not such as 1.36");
     }
   };
-  mirror
-      ->add_option_function<std::string>("--kubernetes-version", readVersion,
-                                         "Of kind's node image; the default config suits 1.34 to 1.36")
+  mirror->add_option_function<std::string>("--kubernetes-version", readVersion, "Of kind's node image; the default config suits 1.32 to 1.36")
       ->type_name("VERSION")
       ->needs(kindConfig);
-  addDryRunWithOutput(mirror);
-  addChangeFlags(mirror);
 }
 
 }  // namespace nodefit

@@ -19,7 +19,7 @@ Result<> uninstall(const Options& options, const std::stop_token& stop) {
   kube::Client client(connection);
   const std::stop_callback cancel(stop, [&client] { client.close(); });
   const std::string holder = client.get(controller::kLeasePath).value_or(Value())["spec"]["holderIdentity"].text();
-  TRY(capacity::removePolicy(client));
+  TRY(capacity::removePolicies(client));
   TRY(controller::removeCrds(client, stop));
   TRY(client.removeIfPresent(controller::kLeasePath));
   const Result<> removed = client.removeIfPresent(controller::kJournalStorage.collection.item(plan::kJournalName));

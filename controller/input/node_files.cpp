@@ -8,8 +8,14 @@ namespace nodefit::commands {
 Result<std::vector<api::ModelNode>> readModelNodes(const std::string& path) {
   constexpr std::string_view kFix = "use `kubectl get nodes -o yaml`";
   const std::string source = path == "-" ? "<stdin>" : path;
-  const std::string text = TRY(readFile(path == "-" ? "/dev/stdin" : path, kMaxNodeFileBytes));
-  const std::string_view start = std::string_view(text).substr(0, 2000);
+  std::string text = TRY(readFile(path == "-" ? "/dev/stdin" : path, kMaxNodeFileBytes));
+  const std::string start = text.substr(0, 2000);
+  // `kubectl cluster-info dump` prints its Nodes first, and then other lists and the pods' logs.
+  const std::size_t endOfList = start.contains(R"(    "kind": "NodeList")") ? text.find("\n}") : std::string::npos;
+  if (endOfList != std::string::npos) text.resize(endOfList + 2);
+  if (text.contains("\n==== START logs for container")) {
+    return fail(ErrorKind::Invalid, "{}: this is a dump of a whole cluster, with its logs; {}", source, kFix);
+  }
   if (start.contains("Name:  ") && start.contains("\nRoles:  ")) {
     return fail(ErrorKind::Invalid, "{}: this is describe's output: {}", source, kFix);
   }

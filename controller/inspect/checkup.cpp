@@ -2,6 +2,7 @@
 
 #include "change/room.h"
 #include "inspect/permissions.h"
+#include "nodefit/plan/node/incidents.h"
 #include "nodefit/plan/node/support.h"
 #include "operator/resources.h"
 #include "output/preview_table.h"
@@ -17,7 +18,7 @@ void sayPolicyFix(const api::Node& node) {
   const int minor = node.state.kubeletMinor;
   const std::optional<std::string> api = plan::gatedPolicyApi(minor);
   if (!node.state.providerId.starts_with("kind://") || !api) {
-    say("  To have it, " + plan::policyAdvice(minor) + ".");
+    say("  To have it, " + plan::policyAdvice(node) + ".");
     return;
   }
   say(
@@ -100,6 +101,13 @@ std::expected<void, std::string> checkNode(const NodeReport& report, const std::
   return {};
 }
 
+std::vector<plan::Incident> startErrorsIn(controller::Cluster& cluster, const NodeReport& report) {
+  const bool isLimited = report.observed && report.observed->limits.cpu < api::MilliCpu::unlimited();
+  if (!isLimited || report.container->host().cgroupVersion != 1) return {};
+  return plan::startErrorsOn(report.name, report.observed->limits, report.container->host(),
+                             cluster.allPods(report.name).value_or(api::Pods()));
+}
+
 }  // namespace
 
 void Checkup::checkEngines(const runtime::Inventory& inventory) {
@@ -136,6 +144,9 @@ Result<> Checkup::checkCluster(controller::Manager& manager, const std::stop_tok
       if (report.clusterId != cluster->id()) continue;
       if (const auto checked = checkNode(report, manager.owner, policy); !checked) {
         fault(fmt::format("node {}: {}", report.name, checked.error()));
+      }
+      for (const plan::Incident& incident : startErrorsIn(*cluster, report)) {
+        fault(fmt::format("pod {} cannot start: {}", incident.pod, incident.message));
       }
     }
   }

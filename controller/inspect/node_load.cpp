@@ -41,6 +41,11 @@ api::Checked<> measureLoad(controller::Manager& manager, NodeReport& node, NodeL
   const Result<api::Pods> pods = cluster->allPods(node.name);
   load.incidents = plan::incidentsOn(node.name, load.limits, load.sample.kills, pods.value_or(api::Pods()),
                                      std::chrono::system_clock::now());
+  if (pods) {
+    std::ranges::move(plan::startErrorsOn(node.name, container.limits, node.container->host(), *pods),
+                      std::back_inserter(load.incidents));
+    if (node.binding) load.commitment = plan::commitmentOf(node.binding->assignment.size, *pods);
+  }
   TRY(withReason(Reason::RuntimeUnavailable, sample));
   TRY(withReason(Reason::ClusterUnreachable, pods));
   return {};

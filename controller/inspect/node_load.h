@@ -1,6 +1,7 @@
 #pragma once
 
 #include "inspect/node_report.h"
+#include "nodefit/plan/node/commitment.h"
 #include "nodefit/plan/node/incidents.h"
 
 namespace nodefit::commands {
@@ -12,6 +13,7 @@ struct NodeLoad {
   std::string error;   ///< Why some or all of the rest is missing.
   api::Limits limits;  ///< Only those that it has.
   api::Sample sample;
+  std::optional<plan::Commitment> commitment;
   std::vector<plan::Incident> incidents;
 };
 

@@ -1,5 +1,6 @@
 #include "inspect/node_report.h"
 
+#include "change/room.h"
 #include "reconcile/forecast.h"
 #include "reconcile/parallel.h"
 #include "reconcile/pool_observer.h"
@@ -72,6 +73,9 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify iden
     if (seen) report.observed = seen->wholeContainer();
     if (seen) report.kubeletRestartedAgo = seen->kubelet.restartedAgo;
     if (!seen) report.error = seen.error().message;
+    if (const auto cluster = report.binding ? manager.clusters.resolve(report.binding->assignment).value_or(nullptr) : nullptr) {
+      report.commitment = controller::commitmentOn(*cluster, report.name, report.binding->assignment.size);
+    }
     const auto desired = decision.bindings.find(api::bindingName(report.clusterId, report.name));
     const bool isWanted = desired != decision.bindings.end();
     const controller::LiveProcess clock(nullptr);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "nodefit/plan/fleet/pool_plan.h"
+#include "nodefit/plan/node/commitment.h"
 #include "nodefit/plan/node/node_state.h"
 #include "session/options.h"
 
@@ -22,6 +23,7 @@ struct NodeReport {
   std::string error;  ///< Why it could not be looked at.
   plan::NodeState state;
   std::optional<std::chrono::seconds> kubeletRestartedAgo;
+  std::optional<plan::Commitment> commitment;
 };
 
 /// Whose machine ID is compared with its Node's. Reading one costs more than all the rest of a report.

@@ -37,6 +37,8 @@ class KubeCluster final : public Cluster {
   Result<bool> ensurePolicy(const std::string& nodeName) override { return policy_.ensure(nodeName); }
   Result<bool> expectPolicy() override;
   void distrustPolicy() override { policy_.distrust(); }
+  Result<bool> ensureTolerations(const std::vector<api::Meta>& profiles) override {
+ return capacity::ensureTolerations(client, profiles); }
 
   kube::Client client;
   kube::Cache<api::Node> cache;

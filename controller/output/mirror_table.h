@@ -5,10 +5,13 @@
 
 namespace nodefit::commands {
 
-/// Each worker with its pool and its merged size, and then what is not copied.
-void sayWorkers(const plan::Pools& pools, const controller::Preview& preview);
+/// What stands for each group of Nodes, and what is not copied.
+void sayMirror(const plan::MirrorRequest& request, const controller::Preview& preview);
 
-/// The config of a kind cluster with these workers and the admission policy.
-void sayKindConfig(const plan::MirrorRequest& request, int kubernetesMinor);
+/// On standard error, beside a document.
+void warnOfWhatIsLeftOut(const plan::NodeGroups& layout);
+
+/// The config of a kind cluster that can advertise, with these workers.
+void sayKindConfig(const plan::NodeGroups& layout, int kubernetesMinor);
 
 }  // namespace nodefit::commands

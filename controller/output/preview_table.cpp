@@ -70,9 +70,13 @@ std::vector<std::string> sumsOfLimits(const Preview& preview, bool onlyOverHost)
   for (const auto& [id, sum] : sums) {
     const bool over = sum.cpu > api::wholeCpus(sum.host.cpuCount) || sum.memory > sum.host.memory;
     if (onlyOverHost && !over) continue;
-    lines.push_back(fmt::format("Limits total {} of {} CPUs and {} of {} memory on {}{}.", sum.cpu.text(),
-                                sum.host.cpuCount, roughly(sum.memory), roughly(sum.host.memory), sum.host.product,
-                                over ? ": together the nodes can still overload the host" : ""));
+    const std::string cpu = fmt::format("{} of {} CPUs", sum.cpu.text(), sum.host.cpuCount);
+    const std::string memory = fmt::format("{} of {} memory", roughly(sum.memory), roughly(sum.host.memory));
+    std::string line = fmt::format("Limits total {} and {} on {}", cpu, memory, sum.host.product);
+    if (sum.cpu.value == 0) line = fmt::format("Limits total {} on {}; CPU is unlimited", memory, sum.host.product);
+    if (sum.memory.value == 0) line = fmt::format("Limits total {} on {}; memory is unlimited", cpu, sum.host.product);
+    if (sum.cpu.value == 0 && sum.memory.value == 0) line = "CPU and memory are unlimited on " + sum.host.product;
+    lines.push_back(line + (over ? ": together the nodes can still overload the host." : "."));
   }
   return lines;
 }
@@ -157,10 +161,10 @@ void sayWorkerChanges(const Preview& preview) {
   for (const controller::PoolPreview& pool : preview.pools) {
     const std::string& name = pool.pool.meta.name;
     if (const auto added = addedTo(pool); !added.empty()) {
-      say(fmt::format("Pool {} gains {}.", name, added.size() > 2 ? counted(added.size(), "worker") : join(added, " and ")));
+      say(fmt::format("Pool {} gains {}.", name, counted(added.size(), "worker")));
     }
     if (const auto removed = removedFrom(pool); !removed.empty()) {
-      say(fmt::format("Pool {} loses {}: drained, and then removed.", name, join(removed, ", ")));
+      say(wrapped(fmt::format("Pool {} loses {}: drained, and then removed.", name, join(removed, ", "))));
     }
     for (const std::string& node : pool.deletesVolumes ? nodeNamesOf(pool.plan.keptForVolumes) : std::vector<std::string>()) {
       sayStep(Tone::Waiting, fmt::format("warning: the data of the volumes on {} is destroyed", node));

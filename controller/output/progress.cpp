@@ -13,9 +13,20 @@ std::string briefly(const api::Size& size) {
     if (!isRoutine) advertised.push_back(fmt::format("{} {}", resource, api::roughly(resource, amount)));
   }
   if (!advertised.empty()) parts.push_back("shows " + join(advertised, ", "));
-  if (!size.taints.empty()) parts.push_back(counted(size.taints.size(), "taint"));
-  if (!size.labels.empty() && size.capacity.size() <= 2) parts.push_back(counted(size.labels.size(), "label"));
+  // A copy of a real Node has many of each.
+  const bool isCopy = size.capacity.size() > 2;
+  if (!size.taints.empty() && !isCopy) parts.push_back(counted(size.taints.size(), "taint"));
+  if (!size.labels.empty() && !isCopy) parts.push_back(counted(size.labels.size(), "label"));
   return parts.empty() ? "with no size" : join(parts, "; ");
+}
+
+void sayCommitment(const std::string& nodeName, const plan::Commitment& commitment) {
+  const std::string line = fmt::format("{}: {}", nodeName, commitment.text());
+  if (commitment.isOver()) {
+    sayStep(Tone::Waiting, line);
+  } else {
+    say(line + ".");
+  }
 }
 
 void Progress::update(const std::string& key, Tone tone, const std::string& line) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "nodefit/api/binding.h"
+#include "nodefit/plan/node/commitment.h"
 #include "nodefit/time/backoff.h"
 #include "output/terminal.h"
 
@@ -13,6 +14,8 @@ inline constexpr Duration kNoticeable = std::chrono::seconds(3);
 
 /// A size for a line of progress: its labels and taints are only counted, and what is merely a setting is left out.
 std::string briefly(const api::Size& size);
+
+void sayCommitment(const std::string& nodeName, const plan::Commitment& commitment);
 
 /// Prints a line for a subject only when it has something new to say.
 class Progress {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "output/terminal.h"
+#include "output/progress.h"
 
 namespace nodefit::commands {
 namespace {
@@ -104,7 +104,10 @@ void sayStatus(const StatusReport& status) {
   if (!status.nodes.empty()) sayTable(rows);
   for (const NodeReport& report : status.nodes) {
     const bool hasLayers = report.binding && !report.binding->assignment.sources.empty();
-    if (hasLayers) say(fmt::format("{} takes from {}.", report.name, report.binding->assignment.sourcesText()));
+    if (hasLayers) say(wrapped(fmt::format("{} takes from {}.", report.name, report.binding->assignment.sourcesText())));
+  }
+  for (const NodeReport& report : status.nodes) {
+    if (report.commitment) sayCommitment(report.name, *report.commitment);
   }
   for (const NodeReport& report : status.nodes) {
     if (report.state.needsAttention) sayStep(Tone::Bad, report.name + ": " + report.state.message);
@@ -153,6 +156,7 @@ void sayStatusAsJson(const StatusReport& status) {
                                              {"used", orNull(reading.used)},
                                              {"drift", reading.drift}};
     }
+    if (report.commitment) node["resources"]["memory"]["requested"] = report.commitment->requested.value;
     output[report.binding ? "nodes" : "unsizedNodes"].push_back(std::move(node));
   }
   sayDocument(serialize(output, 2));

@@ -38,6 +38,18 @@ Tone toneOf(api::Reason reason) {
   return api::isStalled(reason) ? Tone::Bad : Tone::Waiting;
 }
 
+std::string wrapped(std::string_view text, std::size_t columns) {
+  std::vector<std::string> lines;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!lines.empty() && displayWidth(lines.back()) + 1 + displayWidth(word) <= columns) {
+      lines.back() += fmt::format(" {}", word);
+    } else {
+      lines.push_back(fmt::format("{}{}", lines.empty() ? "" : "  ", word));
+    }
+  }
+  return join(lines, "\n");
+}
+
 void sayDocument(std::string_view text) {
   std::fputs(fmt::format("{}\n", text).c_str(), stdout);
   std::fflush(stdout);

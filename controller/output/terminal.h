@@ -19,6 +19,10 @@ bool outputIsTerminal();
 std::string paint(Tone tone, std::string_view text);
 Tone toneOf(api::Reason reason);
 
+inline constexpr std::size_t kColumns = 100;
+/// Breaks a long sentence at its spaces, and indents its later lines.
+std::string wrapped(std::string_view text, std::size_t columns = kColumns);
+
 /// Prints to standard output at once.
 void sayDocument(std::string_view text);
 /// The same for a message, whose advice gets the flags that reach the same cluster.

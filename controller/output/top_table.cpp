@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "output/terminal.h"
+#include "output/progress.h"
 
 namespace nodefit::commands {
 namespace {
@@ -46,6 +46,7 @@ Json encodeLoad(const NodeLoad& load) {
     node["resources"][std::string(limit.name)] = {{"used", orNull(numberOf(limit.in(load.sample.used)))},
                                                   {"limit", orNull(numberOf(limit.in(load.limits)))}};
   });
+  if (load.commitment) node["resources"]["memory"]["requested"] = load.commitment->requested.value;
   for (const plan::Incident& incident : load.incidents) {
     node["mishaps"].push_back({{"kind", incident.kind},
                                {"cause", incident.cause},
@@ -73,6 +74,7 @@ void sayLoads(const std::vector<NodeLoad>& loads) {
   }
   sayTable(rows);
   for (const NodeLoad& load : loads) {
+    if (load.commitment) sayCommitment(load.name, *load.commitment);
     if (!load.error.empty()) sayStep(Tone::Bad, fmt::format("{}: {}", load.name, load.error));
     for (const plan::Incident& incident : load.incidents) {
       sayStep(Tone::Bad, fmt::format("{}, {}: {}{}", load.name, ageText(incident.at),

@@ -59,6 +59,8 @@ class Cluster {
   virtual Result<bool> expectPolicy() = 0;
   /// Call when a Node's resources were reset, which a working policy would have prevented.
   virtual void distrustPolicy() = 0;
+  /// Whether the policy that adds tolerations is at work, after installing it for these profiles if need be.
+  virtual Result<bool> ensureTolerations(const std::vector<api::Meta>& profiles) = 0;
 };
 
 /// The management cluster and the workload clusters. No call waits for a network.

@@ -1,6 +1,7 @@
 #include "reconcile/profile_reconciler.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "reconcile/observer.h"
 #include "reconcile/parallel.h"
@@ -18,6 +19,11 @@ bool needsWrite(const plan::DesiredBinding& desired) {
   return !desired.existing || !desired.isMetBy(*desired.existing);
 }
 
+bool wantsTolerations(const api::Profile& profile) {
+  const bool asks = profile.object["metadata"]["labels"][api::kTolerationsLabel].text() == "true";
+  return asks && !profile.meta.deletedAt && !profile.spec.kubeConfig;
+}
+
 }  // namespace
 
 Result<Requeue> ProfileReconciler::reconcile() {
@@ -32,8 +38,13 @@ Result<Requeue> ProfileReconciler::reconcile() {
   // Another node's worse fault may hide this one from its profile's condition.
   const auto isUnplaced = [](const auto& entry) { return !entry.second; };
   Requeue again = std::ranges::any_of(fleet.placements, isUnplaced) ? Requeue(kUnplacedPeriod) : std::nullopt;
+  const api::Checked<> tolerations = ensureTolerations(fleet.profiles);
   for (const auto& profile : fleet.profiles) {
-    const Result<Requeue> reported = report(*profile, plan::summarize(*profile, fleet, *decision));
+    plan::Summary summary = plan::summarize(*profile, fleet, *decision);
+    if (!tolerations && wantsTolerations(*profile) && api::isReady(summary.condition.reason)) {
+      summary.condition = tolerations.error();
+    }
+    const Result<Requeue> reported = report(*profile, summary);
     if (!reported) outcome = std::unexpected(reported.error());
     if (const Requeue delay = reported.value_or(std::nullopt)) again = std::min(*delay, again.value_or(*delay));
   }
@@ -48,6 +59,22 @@ Result<plan::Snapshot<api::Profile>> ProfileReconciler::profilesWithFinalizers()
     profile = TRY(environment_.profiles.setFinalizer(*profile, true));
   }
   return profiles;
+}
+
+api::Checked<> ProfileReconciler::ensureTolerations(const plan::Snapshot<api::Profile>& profiles) {
+  std::vector<api::Meta> owners;
+  std::set<std::string> uids;
+  for (const auto& profile : profiles | std::views::filter([](const auto& one) { return wantsTolerations(*one); })) {
+    owners.push_back(profile->meta);
+    uids.insert(profile->meta.uid);
+  }
+  if (uids.empty() || uids == tolerationsAreFor_) return {};
+  const std::shared_ptr<Cluster> cluster = TRY(environment_.clusters.resolve(std::nullopt));
+  if (!TRY(api::withReason(api::Reason::ClusterUnreachable, cluster->ensureTolerations(owners)))) {
+    return api::refuse(api::Reason::Progressing, "the API server is loading the policy that adds tolerations");
+  }
+  tolerationsAreFor_ = uids;
+  return {};
 }
 
 /// A write that failed may have been stored all the same. Until that is known, its CPUs and its share would look free.

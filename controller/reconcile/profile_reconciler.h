@@ -25,6 +25,8 @@ class ProfileReconciler {
 
  private:
   Result<plan::Snapshot<api::Profile>> profilesWithFinalizers();
+  /// Says what the profiles that ask for tolerations are waiting for.
+  api::Checked<> ensureTolerations(const plan::Snapshot<api::Profile>& profiles);
   Result<> refreshBindingsInDoubt();
   Result<> writeBindings(const plan::Decision& decision);
   Result<> writeBinding(const std::string& name, const plan::DesiredBinding& desired);
@@ -37,6 +39,7 @@ class ProfileReconciler {
   const int parallelWrites_;
   std::map<std::string, Time> progressDueAt_;
   std::set<std::string> bindingsInDoubt_;
+  std::set<std::string> tolerationsAreFor_;  ///< The UIDs of the profiles for which that policy has been seen in place.
 };
 
 }  // namespace nodefit::controller

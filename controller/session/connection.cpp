@@ -68,9 +68,8 @@ api::Host smallestHost(const runtime::Inventory& inventory) {
 Result<> requirePolicy(controller::Manager& manager, std::string_view why) {
   controller::KubeCluster& cluster = manager.clusters.own();
   if (TRY(cluster.expectPolicy())) return {};
-  const int minor = cluster.nodes().empty() ? 0 : cluster.nodes().front()->state.kubeletMinor;
   return fail(ErrorKind::Invalid, "{}, the cluster needs the admission policy: {}\nNothing was changed.", why,
-              plan::policyAdvice(minor));
+              plan::policyAdvice(cluster.nodes().empty() ? api::Node() : *cluster.nodes().front()));
 }
 
 }  // namespace nodefit::commands

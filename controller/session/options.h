@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "nodefit/plan/edit/mirror.h"
 #include "nodefit/plan/edit/outage.h"
 #include "nodefit/plan/edit/scale.h"
 #include "operator/operator.h"
@@ -15,13 +16,13 @@ struct SetOptions {
   std::string likeNode;  ///< Its name, where the file has several.
 };
 
-struct MirrorOptions {
-  std::string file;
-  plan::FieldEdits totals;
-  std::size_t perZone = 1;
-  std::size_t mostZones = SIZE_MAX;
+struct MirrorArguments {
+  std::string file;  ///< Empty for the config of a cluster with no worker.
+  plan::GroupChoice choice;
+  plan::MirrorOptions options;
+  bool withPools = false;
   bool kindConfig = false;
-  int kubernetesMinor = 34;  ///< Of the cluster that kind is to make. The gate for 1.34 does no harm up to 1.36.
+  int kubernetesMinor = 35;  ///< Of the cluster that kind is to make.
 };
 
 /// All that the command line says.
@@ -45,7 +46,7 @@ struct Options {
   std::string metricsAddress = ":8080";
   std::string probeAddress = ":8081";
   SetOptions set;
-  MirrorOptions mirror;
+  MirrorArguments mirror;
   plan::ScaleRequest scale;
   plan::OutageRequest outage;
 };

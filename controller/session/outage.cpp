@@ -118,7 +118,7 @@ Result<> Outage::stopAndEvict() {
     evacuation.homeless[pod] = fmt::format("nothing took its place in {} s", options_.timeoutSeconds);
   }
   for (const auto& [pod, why] : evacuation.homeless) {
-    sayStep(Tone::Bad, fmt::format("{}: {}", pod, firstSentenceOf(why)));
+    sayStep(Tone::Bad, wrapped(fmt::format("{}: {}", pod, firstSentenceOf(why)), kColumns - 2));
   }
   if (!evacuation.homeless.empty()) {
     return fail(ErrorKind::Invalid, "{} found no other node", counted(evacuation.homeless.size(), "pod"));

@@ -85,7 +85,9 @@ std::vector<std::string> PoolRollout::conclude() const {
       say(fmt::format("Pool {}: {}.", name, message));
     }
   }
-  if (!deleted.empty()) say(fmt::format("Deleted {}: {}.", counted(deleted.size(), "pool"), join(deleted, ", ")));
+  if (!deleted.empty()) {
+ say(wrapped(fmt::format("Deleted {}: {}.", counted(deleted.size(), "pool"), join(deleted, ", "))));
+}
   return failures;
 }
 

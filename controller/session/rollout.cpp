@@ -20,6 +20,13 @@ bool hasComeToRest(const controller::NodePreview& node, api::Reason reason) {
   return !api::isInProgress(reason) && !(node.isConcerned && (isRetried || mustGo));
 }
 
+/// `message` is the size, and then any notes. A long size is cut down to what fits a line.
+void sayTick(const std::string& head, const api::Size& size, const std::string& message) {
+  const std::string whole = size.text();
+  const bool isTooLong = head.size() + whole.size() + 2 > kColumns && message.starts_with(whole);
+  sayStep(Tone::Good, head + (isTooLong ? briefly(size) + message.substr(whole.size()) : message));
+}
+
 }  // namespace
 
 Rollout::Rollout(controller::Manager& manager, const plan::Edit& edit, const controller::Transaction& transaction,
@@ -163,15 +170,29 @@ void Rollout::sayNodes() {
     }
     const bool namesProfile = isHandedOver && !assignment.profile.empty();
     const std::string handed = namesProfile ? fmt::format("handed to profile {}: ", assignment.profile) : "";
-    sayStep(Tone::Good, fmt::format("{}: {}{}", assignment.nodeName, handed, condition.message));
+    sayTick(fmt::format("{}: {}", assignment.nodeName, handed), assignment.size, condition.message);
     const auto cluster = manager_.clusters.resolve(assignment);
     const controller::NodePointer shown = cluster ? (*cluster)->node(assignment.nodeName) : nullptr;
-    if (!shown) continue;
+    if (!shown || assignment.size.advertisesMoreMemory()) continue;
     const std::string room =
         roomText(controller::roomOn(**cluster, shown->name, shown->state.resources, assignment.size));
     if (!room.empty()) rooms.push_back(fmt::format("Left for more pods on {}: {}.", shown->name, room));
   }
   for (const std::string& room : rooms) say(room);
+  sayCommitments();
+}
+
+/// Also of the workers that the command has made.
+void Rollout::sayCommitments() const {
+  for (const controller::BindingPointer& binding : manager_.bindings.all()) {
+    const api::Assignment& assignment = binding->assignment;
+    const auto givesItsSize = [&](const api::Profile& one) { return assignment.profiles().contains(one.meta.name); };
+    const auto cluster = manager_.clusters.resolve(assignment);
+    if (!cluster || std::ranges::none_of(subjects_, givesItsSize)) continue;
+    if (const auto commitment = controller::commitmentOn(**cluster, assignment.nodeName, assignment.size)) {
+      sayCommitment(assignment.nodeName, *commitment);
+    }
+  }
 }
 
 void Rollout::concludeProfile(const api::Profile& stored, std::vector<std::string>& failures) const {
@@ -201,7 +222,15 @@ void Rollout::concludeProfile(const api::Profile& stored, std::vector<std::strin
 std::vector<std::string> Rollout::conclude() const {
   std::vector<std::string> failures = pools_.conclude();
   if (!failures.empty()) return failures;
-  for (const api::Profile& stored : subjects_) concludeProfile(stored, failures);
+  const auto isSized = [this](const api::Profile& stored) {
+    const Result<controller::ProfilePointer> profile = current(stored);
+    return profile && conditionOf(**profile).reason == api::Reason::Sized;
+  };
+  const std::size_t sized = std::ranges::count_if(subjects_, isSized);
+  if (sized > 1) say(fmt::format("{} are ready.", counted(sized, "profile")));
+  for (const api::Profile& stored : subjects_) {
+    if (sized == 1 || !isSized(stored)) concludeProfile(stored, failures);
+  }
   const bool profilesTell = !failures.empty();
   std::size_t unrestored = 0;
   for (const controller::NodePreview& node : nodes_) {
@@ -220,8 +249,8 @@ std::vector<std::string> Rollout::conclude() const {
   } else if (!deletionsAreOver()) {
     failures.emplace_back("a profile is still being deleted; look for other finalizers in `kubectl get nrp`");
   } else if (!deleted_.empty() || deletesAll_) {
-    say(fmt::format("Deleted {}{}{}.", counted(deleted_.size(), "profile"), deleted_.empty() ? "" : ": ",
-                    join(deleted_, ", ")));
+    say(wrapped(fmt::format("Deleted {}{}{}.", counted(deleted_.size(), "profile"), deleted_.empty() ? "" : ": ",
+                    join(deleted_, ", "))));
   }
   if (faultyRestores_ > 0) {
     failures.push_back(fmt::format("{} not yet as it was found; see above", counted(faultyRestores_, "node")));

@@ -33,6 +33,7 @@ class Rollout {
   bool isAtRest(const api::Profile& profile);
   void report(const controller::NodePreview& node, const plan::NodeProgress& progress, Age age);
   void sayRestored(const api::Binding& binding);
+  void sayCommitments() const;
   void noteCaveat(const api::Binding& binding);
   void concludeProfile(const api::Profile& stored, std::vector<std::string>& failures) const;
 

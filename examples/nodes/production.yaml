@@ -44,6 +44,19 @@ items:
   - apiVersion: v1
     kind: Node
     metadata:
+      name: general-4
+      labels:
+        kubernetes.io/arch: arm64
+        kubernetes.io/hostname: general-4
+        eks.amazonaws.com/nodegroup: general
+        node.kubernetes.io/instance-type: m7g.xlarge
+        topology.kubernetes.io/zone: eu-west-1b
+    status:
+      capacity: {cpu: "4", memory: 16Gi, pods: "58"}
+      allocatable: {cpu: 3920m, memory: 15000Mi, pods: "58"}
+  - apiVersion: v1
+    kind: Node
+    metadata:
       name: gpu-1
       labels:
         kubernetes.io/arch: arm64

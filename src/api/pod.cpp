@@ -88,8 +88,9 @@ void readIncidents(const Value& object, Pod& pod) {
   const Value status = object["status"];
   for (const Value& container : status["containerStatuses"].items()) {
     for (const Value& ending : {container["state"]["terminated"], container["lastState"]["terminated"]}) {
-      if (ending["reason"].text() != "OOMKilled") continue;
-      pod.oomKilledAt = std::max(pod.oomKilledAt, parseTime(ending["finishedAt"].text()));
+      const std::optional<WallTime> at = parseTime(ending["finishedAt"].text());
+      if (ending["reason"].text() == "OOMKilled") pod.oomKilledAt = std::max(pod.oomKilledAt, at);
+      if (ending["reason"].text() == "StartError") pod.failedToStartAt = std::max(pod.failedToStartAt, at);
     }
   }
   if (status["reason"].text() != "Evicted") return;
@@ -113,7 +114,8 @@ Pod decodePod(const Value& object) {
           .tolerations = decodeTolerations(spec["tolerations"]),
           .nodeName = spec["nodeName"].text(),
           .owner = controllerOf(meta)["uid"].text(),
-          .isTerminating = static_cast<bool>(meta["deletionTimestamp"])};
+          .isTerminating = static_cast<bool>(meta["deletionTimestamp"]),
+ .isFinished = status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed"};
   for (const Value& volume : spec["volumes"].items()) {
     const Value claim = volume["persistentVolumeClaim"]["claimName"];
     if (claim) pod.claims.insert(meta["namespace"].text() + "/" + claim.text());

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "embedded/kPolicyYaml.h"
+#include "embedded/kTolerationsYaml.h"
 #include "nodefit/capacity/node_status.h"
 #include "nodefit/document/yaml.h"
 #include "nodefit/telemetry/log.h"
@@ -14,9 +15,9 @@ namespace {
 
 constexpr std::string_view kAdmissionGroup = "admissionregistration.k8s.io";
 
-std::string policyPath(const std::string& version, bool ofBinding) {
+std::string policyPath(const std::string& version, bool ofBinding, std::string_view name = kPolicyName) {
   return fmt::format("/apis/{}/{}/mutatingadmissionpolic{}/{}", kAdmissionGroup, version,
-                     ofBinding ? "ybindings" : "ies", kPolicyName);
+                     ofBinding ? "ybindings" : "ies", name);
 }
 
 /// Whether `live` has all that `wanted` has. The API server adds defaults.
@@ -29,18 +30,24 @@ bool covers(const Json& live, const Json& wanted) {
 }
 
 /// Returns whether the objects have been in place for long enough that the API server must have loaded them.
-Result<bool> installPolicy(kube::Client& client, const std::string& version) {
+Result<bool> installPolicy(kube::Client& client, const std::string& version, std::string_view yaml,
+                           const Json& owners = {}) {
   bool established = true;
-  for (const YamlDocument& document : TRY(parseYaml(std::string(kPolicyYaml), "policy.yaml"))) {
+  for (const YamlDocument& document : TRY(parseYaml(std::string(yaml), "embedded policy"))) {
     const Value& wanted = document.root;
-    const std::string path = policyPath(version, wanted["kind"].text().ends_with("Binding"));
+    const std::string path =
+        policyPath(version, wanted["kind"].text().ends_with("Binding"), wanted["metadata"]["name"].text());
     const Result<Value> found = client.get(path);
-    if (!failedWith(found, ErrorKind::NotFound) && covers(TRY(found)["spec"].json(), wanted["spec"].json())) {
+    const bool isPresent = !failedWith(found, ErrorKind::NotFound);
+    if (isPresent && covers(TRY(found)["spec"].json(), wanted["spec"].json()) &&
+        (*found)["metadata"]["ownerReferences"].json() == owners) {
       const auto created = parseTime((*found)["metadata"]["creationTimestamp"].text());
-      established &= created && std::chrono::system_clock::now() - *created > std::chrono::seconds(5);
+      // The API server's clock may be ahead, as in a virtual machine.
+      established &= created && std::chrono::abs(std::chrono::system_clock::now() - *created) > std::chrono::seconds(3);
       continue;
     }
     Json object = wanted.json();
+    if (!owners.is_null()) object["metadata"]["ownerReferences"] = owners;
     object["apiVersion"] = fmt::format("{}/{}", kAdmissionGroup, version);
     TRY(client.apply(path, object));
     log::info("installed the admission policy", {{"kind", wanted["kind"].text()}, {"server", client.server()}});
@@ -71,11 +78,24 @@ Result<bool> policyCanBeHad(kube::Client& client) {
   return true;
 }
 
-Result<> removePolicy(kube::Client& client) {
+Result<> removePolicies(kube::Client& client) {
   const std::string version = TRY(servedPolicyVersion(client));
   if (version.empty()) return {};
-  for (const bool ofBinding : {true, false}) TRY(client.removeIfPresent(policyPath(version, ofBinding)));
+  for (const char* name : {kPolicyName, kTolerationsPolicyName}) {
+    for (const bool ofBinding : {true, false}) TRY(client.removeIfPresent(policyPath(version, ofBinding, name)));
+  }
   return {};
+}
+
+Result<bool> ensureTolerations(kube::Client& client, const std::vector<api::Meta>& owners) {
+  const std::string version = TRY(servedPolicyVersion(client));
+  if (version.empty()) return true;
+  Json references = Json::array();
+  for (const api::Meta& owner : owners) {
+    references.push_back(
+        {{"apiVersion", api::kApiVersion}, {"kind", api::kProfileKind}, {"name", owner.name}, {"uid", owner.uid}});
+  }
+  return installPolicy(client, version, kTolerationsYaml, references);
 }
 
 Result<bool> PolicyKeeper::ensure(const std::string& nodeName) {
@@ -101,7 +121,7 @@ void PolicyKeeper::distrust() {
 Result<bool> PolicyKeeper::establish(const std::string& nodeName) {
   const std::string version = TRY(servedPolicyVersion(client_));
   if (version.empty()) return false;
-  if (TRY(installPolicy(client_, version)) && !distrusted_) return true;
+  if (TRY(installPolicy(client_, version, kPolicyYaml)) && !distrusted_) return true;
   return awaitEffect(nodeName);
 }
 

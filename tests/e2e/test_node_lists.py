@@ -88,6 +88,26 @@ def test_what_is_no_list_of_nodes_is_named(tmp_path):
     assert "256" in run(NODEFIT, "mirror", huge.name, "--kind-config", status=1).stderr
 
 
+def test_a_dump_of_a_cluster_gives_its_nodes_and_a_config_says_what_it_leaves_out():
+    nodes = {"kind": "NodeList", "items": [node("n", {"nodepool": "a"}), node("w", {"kubernetes.io/os": "windows"})]}
+    logs = "\n==== START logs for container etcd of pod kube-system/etcd ====\na: b: c\n"
+    dump = json.dumps(nodes, indent=4) + "\n" + json.dumps({"kind": "EventList"}, indent=4) + logs
+    assert pools_in(dump) == pools_in(dump.replace("\n", "\r\n")) == ["a/none"]
+    assert "Left out, Nodes: Windows Nodes (1)" in run(NODEFIT, "mirror", "-", "--kind-config", input=dump).stderr
+    assert "dump of a whole cluster" in run(NODEFIT, "mirror", "-", input=yaml.dump(nodes) + logs, status=1).stderr
+
+
+def test_the_objects_for_git_need_no_cluster_and_have_the_pools_on_request():
+    def objects(*flags):
+        command = "mirror", "examples/nodes/production.yaml", "--dry-run", "-o=yaml", *flags
+        printed = run(NODEFIT, *command, env={"KUBECONFIG": "/nowhere"}).stdout
+        run(NODEFIT, "validate", "-f-", input=printed)
+        return list(yaml.safe_load_all(printed))
+
+    assert {item["kind"] for item in objects()} == {"NodeResourceProfile"}
+    assert [item["spec"]["replicas"] for item in objects("--with-pools") if item["kind"] == "MachineSet"] == [2, 2, 1]
+
+
 def test_profiles_hold_what_describes_the_pool_and_nothing_of_one_machine(main):
     labels = {"eks.amazonaws.com/nodegroup": "x", "team": "a", "kubernetes.io/arch": "arm64", "private-ip": SECRETS[0]}
     taints = [

@@ -13,11 +13,11 @@ SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
 
 
 class KindCluster(Cluster):
-    def __init__(self, *flags: str, config: str = "") -> None:
+    def __init__(self, *flags: str, config: str = "", name: str = "kind") -> None:
         """Returns when `kind create cluster` does, with the system pods still starting."""
-        home = STATE / "clusters/kind"
+        home = STATE / "clusters" / name
         home.mkdir(parents=True)
-        run("kind", "create", "cluster", *flags, input=config, env={"KUBECONFIG": str(home / "admin.yaml")})
+        run("kind", "create", "cluster", f"--name={name}", *flags, input=config, env={"KUBECONFIG": str(home / "admin.yaml")})
         admin = json.loads(
             run("kubectl", f"--kubeconfig={home}/admin.yaml", "config", "view", "--raw", "-ojson").stdout
         )
@@ -26,13 +26,13 @@ class KindCluster(Cluster):
         (home / "ca.pem").write_bytes(base64.b64decode(cluster["certificate-authority-data"]))
         (home / "admin-cert.pem").write_bytes(base64.b64decode(user["client-certificate-data"]))
         (home / "admin-key.pem").write_bytes(base64.b64decode(user["client-key-data"]))
-        super().__init__("kind", policy=False)
-        self.control_plane = Node(self, "kind-control-plane")
+        super().__init__(name, policy=False)
+        self.control_plane = Node(self, f"{name}-control-plane")
         names = (item["metadata"]["name"] for item in self.get(NODES)["items"])
-        self.workers = [Node(self, name) for name in names if "worker" in name]
+        self.workers = [Node(self, one) for one in names if "worker" in one]
 
     def remove(self) -> None:
-        run("kind", "delete", "cluster", env={"KUBECONFIG": str(self.kubeconfig)})
+        run("kind", "delete", "cluster", f"--name={self.name}", env={"KUBECONFIG": str(self.kubeconfig)})
         shutil.rmtree(self.home)
 
     def system_pods(self) -> list[Any]:

@@ -32,6 +32,7 @@ class ApiClient final : public controller::Cluster, public controller::Clusters 
   Result<bool> ensurePolicy(const std::string& /*nodeName*/) override { return model_.servesPolicy; }
   Result<bool> expectPolicy() override { return model_.servesPolicy; }
   void distrustPolicy() override {}
+  Result<bool> ensureTolerations(const std::vector<api::Meta>& /*profiles*/) override { return true; }
 
   api::Checked<std::shared_ptr<Cluster>> resolve(const std::optional<api::KubeConfigRef>& /*ref*/) override;
   api::Checked<std::shared_ptr<Cluster>> resolve(const api::Assignment& assignment) override {

@@ -19,7 +19,11 @@ class EditedCluster : public testing::Test {
 
   void addNode(const std::string& name) {
     api::Node node{.name = name, .state = {.labels = {{"kubernetes.io/hostname", name}, {"role", name.substr(0, 1)}}}};
-    if (name == "c") node.state.labels.emplace(api::kControlPlaneLabel, "");
+    node.state.providerId = "kind://docker/kind/" + name;
+    if (name == "c") {
+      node.state.labels.emplace(api::kControlPlaneLabel, "");
+      node.state.labelling.taints = {{std::string(api::kControlPlaneLabel), "", "NoSchedule"}};
+    }
     state_.fleet.nodes["here"].push_back(std::make_shared<const api::Node>(node));
     settle();
   }
@@ -42,7 +46,7 @@ class EditedCluster : public testing::Test {
 
   void set(std::string_view words) { commit(setEdit(words)); }
   void apply(const std::string& name, const std::string& spec) {
-    commit(plan::apply({profile(name, spec)}, false, state_));
+    commit(plan::apply({.profiles = {profile(name, spec)}}, false, state_).value());
   }
   void remove(const std::string& name) { commit(plan::remove({name}, state_)); }
 
@@ -91,7 +95,7 @@ class EditedCluster : public testing::Test {
     return plan::summarize(*state_.profile(name), state_.fleet, plan::decide(state_.fleet)).condition;
   }
 
-  plan::ClusterState state_{.clusterId = "here"};
+  plan::ClusterState state_{.clusterId = "here", .fleet = {.ownClusterId = "here"}};
 
  private:
   void settle() {

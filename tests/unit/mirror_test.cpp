@@ -14,9 +14,7 @@ class Mirror : public EditedCluster {
                                               cpus)))
             .value();
     model.taints = {{"dedicated", "web", "NoSchedule"}};
-    const plan::MirrorRequest request{.zones = {{"web", "a", 3, model}, {"web", "b", 3, model}}};
-    return plan::mirror(request, plan::assignWorkers(request, state_).value_or(std::map<std::string, StringMap>()),
-                        state_);
+    return plan::mirror({.layout = {{{"web", "a", "", 3, 1, model}, {"web", "b", "", 3, 1, model}}}}, state_);
   }
   void mirror(int cpus) { commit(mirrorEdit(cpus)); }
   [[nodiscard]] std::pair<std::string, std::string> cpusAndMemoryOf(std::string_view node) const {

@@ -80,7 +80,7 @@ TEST_F(Undo, ADeletionThatWasInterruptedCanBeTypedAgain) {
 }
 
 TEST_F(Undo, OfOnePoolLeavesTheLabelsThatAnotherSelectsBy) {
-  plan::Edit mirrored = plan::apply({profile("a", "limits: {pids: 100}"), profile("b", "priority: -1")}, false, state_);
+  plan::Edit mirrored = plan::apply({.profiles = {profile("a", "limits: {pids: 100}"), profile("b", "priority: -1")}}, false, state_).value();
   mirrored.changes.push_back({plan::Change::Kind::NodeLabels, "w1", yaml("{pool: null}"), yaml("{pool: a}")});
   commit(mirrored);
   EXPECT_EQ(plan::undo({"a", "b"}, state_)->changes.size(), 3);
@@ -101,7 +101,7 @@ TEST_F(Apply, PruneDeletesOnlyWhatApplyAloneHasWritten) {
   put(profile("untracked", "priority: 4").object.json(), {});
   set("w1 --cpus=1");
   std::vector<std::string> deleted;
-  for (const plan::Change& change : plan::apply({profile("new", "priority: 5")}, true, state_).changes) {
+  for (const plan::Change& change : plan::apply({.profiles = {profile("new", "priority: 5")}}, true, state_).value().changes) {
     if (change.deletesProfile()) deleted.push_back(change.name);
   }
   EXPECT_THAT(deleted, testing::ElementsAre("ours"));
@@ -110,12 +110,12 @@ TEST_F(Apply, PruneDeletesOnlyWhatApplyAloneHasWritten) {
 TEST_F(Apply, RemovesTheLabelsThatItsFileHasLostAndNoOthers) {
   Json file = profile("p", "limits: {cpu: 1}").object.json();
   file["metadata"]["labels"] = {{"kept", "1"}, {"dropped", "1"}};
-  commit(plan::apply({api::decodeProfile(Value(file))}, false, state_));
+  commit(plan::apply({.profiles = {api::decodeProfile(Value(file))}}, false, state_).value());
   Json labelled = state_.profile("p")->object.json();
   labelled["metadata"]["labels"]["theirs"] = "1";
   put(labelled);
   file["metadata"]["labels"].erase("dropped");
-  commit(plan::apply({api::decodeProfile(Value(file))}, false, state_));
+  commit(plan::apply({.profiles = {api::decodeProfile(Value(file))}}, false, state_).value());
   EXPECT_EQ(state_.profile("p")->object["metadata"]["labels"].textMap(), (StringMap{{"kept", "1"}, {"theirs", "1"}}));
 }
 

@@ -36,7 +36,9 @@ struct Pod {
   std::string owner;             ///< The UID of its controller. Empty if nothing would make it again.
   std::set<std::string> claims;  ///< Each "NAMESPACE/NAME".
   bool isTerminating = false;
+  bool isFinished = false;
   std::string whyUnschedulable;
+  std::optional<WallTime> failedToStartAt;  ///< The last time that the runtime could not start one of its containers.
 };
 
 using Pods = std::vector<Pod>;

@@ -14,6 +14,8 @@
 namespace nodefit::api {
 
 inline constexpr std::string_view kProfileKind = "NodeResourceProfile";
+/// While a profile has this label, a pod that asks for an extended resource tolerates the taint of that name.
+inline constexpr const char* kTolerationsLabel = "nodefit.dev/tolerate-resources";
 
 /// Where the kubeconfig of a workload cluster is kept.
 struct KubeConfigRef {

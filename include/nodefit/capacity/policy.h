@@ -5,11 +5,13 @@
 #include <stop_token>
 #include <string>
 
+#include "nodefit/api/profile.h"
 #include "nodefit/kube/client.h"
 
 namespace nodefit::capacity {
 
 inline constexpr const char* kPolicyName = "nodefit-hold-capacity";
+inline constexpr const char* kTolerationsPolicyName = "nodefit-tolerate-resources";
 
 /// The API version at which a cluster serves MutatingAdmissionPolicy, or "" if it does not.
 Result<std::string> servedPolicyVersion(kube::Client& client);
@@ -17,7 +19,12 @@ Result<std::string> servedPolicyVersion(kube::Client& client);
 /// Whether `PolicyKeeper::ensure` can be expected to succeed. Changes nothing.
 Result<bool> policyCanBeHad(kube::Client& client);
 
-Result<> removePolicy(kube::Client& client);
+/// Both of ours.
+Result<> removePolicies(kube::Client& client);
+
+/// Installs the policy that adds tolerations, which the garbage collector deletes with the last of these profiles.
+/// Returns whether the API server must have loaded it by now. A cluster that serves no policy gets none.
+Result<bool> ensureTolerations(kube::Client& client, const std::vector<api::Meta>& owners);
 
 /// Keeps the admission policy installed in one cluster. Safe from any thread.
 class PolicyKeeper {

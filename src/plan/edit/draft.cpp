@@ -96,14 +96,14 @@ Result<ChangeSet> Draft::changes() const {
     api::ProfileSpec spec = profiles_.at(name).spec;
     if (stored == nullptr && spec.isEmpty()) continue;
     spec.mergePolicy = spec.mergePolicy.value_or(api::MergePolicy::Replace);
-    changes.push_back(TRY(changeToOwnProfile(name, spec, "set", state_)));
+    changes.push_back(TRY(changeToOwnProfile(name, spec, {{kMadeBy, "set"}}, state_)));
   }
   return changes;
 }
 
-Result<Change> changeToOwnProfile(const std::string& name, const api::ProfileSpec& spec, const std::string& maker,
+Result<Change> changeToOwnProfile(const std::string& name, const api::ProfileSpec& spec, const StringMap& labels,
                                   const ClusterState& state) {
-  const api::Profile checked = api::decodeProfile(api::encodeProfile(name, spec, {{kMadeBy, maker}}));
+  const api::Profile checked = api::decodeProfile(api::encodeProfile(name, spec, labels));
   if (!checked.problems.empty()) return mistakesIn(checked);
   return changeTo(state.profile(name), checked.object);
 }

@@ -38,7 +38,7 @@ class Draft {
 };
 
 /// The change that stores a profile which a command has made. The error lists its mistakes.
-Result<Change> changeToOwnProfile(const std::string& name, const api::ProfileSpec& spec, const std::string& maker,
+Result<Change> changeToOwnProfile(const std::string& name, const api::ProfileSpec& spec, const StringMap& labels,
                                   const ClusterState& state);
 
 }  // namespace nodefit::plan

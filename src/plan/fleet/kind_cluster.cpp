@@ -49,8 +49,8 @@ api::Checked<KindCluster> kindClusterOf(const Snapshot<api::Node>& nodes, const 
 }
 
 api::Checked<> checkHostRoom(const HostRoom& room, std::int64_t newWorkers) {
-  // An idle worker holds this many, and each of its containers one more.
-  constexpr std::int64_t kInstancesOfANode = 12;
+  // An idle worker holds 15, and a control plane 28.
+  constexpr std::int64_t kInstancesOfANode = 16;
   // The engine copies the node image's /var for each node, and containerd unpacks the system pods' images there.
   constexpr api::Bytes kDiskOfANode = api::mebibytes(1024);
   const std::int64_t nodes = room.runningNodes + newWorkers;

@@ -18,11 +18,10 @@ struct Shared {
   T (*ofHost)(const api::Host&);
 };
 
-/// kubeadm's static pods request 650m, and kind's network and CoreDNS, which start on the control plane, 300m more.
 constexpr Shared<api::MilliCpu> kSharedCpu{
-    std::get<0>(api::kLimits), {10}, {250}, {950}, {700}, [](const api::Host& host) { return api::wholeCpus(host.cpuCount); }};
-constexpr Shared<api::Bytes> kSharedMemory{std::get<1>(api::kLimits), api::mebibytes(1), api::mebibytes(512),
-                                           api::mebibytes(1536), api::mebibytes(1024), [](const api::Host& host) { return host.memory; }};
+    std::get<0>(api::kLimits), {10}, kCpuOfWorker, kCpuOfControlPlane, {700}, [](const api::Host& host) { return api::wholeCpus(host.cpuCount); }};
+constexpr Shared<api::Bytes> kSharedMemory{std::get<1>(api::kLimits), api::mebibytes(1), kMemoryOfWorker,
+                                           kMemoryOfControlPlane, api::mebibytes(1024), [](const api::Host& host) { return host.memory; }};
 
 /// A claim gets some fraction of `weight`, within its bounds.
 struct Claim {

@@ -44,6 +44,21 @@ Incident incidentOfEviction(const std::string& node, const api::Limits& limits, 
 
 }  // namespace
 
+std::vector<Incident> startErrorsOn(const std::string& node, const api::Limits& limits, const api::Host& host,
+                                    const api::Pods& pods) {
+  std::vector<Incident> incidents;
+  if (host.cgroupVersion != 1 || !limits.cpu) return incidents;
+  for (const api::Pod& pod : pods) {
+    const bool hasNotStarted = pod.startedAt == WallTime() && pod.failedToStartAt;
+    if (!hasNotStarted || pod.cpuLimit <= *limits.cpu) continue;
+    incidents.push_back({"StartError", "NodeSize", pod.name, *pod.failedToStartAt,
+                         fmt::format("its CPU limit of {} is above the node's {}, which cgroup v1 refuses; lift that "
+                                     "with `nodefit set {} --cpus none`, and any --total-cpus",
+                                     pod.cpuLimit.text(), limits.cpu->text(), node)});
+  }
+  return incidents;
+}
+
 std::vector<Incident> incidentsOn(const std::string& node, const api::Limits& limits,
                                   const std::vector<api::OomKill>& kills, const api::Pods& pods, WallTime now) {
   std::vector<Incident> incidents;

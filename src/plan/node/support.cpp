@@ -114,10 +114,13 @@ std::optional<std::string> gatedPolicyApi(int kubernetesMinor) {
   return fmt::format("admissionregistration.k8s.io/{}", kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1");
 }
 
-std::string policyAdvice(int kubernetesMinor) {
+std::string policyAdvice(const api::Node& node) {
+  const int kubernetesMinor = node.state.kubeletMinor;
+  const bool isKind = node.state.providerId.starts_with("kind://");
   if (kubernetesMinor >= 36) return "let nodefit get, create and patch mutatingadmissionpolicies and their bindings";
   const std::optional<std::string> api = gatedPolicyApi(kubernetesMinor);
   if (!api) return "use Kubernetes 1.36 or later, which has the admission policy";
+  if (isKind) return "use Kubernetes 1.36, or `nodefit mirror --kind-config | kind create cluster --config -`";
   return fmt::format(
       "use Kubernetes 1.36, or start the API server with --feature-gates=MutatingAdmissionPolicy=true "
       "--runtime-config={0}=true (k3d: --k3s-arg "
@@ -128,7 +131,7 @@ std::string policyAdvice(int kubernetesMinor) {
 
 api::Condition notHeld(const api::Size& size, const Observation& seen) {
   std::string cause = syncObstacle(size, seen);
-  std::string fix = policyAdvice(seen.node ? seen.node->state.kubeletMinor : 0);
+  std::string fix = policyAdvice(seen.node.value_or(api::Node()));
   if (cause.empty() && seen.kubelet.restart == api::Restart::WithNode) {
     cause = "k3s takes a new capacity only when its node starts";
     fix = "set kubelet.sync: AllowNodeRestart (--kubelet-sync allow-node-restart), which restarts its pods too, or " +

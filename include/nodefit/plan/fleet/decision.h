@@ -13,6 +13,13 @@
 /// The decisions about all nodes together: which profiles each takes its fields from, and what size they come to.
 namespace nodefit::plan {
 
+// The least that a node gets of a total, where that can be had. kubeadm's static pods request 650m, and kind's network
+// and CoreDNS, which start on the control plane, 300m more.
+inline constexpr api::MilliCpu kCpuOfWorker{250};
+inline constexpr api::MilliCpu kCpuOfControlPlane{950};
+inline constexpr api::Bytes kMemoryOfWorker = api::mebibytes(512);
+inline constexpr api::Bytes kMemoryOfControlPlane = api::mebibytes(1536);
+
 /// Where a node runs.
 struct Placement {
   api::Host host;

@@ -28,7 +28,7 @@ api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Hardware& mach
 /// The API to turn on beside the feature gate. Absent where the policy is on by default, or does not exist.
 std::optional<std::string> gatedPolicyApi(int kubernetesMinor);
 /// How to make a cluster of this minor version serve the admission policy, as one sentence without its full stop.
-std::string policyAdvice(int kubernetesMinor);
+std::string policyAdvice(const api::Node& node);
 
 /// Why nothing holds a node's size, and the fix.
 api::Condition notHeld(const api::Size& size, const Observation& seen);
