@@ -61,7 +61,7 @@ class MachineReconciler::Pass {
       case Action::SizeKubelet: return sizeKubelet();
       case Action::RestartForDisk: return TRY(ownContainer())->restart(std::nullopt);
       case Action::CopyImages: return provisioner.copyImages(kind_, machine_);
-      case Action::Join: return provisioner.join(kind_, machine_, seen_.birth.size != api::Size{});
+      case Action::Join: return provisioner.join(kind_, machine_, plan::registersTainted(seen_));
       case Action::RevokeToken: return provisioner.revokeTokens(kind_, machine_);
       case Action::Cordon: return cluster_->cordon(*seen_.node);
       case Action::Evict: return evictAll();
@@ -111,6 +111,9 @@ class MachineReconciler::Pass {
     api::Record record{.originals = birth.originals, .binding = api::bindingName(cluster_->id(), machine_.nodeName())};
     record.originals.containerId = container->id();
     TRY(container->storeRecord(record));
+    if (TRY(container->loadRecord()) != record) {
+      return fail(ErrorKind::Unavailable, "the engine accepted the record of its originals, but reads back another");
+    }
     if (birth.settings.empty()) return {};
     const api::Checked<api::KubeletState> kubelet =
         container->changeKubelet({.settings = birth.settings, .restart = false});

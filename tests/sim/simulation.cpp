@@ -55,12 +55,13 @@ void Simulation::runUntilQuiet() {
 }
 
 void Simulation::workUntilIdle() {
-  constexpr int kMostAtOnce = 200;
-  if (work(kMostAtOnce, true) < kMostAtOnce) return;
+  // A pool of nine makes and sizes them all in one go.
+  const int mostAtOnce = model.isKind ? 4000 : 200;
+  if (work(mostAtOnce, true) < mostAtOnce) return;
   // A command in a starved node takes so long that, with two such nodes, something is always due.
   const Time start = model.now;
-  work(kMostAtOnce, true);
-  const bool onlyWaits = model.now - start > kMostAtOnce * std::chrono::seconds(1);
+  work(mostAtOnce, true);
+  const bool onlyWaits = model.now - start > mostAtOnce * std::chrono::seconds(1);
   require(onlyWaits, "the operator never rests");
 }
 

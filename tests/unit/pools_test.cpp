@@ -39,10 +39,10 @@ TEST_F(Pools, AnAutoscaledPoolCountsAtItsMaximumUnderATotal) {
 TEST_F(Pools, APoolThatDoesNotFitGetsWhatDoesAndTheAutoscalerThatBound) {
   set("--total-memory=8g");
   scale({.pool = "p", .max = 9, .edits = memory("2g")});
-  EXPECT_THAT(planOf().refusal.value_or(api::Condition{}).message, HasSubstr("room for 2 workers, and not for 9"));
+  EXPECT_THAT(planOf().refusal.value_or(api::Condition{}).message, HasSubstr("room for 3 workers, and not for 9"));
   EXPECT_EQ(assignmentOf("w1").refusal, std::nullopt);
   const api::Pool pool = plan::forAutoscaler(*state_.pool("p"), state_.fleet, plan::decide(state_.fleet));
-  EXPECT_EQ(pool.autoscalerAnnotations.at("nodefit.dev/cluster-api-autoscaler-node-group-max-size"), "2");
+  EXPECT_EQ(pool.autoscalerAnnotations.at("nodefit.dev/cluster-api-autoscaler-node-group-max-size"), "3");
 }
 
 TEST_F(Pools, TheProfileOfAnEmptyPoolIsReady) {

@@ -105,8 +105,10 @@ class MachineStepper {
   }
 
   MachineStep prepareAndJoin() {
+    // An earlier join may still be running, so the worker stays as it was prepared for that.
+    if (status_.mayHaveToken) return take(Join, "joining");
     if (auto step = requireBirth(PlanBirth)) return *step;
-    if (container_.sizeDigest != seen_.birth.digest() && !status_.mayHaveToken) {
+    if (container_.sizeDigest != seen_.birth.digest()) {
       // Its size has changed since its container was made, and nothing runs there yet.
       status_.containerId.clear();
       return require(RemoveContainer).value_or(rest(condition_, kPoll));
@@ -142,7 +144,7 @@ class MachineStepper {
                .volume = status_.volume,
                .hasJoined = true,
                .hasNode = true};
-    return take(WriteStatus, "joining");
+    return rest({Reason::Progressing, "joining"}, Duration(1));
   }
 
   /// Its pool makes another.
@@ -248,6 +250,10 @@ class MachineStepper {
 }  // namespace
 
 MachineStep nextStep(const MachineObservation& seen, WallTime now) { return MachineStepper(seen, now).next(); }
+
+bool registersTainted(const MachineObservation& seen) {
+  return seen.container && seen.container->sizeDigest != Birth().digest();
+}
 
 bool changesContainerOrNode(MachineAction action) {
   using enum MachineAction;

@@ -69,6 +69,8 @@ struct MachineStep {
 
 MachineStep nextStep(const MachineObservation& seen, WallTime now);
 
+/// A worker that was made with a size takes no pod until its binding has read that back.
+bool registersTainted(const MachineObservation& seen);
 /// Whether they must be observed again after this action.
 bool changesContainerOrNode(MachineAction action);
 /// Whether a step would rest on the cache's word that the Node is there, or is not.
