@@ -7,13 +7,13 @@ namespace {
 
 std::string descriptionOfTokens(const api::Machine& machine) { return "nodefit-" + machine.meta.uid; }
 
-/// A nodefit that was killed may have left a join running, or finished.
+/// A nodefit that was killed may have left a join running, or finished. A lock on a directory leaves no file behind.
 std::vector<std::string> joinCommand() {
   const std::string script = fmt::format(
       "test -e /etc/kubernetes/kubelet.conf || timeout 150 kubeadm join --config {} --skip-phases=preflight; "
       "status=$?; rm -f {}; exit $status",
       kKubeadmConfigPath, kDiscoveryPath);
-  return {"flock", "/run/nodefit-join.lock", "sh", "-c", script};
+  return {"flock", "/kind", "sh", "-c", script};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ import http.client
 import json
 import socket
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -34,6 +35,17 @@ class Rest:
         self._local = threading.local()
 
     def call(self, method: str, path: str, body: Any = None, kind: str = "json") -> Any:
+        """Heeds a 429, which the API server answers for a moment after a CRD is installed."""
+        for _ in range(20):
+            try:
+                return self.call_once(method, path, body, kind)
+            except RefusedError as error:
+                if error.status != 429:
+                    raise
+            time.sleep(0.25)
+        return self.call_once(method, path, body, kind)
+
+    def call_once(self, method: str, path: str, body: Any, kind: str) -> Any:
         for last_try in (False, True):
             connection = vars(self._local).setdefault("connection", self.connect())
             try:

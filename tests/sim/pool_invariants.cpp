@@ -38,7 +38,7 @@ void checkRoomWasMade(const Model& model, const Machine& worker) {
   std::int64_t sum = 0;
   for (const auto& [name, machine] : model.machines) {
     const api::Bytes limit = machine.limits.memory.value_or(api::Bytes::unlimited());
-    if (!machine.containerId.empty()) sum += std::min(limit, kHostMemory).value;
+    if (!machine.containerId.empty() && !machine.lostItsNode) sum += std::min(limit, kHostMemory).value;
   }
   model.reached.emplace("check: room is made before a worker");
   const api::Bytes total = api::totalOf(profile->spec.fields).memory.value_or(api::Budget<api::Bytes>{}).amount;
@@ -59,7 +59,9 @@ void checkMayBeRemoved(const Model& model, const Machine& worker, const api::Mac
   const auto pool = model.pools.find(machine.pool);
   const bool mayLoseData = machine.mayDeleteVolumes || (pool && pool->spec.volumePolicy == api::VolumePolicy::Delete);
   model.reached.emplace("check: a removal loses nothing");
-  require(mayLoseData || !holdsData(model, worker.name), "{} is removed with a volume's data", worker.name);
+  // A volume may outlive its container, and still name the next worker of that name.
+  const bool losesData = worker.hasJoined && holdsData(model, worker.name);
+  require(mayLoseData || !losesData, "{} is removed with a volume's data", worker.name);
   require(worker.pods.empty() || machine.skipsDrain || worker.lostItsNode, "{} is removed with its pods", worker.name);
 }
 

@@ -73,6 +73,12 @@ class MachineStepper {
     return take(WriteStatus, "removing its container, since it could not join");
   }
 
+  void forgetContainer() {
+    status_.containerId.clear();
+    status_.volume.clear();
+    status_.hasJoined = false;
+  }
+
   std::optional<MachineStep> requireBirth(MachineAction check) {
     if (auto step = require(check)) return step;
     if (!seen_.refusal) return std::nullopt;
@@ -86,6 +92,7 @@ class MachineStepper {
                                         "or give the pool another name"},
                   kSlowPoll);
     }
+    if (!hasContainer() && tried(RemoveContainer) && !require(RemoveContainer)) forgetContainer();
     if (!hasContainer()) return status_.containerId.empty() ? create() : giveUp("its container was removed");
     if (seen_.node) return finishJoining();
     if (!container_.startedAt) return attempt(StartContainer, "booting").value_or(rest(condition_, kBootPoll));
@@ -110,7 +117,6 @@ class MachineStepper {
     if (auto step = requireBirth(PlanBirth)) return *step;
     if (container_.sizeDigest != seen_.birth.digest()) {
       // Its size has changed since its container was made, and nothing runs there yet.
-      status_.containerId.clear();
       return require(RemoveContainer).value_or(rest(condition_, kPoll));
     }
     if (auto step = attempt(SizeKubelet, "booting")) return *step;
@@ -194,9 +200,7 @@ class MachineStepper {
 
   MachineStep recover() {
     if (auto step = tearDown()) return *step;
-    status_.containerId.clear();
-    status_.volume.clear();
-    status_.hasJoined = false;
+    forgetContainer();
     const auto pause = std::chrono::seconds(15) * (1 << std::clamp<std::int64_t>(status_.failures - 1, 0, 6));
     if (const auto left = status_.since + pause - now_; left > Duration()) {
       return rest({Reason::JoinFailed, status_.failureMessage}, std::chrono::ceil<Duration>(left));
@@ -228,7 +232,8 @@ class MachineStepper {
     // A volume that `docker rm` has left behind stays if it has a claim's data.
     if (auto step = status_.containerId.empty() ? std::nullopt : require(ReadOccupancy)) return *step;
     if (!hasContainer() && !checkHoldsNoData(machine_, seen_.pool.get(), seen_.occupancy)) status_.volume.clear();
-    if (auto step = hasContainer() ? requireNoData() : std::nullopt) return *step;
+    const bool mayHaveRunPods = hasContainer() && (seen_.node || status_.hasNode);
+    if (auto step = mayHaveRunPods ? requireNoData() : std::nullopt) return *step;
     const bool isDrained = machine_.skipsDrain || tried(DeleteNode) || !hasContainer() || !seen_.node;
     if (auto step = isDrained ? std::nullopt : drain()) return *step;
     condition_ = {Reason::Progressing, "removing its container"};
