@@ -1,8 +1,8 @@
 #!/bin/bash
 # Measures nodefit beside a shell loop and beside the floor, in a sandbox of its own, and prints a table.
 #
-#   hack/bench.sh [PART...]    mirror, kind, releases, pod-view, resize, resize-releases, calls, settled, scale or
-#                              churn; all by default
+#   hack/bench.sh [PART...]    mirror, kind, releases, pod-view, pools, resize, resize-releases, calls, settled,
+#                              scale or churn; all by default
 #
 # It measures the release binary, which it builds, unless NODEFIT_BINARY names another.
 set -euo pipefail

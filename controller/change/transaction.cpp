@@ -64,8 +64,8 @@ std::set<std::string> Transaction::deletionsInTheWay(const plan::Edit& edit) con
   for (const plan::Change& change : edit.changes) {
     if (change.kind == plan::Change::Kind::NodeLabels || !change.after) continue;
     const bool isOfPool = change.kind == plan::Change::Kind::Pool;
-    const bool exists = isOfPool ? environment_.pools.find(change.name) != nullptr
-                                 : environment_.profiles.find(change.name) != nullptr;
+    const bool exists =
+        isOfPool ? environment_.pools.find(change.name) != nullptr : environment_.profiles.find(change.name) != nullptr;
     if (exists && !state_.contentFor(change)) names.insert(change.subject());
   }
   return names;
@@ -206,7 +206,8 @@ void Transaction::pushMachines(const PoolPreview& pool) {
     if (next.mayDeleteVolumes != machine->mayDeleteVolumes || next.skipsDrain != machine->skipsDrain) {
       std::ignore = environment_.machines.update(next, Part::Content);
     }
-    if (!machine->meta.deletedAt && isAmong(*machine, pool.failed)) std::ignore = environment_.machines.remove(*machine);
+    if (!machine->meta.deletedAt && isAmong(*machine, pool.failed))
+      std::ignore = environment_.machines.remove(*machine);
   }
 }
 

@@ -10,8 +10,8 @@ namespace {
 constexpr int kBadUsage = 2;
 
 std::vector<CommandWords> wordsOf(const CLI::App& app) {
-  const StringMap takes{
-      {"set", "nodes"}, {"stop", "nodes"}, {"start", "nodes"}, {"scale", "pools"}, {"status", "nodes"}, {"restore", "nodes"}, {"delete", "profiles"}, {"undo", "profiles"}};
+  const StringMap takes{{"set", "nodes"},    {"stop", "nodes"},    {"start", "nodes"},     {"scale", "pools"},
+                        {"status", "nodes"}, {"restore", "nodes"}, {"delete", "profiles"}, {"undo", "profiles"}};
   std::vector<CommandWords> commands;
   for (const CLI::App* command : app.get_subcommands({})) {
     const std::string& name = command->get_name();

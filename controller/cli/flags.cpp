@@ -4,7 +4,7 @@
 namespace nodefit {
 
 CLI::App* CommandLine::add(const std::string& name, decltype(Invocation::command) function, const std::string& summary,
-              const std::string& example) {
+                           const std::string& example) {
   CLI::App* command = app_.add_subcommand(name, summary);
   command->footer("Example:\n  " + example)->parse_complete_callback([this, function] {
     invocation_.command = function;
@@ -33,7 +33,7 @@ CLI::App* CommandLine::add(const std::string& name, decltype(Invocation::command
 }
 
 CLI::Option* CommandLine::addChoice(CLI::App* command, const std::string& name, std::string& value,
-                              const std::vector<std::string>& choices, const std::string& help) {
+                                    const std::vector<std::string>& choices, const std::string& help) {
   return command->add_option(name, value, help)
       ->check(CLI::IsMember(choices).description(""))
       ->type_name(join(choices, "|"));
@@ -63,7 +63,7 @@ void CommandLine::addTimeout(CLI::App* command) {
 }
 
 CLI::Option* CommandLine::addSizeFlag(CLI::App* command, const std::string& name, const std::string& help,
-                                plan::FieldEdits& edits) {
+                                      plan::FieldEdits& edits) {
   const auto read = [name, &edits](const std::vector<std::string>& values) {
     for (const std::string& typed : values) {
       const Result<plan::FieldEdits> more = commands::readSizeFlag(name, typed);
@@ -103,8 +103,7 @@ void CommandLine::addDryRunWithOutput(CLI::App* command) {
 }
 
 void CommandLine::addPrune(CLI::App* command) {
-  command->add_flag("--prune", options_.prune,
-                    "Delete what apply stored earlier and the files no longer hold");
+  command->add_flag("--prune", options_.prune, "Delete what apply stored earlier and the files no longer hold");
 }
 
 void CommandLine::addSizeFlags(CLI::App* command, plan::FieldEdits& edits) {
@@ -112,24 +111,23 @@ void CommandLine::addSizeFlags(CLI::App* command, plan::FieldEdits& edits) {
     addSizeFlag(command, flag.name, flag.help, edits)
         ->group("Size (none removes a field; inherit leaves it to the profiles beneath)");
   }
-  const auto allowRestart = [&edits] {
-    edits.push_back(plan::FieldEdit::give(api::path::kSync, "AllowNodeRestart"));
-  };
+  const auto allowRestart = [&edits] { edits.push_back(plan::FieldEdit::give(api::path::kSync, "AllowNodeRestart")); };
   command->add_flag_callback("--allow-restart", allowRestart, "Short for --kubelet-sync allow-node-restart")
       ->excludes("--kubelet-sync");
 }
 
 void CommandLine::checkSizeFlags(const CLI::App& command) {
-    for (const std::string resource : {"cpus", "memory"}) {
-      if (command.count("--" + resource) == 0 || command.count("--total-" + resource) == 0) continue;
-      const std::string& total = command.get_option("--total-" + resource)->results().back();
-      if (total == "none" || total == "inherit") continue;
-      throw CLI::ExcludesError("--" + resource, "--total-" + resource);
-    }
+  for (const std::string resource : {"cpus", "memory"}) {
+    if (command.count("--" + resource) == 0 || command.count("--total-" + resource) == 0) continue;
+    const std::string& total = command.get_option("--total-" + resource)->results().back();
+    if (total == "none" || total == "inherit") continue;
+    throw CLI::ExcludesError("--" + resource, "--total-" + resource);
+  }
 }
 
 void CommandLine::addDeleteVolumes(CLI::App* command) {
-  command->add_flag("--delete-volumes", options_.deleteVolumes, "Remove a pool's worker even if it holds a volume's data");
+  command->add_flag("--delete-volumes", options_.deleteVolumes,
+                    "Remove a pool's worker even if it holds a volume's data");
 }
 
 }  // namespace nodefit

@@ -43,23 +43,25 @@ void CommandLine::addProfileCommands() {
   addForce(plan);
   addDeleteVolumes(plan);
   addChoice(plan, "-o,--output", options_.output, {"table", "json"}, "Default: table");
-  addFiles(add("validate", commands::validate, "Check profiles and pools, with no cluster", "nodefit validate -f examples/"))
+  addFiles(
+      add("validate", commands::validate, "Check profiles and pools, with no cluster", "nodefit validate -f examples/"))
       ->required();
-  CLI::App* exporting = add("export", commands::exportProfiles, "Print the profiles and pools, for Git or a new cluster",
-                            "nodefit export >sizes.yaml");
+  CLI::App* exporting = add("export", commands::exportProfiles,
+                            "Print the profiles and pools, for Git or a new cluster", "nodefit export >sizes.yaml");
   addChoice(exporting, "-o,--output", options_.output, {"yaml", "json"}, "Default: yaml");
-  addChangeFlags(add("reconcile", commands::reconcile, "Bring every node to what is stored, and exit",
-                     "nodefit reconcile"));
+  addChangeFlags(
+      add("reconcile", commands::reconcile, "Bring every node to what is stored, and exit", "nodefit reconcile"));
 }
 
 void CommandLine::addRemovingCommands() {
-  CLI::App* undo =
-      add("undo", commands::undo, "Take back the last command; again for the one before", "nodefit undo");
-  undo->add_option("name", options_.names, "Only the last change to these profiles, or to pool/NAME")->type_name("NAME");
+  CLI::App* undo = add("undo", commands::undo, "Take back the last command; again for the one before", "nodefit undo");
+  undo->add_option("name", options_.names, "Only the last change to these profiles, or to pool/NAME")
+      ->type_name("NAME");
   CLI::App* redo = add("redo", commands::redo, "Take back the last undo", "nodefit redo");
 
   CLI::App* remove =
-      add("delete", commands::remove, "Delete profiles and restore their nodes, or pools and their workers", "nodefit delete small-workers\n  nodefit delete pool/gpu");
+      add("delete", commands::remove, "Delete profiles and restore their nodes, or pools and their workers",
+          "nodefit delete small-workers\n  nodefit delete pool/gpu");
   remove->add_option("name", options_.names, "A profile, or pool/NAME")->type_name("NAME");
   addFiles(remove);
   remove->add_flag("--all", options_.all, "Delete every profile, and restore orphaned nodes too; pools stay");
@@ -73,8 +75,9 @@ void CommandLine::addRemovingCommands() {
     addChangeFlags(command);
   }
 
-  CLI::App* uninstall = add("uninstall", commands::uninstall,
-                            "Remove the pools, restore every node, and remove nodefit from the cluster", "nodefit uninstall");
+  CLI::App* uninstall =
+      add("uninstall", commands::uninstall, "Remove the pools, restore every node, and remove nodefit from the cluster",
+          "nodefit uninstall");
   addChangeFlags(uninstall);
 }
 
@@ -94,8 +97,7 @@ void CommandLine::addNodeCommands() {
   top->add_option("node", options_.names, "Default: every node")->type_name("NAME");
   top->add_flag("-w,--watch", options_.watch, "Look again every two seconds");
   addChoice(top, "-o,--output", options_.output, {"table", "json"}, "Default: table");
-  add("doctor", commands::doctor, "Check the cluster, the engine and each node",
-      "nodefit doctor --context kind-kind");
+  add("doctor", commands::doctor, "Check the cluster, the engine and each node", "nodefit doctor --context kind-kind");
   CLI::App* restore = add("restore", commands::restore, "Restore containers through the engine alone",
                           "nodefit restore kind-control-plane");
   CLI::Option* containers = restore->add_option("container", options_.names, "Names or IDs")->type_name("NAME");

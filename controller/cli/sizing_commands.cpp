@@ -9,8 +9,7 @@ void CommandLine::addSet() {
           "nodefit set --cpus 2 --memory 4g\n  nodefit set --role worker --total-cpus 4 --total-memory 50%");
   plan::SetRequest& request = options_.set.request;
   CLI::Option* nodes = set->add_option("node", options_.names, "Default: every node")->type_name("NAME");
-  CLI::Option* role =
-      addChoice(set, "--role", role_, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
+  CLI::Option* role = addChoice(set, "--role", role_, {"worker", "control-plane"}, "Only these nodes")->excludes(nodes);
   const auto readSelector = [&request](const std::string& text) {
     require("--selector", commands::selectByLabels(request, text));
   };
@@ -44,12 +43,15 @@ void CommandLine::addScale() {
   plan::ScaleRequest& request = options_.scale;
   const auto readName = [&request](const std::string& typed) {
     // As kubectl would have it.
-    request.pool = plan::poolMeantBy(typed.starts_with(plan::kPoolPrefix) ? typed : plan::kPoolPrefix + typed).value_or("");
+    request.pool =
+        plan::poolMeantBy(typed.starts_with(plan::kPoolPrefix) ? typed : plan::kPoolPrefix + typed).value_or("");
     const auto [space, name] = api::splitName(request.pool);
     if (api::isPoolName(space) && api::isPoolName(name)) return;
     throw CLI::ValidationError("pool", fmt::format("{} is not {}", quote(typed), api::kPoolNameRule));
   };
-  scale->add_option_function<std::string>("pool", readName, "It is made if there is none")->required()->type_name("NAME");
+  scale->add_option_function<std::string>("pool", readName, "It is made if there is none")
+      ->required()
+      ->type_name("NAME");
   const auto addCount = [scale](const std::string& name, std::optional<std::int64_t>& count, const std::string& help) {
     const auto read = [name, &count](const std::string& typed) {
       const bool isMaximum = name == "--max";
@@ -89,7 +91,9 @@ void CommandLine::addMirror() {
     }
     asked.options.maxWorkers = most;
   };
-  mirror->add_option_function<std::string>("--max-workers", readMaxWorkers, "It is remembered; default: auto, one for each GiB")
+  mirror
+      ->add_option_function<std::string>("--max-workers", readMaxWorkers,
+                                         "It is remembered; default: auto, one for each GiB")
       ->type_name("N");
   mirror->add_option("--pool", asked.choice.pools, "Only this pool of the file; may repeat")
       ->allow_extra_args(false)
@@ -103,7 +107,8 @@ void CommandLine::addMirror() {
       ->type_name("N");
   addKindConfigFlags(mirror);
   addDryRunWithOutput(mirror);
-  mirror->add_flag("--with-pools", asked.withPools, "With -o, print the pools that add the workers too")->needs("--output");
+  mirror->add_flag("--with-pools", asked.withPools, "With -o, print the pools that add the workers too")
+      ->needs("--output");
   addChangeFlags(mirror);
   mirror->final_callback([&asked] {
     if (asked.file.empty() && !asked.kindConfig) throw CLI::RequiredError("A file of Nodes, or - for standard input,");
@@ -112,15 +117,17 @@ void CommandLine::addMirror() {
 
 void CommandLine::addKindConfigFlags(CLI::App* mirror) {
   commands::MirrorArguments& asked = options_.mirror;
-  CLI::Option* kindConfig = mirror->add_flag("--kind-config", asked.kindConfig,
-                                             "Print the config that kind needs before Kubernetes 1.36");
+  CLI::Option* kindConfig =
+      mirror->add_flag("--kind-config", asked.kindConfig, "Print the config that kind needs before Kubernetes 1.36");
   const auto readVersion = [&asked](const std::string& typed) {
     asked.kubernetesMinor = static_cast<int>(toInteger(cut(cut(typed, '.').second, '.').first).value_or(0));
     if (asked.kubernetesMinor == 0) {
       throw CLI::ValidationError("--kubernetes-version", quote(typed) + " is not such as 1.36");
     }
   };
-  mirror->add_option_function<std::string>("--kubernetes-version", readVersion, "Of kind's node image; the default config suits 1.32 to 1.36")
+  mirror
+      ->add_option_function<std::string>("--kubernetes-version", readVersion,
+                                         "Of kind's node image; the default config suits 1.32 to 1.36")
       ->type_name("VERSION")
       ->needs(kindConfig);
 }

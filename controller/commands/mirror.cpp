@@ -37,7 +37,9 @@ Result<> sayObjects(const plan::NodeGroups& found, const MirrorArguments& asked,
   const plan::NodeGroups layout = asked.withPools || asked.options.perZone || asked.options.maxWorkers
                                       ? TRY(plan::layOut(found, asked.options, laptop, {}))
                                       : TRY(plan::countWorkers(found, api::kMostReplicas, 1));
-  sayProfiles(TRY(plan::mirror({.layout = layout, .options = asked.options, .makesPools = asked.withPools}, {})).changes, format);
+  sayProfiles(
+      TRY(plan::mirror({.layout = layout, .options = asked.options, .makesPools = asked.withPools}, {})).changes,
+      format);
   warnOfWhatIsLeftOut(layout);
   return {};
 }
@@ -56,7 +58,8 @@ Result<> mirror(const Options& options, const std::stop_token& stop) {
     request = TRY(requestFor(manager, state, found, asked.options));
     return plan::mirror(request, state);
   };
-  return runChange({edit, [&request](const controller::Preview& preview) { sayMirror(request, preview); }}, options, stop);
+  return runChange({edit, [&request](const controller::Preview& preview) { sayMirror(request, preview); }}, options,
+                   stop);
 }
 
 }  // namespace nodefit::commands

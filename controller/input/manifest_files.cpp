@@ -42,7 +42,9 @@ struct Origin {
   std::string prefix;  ///< Of its fields' paths, for an item of a list.
 
   [[nodiscard]] int lineOf(const std::string& field) const { return document.lineOf(prefix + field); }
-  [[nodiscard]] std::string placeOf(const std::string& field) const { return fmt::format("{}:{}", source, lineOf(field)); }
+  [[nodiscard]] std::string placeOf(const std::string& field) const {
+    return fmt::format("{}:{}", source, lineOf(field));
+  }
 };
 
 class ManifestReader {

@@ -73,7 +73,8 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify iden
     if (seen) report.observed = seen->wholeContainer();
     if (seen) report.kubeletRestartedAgo = seen->kubelet.restartedAgo;
     if (!seen) report.error = seen.error().message;
-    if (const auto cluster = report.binding ? manager.clusters.resolve(report.binding->assignment).value_or(nullptr) : nullptr) {
+    if (const auto cluster =
+            report.binding ? manager.clusters.resolve(report.binding->assignment).value_or(nullptr) : nullptr) {
       report.commitment = controller::commitmentOn(*cluster, report.name, report.binding->assignment.size);
     }
     const auto desired = decision.bindings.find(api::bindingName(report.clusterId, report.name));
@@ -94,7 +95,8 @@ std::vector<ProfileNote> profilesWithoutEffect(controller::Manager& manager, con
     const auto [condition, nodes, hasBindings] = plan::summarize(*profile, fleet, decision);
     const auto standing = decision.standings.find(profile->meta.name);
     const bool isOverdrawn = standing != decision.standings.end() && standing->second.overdraft;
-    const bool isIdle = nodes.won == 0 && condition.reason != api::Reason::Sized && !api::isInProgress(condition.reason) && !api::isPaused(condition.reason);
+    const bool isIdle = nodes.won == 0 && condition.reason != api::Reason::Sized &&
+                        !api::isInProgress(condition.reason) && !api::isPaused(condition.reason);
     const bool isWorthALine = !profile->problems.empty() || isOverdrawn || (isIdle && !profile->spec.isEmpty());
     if (isWorthALine) notes.push_back({profile->meta.name, condition});
   }

@@ -38,7 +38,8 @@ class KubeCluster final : public Cluster {
   Result<bool> expectPolicy() override;
   void distrustPolicy() override { policy_.distrust(); }
   Result<bool> ensureTolerations(const std::vector<api::Meta>& profiles) override {
- return capacity::ensureTolerations(client, profiles); }
+    return capacity::ensureTolerations(client, profiles);
+  }
 
   kube::Client client;
   kube::Cache<api::Node> cache;

@@ -44,8 +44,7 @@ class KubeStore final : public Store<T> {
 
   Result<Pointer> create(const T& object, DryRun dryRun) override {
     const kube::Collection home = kind_.collection.homeOf(object.meta.name);
-    return takeIn(client_.create(home, kind_.encode(object).json(), queryFor(Part::Content, dryRun)),
-                  dryRun);
+    return takeIn(client_.create(home, kind_.encode(object).json(), queryFor(Part::Content, dryRun)), dryRun);
   }
 
   Result<Pointer> update(const T& object, Part part, DryRun dryRun) override {

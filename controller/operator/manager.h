@@ -60,7 +60,8 @@ class Manager {
   KubeStore<api::Pool> pools;
   KubeStore<api::Machine> machines;
   KubeStore<plan::Journal> journals;  ///< Not watched.
-  const Triggers triggers{bindings, machines, [this](std::string_view loop, const std::string& key) { enqueue(loop, key); }};
+  const Triggers triggers{bindings, machines,
+                          [this](std::string_view loop, const std::string& key) { enqueue(loop, key); }};
   KubeClusters clusters;
   const std::unique_ptr<runtime::Inventory> inventory;
   LiveEngines engines{*inventory};

@@ -102,7 +102,9 @@ bool Operator::isCaughtUpWith(const std::vector<std::string>& bindingNames) cons
   const auto isDone = [this](const std::string& name) {
     return !manager_.queueOf(kBindingLoop).isBusyWith(name) && reconcilers_.bindings.hasReported(name);
   };
-  const auto isBusy = [this](const auto& machine) { return manager_.queueOf(kMachineLoop).isBusyWith(machine->meta.name); };
+  const auto isBusy = [this](const auto& machine) {
+    return manager_.queueOf(kMachineLoop).isBusyWith(machine->meta.name);
+  };
   const auto nodesAreDone = [&] {
     return std::ranges::all_of(bindingNames, isDone) && std::ranges::none_of(manager_.machines.all(), isBusy);
   };

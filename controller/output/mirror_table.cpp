@@ -46,7 +46,8 @@ std::vector<std::string> linesOnWhatIsLeftOut(const plan::NodeGroups& layout) {
   std::vector<std::string> lines;
   for (const std::string& sentence : layout.merged) lines.push_back(wrapped(sentence));
   for (const auto& [what, names] : layout.leftOut) {
-    lines.push_back(wrapped(fmt::format("Left out, {}: {}.", what, join(std::vector(names.begin(), names.end()), ", "))));
+    lines.push_back(
+        wrapped(fmt::format("Left out, {}: {}.", what, join(std::vector(names.begin(), names.end()), ", "))));
   }
   return lines;
 }
@@ -102,7 +103,8 @@ void sayKindConfig(const plan::NodeGroups& layout, int kubernetesMinor) {
   const auto nodes = static_cast<std::int64_t>(config["nodes"].size());
   const plan::HostRoom ubuntu{.inotifyInstances = 128, .freeDisk = api::Bytes::unlimited()};
   if (!plan::checkHostRoom(ubuntu, nodes)) {
-    fmt::print(stderr, "{} nodes may need `sudo sysctl fs.inotify.max_user_instances=512` on the engine's host.\n", nodes);
+    fmt::print(stderr, "{} nodes may need `sudo sysctl fs.inotify.max_user_instances=512` on the engine's host.\n",
+               nodes);
   }
 }
 

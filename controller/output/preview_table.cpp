@@ -166,7 +166,8 @@ void sayWorkerChanges(const Preview& preview) {
     if (const auto removed = removedFrom(pool); !removed.empty()) {
       say(wrapped(fmt::format("Pool {} loses {}: drained, and then removed.", name, join(removed, ", "))));
     }
-    for (const std::string& node : pool.deletesVolumes ? nodeNamesOf(pool.plan.keptForVolumes) : std::vector<std::string>()) {
+    for (const std::string& node :
+         pool.deletesVolumes ? nodeNamesOf(pool.plan.keptForVolumes) : std::vector<std::string>()) {
       sayStep(Tone::Waiting, fmt::format("warning: the data of the volumes on {} is destroyed", node));
     }
   }

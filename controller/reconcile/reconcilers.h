@@ -51,7 +51,8 @@ inline constexpr std::array kLoops{
 /// Turns what the watches report into keys for the loops.
 class Triggers {
  public:
-  Triggers(const Store<api::Binding>& bindings, const Store<api::Machine>& machines, Enqueue enqueue) : bindings_(bindings), machines_(machines), enqueue_(std::move(enqueue)) {}
+  Triggers(const Store<api::Binding>& bindings, const Store<api::Machine>& machines, Enqueue enqueue)
+      : bindings_(bindings), machines_(machines), enqueue_(std::move(enqueue)) {}
 
   void onProfile() const;
   void onPool() const;

@@ -19,7 +19,7 @@ enum class Part : std::uint8_t {
   Originals,
   Progress,       ///< A Machine's status. Its next step rests on that, so it must not be written from a stale copy.
   ForAutoscaler,  ///< What the operator keeps in a pool's spec and annotations.
-  Content,  ///< What a command writes, such as a profile's spec, labels and annotations.
+  Content,        ///< What a command writes, such as a profile's spec, labels and annotations.
 };
 
 enum class DryRun : std::uint8_t { No, Yes };

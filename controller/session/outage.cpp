@@ -39,10 +39,11 @@ Result<> Outage::locate(const plan::Snapshot<api::Node>& nodes) {
     api::Node known = *node;
     if (node->state.isStopped) known.state = {.providerId = node->state.providerId};
     const api::Checked<runtime::Located> located = manager_.inventory->locate(known);
-    if (!located) return fail(ErrorKind::Failed, "node {}: {}\nNothing was changed.", node->name, located.error().message);
+    if (!located)
+      return fail(ErrorKind::Failed, "node {}: {}\nNothing was changed.", node->name, located.error().message);
     if (located->container->tool == runtime::NodeTool::Minikube) {
-      return fail(ErrorKind::Invalid, "node {0}: Unsupported: only minikube can start it again; use `minikube node stop {0}`",
-                  node->name);
+      return fail(ErrorKind::Invalid,
+                  "node {0}: Unsupported: only minikube can start it again; use `minikube node stop {0}`", node->name);
     }
     targets_.push_back({node, *located});
   }

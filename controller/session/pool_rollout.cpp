@@ -86,8 +86,8 @@ std::vector<std::string> PoolRollout::conclude() const {
     }
   }
   if (!deleted.empty()) {
- say(wrapped(fmt::format("Deleted {}: {}.", counted(deleted.size(), "pool"), join(deleted, ", "))));
-}
+    say(wrapped(fmt::format("Deleted {}: {}.", counted(deleted.size(), "pool"), join(deleted, ", "))));
+  }
   return failures;
 }
 

@@ -31,7 +31,11 @@ void sayTick(const std::string& head, const api::Size& size, const std::string& 
 
 Rollout::Rollout(controller::Manager& manager, const plan::Edit& edit, const controller::Transaction& transaction,
                  bool force)
-    : manager_(manager), nodes_(transaction.followed()), force_(force), deletesAll_(edit.restoresOrphans), pools_(manager, transaction.followedPools()) {
+    : manager_(manager),
+      nodes_(transaction.followed()),
+      force_(force),
+      deletesAll_(edit.restoresOrphans),
+      pools_(manager, transaction.followedPools()) {
   const plan::ClusterState after = transaction.state().after(edit.changes);
   for (const std::string& name : edit.subjects) subjects_.push_back(*after.profile(name));
   for (const plan::Change& change : edit.changes) {
@@ -250,7 +254,7 @@ std::vector<std::string> Rollout::conclude() const {
     failures.emplace_back("a profile is still being deleted; look for other finalizers in `kubectl get nrp`");
   } else if (!deleted_.empty() || deletesAll_) {
     say(wrapped(fmt::format("Deleted {}{}{}.", counted(deleted_.size(), "profile"), deleted_.empty() ? "" : ": ",
-                    join(deleted_, ", "))));
+                            join(deleted_, ", "))));
   }
   if (faultyRestores_ > 0) {
     failures.push_back(fmt::format("{} not yet as it was found; see above", counted(faultyRestores_, "node")));

@@ -18,6 +18,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Something keeps changing the limits of node {{ $labels.node }}."
+      - alert: NodefitPoolStalled
+        expr: nodefit_pool_stalled == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pool {{ $labels.pool }} needs help; see kubectl get pools -A -o wide."
+      - alert: NodefitPoolLacksWorkers
+        expr: nodefit_pool_ready_replicas < nodefit_pool_replicas unless nodefit_pool_stalled == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pool {{ $labels.pool }} is still waiting for workers; see kubectl get machines.nodefit.dev -A -o wide."
       - alert: NodefitHasNoLeader
         expr: absent(leader_election_master_status{name="nodefit"} == 1)
         for: 5m

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "nodefit/agent/kernel.h"
-#include "nodefit/api/kubelet.h"
 #include "nodefit/api/host.h"
+#include "nodefit/api/kubelet.h"
 
 /// The host as it is, and the machine that the kubelet is shown in its place.
 namespace nodefit::agent {

@@ -2,9 +2,10 @@
 
 namespace nodefit::api {
 
-void checkEnvelope(const Field& root, std::string_view kind, bool (*isName)(std::string_view), std::string_view nameRule) {
-constexpr std::string_view kAnnotationKeyRule =
-    "an annotation key; use letters, digits, '-', '_' and '.', such as example.com/note";
+void checkEnvelope(const Field& root, std::string_view kind, bool (*isName)(std::string_view),
+                   std::string_view nameRule) {
+  constexpr std::string_view kAnnotationKeyRule =
+      "an annotation key; use letters, digits, '-', '_' and '.', such as example.com/note";
   std::ignore = root["apiVersion"].required(fmt::format("write {}", kApiVersion)).choice({kApiVersion});
   std::ignore = root["kind"].required(fmt::format("write {}", kind)).choice({kind});
   const Field meta = root["metadata"].required("give it a name");

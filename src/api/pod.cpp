@@ -115,7 +115,7 @@ Pod decodePod(const Value& object) {
           .nodeName = spec["nodeName"].text(),
           .owner = controllerOf(meta)["uid"].text(),
           .isTerminating = static_cast<bool>(meta["deletionTimestamp"]),
- .isFinished = status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed"};
+          .isFinished = status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed"};
   for (const Value& volume : spec["volumes"].items()) {
     const Value claim = volume["persistentVolumeClaim"]["claimName"];
     if (claim) pod.claims.insert(meta["namespace"].text() + "/" + claim.text());

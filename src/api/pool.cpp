@@ -73,13 +73,13 @@ bool isPoolName(std::string_view text) { return isDnsSubdomain(text) && text.siz
 
 Pool decodePool(const Value& object) {
   const Value status = object["status"];
-  Pool pool{.meta = decodeNamespacedMeta(object),
-            .conditions = decodeConditions(status),
-            .status = {status["replicas"].integer(), status["readyReplicas"].integer(),
-                       decodeResources(status["capacity"])},
-            .autoscalerAnnotations = object["metadata"]["annotations"].textMap(),
-            .hasSelector = static_cast<bool>(object["spec"]["selector"]),
-            .object = object};
+  Pool pool{
+      .meta = decodeNamespacedMeta(object),
+      .conditions = decodeConditions(status),
+      .status = {status["replicas"].integer(), status["readyReplicas"].integer(), decodeResources(status["capacity"])},
+      .autoscalerAnnotations = object["metadata"]["annotations"].textMap(),
+      .hasSelector = static_cast<bool>(object["spec"]["selector"]),
+      .object = object};
   std::erase_if(pool.autoscalerAnnotations, [](const auto& entry) { return !isAutoscalerAnnotation(entry.first); });
 
   const Field root(object, "", pool.problems);

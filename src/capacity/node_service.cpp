@@ -87,7 +87,8 @@ Result<> putBackInService(kube::Client& client, const std::string& nodeName) {
   return patchUntilFresh(client, nodeCollection().item(nodeName), [](const Value& node) -> Json {
     api::Taints taints = api::decodeTaints(node["spec"]["taints"]);
     if (node["metadata"]["annotations"][api::kStoppedAnnotation].text() == kStoppedAndTainted) {
-      std::erase_if(taints, [](const api::Taint& one) { return one.identity() == api::outOfServiceTaint().identity(); });
+      std::erase_if(taints,
+                    [](const api::Taint& one) { return one.identity() == api::outOfServiceTaint().identity(); });
     }
     return {{"metadata", {{"annotations", {{api::kStoppedAnnotation, nullptr}}}}},
             {"spec", {{"taints", api::encodeTaints(taints)}}}};

@@ -47,9 +47,9 @@ Result<> joinWorker(const runtime::Located& controlPlane, const runtime::Located
 Result<> revokeTokens(const runtime::Located& controlPlane, const api::Machine& machine) {
   const runtime::EngineApi& api = controlPlane.engine->api();
   const std::string& id = controlPlane.container->id;
-  const std::string listed =
-      TRY(runIn(api, id, {"kubeadm", "token", "list", R"(-o=jsonpath={.token} {.description}{"\n"})",
-                          "--allow-missing-template-keys"}));
+  const std::string listed = TRY(runIn(
+      api, id,
+      {"kubeadm", "token", "list", R"(-o=jsonpath={.token} {.description}{"\n"})", "--allow-missing-template-keys"}));
   for (const std::string_view line : split(listed, '\n')) {
     const auto [token, description] = cut(line, ' ');
     if (description != descriptionOfTokens(machine)) continue;

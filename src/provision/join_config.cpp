@@ -27,7 +27,9 @@ Json encodeArguments(const StringMap& arguments, bool asList) {
 std::string addressesLike(std::string_view ofModel, const std::vector<std::string>& own) {
   std::vector<std::string> chosen;
   for (const std::string_view address : split(ofModel, ',')) {
-    const auto isOfSameFamily = [address](const std::string& one) { return one.contains(':') == address.contains(':'); };
+    const auto isOfSameFamily = [address](const std::string& one) {
+      return one.contains(':') == address.contains(':');
+    };
     if (const auto found = std::ranges::find_if(own, isOfSameFamily); found != own.end()) chosen.push_back(*found);
   }
   return join(chosen, ",");
@@ -52,7 +54,8 @@ Json registrationFor(const Value& ofModel, const JoinRequest& request, bool argu
 }
 
 Json discoveryKubeconfig(const std::string& endpoint, const JoinRequest& request) {
-  const Json cluster{{"server", "https://" + endpoint}, {"certificate-authority-data", encodeBase64(request.authority)}};
+  const Json cluster{{"server", "https://" + endpoint},
+                     {"certificate-authority-data", encodeBase64(request.authority)}};
   return {{"apiVersion", "v1"},
           {"kind", "Config"},
           {"clusters", Json::array({{{"name", "kind"}, {"cluster", cluster}}})},

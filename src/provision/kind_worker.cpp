@@ -13,8 +13,8 @@ Result<bool> hasBooted(const runtime::EngineApi& api, const std::string& id, Wal
 }
 
 Result<> copyRuntimeSettings(const runtime::EngineApi& api, const std::string& modelId, const std::string& id) {
-  std::vector<std::string> command{"tar", "--create", "--directory=/", "--ignore-failed-read", "--anchored",
-                                   "--no-wildcards"};
+  std::vector<std::string> command{"tar",        "--create",      "--directory=/", "--ignore-failed-read",
+                                   "--anchored", "--no-wildcards"};
   // The worker has these from the host, which must not be written to.
   for (const std::string& mount : copiedMountsOf(TRY(api.inspectWhole(modelId)))) {
     command.push_back("--exclude=" + mount.substr(1));
@@ -57,9 +57,9 @@ Result<std::optional<plan::WorkerContainer>> inspectWorker(const runtime::Engine
 }
 
 Result<plan::HostRoom> measureHost(const runtime::Located& model) {
-  const std::string text = TRY(runIn(
-      model.engine->api(), model.container->id,
-      {"sh", "-ec", "cat /proc/sys/fs/inotify/max_user_instances; stat --file-system --format='%a %S' /var"}));
+  const std::string text = TRY(
+      runIn(model.engine->api(), model.container->id,
+            {"sh", "-ec", "cat /proc/sys/fs/inotify/max_user_instances; stat --file-system --format='%a %S' /var"}));
   std::vector<std::int64_t> numbers;
   for (const std::string_view word : splitAtSpaces(text)) numbers.push_back(toInteger(word).value_or(0));
   if (numbers.size() != 3) return fail(ErrorKind::Failed, "cannot measure the host: {}", quote(text));

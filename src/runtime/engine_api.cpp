@@ -70,7 +70,9 @@ Result<Container> EngineApi::inspect(const std::string& idOrName) const {
   return decodeContainer(TRY(inspectWhole(idOrName)));
 }
 
-Result<Value> EngineApi::inspectWhole(const std::string& idOrName) const { return get(containerPath(idOrName, "json")); }
+Result<Value> EngineApi::inspectWhole(const std::string& idOrName) const {
+  return get(containerPath(idOrName, "json"));
+}
 
 Result<api::Usage> EngineApi::stats(const std::string& id) const {
   const Value sample = TRY(get(containerPath(id, "stats?stream=false&one-shot=true")));
@@ -110,10 +112,10 @@ Result<> EngineApi::watch(const std::function<Result<>()>& onOpen, const EventVi
   const http::Request request{.target = versioned("/events?filters=" + http::escape(R"({"type":["container"]})")),
                               .timeout = std::chrono::minutes(5)};
   const http::StreamSink sink{onOpen, [&visit](std::string_view line) -> Result<> {
-                              const Value event = TRY(Value::parse(line));
-                              const Value actor = event["Actor"];
-                              return visit(event["Action"].text(), actor["ID"].text(), toolOf(actor["Attributes"]));
-                            }};
+                                const Value event = TRY(Value::parse(line));
+                                const Value actor = event["Actor"];
+                                return visit(event["Action"].text(), actor["ID"].text(), toolOf(actor["Attributes"]));
+                              }};
   TRY(requireSuccess(http_->stream(request, sink)));
   return {};
 }

@@ -40,7 +40,9 @@ def run() -> None:
                     out.write("," + item if index and form == "json" else item)
                 out.write("kind: List\n" if form == "yaml" else '], "kind": "List"}')
             started = time.perf_counter()
-            command = subprocess.Popen([NODEFIT, "mirror", file, "--kind-config"], stdout=subprocess.DEVNULL)
+            command = subprocess.Popen(
+                [NODEFIT, "mirror", file, "--dry-run", "-o=yaml"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
             _, status, usage = os.wait4(command.pid, 0)
             assert status == 0
             seconds = time.perf_counter() - started

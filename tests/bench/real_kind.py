@@ -1,18 +1,16 @@
 """Whole commands on a real kind cluster of three nodes, beside the same work sent by hand."""
 
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
-from statistics import median
 
-from bench.timing import report, summary, timed
+from bench import pools
+from bench.timing import ROUNDS, compare, report, summary, timed
 from harness.cluster import PODS
 from harness.kind import KindCluster
 from harness.nodes import Node
 from harness.sandbox import BUSYBOX, NODEFIT, equals, released_binary
 from harness.sandbox import run as run_command
 
-ROUNDS = int(os.environ.get("ROUNDS", "3"))
 PROBES_SETTLE = 25  # Seconds. CoreDNS is probed every 10.
 AWAIT_KUBELET = "until (exec 3<>/dev/tcp/127.0.0.1/10248) 2>/dev/null; do sleep 0.05; done"
 
@@ -30,10 +28,6 @@ def last_unready(kind: KindCluster) -> float:
             last = waited
         time.sleep(0.2)
     return last
-
-
-def compare(name: str, ours: list[float], theirs: list[float]) -> None:
-    report(name, f"{summary(ours)}, {median(ours) / median(theirs):.2f}×")
 
 
 def time_next_sets(kind: KindCluster, program: str) -> list[float]:
@@ -118,7 +112,7 @@ def measure(kind: KindCluster) -> None:
     compare("kind: status, against that", [ours for ours, _ in pairs], [theirs for _, theirs in pairs])
 
 
-PARTS = {"kind": measure, "releases": compare_releases, "pod-view": price_pod_view}
+PARTS = {"kind": measure, "releases": compare_releases, "pod-view": price_pod_view, "pools": pools.measure}
 
 
 def run(names: list[str]) -> None:

@@ -1,10 +1,13 @@
 import json
+import os
 import statistics
 import time
 from collections.abc import Callable
 from typing import Any
 
 from harness.cluster import PROFILES, Cluster, profile, ready_condition
+
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 
 
 def timed(action: Callable[..., Any], *arguments: Any) -> float:
@@ -20,6 +23,10 @@ def summary(seconds: list[float]) -> str:
 
 def report(measure: str, result: str) -> None:
     print(f"| {measure} | {result} |", flush=True)
+
+
+def compare(name: str, ours: list[float], theirs: list[float]) -> None:
+    report(name, f"{summary(ours)}, {statistics.median(ours) / statistics.median(theirs):.2f}×")
 
 
 def apply_until_ready(cluster: Cluster, labels: dict[str, str], cpu: int, memory: int) -> float:

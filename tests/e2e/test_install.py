@@ -10,6 +10,7 @@ import yaml
 
 from harness.cluster import LEASE, PROFILES, profile
 from harness.nodes import UNLIMITED, Engine, limits
+from harness.pools import POOLS
 from harness.sandbox import GI, NODEFIT, ROOT, STATE, equals, eventually, run
 
 IMAGE = "nodefit:0.2.0"
@@ -162,7 +163,14 @@ def test_an_installed_copy_sizes_a_node_as_a_kubectl_plugin(main, light, tmp_pat
 def test_metrics_pass_promtool_serve_the_dashboard_and_go_with_the_node(main, light, start_operator, with_policy):
     operator = start_operator("--log-format=json")
     main.size("small", [light], limits={"cpu": "500m", "memory": "1Gi"}, reserved={"cpu": "100m"})
+    main.call(
+        "POST",
+        POOLS,
+        {"apiVersion": "nodefit.dev/v1alpha1", "kind": "MachineSet", "metadata": {"name": "empty"}, "spec": {}},
+    )
+    eventually(lambda: 'pool="empty"' in operator.page("/metrics"))
     page = operator.page("/metrics") + operator.page("/metrics/usage")
+    main.kubectl("delete", "pool/empty")
     run("promtool", "check", "metrics", input=page)
     sizes = [operator.metric(f"nodefit_node_{kind}", resource="cpu") for kind in ("declared", "enforced", "advertised")]
     assert sizes == [0.5, 0.5, 0.4]

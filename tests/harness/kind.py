@@ -17,7 +17,15 @@ class KindCluster(Cluster):
         """Returns when `kind create cluster` does, with the system pods still starting."""
         home = STATE / "clusters" / name
         home.mkdir(parents=True)
-        run("kind", "create", "cluster", f"--name={name}", *flags, input=config, env={"KUBECONFIG": str(home / "admin.yaml")})
+        run(
+            "kind",
+            "create",
+            "cluster",
+            f"--name={name}",
+            *flags,
+            input=config,
+            env={"KUBECONFIG": str(home / "admin.yaml")},
+        )
         admin = json.loads(
             run("kubectl", f"--kubeconfig={home}/admin.yaml", "config", "view", "--raw", "-ojson").stdout
         )

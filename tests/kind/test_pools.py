@@ -210,7 +210,9 @@ def test_a_worker_is_born_with_its_disk_and_its_cpus_and_comes_back_after_a_rest
     worker = Node(kind, "kind-w-1")
     assert worker.shown("capacity", "cpu", "ephemeral-storage") == ("1", "2Gi")
     assert worker.sh("journalctl -u kubelet | grep -c 'systemd.*Started'") == "1"
-    assert worker.inspect()["HostConfig"]["RestartPolicy"] == kind.control_plane.inspect()["HostConfig"]["RestartPolicy"]
+    assert (
+        worker.inspect()["HostConfig"]["RestartPolicy"] == kind.control_plane.inspect()["HostConfig"]["RestartPolicy"]
+    )
     kind.nodefit("stop", "--pool=w")
     kind.nodefit("stop", kind.control_plane.name)
     kind.nodefit("start")

@@ -90,7 +90,9 @@ def test_a_pod_that_fills_the_disk_is_evicted_and_nothing_else_is_lost(kind, nod
 @pytest.mark.long
 def test_the_lines_of_the_task_fill_a_containers_own_layer(kind, node):
     kind.nodefit("set", node.name, "--disk=2g", "--allow-restart")
-    lines = re.findall(r"```sh\n(kubectl run filler.*?)```", (ROOT / "docs/tasks.md").read_text(), re.DOTALL)[0]
+    lines = re.findall(r"```sh\n(kubectl run filler.*?)```", (ROOT / "docs/guides/run-out.md").read_text(), re.DOTALL)[
+        0
+    ]
     lines = lines.replace("kind-worker2", node.name).replace("--image busybox", f"--image {BUSYBOX}")
     run("bash", "-ec", lines, env={"KUBECONFIG": str(kind.kubeconfig)})
     expect_eviction(kind, "filler", node, "DiskPressure")

@@ -277,9 +277,10 @@ def test_a_single_replica_loses_no_request_while_its_node_is_resized_ten_times(k
 
 
 @pytest.mark.long
-def test_the_lines_of_the_page_of_tasks_print_what_it_shows(kind, tmp_path):
+@pytest.mark.parametrize("guide", ["size-a-cluster", "run-out", "use-in-ci", "add-workers"])
+def test_the_lines_of_a_guide_print_what_it_shows(kind, tmp_path, guide):
     kind.turn_policy_on()
-    assert manual.follow("docs/tasks.md", kind.wait_settled(), tmp_path) >= 10
+    assert manual.follow(f"docs/guides/{guide}.md", kind.wait_settled(), tmp_path) >= 4
 
 
 def test_containers_start_and_exec_under_the_pod_view_also_after_a_restart_of_the_node(kind):

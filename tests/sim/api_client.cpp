@@ -42,7 +42,8 @@ void ApiClient::deliver(Dice& dice, bool everything) {
 }
 
 bool ApiClient::isUpToDate() const {
-  return profiles.cache.isUpToDate() && bindings.cache.isUpToDate() && nodes_.isUpToDate() && pools.cache.isUpToDate() && machines.cache.isUpToDate();
+  return profiles.cache.isUpToDate() && bindings.cache.isUpToDate() && nodes_.isUpToDate() &&
+         pools.cache.isUpToDate() && machines.cache.isUpToDate();
 }
 
 Result<> ApiClient::refresh(const std::string& nodeName) {

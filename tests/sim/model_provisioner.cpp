@@ -12,13 +12,14 @@ Result<std::optional<plan::WorkerContainer>> ModelProvisioner::inspect(const Kin
   const auto found = model_.machines.find(machine.nodeName());
   if (found == model_.machines.end() || found->second.containerId.empty()) return std::nullopt;
   const Machine& worker = found->second;
-  return plan::WorkerContainer{.id = worker.containerId,
-                               .isOwn = worker.madeFor == machine.meta.uid,
-                               .sizeDigest = worker.sizeDigest,
-                               .volume = "volume-of-" + worker.containerId,
-                               .running = worker.running,
-                               .startedAt = worker.startedAt == WallTime() ? std::nullopt : std::optional(worker.startedAt),
-                               .hasBooted = worker.running && model_.now >= worker.bootsAt};
+  return plan::WorkerContainer{
+      .id = worker.containerId,
+      .isOwn = worker.madeFor == machine.meta.uid,
+      .sizeDigest = worker.sizeDigest,
+      .volume = "volume-of-" + worker.containerId,
+      .running = worker.running,
+      .startedAt = worker.startedAt == WallTime() ? std::nullopt : std::optional(worker.startedAt),
+      .hasBooted = worker.running && model_.now >= worker.bootsAt};
 }
 
 Result<plan::HostRoom> ModelProvisioner::measureHost(const KindCluster& /*cluster*/) {
@@ -100,7 +101,8 @@ Result<> ModelProvisioner::remove(const KindCluster& /*cluster*/, const api::Mac
     model_.removeContainer(worker);
     return {};
   };
-  const Result<> removed = machine.status.containerId.empty() ? Result<>() : actOn(machine, "action: remove a worker", removeContainer);
+  const Result<> removed =
+      machine.status.containerId.empty() ? Result<>() : actOn(machine, "action: remove a worker", removeContainer);
   if (!failedWith(removed, ErrorKind::NotFound)) TRY(removed);
   TRY(calls_.read(Calls::To::Engine));
   model_.engineVolumes.erase(machine.status.volume);

@@ -7,7 +7,11 @@
 namespace nodefit::sim {
 
 OperatorProcess::OperatorProcess(Model& model, Calls& calls, Dice& dice)
-    : ModelProcess(model), dice_(dice), client_(model, calls, enqueue_), engines_(model, calls, this), provisioner_(model, calls) {
+    : ModelProcess(model),
+      dice_(dice),
+      client_(model, calls, enqueue_),
+      engines_(model, calls, this),
+      provisioner_(model, calls) {
   model.engineEvents.clear();
   client_.triggers.onAnything();
 }

@@ -24,7 +24,11 @@ class ModelProcess : public controller::Process {
 /// A command that runs beside the operator, and meets no fault.
 struct Bystander {
   explicit Bystander(Model& model)
-      : calls(model, dice), engine(model, calls, nullptr), process(model), client(model, calls), provisioner(model, calls) {
+      : calls(model, dice),
+        engine(model, calls, nullptr),
+        process(model),
+        client(model, calls),
+        provisioner(model, calls) {
     calls.afterWrite = [] {};
   }
 
@@ -34,7 +38,8 @@ struct Bystander {
   ModelProcess process;
   ApiClient client;
   ModelProvisioner provisioner;
-  const controller::Environment environment{kClusterId, client.profiles, client.bindings, client.pools, client.machines, client, engine, provisioner};
+  const controller::Environment environment{kClusterId,      client.profiles, client.bindings, client.pools,
+                                            client.machines, client,          engine,          provisioner};
 };
 
 /// One run of the operator, from its start to its crash: the real reconcilers, and a queue that the dice work through.
@@ -80,7 +85,8 @@ class OperatorProcess final : public ModelProcess, private controller::Recorder 
   ApiClient client_;
   EngineClient engines_;
   ModelProvisioner provisioner_;
-  const controller::Environment environment_{kClusterId, client_.profiles, client_.bindings, client_.pools, client_.machines, client_, engines_, provisioner_};
+  const controller::Environment environment_{kClusterId,       client_.profiles, client_.bindings, client_.pools,
+                                             client_.machines, client_,          engines_,         provisioner_};
   controller::Reconcilers reconcilers_{environment_, *this, *this, enqueue_, 1, 4};
 };
 

@@ -40,7 +40,8 @@ class PoolHistory {
     settle();
     for (const auto& [name, pool] : model_.pools.objects) {
       const auto& [reason, message] = pool->conditions.ready;
-      const bool lacksRoom = api::isInProgress(reason) || reason == api::Reason::InvalidSpec || reason == api::Reason::ShrinkBlocked;
+      const bool lacksRoom =
+          api::isInProgress(reason) || reason == api::Reason::InvalidSpec || reason == api::Reason::ShrinkBlocked;
       require(api::isReady(reason) || lacksRoom, "pool {} stays {}: {}", name, api::nameOf(reason), message);
     }
     model_.tell("-- everything is deleted");
@@ -87,7 +88,8 @@ class PoolHistory {
   void landPod() {
     Machine* worker = anyWorker();
     const controller::NodePointer node = worker != nullptr ? model_.nodes.find(worker->name) : nullptr;
-    if (!node || !worker->running || node->state.isCordoned || node->state.unsizedTaint || worker->pods.size() > 1) return;
+    if (!node || !worker->running || node->state.isCordoned || node->state.unsizedTaint || worker->pods.size() > 1)
+      return;
     const std::string name = fmt::format("default/pod-{}", ++model_.serial);
     worker->pods.push_back({.name = name, .uid = name, .nodeName = worker->name});
     const bool claims = dice_.oneIn(4);
@@ -132,8 +134,9 @@ class PoolHistory {
     const auto machine = model_.poolMachines.find(worker->name);
     const std::size_t choice = dice_.below(4);
     model_.disturb(*worker);
-    model_.tell(fmt::format("{}: {}", worker->name,
-                            std::array{"docker rm", "its Node is deleted", "nodefit stop", "kubectl delete machine"}.at(choice)));
+    model_.tell(fmt::format(
+        "{}: {}", worker->name,
+        std::array{"docker rm", "its Node is deleted", "nodefit stop", "kubectl delete machine"}.at(choice)));
     if (choice == 0) {
       // A Machine that has not seen its container cannot know of its volume. One with a claim's data stays on purpose.
       const auto isOnIt = [worker](const api::Volume& volume) { return volume.nodes.contains(worker->name); };
@@ -183,7 +186,8 @@ class PoolHistory {
     model_.tell("nodefit " + (edit ? edit->command : "is refused: " + edit.error().message));
     if (!edit || !transaction.deletionsInTheWay(*edit).empty()) return;
     const controller::PreviewOptions options{.force = dice_.oneIn(6), .deletesVolumes = dice_.oneIn(6)};
-    const auto preview = controller::previewOf(*edit, transaction.state(), command.environment, command.process, options);
+    const auto preview =
+        controller::previewOf(*edit, transaction.state(), command.environment, command.process, options);
     if (const auto obstacles = preview.obstacles(edit->stopsFor); !obstacles.empty()) {
       model_.tell("  it is refused: " + obstacles.front());
       return;
@@ -221,7 +225,8 @@ class PoolHistory {
 void buildKindCluster(Model& model, int workers) {
   model.isKind = true;
   addMachine(model, {.name = "kind-control-plane", .controlPlane = true}, "a");
-  for (int number = 1; number <= workers; ++number) addMachine(model, {.name = fmt::format("kind-worker{}", number)}, "a");
+  for (int number = 1; number <= workers; ++number)
+    addMachine(model, {.name = fmt::format("kind-worker{}", number)}, "a");
 }
 
 void playPoolHistory(Simulation& simulation) { PoolHistory(simulation).play(); }

@@ -27,7 +27,8 @@ void checkPoolAtRest(const Model& model, const api::Pool& pool) {
   require(!api::isInProgress(reason) || awaitsRoom, "pool {} never comes to rest: {}", name, message);
   if (!api::isReady(reason)) return;
   model.reached.emplace("check: a ready pool has its workers");
-  require(workers == pool.spec.wantedReplicas() && !pool.meta.deletedAt, "pool {} is Ready with {} workers", name, workers);
+  require(workers == pool.spec.wantedReplicas() && !pool.meta.deletedAt, "pool {} is Ready with {} workers", name,
+          workers);
 }
 
 }  // namespace
@@ -42,15 +43,17 @@ void checkRoomWasMade(const Model& model, const Machine& worker) {
   }
   model.reached.emplace("check: room is made before a worker");
   const api::Bytes total = api::totalOf(profile->spec.fields).memory.value_or(api::Budget<api::Bytes>{}).amount;
-  require(sum <= total.value, "with {}, the limits come to {} of {}", worker.name, api::Bytes{sum}.text(), total.text());
+  require(sum <= total.value, "with {}, the limits come to {} of {}", worker.name, api::Bytes{sum}.text(),
+          total.text());
 }
 
 void checkBornAtItsSize(const Model& model, const Machine& worker) {
   if (worker.limits.memory == api::Bytes::unlimited()) return;
   const controller::NodePointer node = model.nodes.find(worker.name);
   model.reached.emplace("check: a worker is born at its size");
-  require(node->shown(api::NodeResource::capacity(api::kMemory)) == worker.limits.memory.value_or(kHostMemory).quantity(),
-          "{} registers with more memory than it has", worker.name);
+  require(
+      node->shown(api::NodeResource::capacity(api::kMemory)) == worker.limits.memory.value_or(kHostMemory).quantity(),
+      "{} registers with more memory than it has", worker.name);
   require(node->state.unsizedTaint, "{} takes pods before it is sized", worker.name);
   require(!worker.record.empty(), "{} has limits, and no record of its originals", worker.name);
 }

@@ -8,12 +8,14 @@ class NodeGrouping : public testing::Test {
  protected:
   void add(int count, const std::string& labels, const std::string& capacity = "cpu: 4, memory: 16Gi",
            const std::string& taints = "") {
-    const std::string node = fmt::format("{{metadata: {{labels: {{{}}}}}, spec: {{taints: [{}]}}, status: {{capacity: {{{}}}}}}}",
-                                         labels, taints, capacity);
+    const std::string node =
+        fmt::format("{{metadata: {{labels: {{{}}}}}, spec: {{taints: [{}]}}, status: {{capacity: {{{}}}}}}}", labels,
+                    taints, capacity);
     nodes_.insert(nodes_.end(), count, api::decodeModelNode(yaml(node)).value());
   }
 
-  [[nodiscard]] Result<plan::NodeGroups> layout(std::size_t mostWorkers, std::optional<std::size_t> perZone = {}) const {
+  [[nodiscard]] Result<plan::NodeGroups> layout(std::size_t mostWorkers,
+                                                std::optional<std::size_t> perZone = {}) const {
     return plan::countWorkers(TRY(plan::groupNodes(nodes_, choice_)), mostWorkers, perZone);
   }
 
@@ -23,7 +25,8 @@ class NodeGrouping : public testing::Test {
     if (!found) return found.error().message;
     std::vector<std::string> texts;
     for (const plan::NodeGroup& group : found->groups) {
-      texts.push_back(fmt::format("{}{}{} {}/{}", group.pool, group.shape.empty() ? "" : ".", group.shape, group.workers, group.nodes));
+      texts.push_back(fmt::format("{}{}{} {}/{}", group.pool, group.shape.empty() ? "" : ".", group.shape,
+                                  group.workers, group.nodes));
     }
     return join(texts, ", ");
   }
@@ -54,12 +57,15 @@ TEST_F(NodeGrouping, PoolsAreChosenByName) {
 TEST_F(NodeGrouping, APoolKeepsItsShapesAndAMergedOneRunsEveryPod) {
   add(2, "karpenter.sh/nodepool: any", "cpu: 2, memory: 8Gi");
   add(1, "karpenter.sh/nodepool: any", "cpu: 16, memory: 64Gi");
-  add(1, "karpenter.sh/nodepool: any", "cpu: 8, memory: 32Gi, nvidia.com/gpu: 8", "{key: nvidia.com/gpu, effect: NoSchedule}");
+  add(1, "karpenter.sh/nodepool: any", "cpu: 8, memory: 32Gi, nvidia.com/gpu: 8",
+      "{key: nvidia.com/gpu, effect: NoSchedule}");
   EXPECT_EQ(summary(), "any.16cpu-64gi 1/1, any.8cpu-32gi-8gpu 1/1, any.2cpu-8gi 2/2");
   EXPECT_EQ(summary(2), "any.16cpu-64gi 1/3, any.8cpu-32gi-8gpu 1/1");
   const plan::NodeGroups one = layout(1).value();
   const api::ModelNode& model = one.groups.at(0).model;
-  EXPECT_EQ(model.capacity, (api::ResourceList{{"cpu", quantity("16")}, {"memory", quantity("64Gi")}, {"nvidia.com/gpu", quantity("8")}}));
+  EXPECT_EQ(
+      model.capacity,
+      (api::ResourceList{{"cpu", quantity("16")}, {"memory", quantity("64Gi")}, {"nvidia.com/gpu", quantity("8")}}));
   EXPECT_TRUE(model.taints.empty());
   EXPECT_EQ(one.merged, std::vector<std::string>{"Merged into a larger shape of any: 2cpu-8gi, 8cpu-32gi-8gpu."});
 }
@@ -87,10 +93,12 @@ TEST_F(NodeGrouping, RanchersEtcdAndControlPlaneNodesAreLeftOut) {
 }
 
 TEST_F(NodeGrouping, OnlyAnAddressIsDroppedAsOneAndTheAutoscalersTaintsAreNotCopied) {
-  add(2, "example.com/vcn-native-ip-cni: 'true', example.com/kernel: 5.15.0-105-generic, a: 10.0.1.7, b: ip-10-0-1-7.ec2",
+  add(2,
+      "example.com/vcn-native-ip-cni: 'true', example.com/kernel: 5.15.0-105-generic, a: 10.0.1.7, b: ip-10-0-1-7.ec2",
       "cpu: 4, memory: 16Gi", "{key: startup-taint.cluster-autoscaler.kubernetes.io/x, effect: NoSchedule}");
   const api::ModelNode model = layout(2).value().groups.at(0).model;
-  EXPECT_EQ(model.labels, (StringMap{{"example.com/vcn-native-ip-cni", "true"}, {"example.com/kernel", "5.15.0-105-generic"}}));
+  EXPECT_EQ(model.labels,
+            (StringMap{{"example.com/vcn-native-ip-cni", "true"}, {"example.com/kernel", "5.15.0-105-generic"}}));
   EXPECT_TRUE(model.taints.empty());
 }
 
@@ -98,7 +106,8 @@ TEST_F(NodeGrouping, ManyShapesWithNoPoolGetNamesThatCanBeReadAndARefusal) {
   for (int cpus = 1; cpus <= 15; ++cpus) {
     add(80, "", fmt::format("cpu: {}, memory: 63Gi, devices.kubevirt.io/kvm: 1k, devices.kubevirt.io/tun: 1k", cpus));
   }
-  EXPECT_THAT(summary(10), AllOf(HasSubstr("need 15 workers, and there is room for 10"), HasSubstr("\n  15cpu-63gi (80 Nodes)")));
+  EXPECT_THAT(summary(10),
+              AllOf(HasSubstr("need 15 workers, and there is room for 10"), HasSubstr("\n  15cpu-63gi (80 Nodes)")));
 }
 
 TEST_F(NodeGrouping, AGpuThatNoNodeListsIsNamed) {

@@ -1,9 +1,8 @@
+#include "edited_cluster.h"
 #include "nodefit/plan/edit/outage.h"
 #include "nodefit/plan/edit/scale.h"
 #include "nodefit/plan/edit/undo.h"
 #include "nodefit/plan/fleet/pool_plan.h"
-
-#include "edited_cluster.h"
 
 namespace nodefit::test {
 
@@ -54,7 +53,8 @@ TEST_F(Pools, TheEmptiestGoesFirstAndOneWithAVolumeNever) {
   scale({.pool = "p", .replicas = 4});
   grow();
   const api::Volume volume{.name = "pv", .claim = "default/data"};
-  const std::map<std::string, plan::Occupancy> occupancies{{"kind-p-4", {.pods = {{}}}}, {"kind-p-3", {.volumes = {volume}}}};
+  const std::map<std::string, plan::Occupancy> occupancies{{"kind-p-4", {.pods = {{}}}},
+                                                           {"kind-p-3", {.volumes = {volume}}}};
   scale({.pool = "p", .replicas = 3});
   EXPECT_EQ(namesOf(planOf(occupancies).toRemove), "kind-p-2");
   scale({.pool = "p", .replicas = 0});
@@ -75,9 +75,12 @@ TEST_F(Pools, UndoPassesOverTheAutoscalersReplicas) {
 }
 
 TEST(KindCluster, AnotherToolsClusterIsUnsupportedAndItsOwnCommandIsNamed) {
-  const auto refusalFor = [](const api::Node& node) { return plan::kindClusterOf({std::make_shared<const api::Node>(node)}, {}).error(); };
+  const auto refusalFor = [](const api::Node& node) {
+    return plan::kindClusterOf({std::make_shared<const api::Node>(node)}, {}).error();
+  };
   EXPECT_THAT(refusalFor({.state = {.providerId = "k3s://a"}}).message, HasSubstr("k3d node create"));
-  EXPECT_THAT(refusalFor({.state = {.labels = {{"minikube.k8s.io/name", "a"}}}}).message, HasSubstr("minikube node add"));
+  EXPECT_THAT(refusalFor({.state = {.labels = {{"minikube.k8s.io/name", "a"}}}}).message,
+              HasSubstr("minikube node add"));
   EXPECT_EQ(refusalFor({.state = {.providerId = "docker:////a"}}).reason, api::Reason::Unsupported);
 }
 
@@ -93,7 +96,8 @@ TEST(Occupancy, AVolumeIsOnTheNodeThatItsAffinityNamesOrWhereItsHostPathIsUsed) 
     return plan::occupancyOf("a", pods, {api::decodeVolume(yaml("{spec: {" + spec + "}}"))}).volumes.size();
   };
   const std::string claim = "claimRef: {namespace: d, name: c}";
-  const std::string onA = "nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: k, operator: In, values: [a]}]}]}}";
+  const std::string onA =
+      "nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: k, operator: In, values: [a]}]}]}}";
   EXPECT_EQ(volumesOn(claim + ", " + onA, {}), 1);
   EXPECT_EQ(volumesOn(onA, {}), 0);
   EXPECT_EQ(volumesOn(claim + ", hostPath: {path: /x}", {{.claims = {"d/c"}}}), 1);

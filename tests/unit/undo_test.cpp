@@ -80,7 +80,9 @@ TEST_F(Undo, ADeletionThatWasInterruptedCanBeTypedAgain) {
 }
 
 TEST_F(Undo, OfOnePoolLeavesTheLabelsThatAnotherSelectsBy) {
-  plan::Edit mirrored = plan::apply({.profiles = {profile("a", "limits: {pids: 100}"), profile("b", "priority: -1")}}, false, state_).value();
+  plan::Edit mirrored =
+      plan::apply({.profiles = {profile("a", "limits: {pids: 100}"), profile("b", "priority: -1")}}, false, state_)
+          .value();
   mirrored.changes.push_back({plan::Change::Kind::NodeLabels, "w1", yaml("{pool: null}"), yaml("{pool: a}")});
   commit(mirrored);
   EXPECT_EQ(plan::undo({"a", "b"}, state_)->changes.size(), 3);
@@ -101,7 +103,8 @@ TEST_F(Apply, PruneDeletesOnlyWhatApplyAloneHasWritten) {
   put(profile("untracked", "priority: 4").object.json(), {});
   set("w1 --cpus=1");
   std::vector<std::string> deleted;
-  for (const plan::Change& change : plan::apply({.profiles = {profile("new", "priority: 5")}}, true, state_).value().changes) {
+  for (const plan::Change& change :
+       plan::apply({.profiles = {profile("new", "priority: 5")}}, true, state_).value().changes) {
     if (change.deletesProfile()) deleted.push_back(change.name);
   }
   EXPECT_THAT(deleted, testing::ElementsAre("ours"));

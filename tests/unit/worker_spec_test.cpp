@@ -28,7 +28,8 @@ Value joinConfigFrom(const std::string& version, const std::string& arguments) {
 Value specLike(const std::string& role) {
   const Value model = yaml(fmt::format(
       "{{Config: {{Labels: {{io.x-k8s.kind.role: {}}}, Env: [KUBECONFIG=x, NO_PROXY=a]}}, HostConfig: {{Memory: 5, "
-      "NanoCpus: 7, PortBindings: {{a: b}}, Binds: ['/lib/modules:/lib/modules:ro', '/run/docker.sock:/run/docker.sock', "
+      "NanoCpus: 7, PortBindings: {{a: b}}, Binds: ['/lib/modules:/lib/modules:ro', "
+      "'/run/docker.sock:/run/docker.sock', "
       "'model:/var:exec']}}}}",
       role));
   return Value(provision::containerSpecFor(model, {{.meta = {"new"}}, {.cpu = api::MilliCpu{500}}}, {}));

@@ -177,9 +177,7 @@ def test_a_pod_that_fills_the_disk_is_evicted_and_the_disk_goes_with_the_profile
     main.run_pod("afterwards", node)
 
 
-def test_a_disk_is_mounted_on_podman_which_fills_run_from_the_image_at_each_start(
-    main, temporary_node, start_operator
-):
+def test_a_disk_is_mounted_on_podman_which_fills_run_from_the_image_at_each_start(main, temporary_node, start_operator):
     node = temporary_node("guest-podman", engine=PODMAN).start("kind-image").wait_ready()
     start_operator(f"--runtime-endpoint={PODMAN.address}", "--leader-elect=false")
     node.sh("mkdir /tmp/image; mount --bind / /tmp/image")

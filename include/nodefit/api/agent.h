@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "nodefit/api/kubelet.h"
 #include "nodefit/api/host.h"
+#include "nodefit/api/kubelet.h"
 #include "nodefit/api/sample.h"
 
 /// What nodefit asks of its agent in a node, and what the agent replies. Both ends are always of one build.

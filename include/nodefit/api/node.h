@@ -96,7 +96,7 @@ struct Node {
   std::string resourceVersion;
   State state;                         ///< A heartbeat leaves this equal.
   std::optional<WallTime> reportedAt;  ///< By its kubelet, in whole seconds.
-  bool isExpected = false;  ///< It stands for a pool's worker that has yet to join.
+  bool isExpected = false;             ///< It stands for a pool's worker that has yet to join.
 
   [[nodiscard]] std::optional<Quantity> shown(const NodeResource& nodeResource) const;
   [[nodiscard]] bool isControlPlane() const;

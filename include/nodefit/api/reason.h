@@ -9,7 +9,8 @@
 
 namespace nodefit::api {
 
-/// Why a profile, a node, a pool or a Machine is, or is not, Ready. The names are part of the API; `meaningOf` says what each entails.
+/// Why a profile, a node, a pool or a Machine is, or is not, Ready. The names are part of the API; `meaningOf` says
+/// what each entails.
 enum class Reason : std::uint8_t {
   CapacityNotHeld,
   ClusterUnreachable,

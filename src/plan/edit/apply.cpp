@@ -106,7 +106,8 @@ Edit uninstall(const ClusterState& state) {
 }
 
 Edit reconcile(const ClusterState& state) {
-  Edit edit{.command = "reconcile", .stopsFor = StopsFor::Nothing, .concernsEveryNode = true, .concernsEveryPool = true};
+  Edit edit{
+      .command = "reconcile", .stopsFor = StopsFor::Nothing, .concernsEveryNode = true, .concernsEveryPool = true};
   for (const auto& profile : state.fleet.profiles) {
     if (profile->meta.deletedAt) edit.changes.push_back(deletionOf(profile->meta.name, nullptr));
   }

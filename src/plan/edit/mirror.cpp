@@ -46,11 +46,14 @@ api::Size sizeOf(const NodeGroup& group, const std::optional<api::Host>& realSiz
 }
 
 bool isTaintedForAResource(const api::ModelNode& model) {
-  return std::ranges::any_of(model.taints, [&model](const api::Taint& taint) { return model.capacity.contains(taint.key); });
+  return std::ranges::any_of(model.taints,
+                             [&model](const api::Taint& taint) { return model.capacity.contains(taint.key); });
 }
 
 /// What kubectl or a GitOps tool has applied or edited since is theirs.
-bool isMirrors(const api::Profile& profile) { return makerOf(profile) == kMirror && wasLastWrittenByUs(profile.object); }
+bool isMirrors(const api::Profile& profile) {
+  return makerOf(profile) == kMirror && wasLastWrittenByUs(profile.object);
+}
 
 /// A pool that kubectl has only scaled is still ours.
 bool isMirrors(const api::Pool& pool) {
@@ -110,7 +113,8 @@ class MirrorEditor {
         labels[api::kTolerationsLabel] = "true";
       }
       const api::Size size = sizeOf(group, request_.realSizesOn);
-      TRY(storeProfile("mirror-" + nameOfGroup(group, "."), mirrorSpec(api::Selector::of(workerLabelsOf(group)), size), labels));
+      TRY(storeProfile("mirror-" + nameOfGroup(group, "."), mirrorSpec(api::Selector::of(workerLabelsOf(group)), size),
+                       labels));
     }
     if (std::ranges::any_of(workers_.labels, [](const auto& worker) { return worker.second.contains(kSpare); })) {
       const api::Size closed{.limits = {.memory = kMemoryOfWorker}, .taints = {{kSpare, "", "NoSchedule"}}};
@@ -130,7 +134,8 @@ class MirrorEditor {
     const bool isForAnyCluster = state_.nodes().empty() && request_.makesPools;
     if (!isOpenNow && !isForAnyCluster && state_.profile(kControlPlaneProfile) == nullptr) return {};
     if (isOpenNow) edit_.notes.emplace_back("Tainting the control plane, so that no new pod lands there.");
-    return storeProfile(kControlPlaneProfile, mirrorSpec({{{taint.key, api::Selector::Operator::Exists}}}, {.taints = {taint}}));
+    return storeProfile(kControlPlaneProfile,
+                        mirrorSpec({{{taint.key, api::Selector::Operator::Exists}}}, {.taints = {taint}}));
   }
 
   Result<ChangeSet> poolChanges() const {
@@ -139,10 +144,12 @@ class MirrorEditor {
     for (std::size_t i = 0; i < groups.size(); ++i) {
       if (workers_.missing[i] == 0 || !request_.makesPools) continue;
       const std::string name = poolNameOf(groups[i], groups);
-      api::PoolSpec spec{.replicas = static_cast<std::int64_t>(workers_.missing[i]), .nodeLabels = workerLabelsOf(groups[i])};
+      api::PoolSpec spec{.replicas = static_cast<std::int64_t>(workers_.missing[i]),
+                         .nodeLabels = workerLabelsOf(groups[i])};
       const api::Pool* stored = state_.pool(name);
       if (stored != nullptr && (!isMirrors(*stored) || stored->spec.nodeLabels != spec.nodeLabels)) {
-        return fail(ErrorKind::Invalid, "pool {0} exists, and is not this mirror's; remove it with `nodefit delete pool/{0}`", name);
+        return fail(ErrorKind::Invalid,
+                    "pool {0} exists, and is not this mirror's; remove it with `nodefit delete pool/{0}`", name);
       }
       if (stored != nullptr) spec.autoscaling = stored->spec.autoscaling;
       if (stored != nullptr) spec.volumePolicy = stored->spec.volumePolicy;
@@ -224,6 +231,8 @@ class MirrorEditor {
 
 }  // namespace
 
-Result<Edit> mirror(const MirrorRequest& request, const ClusterState& state) { return MirrorEditor(request, state).run(); }
+Result<Edit> mirror(const MirrorRequest& request, const ClusterState& state) {
+  return MirrorEditor(request, state).run();
+}
 
 }  // namespace nodefit::plan

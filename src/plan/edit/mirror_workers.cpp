@@ -19,7 +19,8 @@ Snapshot<api::Node> ownWorkersOf(const ClusterState& state) {
 
 /// The total memory, less what the control planes get of it.
 api::Bytes memoryForWorkers(const api::Total& total, const api::Host& host, const ClusterState& state) {
-  const auto controlPlanes = std::ranges::count_if(state.nodes(), [](const auto& node) { return node->isControlPlane(); });
+  const auto controlPlanes =
+      std::ranges::count_if(state.nodes(), [](const auto& node) { return node->isControlPlane(); });
   const api::Bytes whole = total.memory.value_or(api::Budget<api::Bytes>{.percent = 50}).on(host.memory);
   return {whole.value - (std::max<std::int64_t>(controlPlanes, 1) * kMemoryOfControlPlane.value)};
 }
@@ -120,9 +121,11 @@ WorkerAssignment assignWorkers(const NodeGroups& layout, const ClusterState& sta
     has.erase(kShapeLabel);
     return !has.empty() && std::ranges::includes(workerLabelsOf(groups[i]), has);
   });
-  assignWhere([&](const auto& /*has*/, std::size_t i) { return std::cmp_greater(assignment.missing[i], machinesOf(i)); });
+  assignWhere(
+      [&](const auto& /*has*/, std::size_t i) { return std::cmp_greater(assignment.missing[i], machinesOf(i)); });
   assignWhere([](const auto& /*has*/, std::size_t /*i*/) { return true; });
-  for (const auto& worker : ownWorkersOf(state)) assignment.labels.try_emplace(worker->name, StringMap{{kSpare, "true"}});
+  for (const auto& worker : ownWorkersOf(state))
+    assignment.labels.try_emplace(worker->name, StringMap{{kSpare, "true"}});
   return assignment;
 }
 

@@ -109,8 +109,10 @@ void addGroups(const std::string& pool, const std::string& zone, const Members& 
     if (!shape.empty() && std::ranges::count(groups, shape, &NodeGroup::shape) > 0) {
       shape += "-" + sha256Hex(signature).substr(0, 4);
     }
-    groups.push_back({.pool = pool, .zone = zone, .shape = shape, .nodes = alike.size(), .model = modelOf(alike, found)});
-    if (hasUnlistedDevices(*alike.front())) found.leftOut["devices that no Node lists, such as those of DRA, in"].insert(pool);
+    groups.push_back(
+        {.pool = pool, .zone = zone, .shape = shape, .nodes = alike.size(), .model = modelOf(alike, found)});
+    if (hasUnlistedDevices(*alike.front()))
+      found.leftOut["devices that no Node lists, such as those of DRA, in"].insert(pool);
     found.toleratesExtendedResources |= toleratesExtendedResources(*alike.front());
   }
   std::ranges::sort(groups, std::greater(), [](const NodeGroup& group) {
@@ -158,7 +160,8 @@ Result<NodeGroups> groupNodes(std::span<const api::ModelNode> nodes, const Group
     if (!why.empty()) ++unmirrored[why];
   }
   if (identified.empty()) {
-    return fail(ErrorKind::Invalid, "the file has only control planes, Windows Nodes or virtual ones; copy one with set's --like");
+    return fail(ErrorKind::Invalid,
+                "the file has only control planes, Windows Nodes or virtual ones; copy one with set's --like");
   }
   for (const auto& [why, count] : unmirrored) found.leftOut["Nodes"].insert(fmt::format("{} ({})", why, count));
   std::map<std::string, Zones> pools = byName(identified);

@@ -99,7 +99,8 @@ std::string whyUnmirrored(const api::ModelNode& node) {
     const auto found = node.labels.find(key);
     return found != node.labels.end() && found->second == value;
   };
-  const bool isControlPlane = std::ranges::any_of(node.labels, [](const auto& one) { return isControlPlaneRole(one.first); });
+  const bool isControlPlane =
+      std::ranges::any_of(node.labels, [](const auto& one) { return isControlPlaneRole(one.first); });
   const auto keepsPodsOff = [](const api::Taint& taint) {
     return isControlPlaneRole(taint.key) || (taint.effect == "NoExecute" && !describesOneMoment(taint));
   };
@@ -109,8 +110,7 @@ std::string whyUnmirrored(const api::ModelNode& node) {
 }
 
 bool describesOneMachine(const std::string& key, const std::string& value, const api::ModelNode& node) {
-  const bool isOfMachine =
-      containsAny(key, {"hostname", "instance-id", "node-id", "worker-id", "machine-name"});
+  const bool isOfMachine = containsAny(key, {"hostname", "instance-id", "node-id", "worker-id", "machine-name"});
   const bool isOfMoment = containsAny(key, {"karpenter.sh/initialized", "karpenter.sh/registered", "timestamp"});
   return isOfMachine || isOfMoment || (!node.name.empty() && value == node.name) || holdsAnAddress(value);
 }
@@ -121,7 +121,8 @@ bool isFalseOfLocalNode(std::string_view key) {
 
 bool describesOneMoment(const api::Taint& taint) {
   return taint.key.starts_with("node.kubernetes.io/") ||
-         containsAny(taint.key, {"node.cloudprovider.kubernetes.io/", "ClusterAutoscaler", "cluster-autoscaler.kubernetes.io/", "karpenter.sh/disrupt",
+         containsAny(taint.key, {"node.cloudprovider.kubernetes.io/", "ClusterAutoscaler",
+                                 "cluster-autoscaler.kubernetes.io/", "karpenter.sh/disrupt",
                                  "karpenter.sh/unregistered", "not-ready", "node-termination", "UpdateInProgress"});
 }
 

@@ -15,8 +15,11 @@ bool isInZone(const api::Node& node, const std::string& zone) {
 /// A mirror's pool has workers of kind's own too, and those have its label and no Machine.
 bool isInPool(const api::Node& node, const std::string& pool, const Fleet& fleet) {
   const auto label = node.state.labels.find(api::kPoolLabel);
-  const auto isItsMachine = [&](const auto& machine) { return machine->pool == pool && machine->nodeName() == node.name; };
-  return (label != node.state.labels.end() && label->second == pool) || std::ranges::any_of(fleet.machines, isItsMachine);
+  const auto isItsMachine = [&](const auto& machine) {
+    return machine->pool == pool && machine->nodeName() == node.name;
+  };
+  return (label != node.state.labels.end() && label->second == pool) ||
+         std::ranges::any_of(fleet.machines, isItsMachine);
 }
 
 std::string valuesOf(const char* key, const Snapshot<api::Node>& nodes) {
@@ -65,7 +68,8 @@ Result<Snapshot<api::Node>> nodesToStop(const OutageRequest& request, const Flee
   const std::string first = meant.empty() ? "" : meant.front()->name;
   if (request.nodeNames.empty()) std::erase_if(meant, [](const auto& node) { return node->isControlPlane(); });
   if (!meant.empty()) return meant;
-  return fail(ErrorKind::Invalid, "only a control plane matches, and that is stopped by name: `nodefit stop {}`", first);
+  return fail(ErrorKind::Invalid, "only a control plane matches, and that is stopped by name: `nodefit stop {}`",
+              first);
 }
 
 Result<Snapshot<api::Node>> nodesToStart(const OutageRequest& request, const Fleet& fleet) {

@@ -44,7 +44,9 @@ bool concerns(const Edit& edit, const ClusterState& state, const std::string& bi
 }
 
 bool concerns(const Edit& edit, const api::Pool& pool) {
-  const auto isOfIt = [&pool](const Change& one) { return one.kind == Change::Kind::Pool && one.name == pool.meta.name; };
+  const auto isOfIt = [&pool](const Change& one) {
+    return one.kind == Change::Kind::Pool && one.name == pool.meta.name;
+  };
   return edit.concernsEveryPool || std::ranges::any_of(edit.changes, isOfIt);
 }
 

@@ -52,7 +52,7 @@ Result<Edit> scale(const ScaleRequest& request, const ClusterState& state) {
   const api::Pool* stored = state.pool(request.pool);
   const api::PoolSpec spec = TRY(scaledSpec(request, stored));
   const StringMap labels =
- stored != nullptr ? stored->object["metadata"]["labels"].textMap() : StringMap{{kMadeBy, "scale"}};
+      stored != nullptr ? stored->object["metadata"]["labels"].textMap() : StringMap{{kMadeBy, "scale"}};
   const api::Pool pool = api::decodePool(api::encodePool(request.pool, spec, labels));
 
   // The size comes first, so that no worker is made without it.

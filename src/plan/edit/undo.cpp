@@ -16,8 +16,9 @@ std::string noteOn(const Change& change) {
   if (!isOfObject(change)) return fmt::format("Giving node {} back the labels that it had.", change.name);
   if (!change.after) return fmt::format("Deleting {} again.", titleOf(change));
   const bool isOfPool = change.kind == Change::Kind::Pool;
-  return fmt::format("Giving {} back {}.", titleOf(change),
-                     isOfPool ? api::decodePool(change.after).spec.text() : api::decodeProfile(change.after).spec.text());
+  return fmt::format(
+      "Giving {} back {}.", titleOf(change),
+      isOfPool ? api::decodePool(change.after).spec.text() : api::decodeProfile(change.after).spec.text());
 }
 
 Result<Edit> replay(std::string command, const ChangeSet& changes, History history, const ClusterState& state) {
@@ -27,8 +28,7 @@ Result<Edit> replay(std::string command, const ChangeSet& changes, History histo
       // Labels that somebody else has changed since are theirs.
       if (!state.isBefore(change)) continue;
       edit.changes.push_back(change);
-    } else if (const Value present = state.contentFor(change);
-               state.isBefore(change) || state.isAfter(change)) {
+    } else if (const Value present = state.contentFor(change); state.isBefore(change) || state.isAfter(change)) {
       edit.changes.push_back(rebased(change, present));
       if (change.storesProfile()) edit.subjects.insert(change.name);
     } else {
@@ -41,13 +41,15 @@ Result<Edit> replay(std::string command, const ChangeSet& changes, History histo
   return edit;
 }
 
-/// Moves the last change to each of these profiles and pools out of the entries. Labels go with the last profile of their entry,
-/// since its profiles select by them.
+/// Moves the last change to each of these profiles and pools out of the entries. Labels go with the last profile of
+/// their entry, since its profiles select by them.
 Result<ChangeSet> extractLastChanges(std::set<std::string> names, std::vector<History::Entry>& entries,
                                      const ClusterState& state) {
   ChangeSet extracted;
   for (History::Entry& entry : std::views::reverse(entries)) {
-    const auto isMeant = [&names](const Change& change) { return isOfObject(change) && names.contains(change.subject()); };
+    const auto isMeant = [&names](const Change& change) {
+      return isOfObject(change) && names.contains(change.subject());
+    };
     const auto stays = [&](const Change& change) { return isOfObject(change) && !isMeant(change); };
     const bool goesWhole = std::ranges::any_of(entry.changes, isMeant) && std::ranges::none_of(entry.changes, stays);
     ChangeSet going;

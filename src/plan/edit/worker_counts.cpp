@@ -12,7 +12,8 @@ using Cell = std::vector<NodeGroup>;
 std::vector<Cell> cellsOf(const std::vector<NodeGroup>& groups) {
   std::vector<Cell> cells;
   for (const NodeGroup& group : groups) {
-    const bool isNew = cells.empty() || cells.back().front().pool != group.pool || cells.back().front().zone != group.zone;
+    const bool isNew =
+        cells.empty() || cells.back().front().pool != group.pool || cells.back().front().zone != group.zone;
     (isNew ? cells.emplace_back() : cells.back()).push_back(group);
   }
   return cells;
@@ -35,7 +36,8 @@ void absorb(NodeGroup& larger, const NodeGroup& smaller) {
     model.capacity[resource] = amount;
     model.allocatable[resource] = amount - smaller.model.heldBack(resource);
   }
-  std::erase_if(model.taints, [&](const api::Taint& one) { return std::ranges::count(smaller.model.taints, one) == 0; });
+  std::erase_if(model.taints,
+                [&](const api::Taint& one) { return std::ranges::count(smaller.model.taints, one) == 0; });
   model.labels.insert(smaller.model.labels.begin(), smaller.model.labels.end());
   larger.nodes += smaller.nodes;
 }
@@ -73,7 +75,8 @@ void handOut(std::span<NodeGroup> groups, std::size_t workers) {
   const auto need = [](const NodeGroup& group) {
     return static_cast<double>(group.nodes) / (static_cast<double>(group.workers) + 0.5);
   };
-  for (std::size_t given = groups.size(); given < workers; ++given) ++std::ranges::max_element(groups, {}, need)->workers;
+  for (std::size_t given = groups.size(); given < workers; ++given)
+    ++std::ranges::max_element(groups, {}, need)->workers;
 }
 
 std::unexpected<Error> tooManyPools(const std::vector<Cell>& cells, std::size_t needed, std::size_t mostWorkers) {

@@ -41,7 +41,8 @@ class Assigner {
   explicit Assigner(const Fleet& fleet) : fleet_(fleet), ranked_(ranked(fleet.profiles)) {
     for (const auto& machine : fleet.machines) {
       const bool isMade = !machine->status.containerId.empty();
-      if (isMade && fleet.isLeaving(*machine)) leaving_.insert(api::bindingName(fleet.ownClusterId, machine->nodeName()));
+      if (isMade && fleet.isLeaving(*machine))
+        leaving_.insert(api::bindingName(fleet.ownClusterId, machine->nodeName()));
     }
   }
 

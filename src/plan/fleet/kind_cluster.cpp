@@ -13,9 +13,7 @@ std::string_view otherToolsWay(const api::Node& node) {
   return "kind did not make this one; add a node with the tool that did";
 }
 
-bool isUp(const api::Node& node) {
-  return !node.state.isStopped && node.hasLiveKubelet();
-}
+bool isUp(const api::Node& node) { return !node.state.isStopped && node.hasLiveKubelet(); }
 
 /// The first by name, and one that is up before any that is not.
 std::shared_ptr<const api::Node> firstOf(const Snapshot<api::Node>& nodes, const auto& isMeant) {
@@ -41,7 +39,8 @@ api::Checked<KindCluster> kindClusterOf(const Snapshot<api::Node>& nodes, const 
   cluster.provider = parts[2];
   cluster.name = parts[3];
   cluster.model = firstOf(nodes, [&](const api::Node& node) {
-    const bool isOurs = std::ranges::any_of(machines, [&node](const auto& one) { return one->nodeName() == node.name; });
+    const bool isOurs =
+        std::ranges::any_of(machines, [&node](const auto& one) { return one->nodeName() == node.name; });
     return isOfKind(node) && !node.isControlPlane() && !isOurs && isUp(node);
   });
   if (!cluster.model) cluster.model = cluster.controlPlane;

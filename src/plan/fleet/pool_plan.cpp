@@ -42,7 +42,8 @@ api::Condition refusalToGrow(const api::Pool& pool, std::int64_t fitting, const 
 api::Condition conditionOfPool(const api::Pool& pool, const Snapshot<api::Machine>& machines, const PoolPlan& plan,
                                const PoolSummary& counts) {
   if (!pool.problems.empty() && !pool.meta.deletedAt) return api::describeProblems(pool.problems);
-  const std::string tally = fmt::format("{} of {} ready", counts.readyReplicas, counted(replicasWanted(pool), "worker"));
+  const std::string tally =
+      fmt::format("{} of {} ready", counts.readyReplicas, counted(replicasWanted(pool), "worker"));
   std::optional<api::Condition> worst;
   bool isUnderWay = !plan.toCreate.empty() || !plan.toRemove.empty();
   for (const auto& machine : machines) {

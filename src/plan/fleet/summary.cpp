@@ -12,8 +12,8 @@ struct Tally {
   api::Condition worst;
   std::vector<std::string> rivals;  ///< The profiles that win the nodes that it does not.
   std::optional<api::Condition> overdraft;
-  std::string frozen;  ///< Why one of them is left as it is.
-  std::string stopped;  ///< One of them that has been stopped on purpose.
+  std::string frozen;     ///< Why one of them is left as it is.
+  std::string stopped;    ///< One of them that has been stopped on purpose.
   std::string emptyPool;  ///< One whose workers it would select.
   bool missesTheOnlyNode = false;
   std::string labelsOfNodes;

@@ -12,16 +12,18 @@ template <class T>
 struct Shared {
   const api::Limit<T>& limit;
   T step;
-  T ofWorker;        ///< With less, a worker could not run its own daemons and a few pods.
-  T ofControlPlane;  ///< Likewise for the API server and etcd.
+  T ofWorker;             ///< With less, a worker could not run its own daemons and a few pods.
+  T ofControlPlane;       ///< Likewise for the API server and etcd.
   T leastOfControlPlane;  ///< No new worker takes a control plane's share below this.
   T (*ofHost)(const api::Host&);
 };
 
 constexpr Shared<api::MilliCpu> kSharedCpu{
-    std::get<0>(api::kLimits), {10}, kCpuOfWorker, kCpuOfControlPlane, {700}, [](const api::Host& host) { return api::wholeCpus(host.cpuCount); }};
-constexpr Shared<api::Bytes> kSharedMemory{std::get<1>(api::kLimits), api::mebibytes(1), kMemoryOfWorker,
-                                           kMemoryOfControlPlane, api::mebibytes(1024), [](const api::Host& host) { return host.memory; }};
+    std::get<0>(api::kLimits), {10},  kCpuOfWorker,
+    kCpuOfControlPlane,        {700}, [](const api::Host& host) { return api::wholeCpus(host.cpuCount); }};
+constexpr Shared<api::Bytes> kSharedMemory{
+    std::get<1>(api::kLimits), api::mebibytes(1),    kMemoryOfWorker,
+    kMemoryOfControlPlane,     api::mebibytes(1024), [](const api::Host& host) { return host.memory; }};
 
 /// A claim gets some fraction of `weight`, within its bounds.
 struct Claim {
@@ -131,7 +133,8 @@ class SharedTotal {
       if (!node.desired->isAwaited && (takesShare(node) || hasOwnLimit)) counted.push_back(node.desired);
     }
     const auto hasYetToShrink = [this](const DesiredBinding* desired) {
-      return !desired->isExpected() && appliedLimit(limit_, *desired).value_or(T::unlimited()) > assignedLimit(*desired);
+      return !desired->isExpected() &&
+             appliedLimit(limit_, *desired).value_or(T::unlimited()) > assignedLimit(*desired);
     };
     const auto tooLarge = std::ranges::find_if(counted, hasYetToShrink);
     if (tooLarge == counted.end()) return;

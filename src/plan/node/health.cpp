@@ -43,7 +43,7 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
 
 api::Condition notRunning(const api::Node* node, const std::string& containerName) {
   if (node != nullptr && node->state.isStopped) {
-    return {api::Reason::Stopped, fmt::format("its power is cut until `nodefit start {}`", node->name)};
+    return {api::Reason::Stopped, "its power is cut until `nodefit start`"};
   }
   return {api::Reason::ContainerNotRunning,
           fmt::format("the container {} is stopped or paused; start it, or remove it and its Node", containerName)};

@@ -88,8 +88,9 @@ class MachineStepper {
   MachineStep provision() {
     if (!seen_.pool) return rest({Reason::InvalidSpec, "no pool owns it; delete it, and scale a pool"}, std::nullopt);
     if (isNameTaken() || (seen_.node && status_.containerId.empty())) {
-      return rest({Reason::InvalidSpec, "a container or a Node that nodefit did not make has this name; remove that, "
-                                        "or give the pool another name"},
+      return rest({Reason::InvalidSpec,
+                   "a container or a Node that nodefit did not make has this name; remove that, "
+                   "or give the pool another name"},
                   kSlowPoll);
     }
     if (!hasContainer() && tried(RemoveContainer) && !require(RemoveContainer)) forgetContainer();
@@ -98,7 +99,8 @@ class MachineStepper {
     if (!container_.startedAt) return attempt(StartContainer, "booting").value_or(rest(condition_, kBootPoll));
     if (!container_.running) return giveUp("its container stopped before it had joined");
     if (container_.hasBooted) return status_.hasJoined || tried(Join) ? awaitNode() : prepareAndJoin();
-    if (now_ - *container_.startedAt < std::chrono::minutes(3)) return rest({Reason::Progressing, "booting"}, kBootPoll);
+    if (now_ - *container_.startedAt < std::chrono::minutes(3))
+      return rest({Reason::Progressing, "booting"}, kBootPoll);
     return giveUp("its container did not boot in 3 minutes");
   }
 
@@ -177,7 +179,8 @@ class MachineStepper {
     const api::Condition sized = seen_.binding ? seen_.binding->currentCondition() : api::Condition{Reason::Sized};
     if (api::isFault(sized.reason)) return rest(sized, std::nullopt);
     const bool isNew = !api::isReady(condition_.reason) && now_ - status_.since < kGraceOfANewNode;
-    const bool isBeingSized = node.unsizedTaint || (api::isInProgress(sized.reason) && !api::isReady(condition_.reason));
+    const bool isBeingSized =
+        node.unsizedTaint || (api::isInProgress(sized.reason) && !api::isReady(condition_.reason));
     if (isBeingSized) return rest({Reason::Progressing, "joining"}, kSlowPoll);
     if (!node.notReadySince) return rest({Reason::Running, "its Node is Ready"}, std::nullopt);
     const api::Node::State& first = seen_.controlPlane->state;

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "nodefit/api/kubelet.h"
 #include "nodefit/api/host.h"
+#include "nodefit/api/kubelet.h"
 #include "nodefit/api/pod.h"
 #include "nodefit/api/record.h"
 
