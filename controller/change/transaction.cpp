@@ -11,6 +11,13 @@ namespace {
 /// A reconciler's write of a status or a finalizer can come between our read and our write.
 constexpr int kMostAttempts = 10;
 
+void keepWhatOthersWrite(api::Profile& next, const api::Profile& present) { next.meta = present.meta; }
+
+void keepWhatOthersWrite(api::Pool& next, const api::Pool& present) {
+  next.meta = present.meta;
+  next.autoscalerAnnotations = present.autoscalerAnnotations;
+}
+
 template <class T>
 Result<> writeInto(Store<T>& store, T (*decode)(const Value&), const plan::Change& change, DryRun dryRun) {
   std::shared_ptr<const T> present = store.find(change.name);
@@ -22,10 +29,7 @@ Result<> writeInto(Store<T>& store, T (*decode)(const Value&), const plan::Chang
     if (present && present->meta.deletedAt) break;
 
     T next = decode(plan::rebased(change, content).after);
-    if (present) next.meta = present->meta;
-    if constexpr (std::is_same_v<T, api::Pool>) {
-      if (present) next.autoscalerAnnotations = present->autoscalerAnnotations;
-    }
+    if (present) keepWhatOthersWrite(next, *present);
     const auto stored = present ? store.update(next, Part::Content, dryRun) : store.create(next, dryRun);
     if (stored) return {};
     if (!failedWith(stored, ErrorKind::Conflict)) TRY(stored);
@@ -206,8 +210,9 @@ void Transaction::pushMachines(const PoolPreview& pool) {
     if (next.mayDeleteVolumes != machine->mayDeleteVolumes || next.skipsDrain != machine->skipsDrain) {
       std::ignore = environment_.machines.update(next, Part::Content);
     }
-    if (!machine->meta.deletedAt && isAmong(*machine, pool.failed))
+    if (!machine->meta.deletedAt && isAmong(*machine, pool.failed)) {
       std::ignore = environment_.machines.remove(*machine);
+    }
   }
 }
 

@@ -3,6 +3,22 @@
 
 namespace nodefit {
 
+namespace {
+
+void addCount(CLI::App* scale, const std::string& name, std::optional<std::int64_t>& count, const std::string& help) {
+  const auto read = [name, &count](const std::string& typed) {
+    const std::int64_t least = name == "--max" ? 1 : 0;
+    const bool endsAutoscaling = name == "--max" && typed == "none";
+    count = endsAutoscaling ? 0 : toInteger(typed).value_or(-1);
+    if (endsAutoscaling || (count >= least && count <= api::kMostReplicas)) return;
+    throw CLI::ValidationError(
+        name, fmt::format("{} is not a whole number from {} to {}", quote(typed), least, api::kMostReplicas));
+  };
+  scale->add_option_function<std::string>(name, read, help)->type_name("N");
+}
+
+}  // namespace
+
 void CommandLine::addSet() {
   CLI::App* set =
       add("set", commands::set, "Size nodes from flags alone",
@@ -52,19 +68,9 @@ void CommandLine::addScale() {
   scale->add_option_function<std::string>("pool", readName, "It is made if there is none")
       ->required()
       ->type_name("NAME");
-  const auto addCount = [scale](const std::string& name, std::optional<std::int64_t>& count, const std::string& help) {
-    const auto read = [name, &count](const std::string& typed) {
-      const bool isMaximum = name == "--max";
-      count = isMaximum && typed == "none" ? 0 : toInteger(typed).value_or(-1);
-      if (count >= (isMaximum && typed != "none" ? 1 : 0) && count <= api::kMostReplicas) return;
-      throw CLI::ValidationError(name, fmt::format("{} is not a whole number from {} to {}", quote(typed),
-                                                   isMaximum ? 1 : 0, api::kMostReplicas));
-    };
-    scale->add_option_function<std::string>(name, read, help)->type_name("N");
-  };
-  addCount("--replicas", request.replicas, "How many workers; default for a new pool: 1");
-  addCount("--min", request.min, "The fewest that Cluster Autoscaler may leave; default 0");
-  addCount("--max", request.max, "The most that Cluster Autoscaler may ask for; none ends autoscaling");
+  addCount(scale, "--replicas", request.replicas, "How many workers; default for a new pool: 1");
+  addCount(scale, "--min", request.min, "The fewest that Cluster Autoscaler may leave; default 0");
+  addCount(scale, "--max", request.max, "The most that Cluster Autoscaler may ask for; none ends autoscaling");
   addSizeFlags(scale, request.edits);
   addDryRunWithOutput(scale);
   addChangeFlags(scale);

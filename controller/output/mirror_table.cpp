@@ -44,6 +44,7 @@ std::string workersText(const plan::NodeGroup& group) {
 
 std::vector<std::string> linesOnWhatIsLeftOut(const plan::NodeGroups& layout) {
   std::vector<std::string> lines;
+  lines.reserve(layout.merged.size() + layout.leftOut.size());
   for (const std::string& sentence : layout.merged) lines.push_back(wrapped(sentence));
   for (const auto& [what, names] : layout.leftOut) {
     lines.push_back(

@@ -93,7 +93,7 @@ std::vector<std::string> nodeNamesOf(const plan::Snapshot<api::Machine>& machine
 
 std::vector<std::string> addedTo(const controller::PoolPreview& pool) {
   std::vector<std::string> names;
-  for (const api::Machine& machine : pool.plan.toCreate) names.push_back(machine.nodeName());
+  std::ranges::transform(pool.plan.toCreate, std::back_inserter(names), &api::Machine::nodeName);
   return names;
 }
 

@@ -104,8 +104,9 @@ void sayStatus(const StatusReport& status) {
   if (!status.nodes.empty()) sayTable(rows);
   for (const NodeReport& report : status.nodes) {
     const bool hasLayers = report.binding && !report.binding->assignment.sources.empty();
-    if (hasLayers)
+    if (hasLayers) {
       say(wrapped(fmt::format("{} takes from {}.", report.name, report.binding->assignment.sourcesText())));
+    }
   }
   for (const NodeReport& report : status.nodes) {
     if (report.commitment) sayCommitment(report.name, *report.commitment);

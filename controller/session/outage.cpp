@@ -39,8 +39,9 @@ Result<> Outage::locate(const plan::Snapshot<api::Node>& nodes) {
     api::Node known = *node;
     if (node->state.isStopped) known.state = {.providerId = node->state.providerId};
     const api::Checked<runtime::Located> located = manager_.inventory->locate(known);
-    if (!located)
+    if (!located) {
       return fail(ErrorKind::Failed, "node {}: {}\nNothing was changed.", node->name, located.error().message);
+    }
     if (located->container->tool == runtime::NodeTool::Minikube) {
       return fail(ErrorKind::Invalid,
                   "node {0}: Unsupported: only minikube can start it again; use `minikube node stop {0}`", node->name);
@@ -50,10 +51,10 @@ Result<> Outage::locate(const plan::Snapshot<api::Node>& nodes) {
   return {};
 }
 
-Result<> Outage::forEachTarget(Result<> (Outage::*step)(const Target&)) {
+Result<> Outage::forEachTarget(const std::function<Result<>(const Target&)>& step) {
   std::vector<Result<>> results(targets_.size());
   controller::forEachInParallel(targets_.size(), options_.reconcile.workers, [&](std::size_t i) {
-    results[i] = within("node " + targets_[i].node->name, (this->*step)(targets_[i]));
+    results[i] = within("node " + targets_[i].node->name, step(targets_[i]));
   });
   for (const Result<>& result : results) TRY(result);
   return {};
@@ -81,8 +82,8 @@ Result<> Outage::putOutOfService(const Target& target) {
 }
 
 Result<> Outage::stop() {
-  TRY(forEachTarget(&Outage::annotate));
-  TRY(forEachTarget(&Outage::cutPower));
+  TRY(forEachTarget(std::bind_front(&Outage::annotate, this)));
+  TRY(forEachTarget(cutPower));
   for (const Target& target : targets_) sayStep(Tone::Good, target.node->name + ": stopped");
   if (!options_.evict) say("Kubernetes moves their pods in about six minutes; with --evict it takes seconds.");
   say("To start them again: " + commandFor("start", options_.target));
@@ -113,7 +114,7 @@ Result<> Outage::stopAndEvict() {
   }
   const api::Pods before = TRY(capacity::readPods(manager_.client, "", capacity::Phases::Unfinished, /*mayLag=*/false));
   TRY(stop());
-  TRY(forEachTarget(&Outage::putOutOfService));
+  TRY(forEachTarget(std::bind_front(&Outage::putOutOfService, this)));
   plan::Evacuation evacuation = TRY(awaitScheduler(before));
   for (const std::string& pod : evacuation.pending) {
     evacuation.homeless[pod] = fmt::format("nothing took its place in {} s", options_.timeoutSeconds);
@@ -157,7 +158,7 @@ Result<> Outage::awaitReport(const Target& target) {
 Result<> Outage::start() {
   // One after the other, since the engine then gives them the same addresses in most cases.
   for (const Target& target : targets_) TRY(within("node " + target.node->name, givePower(target)));
-  return forEachTarget(&Outage::awaitReport);
+  return forEachTarget(std::bind_front(&Outage::awaitReport, this));
 }
 
 Result<bool> startControlPlane(const Options& options, const std::stop_token& stop) {

@@ -26,11 +26,11 @@ class Outage {
     runtime::Located located;
   };
 
-  Result<> forEachTarget(Result<> (Outage::*step)(const Target&));
+  Result<> forEachTarget(const std::function<Result<>(const Target&)>& step);
   Result<> annotate(const Target& target);
-  Result<> cutPower(const Target& target);
+  static Result<> cutPower(const Target& target);
   Result<> putOutOfService(const Target& target);
-  Result<> givePower(const Target& target);
+  static Result<> givePower(const Target& target);
   Result<> awaitReport(const Target& target);
   Result<plan::Evacuation> awaitScheduler(const api::Pods& before);
 

@@ -88,8 +88,9 @@ class PoolHistory {
   void landPod() {
     Machine* worker = anyWorker();
     const controller::NodePointer node = worker != nullptr ? model_.nodes.find(worker->name) : nullptr;
-    if (!node || !worker->running || node->state.isCordoned || node->state.unsizedTaint || worker->pods.size() > 1)
+    if (!node || !worker->running || node->state.isCordoned || node->state.unsizedTaint || worker->pods.size() > 1) {
       return;
+    }
     const std::string name = fmt::format("default/pod-{}", ++model_.serial);
     worker->pods.push_back({.name = name, .uid = name, .nodeName = worker->name});
     const bool claims = dice_.oneIn(4);
@@ -225,8 +226,9 @@ class PoolHistory {
 void buildKindCluster(Model& model, int workers) {
   model.isKind = true;
   addMachine(model, {.name = "kind-control-plane", .controlPlane = true}, "a");
-  for (int number = 1; number <= workers; ++number)
+  for (int number = 1; number <= workers; ++number) {
     addMachine(model, {.name = fmt::format("kind-worker{}", number)}, "a");
+  }
 }
 
 void playPoolHistory(Simulation& simulation) { PoolHistory(simulation).play(); }

@@ -22,7 +22,7 @@ std::string nameOfGroup(const NodeGroup& group, std::string_view separator) {
 
 /// A hash keeps it apart from every other group's, where that takes one.
 std::string poolNameOf(const NodeGroup& group, const std::vector<NodeGroup>& all) {
-  const std::string name = nameOfGroup(group, "-");
+  std::string name = nameOfGroup(group, "-");
   const auto namesakes = std::ranges::count(all, name, [](const NodeGroup& one) { return nameOfGroup(one, "-"); });
   if (namesakes == 1 && api::isPoolName(name)) return name;
   return asNamePart(name.substr(0, 50) + "-" + sha256Hex(nameOfGroup(group, ".")).substr(0, 4));

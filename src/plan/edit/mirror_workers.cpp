@@ -124,8 +124,9 @@ WorkerAssignment assignWorkers(const NodeGroups& layout, const ClusterState& sta
   assignWhere(
       [&](const auto& /*has*/, std::size_t i) { return std::cmp_greater(assignment.missing[i], machinesOf(i)); });
   assignWhere([](const auto& /*has*/, std::size_t /*i*/) { return true; });
-  for (const auto& worker : ownWorkersOf(state))
+  for (const auto& worker : ownWorkersOf(state)) {
     assignment.labels.try_emplace(worker->name, StringMap{{kSpare, "true"}});
+  }
   return assignment;
 }
 

@@ -1,6 +1,7 @@
 #include "nodefit/plan/edit/node_groups.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "node_traits.h"
 #include "nodefit/api/selector.h"
@@ -111,8 +112,9 @@ void addGroups(const std::string& pool, const std::string& zone, const Members& 
     }
     groups.push_back(
         {.pool = pool, .zone = zone, .shape = shape, .nodes = alike.size(), .model = modelOf(alike, found)});
-    if (hasUnlistedDevices(*alike.front()))
+    if (hasUnlistedDevices(*alike.front())) {
       found.leftOut["devices that no Node lists, such as those of DRA, in"].insert(pool);
+    }
     found.toleratesExtendedResources |= toleratesExtendedResources(*alike.front());
   }
   std::ranges::sort(groups, std::greater(), [](const NodeGroup& group) {
@@ -126,8 +128,8 @@ Result<> keepChosenPools(std::map<std::string, Zones>& pools, const std::set<std
   std::set<std::string> chosen;
   for (const std::string& name : typed) {
     if (pools.contains(*chosen.insert(pools.contains(name) ? name : asLabel(name)).first)) continue;
-    std::vector<std::string> names;
-    for (const auto& [pool, zones] : pools) names.push_back(pool);
+    const auto keys = std::views::keys(pools);
+    const std::vector<std::string> names(keys.begin(), keys.end());
     return fail(ErrorKind::Invalid, "--pool: the file has no pool {}, but {}", quote(name), join(names, ", "));
   }
   std::erase_if(pools, [&](const auto& pool) {

@@ -75,8 +75,9 @@ void handOut(std::span<NodeGroup> groups, std::size_t workers) {
   const auto need = [](const NodeGroup& group) {
     return static_cast<double>(group.nodes) / (static_cast<double>(group.workers) + 0.5);
   };
-  for (std::size_t given = groups.size(); given < workers; ++given)
+  for (std::size_t given = groups.size(); given < workers; ++given) {
     ++std::ranges::max_element(groups, {}, need)->workers;
+  }
 }
 
 std::unexpected<Error> tooManyPools(const std::vector<Cell>& cells, std::size_t needed, std::size_t mostWorkers) {

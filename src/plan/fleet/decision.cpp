@@ -41,8 +41,9 @@ class Assigner {
   explicit Assigner(const Fleet& fleet) : fleet_(fleet), ranked_(ranked(fleet.profiles)) {
     for (const auto& machine : fleet.machines) {
       const bool isMade = !machine->status.containerId.empty();
-      if (isMade && fleet.isLeaving(*machine))
+      if (isMade && fleet.isLeaving(*machine)) {
         leaving_.insert(api::bindingName(fleet.ownClusterId, machine->nodeName()));
+      }
     }
   }
 

@@ -12,8 +12,9 @@ using Counts = std::map<std::string, std::int64_t>;
 std::string workerName(const KindCluster& cluster, const api::Pool& pool, int number) {
   constexpr std::size_t kLongestStem = 58;
   std::string stem = fmt::format("{}-{}", cluster.name, pool.shortName());
-  if (stem.size() > kLongestStem)
+  if (stem.size() > kLongestStem) {
     stem = asNamePart(stem.substr(0, kLongestStem - 5) + "-" + sha256Hex(stem).substr(0, 4));
+  }
   return fmt::format("{}-{}", stem, number);
 }
 

@@ -36,6 +36,15 @@ struct Tally {
   }
 };
 
+api::Condition conditionWithNoNode(const Tally& tally) {
+  using enum api::Reason;
+  if (!tally.emptyPool.empty()) return {Sized, fmt::format("it sizes the workers that pool {} gets", tally.emptyPool)};
+  if (!tally.missesTheOnlyNode) return {NoMatchingNodes, "no Node matches nodeSelector; " + tally.labelsOfNodes};
+  return {NoMatchingNodes,
+          "its only node is a control plane, which nodeSelector leaves out; write `nodeSelector: {}`, or run "
+          "`nodefit set --cpus 2 --memory 4g`"};
+}
+
 api::Condition conditionOfProfile(const api::Profile& profile, const api::Checked<std::string>& cluster, Tally tally) {
   using enum api::Reason;
   if (!profile.meta.deletedAt) {
@@ -51,15 +60,7 @@ api::Condition conditionOfProfile(const api::Profile& profile, const api::Checke
   if (tally.restoring > 0 || profile.meta.deletedAt) {
     return {Progressing, fmt::format("nodes left to restore: {}", tally.restoring)};
   }
-  if (tally.nodes.matched == 0 && !tally.emptyPool.empty()) {
-    return {Sized, fmt::format("it sizes the workers that pool {} gets", tally.emptyPool)};
-  }
-  if (tally.nodes.matched == 0) {
-    return {NoMatchingNodes, tally.missesTheOnlyNode
-                                 ? "its only node is a control plane, which nodeSelector leaves out; write "
-                                   "`nodeSelector: {}`, or run `nodefit set --cpus 2 --memory 4g`"
-                                 : "no Node matches nodeSelector; " + tally.labelsOfNodes};
-  }
+  if (tally.nodes.matched == 0) return conditionWithNoNode(tally);
   if (tally.nodes.won == 0) {
     if (profile.spec.isEmpty() || tally.rivals.empty()) return {Superseded, "no node takes a field from it"};
     return {Superseded, fmt::format("every node that it selects goes to profile {}", join(tally.rivals, " or "))};

@@ -99,8 +99,9 @@ class MachineStepper {
     if (!container_.startedAt) return attempt(StartContainer, "booting").value_or(rest(condition_, kBootPoll));
     if (!container_.running) return giveUp("its container stopped before it had joined");
     if (container_.hasBooted) return status_.hasJoined || tried(Join) ? awaitNode() : prepareAndJoin();
-    if (now_ - *container_.startedAt < std::chrono::minutes(3))
+    if (now_ - *container_.startedAt < std::chrono::minutes(3)) {
       return rest({Reason::Progressing, "booting"}, kBootPoll);
+    }
     return giveUp("its container did not boot in 3 minutes");
   }
 

@@ -57,12 +57,18 @@ NodeState stateOfBinding(const DesiredBinding& desired, const api::Condition& co
                    "a change of its size has not finished; if no operator runs, `nodefit reconcile` finishes it"});
 }
 
+/// Null unless `nodefit stop` has stopped it, and nothing has started it since.
+const api::Node* stoppedNodeIn(const Observation& seen) {
+  if (seen.run() != WallTime()) return nullptr;
+  return seen.node && seen.node->state.isStopped ? &*seen.node : nullptr;
+}
+
 }  // namespace
 
 NodeState stateOf(const DesiredBinding* desired, const api::Condition& condition, const api::Checked<Observation>& seen,
                   WallTime now) {
-  const bool isStopped = seen && seen->node && seen->node->state.isStopped && seen->run() == WallTime();
-  if (isStopped) return stateFor(notRunning(&*seen->node, seen->node->name));
+  if (const api::Node* stopped = seen ? stoppedNodeIn(*seen) : nullptr)
+    return stateFor(notRunning(stopped, stopped->name));
   if (desired == nullptr) return {.word = "Unsized"};
   if (!desired->existing) {
     return needingAttention("Pending",
