@@ -6,6 +6,7 @@
 namespace nodefit::commands {
 
 Result<> startNodes(const Options& options, const std::stop_token& stop) {
+  TRY(sayContext(options));
   auto manager = connectToRead(options, stop);
   if (!manager && manager.error().retryable() && TRY(startControlPlane(options, stop))) {
     manager = connectToRead(options, stop);

@@ -170,13 +170,16 @@ controller::Preview previewOf(const plan::Edit& edit, const plan::ClusterState& 
                                {options.force, options.dryRun, options.reconcile.workers, options.deleteVolumes});
 }
 
+Result<> sayContext(const Options& options) {
+  const kube::Connection connection = TRY(kube::loadConnection(options.target.kubeconfig, options.target.context));
+  const std::string context = connection.context.empty() ? "of this pod" : connection.context;
+  say(fmt::format("Context {}, cluster {}.", context, connection.endpoint.url));
+  return {};
+}
+
 Result<> runChange(const ChangeCommand& command, const Options& options, const std::stop_token& stop) {
   constexpr int kMostPlans = 10;
-  if (!options.dryRun && !command.isQuiet) {
-    const kube::Connection connection = TRY(kube::loadConnection(options.target.kubeconfig, options.target.context));
-    const std::string context = connection.context.empty() ? "of this pod" : connection.context;
-    say(fmt::format("Context {}, cluster {}.", context, connection.endpoint.url));
-  }
+  if (!options.dryRun && !command.isQuiet) TRY(sayContext(options));
   for (int plans = 0; plans < kMostPlans; ++plans) {
     const auto manager = TRY(connectToWrite(options, stop));
     if (TRY(Attempt(command, options, *manager, stop).run(plans == 0)) == Attempt::Outcome::Done) return {};

@@ -24,4 +24,7 @@ Result<> runChange(const ChangeCommand& command, const Options& options, const s
 controller::Preview previewOf(const plan::Edit& edit, const plan::ClusterState& state, controller::Manager& manager,
                               const Options& options, const std::stop_token& stop);
 
+/// Every command that changes something says this first.
+Result<> sayContext(const Options& options);
+
 }  // namespace nodefit::commands

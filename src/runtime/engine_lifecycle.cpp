@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "nodefit/runtime/engine_api.h"
+#include "engines.h"
 
 /// Making, starting, stopping and removing containers and their volumes.
 namespace nodefit::runtime {
@@ -23,7 +23,11 @@ Result<> EngineApi::removeIfPresent(const std::string& target) const {
 }
 
 Result<> EngineApi::create(const std::string& name, const Json& spec) const {
-  TRY(post(versioned("/containers/create?name=" + http::escape(name)), spec, kLifecycleTimeout));
+  if (podmanVersion_.empty()) {
+    TRY(post(versioned("/containers/create?name=" + http::escape(name)), spec, kLifecycleTimeout));
+  } else {
+    TRY(post(fmt::format("{}/containers/create", kLibpod), libpodSpecOf(name, Value(spec)), kLifecycleTimeout));
+  }
   return {};
 }
 

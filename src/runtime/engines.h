@@ -6,6 +6,8 @@
 
 namespace nodefit::runtime {
 
+inline constexpr std::string_view kLibpod = "/v4.0.0/libpod";
+
 Result<std::shared_ptr<Engine>> connectDocker(EngineApi api);
 Result<std::shared_ptr<Engine>> connectPodman(EngineApi api);
 

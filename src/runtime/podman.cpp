@@ -5,8 +5,6 @@
 namespace nodefit::runtime {
 namespace {
 
-constexpr std::string_view kLibpod = "/v4.0.0/libpod";
-
 using PodmanVersion = std::pair<std::int64_t, std::int64_t>;
 
 PodmanVersion podmanVersionOf(const EngineApi& api) {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import manual
 from harness.cluster import NODES, PODS, PROFILES
 from harness.kind import KindCluster
 from harness.nodes import UNLIMITED, Engine, Node
@@ -100,6 +101,11 @@ def test_a_mirror_gives_productions_answers_and_undo_takes_all_of_it_back(single
     assert (traces(single), single.control_plane.limits()) == (found, UNLIMITED)
     assert "taints" not in single.control_plane.object()["spec"]
     eventually(lambda: "tolerate" not in single.kubectl("get", POLICIES).stdout)
+
+
+@pytest.mark.long
+def test_the_lines_of_the_guide_print_what_it_shows(single, tmp_path):
+    assert manual.follow("docs/guides/mirror-production.md", single, tmp_path) == 4
 
 
 @pytest.mark.long

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "nodefit/runtime/container.h"
 #include "samples.h"
 
 namespace nodefit::test {
@@ -56,6 +57,15 @@ TEST(ContainerSpec, OnlyAWorkersMountsAreCopiedAndNoLimitOrPortIs) {
   EXPECT_EQ(host["CpuQuota"].integer(), 50'000);
   EXPECT_EQ(specLike("worker")["HostConfig"]["Binds"].items().size(), 3);
   EXPECT_THAT(specLike("worker")["Env"].textList(), testing::ElementsAre("NO_PROXY=a,new"));
+}
+
+TEST(ContainerSpec, LibpodGetsTheVolumeTheMountsTheLimitsAndACgroupNamespace) {
+  const Value spec(runtime::libpodSpecOf("new", specLike("control-plane")));
+  EXPECT_EQ(spec["volumes"].json(), yaml("[{Name: new, Dest: /var, Options: [exec]}]").json());
+  EXPECT_EQ(spec["mounts"].items().at(0)["options"].textList(), std::vector<std::string>{"ro"});
+  EXPECT_EQ(spec["resource_limits"].json(), yaml("{cpu: {quota: 50000, period: 100000}}").json());
+  EXPECT_EQ(spec["env"].textMap(), (StringMap{{"NO_PROXY", "a,new"}}));
+  EXPECT_EQ(spec["cgroupns"]["nsmode"].text(), "private");
 }
 
 }  // namespace nodefit::test

@@ -53,6 +53,11 @@ Result<Container> decodeContainer(const Value& inspected);
 /// Gives the HostConfig of a container that is yet to be made these limits, and no other.
 void replaceLimits(Json& hostConfig, const api::Limits& limits, const api::Host& host);
 
+/// Docker's body for creating a node's container, as libpod takes it. Podman's Docker-compatible call refuses values
+/// that its own inspect shows, and on cgroup v1 cannot give a container a cgroup namespace. The entrypoint is the
+/// image's.
+Json libpodSpecOf(const std::string& name, const Value& body);
+
 inline constexpr std::int64_t kDefaultCpuPeriod = 100'000;
 /// A quota that no host can use up, and that systemd can still store. It reads back as unlimited.
 inline constexpr api::MilliCpu kAsGoodAsUnlimited = api::wholeCpus(100'000);

@@ -204,6 +204,8 @@ class MachineStepper {
 
   MachineStep recover() {
     if (auto step = tearDown()) return *step;
+    // The pause begins now, so that even after a slow removal the failure is reported before the next attempt.
+    if (!status_.containerId.empty()) status_.since = std::chrono::floor<std::chrono::seconds>(now_);
     forgetContainer();
     const auto pause = std::chrono::seconds(15) * (1 << std::clamp<std::int64_t>(status_.failures - 1, 0, 6));
     if (const auto left = status_.since + pause - now_; left > Duration()) {

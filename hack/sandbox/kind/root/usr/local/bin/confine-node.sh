@@ -4,6 +4,8 @@ set -euo pipefail
 for hierarchy in $(findmnt --list --noheadings --output TARGET --submounts /sys/fs/cgroup); do
   mount -o remount,bind,rw "$hierarchy"
 done
+# Podman does not report `unmask`, so a worker that is modelled on this node lacks it.
+! mountpoint --quiet /proc/sys || mount -o remount,bind,rw /proc/sys
 
 # The kubelet would write these, unless it finds them set.
 while read -r name value; do
