@@ -141,7 +141,7 @@ case $mode in
     as_user cmake -S . -B build-fuzz -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DNODEFIT_FUZZ=ON \
       -DCMAKE_CXX_FLAGS=-O1 -DNODEFIT_SANITIZE=address,undefined,fuzzer-no-link
     as_user cmake --build build-fuzz --target fuzz_parsers --parallel "$(nproc)"
-    for parser in quantity cpuset objects kubeconfig wire mark; do
+    for parser in quantity cpuset objects kubeconfig wire agent record nodes mark; do
       step "Fuzzing $parser"
       mkdir -p build-fuzz/corpus/$parser
       FUZZ_PARSER=$parser build-fuzz/tests/fuzz/fuzz_parsers -max_total_time="${FUZZ_SECONDS:-60}" -verbosity=0 \

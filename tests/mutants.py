@@ -63,7 +63,7 @@ MUTANTS = {
     "dead-kubelet-is-ready": ("src/plan/node/conclusion.cpp", "if (!arrival.shortfall) arrival", "if (false) arrival"),
     "share-grows-at-once": (
         "src/plan/fleet/totals.cpp",
-        "if (std::ranges::none_of(counted, hasYetToShrink)) return;",
+        "if (tooLarge == counted.end()) return;",
         "if (true) return;",
     ),
     "total-forgets-a-suspended-node": (
@@ -100,7 +100,7 @@ MUTANTS = {
     "old-copy-overwrites-an-edit": (IMAGE, "return files.rename(kNextTakenIn, kTakenIn);", "return {};"),
     "files-move-under-running-pods": ("src/agent/disk.cpp", "TRY(forbidMovesUntilNextStart(files_));", "{}"),
     "hooks-go-before-the-image": ("src/agent/disk.cpp", "if (hasDiskImage(files_)) return installHooks();", ""),
-    "pins-stay": ("src/agent/images.cpp", "if (image.isPinnedByUs) TRY", "if (false) TRY"),
+    "pins-stay": ("src/agent/images.cpp", "if (image.labels.contains(kOwnPinLabel)) TRY", "if (false) TRY"),
     "hard-links-are-split": ("src/agent/tree_copy.cpp", "status.st_nlink > 1", "false"),
     "inlet-stays": ("src/agent/link.cpp", "if (hasInlet(node.files)) TRY", "if (false) TRY"),
     "failed-removal-is-forgotten": (

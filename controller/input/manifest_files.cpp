@@ -114,7 +114,8 @@ class ManifestReader {
     const std::string kind = object["kind"].text();
     if (!kind.empty() && !kind.starts_with("NodeRes") && object["apiVersion"] &&
         !object["apiVersion"].text().starts_with("nodefit")) {
-      fmt::print(stderr, "{}: passed over a {}, which is not a profile\n", origin.placeOf("kind"), quote(kind));
+      fmt::print(stderr, "{}: passed over a {}, which is neither a profile nor a pool\n", origin.placeOf("kind"),
+                 quote(kind));
     } else if (lowerCase(kind).contains("machine") || lowerCase(kind).contains("pool")) {
       const api::Pool& pool = manifests_.pools.emplace_back(api::decodePool(object));
       noteProblems(pool.meta.name.empty() ? "" : plan::kPoolPrefix + pool.meta.name, pool.problems, origin);

@@ -60,7 +60,8 @@ def test_status_lists_each_kind_of_object_once_over_one_connection(light, proxy,
     proxied("set", light.name, "--pids=100")
     assert "Sized" in proxied("status", light.name).stdout
     lists = [call.path.split("/")[-1] for call in proxy.calls if "limit=" in call.path or "watch=" in call.path]
-    assert lists == [f"{kind}?limit=100" for kind in ("nodes", "noderesourceprofiles", "noderesourcebindings")]
+    kinds = "nodes", "noderesourceprofiles", "noderesourcebindings", "machinesets"
+    assert lists == [f"{kind}?limit=100" for kind in kinds]
     assert proxy.connections.count("api") == 1
 
 

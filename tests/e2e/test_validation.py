@@ -108,10 +108,11 @@ def validate(text, **options):
 def test_good_profiles_and_every_example_pass_both(main):
     examples = [item for file in ROOT.glob("examples/**/*.yaml") for item in yaml.safe_load_all(file.read_text())]
     examples = [item for item in examples if item.get("kind") == "NodeResourceProfile"]
+    pools = 1
     assert (
         run(NODEFIT, "validate", "-f", "examples", "-f", "examples/gitops/profiles").stdout.count("is valid")
-        == len(examples)
-        > 0
+        == len(examples) + pools
+        > pools
     )
     for item in [*map(profile_of, GOOD), *examples]:
         assert servers_objection(main, item) == ""

@@ -17,6 +17,7 @@ from harness.sandbox import BUSYBOX, NODEFIT, STATE, equals, eventually, run, sa
 
 PROFILES = "/apis/nodefit.dev/v1alpha1/noderesourceprofiles"
 BINDINGS = "/apis/nodefit.dev/v1alpha1/noderesourcebindings"
+ALL_POOLS = "/apis/nodefit.dev/v1alpha1/machinesets"
 NODES = "/api/v1/nodes"
 PODS = "/api/v1/namespaces/default/pods"
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
@@ -76,9 +77,9 @@ class Cluster(Rest):
         )
 
     def install_crds(self) -> None:
-        if self.find(BINDINGS) is None:
+        if self.find(BINDINGS) is None or self.find(ALL_POOLS) is None:
             self.kubectl("apply", "-k", "crds")
-            eventually(lambda: bool(self.get(PROFILES) and self.get(BINDINGS)))
+            eventually(lambda: bool(self.get(PROFILES) and self.get(BINDINGS) and self.get(ALL_POOLS)))
 
     def apply(self, item: dict[str, Any]) -> None:
         """Server-side apply of a profile, as a GitOps tool does it."""
