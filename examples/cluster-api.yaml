@@ -1,5 +1,5 @@
 # Sizes the machines of the Cluster API cluster "dev", which uses the Docker provider. Apply it to the management
-# cluster. A Deployment must be granted the Secret: see docs/install.md.
+# cluster. A Deployment must be granted the Secret: see docs/guides/run-the-operator.md.
 apiVersion: nodefit.dev/v1alpha1
 kind: NodeResourceProfile
 metadata:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "nodefit/plan/node/machine_step.h"
 #include "nodefit/plan/node/previous_size.h"
 #include "nodefit/plan/node/support.h"
 
@@ -235,6 +236,7 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   if (!binding->meta.hasFinalizer()) binding = TRY(environment_.bindings.setFinalizer(*binding, true));
   const bool isAdmitted = decisions_.admits(*binding, environment_.profiles.all(), clusterAnswers);
   if (!isAdmitted && !entry->onTrial) return std::nullopt;
+  if (!entry->onTrial && awaitsRemoval(*binding)) return std::chrono::milliseconds(250);
 
   plan::ReconcileState& state = entry->state;
   entry->onTrial = entry->onTrial || binding->status.applied != binding->assignment.size ||
@@ -249,6 +251,17 @@ Result<Requeue> BindingReconciler::reconcile(const std::string& name) {
   if (conclusion.restored) return std::nullopt;
   if (conclusion.requeueAfter) return conclusion.requeueAfter;
   return fail(api::isFault(condition.reason) ? ErrorKind::Unavailable : ErrorKind::Conflict, "{}", condition.message);
+}
+
+bool BindingReconciler::awaitsRemoval(const api::Binding& binding) const {
+  if (!binding.meta.deletedAt || binding.assignment.clusterId != environment_.owner) return false;
+  const plan::Snapshot<api::Machine> machines = environment_.machines.all();
+  const auto found = std::ranges::find(machines, binding.assignment.nodeName, &api::Machine::nodeName);
+  if (found == machines.end()) return false;
+  const api::Machine& machine = **found;
+  if (!plan::isOnItsWayOut(machine, environment_.pools.find(machine.pool).get())) return false;
+  const auto container = environment_.engines.find({.containerId = machine.status.containerId});
+  return container && *container;
 }
 
 bool BindingReconciler::hasReported(const std::string& name) const {

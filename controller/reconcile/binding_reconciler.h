@@ -45,6 +45,8 @@ class BindingReconciler {
   class Pass;
 
   std::shared_ptr<Entry> entryFor(const std::string& name, const api::Binding* binding);
+  /// Whether a restore should wait for the container of a pool's worker to go.
+  [[nodiscard]] bool awaitsRemoval(const api::Binding& binding) const;
 
   const Environment environment_;
   Process& process_;

@@ -3,6 +3,7 @@
 #include "nodefit/plan/edit/scale.h"
 #include "nodefit/plan/edit/undo.h"
 #include "nodefit/plan/fleet/pool_plan.h"
+#include "nodefit/plan/node/machine_step.h"
 
 namespace nodefit::test {
 
@@ -89,6 +90,20 @@ TEST(KindCluster, AHostWithTooFewInotifyInstancesOrTooLittleDiskIsRefusedWithThe
   EXPECT_TRUE(plan::checkHostRoom({128, 3, plenty}, 5));
   EXPECT_THAT(plan::checkHostRoom({128, 3, plenty}, 6).error().message, HasSubstr("fs.inotify.max_user_instances=512"));
   EXPECT_THAT(plan::checkHostRoom({512, 3, api::mebibytes(1500)}, 2).error().message, HasSubstr("docker system prune"));
+}
+
+TEST(Removal, AWorkerOnItsWayOutIsNotRestoredUnlessSomethingHoldsItUp) {
+  api::Machine machine{.status = {.containerId = "id"}};
+  api::Pool pool;
+  EXPECT_FALSE(plan::isOnItsWayOut(machine, &pool));
+  pool.meta.deletedAt = WallTime();
+  EXPECT_TRUE(plan::isOnItsWayOut(machine, &pool));
+  pool.conditions.set(pool.meta.generation, {api::Reason::VolumeInUse});
+  EXPECT_FALSE(plan::isOnItsWayOut(machine, &pool));
+  machine.meta.deletedAt = WallTime();
+  EXPECT_TRUE(plan::isOnItsWayOut(machine, &pool));
+  machine.conditions.set(machine.meta.generation, {api::Reason::DrainBlocked});
+  EXPECT_FALSE(plan::isOnItsWayOut(machine, &pool));
 }
 
 TEST(Occupancy, AVolumeIsOnTheNodeThatItsAffinityNamesOrWhereItsHostPathIsUsed) {

@@ -118,7 +118,10 @@ class MirrorEditor {
     }
     if (std::ranges::any_of(workers_.labels, [](const auto& worker) { return worker.second.contains(kSpare); })) {
       const api::Size closed{.limits = {.memory = kMemoryOfWorker}, .taints = {{kSpare, "", "NoSchedule"}}};
-      TRY(storeProfile("mirror.spare", mirrorSpec(api::Selector::of({{kSpare, "true"}}), closed)));
+      api::ProfileSpec spec = mirrorSpec(api::Selector::of({{kSpare, "true"}}), closed);
+      // Above set-all, or the spare would take a whole share of the total.
+      spec.priority = kPriorityOfAll + 1;
+      TRY(storeProfile("mirror.spare", spec));
     }
     return closeControlPlane();
   }

@@ -266,6 +266,12 @@ bool registersTainted(const MachineObservation& seen) {
   return seen.container && seen.container->sizeDigest != Birth().digest();
 }
 
+bool isOnItsWayOut(const api::Machine& machine, const api::Pool* pool) {
+  if (machine.status.containerId.empty() || api::isFault(conditionOf(machine).reason)) return false;
+  if (machine.meta.deletedAt) return true;
+  return pool != nullptr && pool->meta.deletedAt && !api::isFault(pool->conditions.ready.reason);
+}
+
 bool changesContainerOrNode(MachineAction action) {
   using enum MachineAction;
   const std::array actions{CreateContainer, StartContainer, RestartForDisk, Join, DeleteNode, RemoveContainer};

@@ -71,6 +71,9 @@ MachineStep nextStep(const MachineObservation& seen, WallTime now);
 
 /// A worker that was made with a size takes no pod until its binding has read that back.
 bool registersTainted(const MachineObservation& seen);
+/// Whether its container is about to go, with nothing in the way. A restore would then only lift the limits of a worker
+/// that is draining, and run commands in a container that is being removed.
+bool isOnItsWayOut(const api::Machine& machine, const api::Pool* pool);
 /// Whether they must be observed again after this action.
 bool changesContainerOrNode(MachineAction action);
 /// Whether a step would rest on the cache's word that the Node is there, or is not.
