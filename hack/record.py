@@ -34,7 +34,8 @@ def drawing(lines: list[str]) -> str:
         for number, line in enumerate(lines, start=1)
     )
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" font-family="monospace" font-size="13">\n'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
+        f'font-family="monospace" font-size="13">\n'
         f'<rect width="100%" height="100%" rx="6" fill="#0d1117"/>\n{"".join(texts)}</svg>\n'
     )
 

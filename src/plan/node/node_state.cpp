@@ -67,8 +67,9 @@ const api::Node* stoppedNodeIn(const Observation& seen) {
 
 NodeState stateOf(const DesiredBinding* desired, const api::Condition& condition, const api::Checked<Observation>& seen,
                   WallTime now) {
-  if (const api::Node* stopped = seen ? stoppedNodeIn(*seen) : nullptr)
+  if (const api::Node* stopped = seen ? stoppedNodeIn(*seen) : nullptr) {
     return stateFor(notRunning(stopped, stopped->name));
+  }
   if (desired == nullptr) return {.word = "Unsized"};
   if (!desired->existing) {
     return needingAttention("Pending",
