@@ -53,6 +53,7 @@ std::vector<PoolPreview> previewRemovals(const plan::Edit& edit, const Environme
 void previewAdditions(const Environment& environment, const plan::Fleet& fleet, const plan::Decision& decision,
                       std::vector<PoolPreview>& pools) {
   const api::Checked<plan::KindCluster> cluster = plan::kindClusterOf(fleet.ownNodes(), fleet.machines);
+  ModelKubelet modelKubelet;
   std::int64_t newWorkers = 0;
   PoolPreview* lastToGrow = nullptr;
   for (PoolPreview& preview : pools) {
@@ -62,7 +63,8 @@ void previewAdditions(const Environment& environment, const plan::Fleet& fleet, 
     preview.plan.refusal = growth.refusal;
     const std::vector<std::string>& names = decision.growth.at(preview.pool.meta.name).newWorkers;
     if (growth.refusal || names.empty() || !cluster || !preview.isConcerned) continue;
-    const api::Checked<plan::Birth> birth = observeBirth(environment, *cluster, decision.expected.at(names.front()));
+    const api::Checked<plan::Birth> birth =
+        observeBirth(environment, *cluster, decision.expected.at(names.front()), modelKubelet);
     if (birth) preview.sizeOfNewWorkers = birth->size;
     if (!birth) preview.plan.refusal = birth.error();
     newWorkers += std::ssize(growth.toCreate);

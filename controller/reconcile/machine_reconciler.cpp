@@ -1,7 +1,6 @@
 #include "reconcile/machine_reconciler.h"
 
 #include "reconcile/observer.h"
-#include "reconcile/pool_observer.h"
 
 namespace nodefit::controller {
 
@@ -86,7 +85,8 @@ class MachineReconciler::Pass {
     const plan::Decision decision = plan::decide(observeFleet(environment_, environment_.profiles.all()));
     seen_.isToBeSized = decision.bindings.contains(api::bindingName(cluster_->id(), name));
     if (!decision.expected.contains(name)) return api::refuse(api::Reason::Progressing, "");
-    seen_.birth = TRY(observeBirth(environment_, kind_, decision.expected.at(name)));
+    reconciler_.modelKubelet_.expire(reconciler_.process_.now());
+    seen_.birth = TRY(observeBirth(environment_, kind_, decision.expected.at(name), reconciler_.modelKubelet_));
     return {};
   }
 

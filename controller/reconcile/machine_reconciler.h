@@ -1,11 +1,12 @@
 #pragma once
 
 #include "reconcile/environment.h"
+#include "reconcile/pool_observer.h"
 
 namespace nodefit::controller {
 
-/// Makes the worker that a Machine stands for, watches it, and removes it. It remembers nothing between two
-/// reconciles. Safe from many threads, each with another name.
+/// Makes the worker that a Machine stands for, watches it, and removes it. All that it knows of a Machine is
+/// in its status. Safe from many threads, each with another name.
 class MachineReconciler {
  public:
   MachineReconciler(Environment environment, Process& process, Recorder& recorder)
@@ -19,6 +20,7 @@ class MachineReconciler {
   const Environment environment_;
   Process& process_;
   Recorder& recorder_;
+  ModelKubelet modelKubelet_;
 };
 
 }  // namespace nodefit::controller
