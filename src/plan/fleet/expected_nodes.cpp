@@ -92,7 +92,16 @@ class PoolFitter {
     }
     Decision decision = assignSizes(fleet);
     decision.growth = std::move(growth);
+    awaitUnjoinedLeavers(decision);
     return decision;
+  }
+
+  /// A worker that is removed before it has joined has no Node to count under a total, but may have a container.
+  void awaitUnjoinedLeavers(Decision& decision) const {
+    for (const auto& machine : fleet_.machines) {
+      if (!fleet_.isLeaving(*machine) || machine->status.hasNode) continue;
+      for (auto& [name, expected] : decision.expected) expected.awaitedNode = machine->nodeName();
+    }
   }
 
   void expect(Fleet& fleet, const std::string& name, const StringMap& labels, const std::string& containerId) const {

@@ -126,6 +126,17 @@ class SharedTotal {
     for (const auto& [engineId, host] : hosts) assignOn(host, nodes, decision);
   }
 
+  /// A node may have grown just before a crash, which its status shows only once it has been reconciled again.
+  static void holdBackBirths(const std::vector<DesiredBinding*>& counted) {
+    const auto unconfirmed = std::ranges::find_if(counted, [](const DesiredBinding* desired) {
+      return desired->existing && desired->existing->currentCondition().reason == api::Reason::Progressing;
+    });
+    if (unconfirmed == counted.end()) return;
+    for (DesiredBinding* desired : counted) {
+      if (desired->isExpected()) desired->awaitedNode = (*unconfirmed)->assignment.nodeName;
+    }
+  }
+
   void holdBackGrowth(std::span<const LayeredNode> nodes) const {
     std::vector<DesiredBinding*> counted;
     for (const LayeredNode& node : nodes) {
@@ -136,6 +147,7 @@ class SharedTotal {
       return !desired->isExpected() &&
              appliedLimit(limit_, *desired).value_or(T::unlimited()) > assignedLimit(*desired);
     };
+    holdBackBirths(counted);
     const auto tooLarge = std::ranges::find_if(counted, hasYetToShrink);
     if (tooLarge == counted.end()) return;
     for (DesiredBinding* desired : counted) {
