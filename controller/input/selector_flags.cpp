@@ -52,7 +52,7 @@ Result<> selectByLabels(plan::SetRequest& request, std::string_view text) {
     start = i + 1;
   }
   // The hash tells apart selectors that differ only in their punctuation.
-  request.groupName = fmt::format("set-{}-{}", asNamePart(text.substr(0, 40)), sha256Hex(text).substr(0, 4));
+  request.groupName = fmt::format("set-{}-{}", asNamePart(text.substr(0, 40)), shortHash(text));
   return {};
 }
 

@@ -162,9 +162,7 @@ std::set<std::string> Assignment::profiles() const {
   return names;
 }
 
-Condition Binding::currentCondition() const {
-  return conditions.observedGeneration == meta.generation ? conditions.ready : Condition{};
-}
+Condition Binding::currentCondition() const { return conditions.readyAt(meta.generation); }
 
 const Originals* Binding::originalsOf(std::string_view containerId) const {
   const auto found = std::ranges::find(originals, containerId, &Originals::containerId);

@@ -65,8 +65,7 @@ std::string PoolSpec::text() const {
 }
 
 bool isAutoscalerAnnotation(std::string_view key) {
-  return key.starts_with("nodefit.dev/cluster-api-autoscaler-node-group-") ||
-         key.starts_with("capacity.cluster-autoscaler.kubernetes.io/");
+  return key.starts_with(kBoundsPrefix) || key.starts_with(kTemplatePrefix);
 }
 
 bool isPoolName(std::string_view text) { return isDnsSubdomain(text) && text.size() <= 63 && !text.contains('.'); }

@@ -42,6 +42,10 @@ struct Conditions {
   [[nodiscard]] bool say(std::int64_t generation, const Condition& other) const {
     return observedGeneration == generation && ready == other;
   }
+  /// Progressing unless they are of this generation.
+  [[nodiscard]] Condition readyAt(std::int64_t generation) const {
+    return observedGeneration == generation ? ready : Condition{};
+  }
   void set(std::int64_t generation, Condition other) {
     observedGeneration = generation;
     ready = std::move(other);

@@ -60,6 +60,10 @@ struct Pool {
   [[nodiscard]] std::string shortName() const { return std::string(splitName(meta.name).second); }
 };
 
+/// How the annotations begin from which Cluster Autoscaler reads a pool's bounds, and the template of its Nodes.
+inline constexpr const char* kBoundsPrefix = "nodefit.dev/cluster-api-autoscaler-node-group-";
+inline constexpr const char* kTemplatePrefix = "capacity.cluster-autoscaler.kubernetes.io/";
+
 /// Whether the operator keeps this annotation of a pool for Cluster Autoscaler.
 bool isAutoscalerAnnotation(std::string_view key);
 bool isPoolName(std::string_view text);

@@ -36,6 +36,8 @@ std::string quote(std::string_view text);
 std::string encodeBase64(std::string_view bytes);
 Result<std::string> decodeBase64(std::string_view text);
 std::string sha256Hex(std::string_view bytes);
+/// Keeps apart names that have been shortened or simplified. Stored names hold it, so it must not change.
+inline std::string shortHash(std::string_view name) { return sha256Hex(name).substr(0, 4); }
 
 using WallTime = std::chrono::system_clock::time_point;
 /// RFC 3339 in UTC, in whole seconds or as Kubernetes' MicroTime.

@@ -25,7 +25,7 @@ std::string poolNameOf(const NodeGroup& group, const std::vector<NodeGroup>& all
   std::string name = nameOfGroup(group, "-");
   const auto namesakes = std::ranges::count(all, name, [](const NodeGroup& one) { return nameOfGroup(one, "-"); });
   if (namesakes == 1 && api::isPoolName(name)) return name;
-  return asNamePart(name.substr(0, 50) + "-" + sha256Hex(nameOfGroup(group, ".")).substr(0, 4));
+  return asNamePart(name.substr(0, 50) + "-" + shortHash(nameOfGroup(group, ".")));
 }
 
 api::ProfileSpec mirrorSpec(api::Selector selector, const api::Size& size) {

@@ -17,6 +17,19 @@ Snapshot<api::Node> ownWorkersOf(const ClusterState& state) {
   return workers;
 }
 
+/// The total that the flags give, or else the one that is stored for the whole cluster.
+api::Total totalAfter(const FieldEdits& totals, const ClusterState& state) {
+  Layers forAll = state.ownProfiles();
+  std::erase_if(forAll, [](const api::Profile* one) { return !one->spec.nodeSelector.requirements.empty(); });
+  api::Fields fields;
+  for (const api::Profile* profile : forAll) fields.insert(profile->spec.fields.begin(), profile->spec.fields.end());
+  for (const FieldEdit& edit : totals) {
+    fields.erase(edit.field);
+    if (edit.action == FieldEdit::Action::Give) fields[edit.field] = edit.value;
+  }
+  return api::totalOf(fields);
+}
+
 /// The total memory, less what the control planes get of it.
 api::Bytes memoryForWorkers(const api::Total& total, const api::Host& host, const ClusterState& state) {
   const auto controlPlanes =
@@ -48,18 +61,6 @@ StringMap mirrorLabelsOf(const api::Node& node) {
     if (node.state.labels.contains(key)) labels[key] = node.state.labels.at(key);
   }
   return labels;
-}
-
-api::Total totalAfter(const FieldEdits& totals, const ClusterState& state) {
-  Layers forAll = state.ownProfiles();
-  std::erase_if(forAll, [](const api::Profile* one) { return !one->spec.nodeSelector.requirements.empty(); });
-  api::Fields fields;
-  for (const api::Profile* profile : forAll) fields.insert(profile->spec.fields.begin(), profile->spec.fields.end());
-  for (const FieldEdit& edit : totals) {
-    fields.erase(edit.field);
-    if (edit.action == FieldEdit::Action::Give) fields[edit.field] = edit.value;
-  }
-  return api::totalOf(fields);
 }
 
 std::size_t chosenMaxWorkers(const MirrorOptions& options, const ClusterState& state) {

@@ -20,9 +20,6 @@ WorkerAssignment assignWorkers(const NodeGroups& layout, const ClusterState& sta
 /// Those of a Node's labels that a mirror gives.
 StringMap mirrorLabelsOf(const api::Node& node);
 
-/// The total that the flags give, or else the one that is stored for the whole cluster.
-api::Total totalAfter(const FieldEdits& totals, const ClusterState& state);
-
 /// What `--max-workers` was last given as, or is now. Zero for the default.
 std::size_t chosenMaxWorkers(const MirrorOptions& options, const ClusterState& state);
 

@@ -18,7 +18,7 @@ std::string asLabel(const std::string& name) {
   std::string dotless = lowerCase(name);
   std::ranges::replace(dotless, '.', '-');
   if (name.empty() || (part == dotless && part.size() <= 50)) return part;
-  return asNamePart(fmt::format("{}-{}", part.substr(0, 50), sha256Hex(name).substr(0, 4)));
+  return asNamePart(fmt::format("{}-{}", part.substr(0, 50), shortHash(name)));
 }
 
 /// A pool gets a longer name only where another would have the same.
@@ -32,7 +32,7 @@ std::map<std::string, Zones> byName(const std::map<PoolIdentity, Zones>& pools) 
       if (other == identity || asLabel(other.name) != name) continue;
       (other.provider == identity.provider ? differsInCase : isOfAnotherProvider) = true;
     }
-    if (differsInCase && identity.name != name) name += "-" + sha256Hex(identity.name).substr(0, 4);
+    if (differsInCase && identity.name != name) name += "-" + shortHash(identity.name);
     if (isOfAnotherProvider) name = asNamePart(fmt::format("{}-{}", identity.provider, name).substr(0, 60));
     while (named.contains(name)) name += "x";
     named[name] = zones;
@@ -108,7 +108,7 @@ void addGroups(const std::string& pool, const std::string& zone, const Members& 
   for (const auto& [signature, alike] : bySignature) {
     std::string shape = bySignature.size() == 1 ? "" : asLabel(shapeNameOf(*alike.front()));
     if (!shape.empty() && std::ranges::count(groups, shape, &NodeGroup::shape) > 0) {
-      shape += "-" + sha256Hex(signature).substr(0, 4);
+      shape += "-" + shortHash(signature);
     }
     groups.push_back(
         {.pool = pool, .zone = zone, .shape = shape, .nodes = alike.size(), .model = modelOf(alike, found)});

@@ -288,7 +288,7 @@ api::Selector selectorOf(const Snapshot<api::Node>& nodes) {
 
 std::string profileNameFor(const Snapshot<api::Node>& nodes) {
   const std::string names = join(selectorOf(nodes).requirements.front().values, " ");
-  return fmt::format("set-nodes-{}-{}", asNamePart(names.substr(0, 40)), sha256Hex(names).substr(0, 4));
+  return fmt::format("set-nodes-{}-{}", asNamePart(names.substr(0, 40)), shortHash(names));
 }
 
 }  // namespace nodefit::plan

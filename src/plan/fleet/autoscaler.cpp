@@ -51,7 +51,7 @@ StringMap templateAnnotations(const api::ResourceList& allocatable, const String
   for (const api::Taint& taint : taints) append("taints", taint.text());
 
   StringMap annotations;
-  for (const auto& [name, text] : fields) annotations["capacity.cluster-autoscaler.kubernetes.io/" + name] = text;
+  for (const auto& [name, text] : fields) annotations[api::kTemplatePrefix + name] = text;
   return annotations;
 }
 
@@ -76,7 +76,7 @@ api::Pool forAutoscaler(api::Pool pool, const Fleet& fleet, const Decision& deci
   const std::int64_t fitting =
       std::ssize(fleet.machinesOf(pool)) + std::ssize(decision.growth.at(pool.meta.name).newWorkers);
   const std::int64_t most = std::min(bounds->max, fitting);
-  const std::string prefix = "nodefit.dev/cluster-api-autoscaler-node-group-";
+  const std::string prefix = api::kBoundsPrefix;
   pool.autoscalerAnnotations[prefix + "min-size"] = std::to_string(std::min(bounds->min, most));
   pool.autoscalerAnnotations[prefix + "max-size"] = std::to_string(most);
   pool.spec.replicas = pool.spec.wantedReplicas();

@@ -13,7 +13,7 @@ std::string workerName(const KindCluster& cluster, const api::Pool& pool, int nu
   constexpr std::size_t kLongestStem = 58;
   std::string stem = fmt::format("{}-{}", cluster.name, pool.shortName());
   if (stem.size() > kLongestStem) {
-    stem = asNamePart(stem.substr(0, kLongestStem - 5) + "-" + sha256Hex(stem).substr(0, 4));
+    stem = asNamePart(stem.substr(0, kLongestStem - 5) + "-" + shortHash(stem));
   }
   return fmt::format("{}-{}", stem, number);
 }

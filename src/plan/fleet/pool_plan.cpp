@@ -119,8 +119,6 @@ PoolSummary summarize(const api::Pool& pool, const Fleet& fleet, const PoolPlan&
   return summary;
 }
 
-api::Condition conditionOf(const api::Machine& machine) {
-  return machine.conditions.observedGeneration == machine.meta.generation ? machine.conditions.ready : api::Condition{};
-}
+api::Condition conditionOf(const api::Machine& machine) { return machine.conditions.readyAt(machine.meta.generation); }
 
 }  // namespace nodefit::plan
