@@ -34,7 +34,7 @@ nodefit_layer(telemetry ON document USES spdlog::spdlog prometheus-cpp::core ${C
 nodefit_layer(api ON document)
 nodefit_layer(plan FOLDERS fleet node edit ON api time)
 nodefit_layer(agent ON plan USES toml::toml)
-nodefit_layer(http ON document time USES ${CURL} Threads::Threads)
+nodefit_layer(http ON document time telemetry USES ${CURL} Threads::Threads)
 nodefit_layer(kube ON http document telemetry)
 nodefit_layer(runtime ON http api telemetry)
 nodefit_layer(provision ON plan runtime)

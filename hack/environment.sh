@@ -3,6 +3,8 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export ROOT
 export KUBERNETES_VERSION=${KUBERNETES_VERSION:-1.34.3}
+KUBERNETES_MINOR=$(cut -d . -f 2 <<<"$KUBERNETES_VERSION")
+export KUBERNETES_MINOR
 export NODEFIT_CACHE=${NODEFIT_CACHE:-/var/cache/nodefit}
 export NODEFIT_SANDBOX=${NODEFIT_SANDBOX:-nodefit-test}
 export SANDBOX_HOME=$NODEFIT_CACHE/sandboxes/$NODEFIT_SANDBOX

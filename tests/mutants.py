@@ -23,7 +23,7 @@ MUTANTS = {
         "  if (true) return {};\n  return api",
     ),
     "trial-not-taken-back": (WRITES, "TRY(setLimits(node, plan::limitsToTakeBack(node.seen)));", ""),
-    "no-intent": (PHASES, "&S::recordIntent, &S::listOriginalsBefore", ""),
+    "no-intent": (PHASES, "&S::recordIntent, &S::listOriginalsBefore, ", ""),
     "no-trial": (STEPS, "record.trial = std::move(trial);", ""),
     "no-second-check": (
         PHASES,

@@ -22,7 +22,9 @@ class LiveContainer final : public NodeContainer {
     if (failedWith(inspected, ErrorKind::NotFound)) {
       return fail(ErrorKind::Conflict, "the container has just been removed");
     }
-    located_.container = std::make_shared<const runtime::Container>(TRY(std::move(inspected)));
+    runtime::Container own = TRY(std::move(inspected));
+    own.agent = agent_;
+    located_.container = std::make_shared<const runtime::Container>(std::move(own));
     const runtime::Container& now = container();
     const Result<api::Limits> enforced = engine().enforcedLimits(now);
     const bool known = !failedWith(enforced, ErrorKind::Stuck);
@@ -85,6 +87,7 @@ class LiveContainer final : public NodeContainer {
 
   runtime::Located located_;
   const std::string id_;
+  const std::shared_ptr<runtime::AgentPresence> agent_ = std::make_shared<runtime::AgentPresence>();
 };
 
 }  // namespace

@@ -53,6 +53,8 @@ build_kind_image() {
   cp -R "$ROOT/hack/sandbox/kind" "$context"
   cp -R "$KIND_PARTS/files" "$context/files"
   chmod +x "$context"/files/{usr/local,kind}/bin/*
+  # From 1.35 a kubelet refuses a cgroup v1 host unless it is told not to.
+  ((KUBERNETES_MINOR < 35)) || sed -i '/^KUBELET_EXTRA_ARGS=/s/$/ --fail-cgroupv1=false/' "$context/files/etc/default/kubelet"
   install -D -t "$context/root/usr/bin" "$KUBERNETES_BIN"/{kubeadm,kubelet,kubectl}
   printf v%s "$KUBERNETES_VERSION" >"$context/root/kind/version"
   save_system_images "$context"

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "nodefit/telemetry/log.h"
+#include "nodefit/time/backoff.h"
 #include "transfer.h"
 
 namespace nodefit::http {
@@ -231,7 +233,16 @@ Client::Client(Endpoint endpoint) : endpoint_(std::move(endpoint)), pool_(Pool::
 
 Client::~Client() = default;
 
-Result<Response> Client::send(const Request& request) { return exchange(request, nullptr); }
+Result<Response> Client::send(const Request& request) {
+  const Time started = Clock::now();
+  Result<Response> response = exchange(request, nullptr);
+  const auto took = std::chrono::duration_cast<Duration>(Clock::now() - started);
+  log::debug("request", {{"method", request.method},
+                         {"target", request.target},
+                         {"status", response ? std::to_string(response->status) : "none"},
+                         {"ms", std::to_string(took.count())}});
+  return response;
+}
 
 Result<Response> Client::stream(const Request& request, const StreamSink& sink) { return exchange(request, &sink); }
 

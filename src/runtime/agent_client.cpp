@@ -42,15 +42,24 @@ Result<ExecResult> visit(const EngineApi& api, const Container& container, const
   return run;
 }
 
+Result<ExecResult> runOrVisit(const EngineApi& api, const Container& container, const AgentProgram& agent,
+                              const std::string& request, Duration timeout) {
+  const std::shared_ptr<AgentPresence>& known = container.agent;
+  if (known && known->isAbsent) {
+    known->isAbsent = !known->wouldStay;
+    return visit(api, container, agent, request, timeout);
+  }
+  Result<ExecResult> run = api.exec(container.id, {homeOf(agent), request}, timeout);
+  return mayBeAbsent(run) ? visit(api, container, agent, request, timeout) : run;
+}
+
 }  // namespace
 
 Result<api::AgentReply> runAgent(const Engine& engine, const Container& container, const api::AgentRequest& request,
                                  Duration timeout) {
   const EngineApi& api = engine.api();
   const AgentProgram agent = TRY(agentFor(engine, container));
-  const std::string text = api::encodeRequest(request);
-  Result<ExecResult> run = api.exec(container.id, {homeOf(agent), text}, timeout);
-  if (mayBeAbsent(run)) run = visit(api, container, agent, text, timeout);
+  Result<ExecResult> run = runOrVisit(api, container, agent, api::encodeRequest(request), timeout);
   if (failedWith(run, ErrorKind::NotFound) && !api.inspect(container.id)) {
     return fail(ErrorKind::Conflict, "the container has just been removed");
   }

@@ -7,7 +7,12 @@
 namespace nodefit::runtime {
 
 Result<api::Record> loadRecord(const Located& node) {
-  return recordIn(TRY(node.engine->api().readFile(node.container->id, api::kRecordPath)), node);
+  const std::string text = TRY(node.engine->api().readFile(node.container->id, api::kRecordPath));
+  if (const auto& agent = node.container->agent) {
+    agent->isAbsent |= text.empty();
+    agent->wouldStay = !text.empty();
+  }
+  return recordIn(text, node);
 }
 
 Result<api::Record> recordIn(const std::string& text, const Located& node) {

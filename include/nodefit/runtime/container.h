@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,12 @@ enum class NodeTool : std::uint8_t { Unlabeled, Kind, K3d, Minikube, Talos, NotA
 
 NodeTool toolOf(const Value& labels);
 std::string_view nameOf(NodeTool tool);
+
+/// What one command or reconcile has learnt of a node's agent. It saves running an agent that is not there.
+struct AgentPresence {
+  bool isAbsent = false;
+  bool wouldStay = true;  ///< An agent stays only in a node that has a record.
+};
 
 /// The part of an engine's inspect reply that we keep. Labels and the environment hold secrets, and stop here.
 struct Container {
@@ -34,6 +41,7 @@ struct Container {
   bool labeledControlPlane = false;
   std::string startedAt;
   std::int64_t pid = 0;
+  std::shared_ptr<AgentPresence> agent;  ///< Null in a Container that several threads share.
 
   api::Limits limits;  ///< As the engine has them stored. All present; `cpus` is empty when unpinned.
   api::Bytes memoryReservation;

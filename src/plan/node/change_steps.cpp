@@ -82,12 +82,6 @@ Move Stepper::checkLoad() {
   return GoOn{};
 }
 
-/// A kubelet that is down already cannot be held against the size.
-Move Stepper::pingBeforeTrial() {
-  if (isOnTrial(seen_) || !trialFor(target_, seen_, plan().resize)) return GoOn{};
-  return PingKubelet{};
-}
-
 /// The container's record never lists less than the binding, so it is written first here, and last on arrival.
 Move Stepper::recordIntent() {
   // A restore begins no record. It may be repeating itself for a binding that has gone, and nothing would remove that.
@@ -97,9 +91,24 @@ Move Stepper::recordIntent() {
   record.settingsBeforeRestart = seen_.record.settingsBeforeRestart;
   if (plan().restartsNode && seen_.kubelet.healthy) record.settingsBeforeRestart = seen_.kubelet.started.text();
   if (std::optional<api::Trial> trial = trialFor(target_, seen_, plan().resize)) {
-    if (!isOnTrial(seen_)) trial->kubeletWasHealthy = answers_.kubelet && answers_.kubelet->healthy;
+    // The Node's word stands until the kubelet has been pinged, which is before any limit is lowered.
+    const bool hasReported = seen_.node && seen_.node->state.kubeletMinor != 0 && seen_.node->hasLiveKubelet();
+    if (!isOnTrial(seen_)) trial->kubeletWasHealthy = hasReported;
     record.trial = std::move(trial);
   }
+  return WriteRecord{std::move(record)};
+}
+
+/// A kubelet that is down already cannot be held against the size. The ping follows the record, so that the agent which
+/// answers it stays in the node for the later pings.
+Move Stepper::pingBeforeTrial() {
+  if (isOnTrial(seen_) || !seen_.record.trial || !trialFor(target_, seen_, plan().resize)) return SkipPhase{};
+  return PingKubelet{};
+}
+
+Move Stepper::recordHealthBeforeTrial() {
+  api::Record record = seen_.record;
+  if (record.trial) record.trial->kubeletWasHealthy = answers_.kubelet && answers_.kubelet->healthy;
   return WriteRecord{std::move(record)};
 }
 

@@ -29,8 +29,9 @@ class Stepper {
   Move readLoadAgain();
   Move makeRoomIfBlocked();
   Move checkLoad();
-  Move pingBeforeTrial();
   Move recordIntent();
+  Move pingBeforeTrial();
+  Move recordHealthBeforeTrial();
   Move listOriginalsBefore();
   Move lowerNode();
   Move lowerPodView();
