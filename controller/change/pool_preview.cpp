@@ -53,7 +53,7 @@ std::vector<PoolPreview> previewRemovals(const plan::Edit& edit, const Environme
 void previewAdditions(const Environment& environment, const plan::Fleet& fleet, const plan::Decision& decision,
                       std::vector<PoolPreview>& pools) {
   const api::Checked<plan::KindCluster> cluster = plan::kindClusterOf(fleet.ownNodes(), fleet.machines);
-  ModelKubelet modelKubelet;
+  ModelKubelet modelKubelet(kModelProbeLifetime);
   std::int64_t newWorkers = 0;
   PoolPreview* lastToGrow = nullptr;
   for (PoolPreview& preview : pools) {

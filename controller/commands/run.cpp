@@ -7,6 +7,7 @@
 #include "nodefit/telemetry/server.h"
 #include "operator/resources.h"
 #include "session/connection.h"
+#include "nodefit/time/recent.h"
 #include "session/rescue.h"
 
 namespace nodefit::commands {
@@ -15,34 +16,21 @@ namespace {
 constexpr metrics::Gauge kBuildInfo{"nodefit_build_info", "Always 1; the label gives the version."};
 
 /// It runs the agent in each sized node, and so is a page of its own: an operator that nobody asks stays idle.
-/// A measurement runs the agent in every node, and anybody may ask for one. So scrapes that come close together share
-/// it.
-class UsagePage {
- public:
-  Result<std::string> render(controller::Manager& manager) {
-    const std::scoped_lock lock(mutex_);
-    if (Clock::now() < expiry_) return page_;
-    std::vector<NodeReport> nodes = listNodes(manager, {.bindings = manager.bindings.all()});
-    std::erase_if(nodes, [](const NodeReport& node) { return !node.binding; });
-    page_ = renderLoads(measureLoads(manager, std::move(nodes)));
-    expiry_ = Clock::now() + std::chrono::seconds(5);
-    return page_;
-  }
-
- private:
-  std::mutex mutex_;
-  Result<std::string> page_;
-  Time expiry_;
-};
+Result<std::string> renderUsage(controller::Manager& manager) {
+  std::vector<NodeReport> nodes = listNodes(manager, {.bindings = manager.bindings.all()});
+  std::erase_if(nodes, [](const NodeReport& node) { return !node.binding; });
+  return renderLoads(measureLoads(manager, std::move(nodes)));
+}
 
 /// `manager` is read only once `ready` is set.
 Result<std::vector<std::unique_ptr<telemetry::Server>>> serve(const Options& options, const std::atomic<bool>& ready,
                                                               const std::unique_ptr<controller::Manager>& manager) {
   std::map<std::string, telemetry::Server::Pages> pages;
   pages[options.metricsAddress]["/metrics"] = metrics::render;
-  pages[options.metricsAddress]["/metrics/usage"] = [&,
-                                                     usage = std::make_shared<UsagePage>()]() -> Result<std::string> {
-    if (ready) return usage->render(*manager);
+  // Anybody may ask for that page, so scrapes that come close together share one measurement.
+  const auto usage = std::make_shared<Recent<Result<std::string>>>(std::chrono::seconds(5));
+  pages[options.metricsAddress]["/metrics/usage"] = [&, usage]() -> Result<std::string> {
+    if (ready) return usage->get("", [&manager] { return renderUsage(*manager); });
     return fail(ErrorKind::Unavailable, "the operator is still starting");
   };
   pages[options.probeAddress]["/healthz"] = [] { return "ok\n"; };

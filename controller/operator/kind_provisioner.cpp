@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nodefit/provision/kind_worker.h"
+#include "nodefit/runtime/agent_client.h"
 
 namespace nodefit::controller {
 
@@ -19,7 +20,7 @@ Result<std::optional<plan::WorkerContainer>> KindProvisioner::inspect(const plan
 
 Result<plan::HostRoom> KindProvisioner::measureHost(const plan::KindCluster& cluster) {
   const runtime::Located model = TRY(locate(*cluster.model));
-  plan::HostRoom room = TRY(provision::measureHost(model));
+  plan::HostRoom room = TRY(hostRoom_.get(model.container->id, [&] { return provision::measureHost(model); }));
   room.runningNodes = std::ranges::count_if(inventory_.all(), [&model](const runtime::Located& other) {
     return other.engine == model.engine && other.container->running;
   });
@@ -32,16 +33,27 @@ Result<> KindProvisioner::create(const plan::KindCluster& cluster, const api::Ma
 }
 
 Result<> KindProvisioner::start(const plan::KindCluster& cluster, const api::Machine& machine) {
-  return provision::startWorker(TRY(locate(*cluster.model)), machine.status.containerId);
+  const runtime::Located model = TRY(locate(*cluster.model));
+  const auto read = [&] { return provision::readRuntimeSettings(model); };
+  const std::string settings = TRY(runtimeSettings_.get(model.container->id, read));
+  return provision::startWorker(model.engine->api(), machine.status.containerId, settings);
 }
 
 Result<> KindProvisioner::copyImages(const plan::KindCluster& cluster, const api::Machine& machine) {
-  return provision::copyImages(TRY(locate(*cluster.model)), machine.status.containerId);
+  const runtime::Located model = TRY(locate(*cluster.model));
+  const auto list = [&] { return provision::listImages(model.engine->api(), model.container->id); };
+  return provision::copyImages(model, TRY(modelImages_.get(model.container->id, list)), machine.status.containerId);
 }
 
-Result<> KindProvisioner::join(const plan::KindCluster& cluster, const api::Machine& machine, bool isTainted) {
-  const runtime::Located controlPlane = TRY(locate(*cluster.controlPlane));
-  return provision::joinWorker(controlPlane, TRY(locate(*cluster.model)), machine, isTainted);
+Result<> KindProvisioner::prepareJoin(const plan::KindCluster& cluster, const api::Machine& machine,
+                                      plan::JoinOptions options) {
+  const runtime::Located model = TRY(locate(*cluster.model));
+  if (options.needsAgent) TRY(runtime::installAgent(*model.engine, machine.status.containerId));
+  return provision::prepareJoin(TRY(locate(*cluster.controlPlane)), model, machine, options.isTainted);
+}
+
+Result<> KindProvisioner::join(const plan::KindCluster& cluster, const api::Machine& machine) {
+  return provision::joinWorker(TRY(locate(*cluster.controlPlane)).engine->api(), machine.status.containerId);
 }
 
 Result<> KindProvisioner::revokeTokens(const plan::KindCluster& cluster, const api::Machine& machine) {

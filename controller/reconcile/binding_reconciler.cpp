@@ -78,8 +78,11 @@ class BindingReconciler::Pass {
     if (status == binding_->status) return {};
     if (!mayWrite()) return api::refuse(Reason::Progressing, "the Lease is no longer ours");
     const api::Condition found{Reason::Progressing, "the node is not at the size that was recorded"};
-    TRY(withReason(Reason::ClusterUnreachable, writeStatus(status, found)));
-    return std::unexpected(found);
+    const BindingPointer stored = TRY(withReason(Reason::ClusterUnreachable, writeStatus(status, found)));
+    // That write has no precondition, and this pass was admitted only for the spec that it began with.
+    if (stored->meta.generation != binding_->meta.generation) return std::unexpected(found);
+    binding_ = stored;
+    return {};
   }
 
   /// Containers are restored whether or not their cluster answers, the newest first.
@@ -196,15 +199,15 @@ class BindingReconciler::Pass {
     const bool isStored = binding_->conditions.say(binding_->meta.generation, conclusion.condition) &&
                           binding_->status == conclusion.status;
     if (isStored || conclusion.condition.reason == Reason::Progressing) return {};
-    return writeStatus(conclusion.status, conclusion.condition);
+    TRY(writeStatus(conclusion.status, conclusion.condition));
+    return {};
   }
 
-  Result<> writeStatus(const api::BindingStatus& status, const api::Condition& condition) {
+  Result<BindingPointer> writeStatus(const api::BindingStatus& status, const api::Condition& condition) {
     api::Binding next = *binding_;
     next.status = status;
     next.conditions.set(next.meta.generation, condition);
-    TRY(environment_.bindings.update(next, Part::Status));
-    return {};
+    return environment_.bindings.update(next, Part::Status);
   }
 
   [[nodiscard]] bool mayWrite() const { return isAdmitted_ && process_.holdsLease(); }

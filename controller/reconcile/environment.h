@@ -141,8 +141,11 @@ class Provisioner {
   virtual Result<> create(const plan::KindCluster& cluster, const api::Machine& machine, const plan::Birth& birth) = 0;
   virtual Result<> start(const plan::KindCluster& cluster, const api::Machine& machine) = 0;
   virtual Result<> copyImages(const plan::KindCluster& cluster, const api::Machine& machine) = 0;
-  /// Makes a token, and returns when kubeadm has. Its refusal is Failed.
-  virtual Result<> join(const plan::KindCluster& cluster, const api::Machine& machine, bool isTainted) = 0;
+  /// Makes a token, and writes the files that a join needs. It runs no command in the worker, which may be booting.
+  virtual Result<> prepareJoin(const plan::KindCluster& cluster, const api::Machine& machine,
+                               plan::JoinOptions options) = 0;
+  /// Returns when kubeadm has. Its refusal is Failed.
+  virtual Result<> join(const plan::KindCluster& cluster, const api::Machine& machine) = 0;
   virtual Result<> revokeTokens(const plan::KindCluster& cluster, const api::Machine& machine) = 0;
   /// With its volume.
   virtual Result<> remove(const plan::KindCluster& cluster, const api::Machine& machine) = 0;

@@ -57,10 +57,12 @@ class MachineReconciler::Pass {
       case Action::ReadOccupancy: return readOccupancy();
       case Action::CreateContainer: return provisioner.create(kind_, machine_, seen_.birth);
       case Action::StartContainer: return provisioner.start(kind_, machine_);
+      case Action::StoreRecord: return storeRecord();
+      case Action::PrepareJoin: return provisioner.prepareJoin(kind_, machine_, plan::joinOptionsFor(seen_));
       case Action::SizeKubelet: return sizeKubelet();
       case Action::RestartForDisk: return TRY(ownContainer())->restart(std::nullopt);
       case Action::CopyImages: return provisioner.copyImages(kind_, machine_);
-      case Action::Join: return provisioner.join(kind_, machine_, plan::registersTainted(seen_));
+      case Action::Join: return provisioner.join(kind_, machine_);
       case Action::RevokeToken: return provisioner.revokeTokens(kind_, machine_);
       case Action::Cordon: return cluster_->cordon(*seen_.node);
       case Action::Evict: return evictAll();
@@ -85,7 +87,6 @@ class MachineReconciler::Pass {
     const plan::Decision decision = plan::decide(observeFleet(environment_, environment_.profiles.all()));
     seen_.isToBeSized = decision.bindings.contains(api::bindingName(cluster_->id(), name));
     if (!decision.expected.contains(name)) return api::refuse(api::Reason::Progressing, "");
-    reconciler_.modelKubelet_.expire(reconciler_.process_.now());
     seen_.birth = TRY(observeBirth(environment_, kind_, decision.expected.at(name), reconciler_.modelKubelet_));
     return {};
   }
@@ -102,19 +103,23 @@ class MachineReconciler::Pass {
     return fail(ErrorKind::Unavailable, "{}", container ? "its container has gone" : container.error().message);
   }
 
-  /// The binding finds this record and these settings, and takes them over.
-  Result<> sizeKubelet() {
+  /// The binding finds this record and the kubelet's settings, and takes them over.
+  Result<> storeRecord() {
     const plan::Birth& birth = seen_.birth;
     if (birth.originals.empty()) return {};
     const std::shared_ptr<NodeContainer> container = TRY(ownContainer());
-    TRY(container->inspect());
     api::Record record{.originals = birth.originals, .binding = api::bindingName(cluster_->id(), machine_.nodeName())};
     record.originals.containerId = container->id();
     TRY(container->storeRecord(record));
-    if (TRY(container->loadRecord()) != record) {
-      return fail(ErrorKind::Unavailable, "the engine accepted the record of its originals, but reads back another");
-    }
+    if (TRY(container->loadRecord()) == record) return {};
+    return fail(ErrorKind::Unavailable, "the engine accepted the record of its originals, but reads back another");
+  }
+
+  Result<> sizeKubelet() {
+    const plan::Birth& birth = seen_.birth;
     if (birth.settings.empty()) return {};
+    const std::shared_ptr<NodeContainer> container = TRY(ownContainer());
+    TRY(container->inspect());
     const api::Checked<api::KubeletState> kubelet =
         container->changeKubelet({.settings = birth.settings, .restart = false});
     if (!kubelet) {

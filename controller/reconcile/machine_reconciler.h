@@ -20,7 +20,7 @@ class MachineReconciler {
   const Environment environment_;
   Process& process_;
   Recorder& recorder_;
-  ModelKubelet modelKubelet_;
+  ModelKubelet modelKubelet_{kModelProbeLifetime, [this] { return process_.now(); }};
 };
 
 }  // namespace nodefit::controller

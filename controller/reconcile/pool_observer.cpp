@@ -49,22 +49,6 @@ api::Condition presentCondition(const Environment& environment, const plan::Flee
   return hasWorkToDo && !api::isFault(step.condition.reason) ? api::Condition{} : step.condition;
 }
 
-Result<api::KubeletState> ModelKubelet::probe(NodeContainer& model, int kubeletMinor) {
-  const std::scoped_lock lock(mutex_);
-  if (containerId_ != model.id()) {
-    state_ = TRY(model.probeKubelet(kubeletMinor));
-    containerId_ = model.id();
-  }
-  return state_;
-}
-
-void ModelKubelet::expire(Time now) {
-  const std::scoped_lock lock(mutex_);
-  if (now < expiresAt_) return;
-  containerId_.clear();
-  expiresAt_ = now + std::chrono::seconds(30);
-}
-
 api::Checked<plan::Birth> observeBirth(const Environment& environment, const plan::KindCluster& cluster,
                                        const plan::DesiredBinding& expected, ModelKubelet& modelKubelet) {
   using enum api::Reason;
@@ -77,8 +61,8 @@ api::Checked<plan::Birth> observeBirth(const Environment& environment, const pla
   }
   if (plan::needsMachine(size, seen)) seen.machine = *TRY(api::withReason(RuntimeUnavailable, model->machine()));
   if (plan::wantsSync(size)) {
-    seen.kubelet =
-        TRY(api::withReason(RuntimeUnavailable, modelKubelet.probe(*model, cluster.model->state.kubeletMinor)));
+    const auto probe = [&] { return model->probeKubelet(cluster.model->state.kubeletMinor); };
+    seen.kubelet = TRY(api::withReason(RuntimeUnavailable, modelKubelet.get(model->id(), probe)));
   }
   return plan::planBirth(expected, seen);
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <mutex>
-
 #include "nodefit/plan/node/machine_step.h"
+#include "nodefit/time/recent.h"
 #include "reconcile/environment.h"
 
 /// Reading what pools and Machines depend on. Nothing is changed.
@@ -23,20 +22,9 @@ api::Checked<> observeMachine(const Environment& environment, const plan::KindCl
 /// A Machine's condition as a reconcile would report it now. The stored one may be from before an outage.
 api::Condition presentCondition(const Environment& environment, const plan::Fleet& fleet, const api::Machine& machine);
 
-/// The kubelet that new workers are modelled on. Workers that are made together share one probe of it, since each probe
-/// of an unsized node sends the agent into it. Safe from any thread.
-class ModelKubelet {
- public:
-  Result<api::KubeletState> probe(NodeContainer& model, int kubeletMinor);
-  /// Forgets a probe that is no longer recent.
-  void expire(Time now);
-
- private:
-  std::recursive_mutex mutex_;  ///< The simulator runs one reconcile inside another's call.
-  std::string containerId_;
-  Time expiresAt_;
-  api::KubeletState state_;
-};
+/// The kubelet that new workers are modelled on. Workers that are made together share one probe of it.
+using ModelKubelet = Recent<Result<api::KubeletState>>;
+inline constexpr Duration kModelProbeLifetime = std::chrono::seconds(30);
 
 /// How a worker would be made, from a probe of the node that it is a copy of.
 api::Checked<plan::Birth> observeBirth(const Environment& environment, const plan::KindCluster& cluster,

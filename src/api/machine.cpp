@@ -21,7 +21,10 @@ MachineStatus decodeMachineStatus(const Value& status) {
           .since = parseTime(status["since"].text()).value_or(WallTime()),
           .containerId = status["containerID"].text(),
           .volume = status["volume"].text(),
+          .sizeDigest = status["sizeDigest"].text(),
           .mayHaveToken = status["mayHaveToken"].isTrue(),
+          .preparedAt = parseTime(status["preparedAt"].text()),
+          .mayBeJoining = status["mayBeJoining"].isTrue(),
           .hasJoined = status["joined"].isTrue(),
           .hasNode = static_cast<bool>(status["nodeRef"]),
           .failures = status["failures"].integer(),
@@ -79,7 +82,10 @@ Json encodeMachineStatus(const Machine& machine) {
   if (status.since != WallTime()) json["since"] = formatTime(status.since);
   if (!status.containerId.empty()) json["containerID"] = status.containerId;
   if (!status.volume.empty()) json["volume"] = status.volume;
+  if (!status.sizeDigest.empty()) json["sizeDigest"] = status.sizeDigest;
   if (status.mayHaveToken) json["mayHaveToken"] = true;
+  if (status.preparedAt) json["preparedAt"] = formatTime(*status.preparedAt);
+  if (status.mayBeJoining) json["mayBeJoining"] = true;
   if (status.hasJoined) json["joined"] = true;
   if (status.hasNode) json["nodeRef"] = {{"kind", "Node"}, {"name", machine.nodeName()}};
   if (status.failures > 0) json["failures"] = status.failures;

@@ -15,9 +15,9 @@ Result<std::string> listInNode(const runtime::EngineApi& api, const std::string&
 }
 
 Result<std::vector<std::string>> imagesToCopy(const runtime::EngineApi& api, const std::string& modelId,
-                                              const std::string& id) {
-  std::vector<api::StoredImage> missing = api::parseImageList(TRY(listInNode(api, modelId, "images")));
-  const std::vector<api::StoredImage> present = api::parseImageList(TRY(listInNode(api, id, "images")));
+                                              const std::string& modelImages, const std::string& id) {
+  std::vector<api::StoredImage> missing = api::parseImageList(modelImages);
+  const std::vector<api::StoredImage> present = api::parseImageList(TRY(listImages(api, id)));
   std::erase_if(missing, [&present](const api::StoredImage& image) {
     const auto isSame = [&image](const auto& one) { return one.name == image.name && one.digest == image.digest; };
     // containerd adds a name of each of these two forms by itself.
@@ -53,9 +53,13 @@ Result<> sendArchive(const runtime::EngineApi& api, const std::string& modelId, 
 
 }  // namespace
 
-Result<> copyImages(const runtime::Located& model, const std::string& id) {
+Result<std::string> listImages(const runtime::EngineApi& api, const std::string& id) {
+  return listInNode(api, id, "images");
+}
+
+Result<> copyImages(const runtime::Located& model, const std::string& modelImages, const std::string& id) {
   const runtime::EngineApi& api = model.engine->api();
-  const std::vector<std::string> names = TRY(imagesToCopy(api, model.container->id, id));
+  const std::vector<std::string> names = TRY(imagesToCopy(api, model.container->id, modelImages, id));
   if (names.empty()) return {};
   const std::string context = "cannot copy the images of " + model.container->name;
   TRY(runIn(api, id, {"rm", "-rf", kPartsDirectory}));

@@ -1,3 +1,5 @@
+#include <regex>
+
 #include "commands.h"
 #include "nodefit/provision/kind_worker.h"
 
@@ -18,7 +20,7 @@ std::vector<std::string> joinCommand() {
 
 }  // namespace
 
-Result<> joinWorker(const runtime::Located& controlPlane, const runtime::Located& model, const api::Machine& machine,
+Result<> prepareJoin(const runtime::Located& controlPlane, const runtime::Located& model, const api::Machine& machine,
                     bool isTainted) {
   constexpr unsigned kPrivate = 0600;
   const runtime::EngineApi& api = model.engine->api();
@@ -35,13 +37,14 @@ Result<> joinWorker(const runtime::Located& controlPlane, const runtime::Located
   request.token = trim(created);
   const JoinFiles files = TRY(joinFilesFor(request));
   TRY(api.writeFile(id, kKubeadmConfigPath, files.config));
-  TRY(api.writeFile(id, kDiscoveryPath, files.discovery, kPrivate));
+  return api.writeFile(id, kDiscoveryPath, files.discovery, kPrivate);
+}
 
+Result<> joinWorker(const runtime::EngineApi& api, const std::string& id) {
   const Result<std::string> joined = runIn(api, id, joinCommand(), std::chrono::minutes(5));
   if (joined) return {};
-  const std::string& said = joined.error().message;
-  const bool showsToken = said.contains(cut(request.token, '.').second);
-  return fail(joined.error().kind, "kubeadm join: {}", showsToken ? "it failed, and its words hold the token" : said);
+  const std::regex token(R"([a-z0-9]{6}\.[a-z0-9]{16})");
+  return fail(joined.error().kind, "kubeadm join: {}", std::regex_replace(joined.error().message, token, "TOKEN"));
 }
 
 Result<> revokeTokens(const runtime::Located& controlPlane, const api::Machine& machine) {

@@ -12,17 +12,6 @@ Result<bool> hasBooted(const runtime::EngineApi& api, const std::string& id, Wal
   return TRY(api.logs(id, startedAt)).contains("Multi-User System");
 }
 
-Result<> copyRuntimeSettings(const runtime::EngineApi& api, const std::string& modelId, const std::string& id) {
-  std::vector<std::string> command{"tar",        "--create",      "--directory=/", "--ignore-failed-read",
-                                   "--anchored", "--no-wildcards"};
-  // The worker has these from the host, which must not be written to.
-  for (const std::string& mount : copiedMountsOf(TRY(api.inspectWhole(modelId)))) {
-    command.push_back("--exclude=" + mount.substr(1));
-  }
-  command.insert(command.end(), {"etc/containerd", "etc/docker/certs.d", "var/lib/kubelet/config.json"});
-  return api.unpack(id, "/", TRY(runIn(api, modelId, command)));
-}
-
 }  // namespace
 
 Result<std::string> runIn(const runtime::EngineApi& api, const std::string& id, const std::vector<std::string>& command,
@@ -82,9 +71,20 @@ Result<> createWorker(const runtime::Located& model, const WorkerRequest& reques
   return api.create(name, containerSpecFor(inspected, request, model.engine->host()));
 }
 
-Result<> startWorker(const runtime::Located& model, const std::string& id) {
+Result<std::string> readRuntimeSettings(const runtime::Located& model) {
   const runtime::EngineApi& api = model.engine->api();
-  TRY(within("cannot copy containerd's settings", copyRuntimeSettings(api, model.container->id, id)));
+  std::vector<std::string> command{"tar",        "--create",      "--directory=/", "--ignore-failed-read",
+                                   "--anchored", "--no-wildcards"};
+  // The worker has these from the host, which must not be written to.
+  for (const std::string& mount : copiedMountsOf(TRY(api.inspectWhole(model.container->id)))) {
+    command.push_back("--exclude=" + mount.substr(1));
+  }
+  command.insert(command.end(), {"etc/containerd", "etc/docker/certs.d", "var/lib/kubelet/config.json"});
+  return within("cannot read containerd's settings", runIn(api, model.container->id, command));
+}
+
+Result<> startWorker(const runtime::EngineApi& api, const std::string& id, const std::string& runtimeSettings) {
+  TRY(within("cannot copy containerd's settings", api.unpack(id, "/", runtimeSettings)));
   return api.start(id);
 }
 
@@ -92,7 +92,8 @@ Result<> removeWorker(const runtime::EngineApi& api, const api::Machine& machine
   if (!machine.status.containerId.empty()) TRY(api.remove(machine.status.containerId));
   if (!machine.status.volume.empty()) return api.removeVolume(machine.status.volume);
   // A volume that was made before its container is in no status yet.
-  const Result<Value> named = machine.status.hasNode ? Value() : api.inspectVolume(machine.nodeName());
+  if (machine.status.hasNode || machine.status.mayBeJoining) return {};
+  const Result<Value> named = api.inspectVolume(machine.nodeName());
   if (failedWith(named, ErrorKind::NotFound)) return {};
   return TRY(named)["Labels"][kMachineLabel].text() == machine.meta.uid ? api.removeVolume(machine.nodeName())
                                                                         : Result<>();

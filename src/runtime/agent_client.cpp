@@ -10,8 +10,7 @@ namespace {
 
 constexpr std::int64_t kKilled = 137;
 
-Result<AgentProgram> agentFor(const Engine& engine, const Container& container) {
-  if (container.tool == NodeTool::Talos) return fail(ErrorKind::NotFound, "Talos lets no program into its nodes");
+Result<AgentProgram> agentFor(const Engine& engine) {
   const std::string& architecture = engine.host().architecture;
   const auto found = std::ranges::find(agentPrograms(), architecture, &AgentProgram::architecture);
   if (found != agentPrograms().end()) return *found;
@@ -58,7 +57,8 @@ Result<ExecResult> runOrVisit(const EngineApi& api, const Container& container, 
 Result<api::AgentReply> runAgent(const Engine& engine, const Container& container, const api::AgentRequest& request,
                                  Duration timeout) {
   const EngineApi& api = engine.api();
-  const AgentProgram agent = TRY(agentFor(engine, container));
+  if (container.tool == NodeTool::Talos) return fail(ErrorKind::NotFound, "Talos lets no program into its nodes");
+  const AgentProgram agent = TRY(agentFor(engine));
   Result<ExecResult> run = runOrVisit(api, container, agent, api::encodeRequest(request), timeout);
   if (failedWith(run, ErrorKind::NotFound) && !api.inspect(container.id)) {
     return fail(ErrorKind::Conflict, "the container has just been removed");
@@ -74,8 +74,13 @@ Result<api::AgentReply> runAgent(const Engine& engine, const Container& containe
               trim(result.out + result.err).substr(0, 300));
 }
 
+Result<> installAgent(const Engine& engine, const std::string& containerId) {
+  const AgentProgram agent = TRY(agentFor(engine));
+  return engine.api().writeFile(containerId, homeOf(agent), agent.bytes, EngineApi::kExecutable);
+}
+
 Result<> blankAgent(const Engine& engine, const Container& container) {
-  const Result<AgentProgram> agent = agentFor(engine, container);
+  const Result<AgentProgram> agent = agentFor(engine);
   if (!agent || engine.api().readFile(container.id, homeOf(*agent)).value_or("").empty()) return {};
   return engine.api().writeFile(container.id, homeOf(*agent), "");
 }

@@ -140,6 +140,8 @@ struct Machine {
   std::string sizeDigest;
   Time bootsAt;
   bool hasImages = false;
+  Time tokenExpiry;  ///< Of the token in its files.
+  bool joinsTainted = false;
   bool hasJoined = false;
   bool lostItsNode = false;  ///< To a user, so that it cannot be drained.
 

@@ -70,18 +70,29 @@ Result<> ModelProvisioner::copyImages(const KindCluster& /*cluster*/, const api:
   });
 }
 
-Result<> ModelProvisioner::join(const KindCluster& /*cluster*/, const api::Machine& machine, bool isTainted) {
+Result<> ModelProvisioner::prepareJoin(const KindCluster& /*cluster*/, const api::Machine& machine,
+                                       plan::JoinOptions options) {
   TRY(calls_.write(Calls::To::Engine, "action: make a token", "a token is made", [&]() -> Result<> {
     model_.tokens.insert(machine.meta.uid);
     return {};
   }));
+  return actOn(machine, "action: write kubeadm's files", [&](Machine& worker) -> Result<> {
+    worker.tokenExpiry = model_.now + std::chrono::minutes(5);
+    worker.joinsTainted = options.isTainted;
+    return {};
+  });
+}
+
+Result<> ModelProvisioner::join(const KindCluster& /*cluster*/, const api::Machine& machine) {
   return actOn(machine, "action: join a worker", [&](Machine& worker) -> Result<> {
+    const bool hasToken = model_.now < std::exchange(worker.tokenExpiry, Time());
+    require(hasToken || worker.hasJoined, "{} joins with no valid token", worker.name);
     if (!worker.running) return fail(ErrorKind::Conflict, "the container is not running");
     if (std::exchange(worker.hasJoined, !model_.joinsFail || worker.hasJoined)) return {};
     if (model_.joinsFail) return fail(ErrorKind::Failed, "kubeadm join: no route to the API server");
     require(worker.hasImages, "{} joins without its images", worker.name);
     require(!model_.nodes.find(worker.name), "{} joins under the name of another Node", worker.name);
-    model_.registerWorker(worker, machine.nodeLabels, isTainted);
+    model_.registerWorker(worker, machine.nodeLabels, worker.joinsTainted);
     checkBornAtItsSize(model_, worker);
     return {};
   });

@@ -15,7 +15,9 @@ class ModelProvisioner final : public controller::Provisioner {
   Result<> create(const plan::KindCluster& cluster, const api::Machine& machine, const plan::Birth& birth) override;
   Result<> start(const plan::KindCluster& cluster, const api::Machine& machine) override;
   Result<> copyImages(const plan::KindCluster& cluster, const api::Machine& machine) override;
-  Result<> join(const plan::KindCluster& cluster, const api::Machine& machine, bool isTainted) override;
+  Result<> prepareJoin(const plan::KindCluster& cluster, const api::Machine& machine,
+                       plan::JoinOptions options) override;
+  Result<> join(const plan::KindCluster& cluster, const api::Machine& machine) override;
   Result<> revokeTokens(const plan::KindCluster& cluster, const api::Machine& machine) override;
   Result<> remove(const plan::KindCluster& cluster, const api::Machine& machine) override;
 

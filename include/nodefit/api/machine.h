@@ -18,7 +18,10 @@ struct MachineStatus {
   WallTime since;           ///< When it last joined or failed, in whole seconds.
   std::string containerId;  ///< From the first sight of its container until that has been removed.
   std::string volume;       ///< The container's /var, which `docker rm` leaves behind.
+  std::string sizeDigest;   ///< Of the size that its container is made with, from just before that is created.
   bool mayHaveToken = false;
+  std::optional<WallTime> preparedAt;  ///< When its container got its record and a token, in whole seconds.
+  bool mayBeJoining = false;
   bool hasJoined = false;  ///< kubeadm has finished.
   bool hasNode = false;    ///< Its Node has registered.
   std::int64_t failures = 0;

@@ -59,7 +59,7 @@ class Client {
   /// To a subresource, such as a pod's eviction.
   Result<Value> post(const std::string& path, const Json& object) { return write("POST", path, "json", object); }
   /// An API server holds each POST back for two seconds while its CRD is that new. Until then `create` applies instead.
-  void expectNewCrd() { crdIsNewUntil_ = Clock::now() + std::chrono::seconds(3); }
+  void expectNewCrd() { crdIsNewUntil_ = Clock::now() + std::chrono::seconds(5); }
   /// A JSON merge patch. A uid or resourceVersion in its metadata is a precondition.
   Result<Value> patch(const std::string& path, const Json& patch);
   /// Sets each of these fields whole, by its JSON pointer. Null removes one.

@@ -14,14 +14,20 @@ Result<std::optional<plan::WorkerContainer>> inspectWorker(const runtime::Engine
 Result<plan::HostRoom> measureHost(const runtime::Located& model);
 
 Result<> createWorker(const runtime::Located& model, const WorkerRequest& request);
-/// Gives it the model's settings for containerd and its registries first.
-Result<> startWorker(const runtime::Located& model, const std::string& id);
-/// Those of the model's images that no registry has, such as the ones from `kind load`.
-Result<> copyImages(const runtime::Located& model, const std::string& id);
+/// The model's settings for containerd and its registries, as a tar archive.
+Result<std::string> readRuntimeSettings(const runtime::Located& model);
+Result<> startWorker(const runtime::EngineApi& api, const std::string& id, const std::string& runtimeSettings);
 
-/// Runs `kubeadm join` with a new token, which only a file in the worker ever holds.
-Result<> joinWorker(const runtime::Located& controlPlane, const runtime::Located& model, const api::Machine& machine,
-                    bool isTainted);
+/// As `ctr` prints them.
+Result<std::string> listImages(const runtime::EngineApi& api, const std::string& id);
+/// Copies those of the model's images that no registry has, such as the ones from `kind load`.
+Result<> copyImages(const runtime::Located& model, const std::string& modelImages, const std::string& id);
+
+/// Writes kubeadm's files with a new token, which only one of those files ever holds.
+Result<> prepareJoin(const runtime::Located& controlPlane, const runtime::Located& model, const api::Machine& machine,
+                     bool isTainted);
+/// Runs `kubeadm join`, and removes the token's file.
+Result<> joinWorker(const runtime::EngineApi& api, const std::string& id);
 Result<> revokeTokens(const runtime::Located& controlPlane, const api::Machine& machine);
 
 /// Removes the container and the volume that the Machine's status names.

@@ -20,6 +20,9 @@ Result<typename Request::Reply> askAgent(const Engine& engine, const Container& 
   return fail(ErrorKind::Unavailable, "the agent in {} answered another request", container.name);
 }
 
+/// Puts the agent into a container that has a record and can run no command yet.
+Result<> installAgent(const Engine& engine, const std::string& containerId);
+
 /// Empties the agent's files in a stopped container, where nothing can be removed.
 Result<> blankAgent(const Engine& engine, const Container& container);
 

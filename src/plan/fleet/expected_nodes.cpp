@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "nodefit/plan/node/birth.h"
 #include "resolve.h"
 
 /// A pool's workers get their sizes before they exist, by taking part in the decision as the Nodes that they will be.
@@ -92,15 +93,24 @@ class PoolFitter {
     }
     Decision decision = assignSizes(fleet);
     decision.growth = std::move(growth);
-    awaitUnjoinedLeavers(decision);
+    awaitUnjoinedContainers(decision);
     return decision;
   }
 
-  /// A worker that is removed before it has joined has no Node to count under a total, but may have a container.
-  void awaitUnjoinedLeavers(Decision& decision) const {
+  /// A worker that has not joined has no binding to tell of its limits. It may have a container all the same, which is
+  /// about to be removed, or was made for an earlier size.
+  void awaitUnjoinedContainers(Decision& decision) const {
     for (const auto& machine : fleet_.machines) {
-      if (!fleet_.isLeaving(*machine) || machine->status.hasNode) continue;
-      for (auto& [name, expected] : decision.expected) expected.awaitedNode = machine->nodeName();
+      const bool stays = conditionOf(*machine).reason == api::Reason::VolumeInUse;
+      if (machine->status.hasNode || stays) continue;
+      const std::string& madeFor = machine->status.sizeDigest;
+      const auto own = decision.expected.find(machine->nodeName());
+      const bool isOutdated =
+          !madeFor.empty() && own != decision.expected.end() && madeFor != Birth{own->second.goal()}.digest();
+      if (!isOutdated && !fleet_.isLeaving(*machine)) continue;
+      for (auto& [name, expected] : decision.expected) {
+        if (name != machine->nodeName()) expected.awaitedNode = machine->nodeName();
+      }
     }
   }
 

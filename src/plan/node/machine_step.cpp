@@ -15,6 +15,7 @@ class MachineStepper {
     if (!hasContainer()) return;
     status_.containerId = container_.id;
     status_.volume = container_.volume;
+    if (!status_.hasNode) status_.sizeDigest = container_.sizeDigest;
   }
 
   MachineStep next() {
@@ -30,6 +31,8 @@ class MachineStepper {
   static constexpr Duration kBootPoll{100};
   static constexpr Duration kPoll{500};
   static constexpr Duration kSlowPoll = std::chrono::seconds(5);
+  /// A token lasts five minutes, and a join may take half of that.
+  static constexpr Duration kOldestUsableToken = std::chrono::minutes(2);
 
   [[nodiscard]] bool hasContainer() const { return seen_.container && container_.isOwn; }
   [[nodiscard]] bool isNameTaken() const { return seen_.container && !container_.isOwn; }
@@ -76,6 +79,9 @@ class MachineStepper {
   void forgetContainer() {
     status_.containerId.clear();
     status_.volume.clear();
+    status_.sizeDigest.clear();
+    status_.preparedAt.reset();
+    status_.mayBeJoining = false;
     status_.hasJoined = false;
   }
 
@@ -93,12 +99,18 @@ class MachineStepper {
                    "or give the pool another name"},
                   kSlowPoll);
     }
-    if (!hasContainer() && tried(RemoveContainer) && !require(RemoveContainer)) forgetContainer();
+    if (!hasContainer() && tried(RemoveContainer) && !require(RemoveContainer)) {
+      // A new reconcile makes the next container, since what this one has done was done to the last.
+      forgetContainer();
+      return rest(condition_, Duration(1));
+    }
     if (!hasContainer()) return status_.containerId.empty() ? create() : giveUp("its container was removed");
     if (seen_.node) return finishJoining();
     if (!container_.startedAt) return attempt(StartContainer, "booting").value_or(rest(condition_, kBootPoll));
     if (!container_.running) return giveUp("its container stopped before it had joined");
-    if (container_.hasBooted) return status_.hasJoined || tried(Join) ? awaitNode() : prepareAndJoin();
+    if (status_.hasJoined || tried(Join)) return awaitNode();
+    if (auto step = prepare()) return *step;
+    if (container_.hasBooted) return sizeAndJoin();
     if (now_ - *container_.startedAt < std::chrono::minutes(3)) {
       return rest({Reason::Progressing, "booting"}, kBootPoll);
     }
@@ -106,26 +118,53 @@ class MachineStepper {
   }
 
   MachineStep create() {
+    if (!tried(CreateContainer)) status_.sizeDigest.clear();
     if (auto step = requireBirth(PlanBirth)) return *step;
     if (!seen_.birth.awaitedNode.empty()) {
       return rest({Reason::Waiting, fmt::format("waiting for {} to make room", seen_.birth.awaitedNode)}, kBootPoll);
     }
     if (auto step = requireBirth(CheckHost)) return *step;
+    status_.sizeDigest = seen_.birth.digest();
     return attempt(CreateContainer, "creating its container").value_or(rest(condition_, kPoll));
   }
 
-  MachineStep prepareAndJoin() {
-    // An earlier join may still be running, so the worker stays as it was prepared for that.
-    if (status_.mayHaveToken) return take(Join, "joining");
-    if (auto step = requireBirth(PlanBirth)) return *step;
-    if (container_.sizeDigest != seen_.birth.digest()) {
-      // Its size has changed since its container was made, and nothing runs there yet.
-      return require(RemoveContainer).value_or(rest(condition_, kPoll));
+  std::optional<MachineStep> requireSameSize() {
+    const bool isRefused = seen_.refusal && api::isStalled(seen_.refusal->reason);
+    if (auto step = isRefused ? std::nullopt : requireBirth(PlanBirth)) return step;
+    if (!isRefused && container_.sizeDigest == seen_.birth.digest()) return std::nullopt;
+    // Its size has changed since its container was made, and nothing runs there yet.
+    status_.preparedAt.reset();
+    if (auto step = revokeToken()) return step;
+    return require(RemoveContainer).value_or(rest(condition_, kPoll));
+  }
+
+  /// All that needs no command in the worker is done while it boots.
+  std::optional<MachineStep> prepare() {
+    if (status_.mayBeJoining) return std::nullopt;
+    if (status_.preparedAt) {
+      if (now_ - *status_.preparedAt < kOldestUsableToken) return std::nullopt;
+      status_.preparedAt.reset();
+      return rest(condition_, Duration(1));
     }
-    if (auto step = attempt(SizeKubelet, "booting")) return *step;
-    if (seen_.awaitsDisk) return attempt(RestartForDisk, "making its disk").value_or(rest(condition_, kBootPoll));
-    if (auto step = attempt(CopyImages, "booting")) return *step;
+    if (auto step = requireSameSize()) return step;
+    if (auto step = attempt(StoreRecord, "booting")) return step;
     status_.mayHaveToken = true;
+    if (auto step = attempt(PrepareJoin, "booting")) return step;
+    status_.preparedAt = std::chrono::floor<std::chrono::seconds>(now_);
+    return std::nullopt;
+  }
+
+  MachineStep sizeAndJoin() {
+    // An earlier join may still be running, so the worker keeps its size. If that join has ended, its token has gone.
+    if (status_.mayBeJoining) return attempt(PrepareJoin, "joining").value_or(take(Join, "joining"));
+    if (auto step = requireSameSize()) return *step;
+    if (auto step = attempt(SizeKubelet, "booting")) return *step;
+    if (seen_.awaitsDisk) {
+      status_.preparedAt.reset();  // It may come back with another address.
+      return attempt(RestartForDisk, "making its disk").value_or(rest(condition_, kBootPoll));
+    }
+    if (auto step = attempt(CopyImages, "booting")) return *step;
+    status_.mayBeJoining = true;
     return take(Join, "joining");
   }
 
@@ -168,6 +207,17 @@ class MachineStepper {
     return mayGo ? std::nullopt : std::optional(rest(mayGo.error(), kSlowPoll));
   }
 
+  /// A pod may have run as soon as kubeadm was started, though nobody has seen the Node.
+  std::optional<MachineStep> protectData() {
+    const bool mayHaveRunPods = status_.hasNode || status_.mayBeJoining;
+    if (!mayHaveRunPods || status_.containerId.empty()) return std::nullopt;
+    if (hasContainer()) return requireNoData();
+    // A volume that `docker rm` has left behind stays if it has a claim's data.
+    if (auto step = require(ReadOccupancy)) return step;
+    if (!checkHoldsNoData(machine_, seen_.pool.get(), seen_.occupancy)) status_.volume.clear();
+    return std::nullopt;
+  }
+
   MachineStep watch() {
     if (!hasContainer() || !seen_.node) return replace();
     const api::Node::State& node = seen_.node->state;
@@ -194,7 +244,6 @@ class MachineStepper {
 
   /// The Node goes first, and again last, since a kubelet that is still starting may register it in between.
   std::optional<MachineStep> tearDown() {
-    if (auto step = revokeToken()) return step;
     if (auto step = hasOwnNode() && hasContainer() ? require(DeleteNode) : std::nullopt) return step;
     if (auto step = isNameTaken() ? std::nullopt : require(RemoveContainer)) return step;
     if (hasContainer()) return rest(condition_, kPoll);
@@ -203,6 +252,8 @@ class MachineStepper {
   }
 
   MachineStep recover() {
+    if (auto step = revokeToken()) return *step;
+    if (auto step = protectData()) return *step;
     if (auto step = tearDown()) return *step;
     // The pause begins now, so that even after a slow removal the failure is reported before the next attempt.
     if (!status_.containerId.empty()) status_.since = std::chrono::floor<std::chrono::seconds>(now_);
@@ -235,16 +286,15 @@ class MachineStepper {
 
   MachineStep remove() {
     status_.phase = api::MachinePhase::Deleting;
-    // A volume that `docker rm` has left behind stays if it has a claim's data.
-    if (auto step = status_.containerId.empty() ? std::nullopt : require(ReadOccupancy)) return *step;
-    if (!hasContainer() && !checkHoldsNoData(machine_, seen_.pool.get(), seen_.occupancy)) status_.volume.clear();
-    const bool mayHaveRunPods = hasContainer() && (seen_.node || status_.hasNode);
-    if (auto step = mayHaveRunPods ? requireNoData() : std::nullopt) return *step;
+    if (auto step = revokeToken()) return *step;
+    status_.hasNode |= hasContainer() && hasOwnNode();
+    if (auto step = protectData()) return *step;
     const bool isDrained = machine_.skipsDrain || tried(DeleteNode) || !hasContainer() || !seen_.node;
     if (auto step = isDrained ? std::nullopt : drain()) return *step;
     condition_ = {Reason::Progressing, "removing its container"};
     if (auto step = tearDown()) return *step;
     if (seen_.binding && !status_.containerId.empty() && !isNameTaken()) {
+      if (seen_.binding->meta.deletedAt) return rest(condition_, kPoll);
       return require(DeleteBinding).value_or(rest(condition_, kPoll));
     }
     return require(RemoveFinalizer).value_or(rest(condition_, std::nullopt));
@@ -262,8 +312,9 @@ class MachineStepper {
 
 MachineStep nextStep(const MachineObservation& seen, WallTime now) { return MachineStepper(seen, now).next(); }
 
-bool registersTainted(const MachineObservation& seen) {
-  return seen.container && seen.container->sizeDigest != Birth().digest();
+JoinOptions joinOptionsFor(const MachineObservation& seen) {
+  return {.isTainted = seen.container && seen.container->sizeDigest != Birth().digest(),
+          .needsAgent = !seen.birth.settings.empty()};
 }
 
 bool isOnItsWayOut(const api::Machine& machine, const api::Pool* pool) {
@@ -281,7 +332,7 @@ bool changesContainerOrNode(MachineAction action) {
 bool needsFreshNode(const MachineObservation& seen) {
   const api::MachineStatus& status = seen.machine.status;
   const bool isTornDown = seen.machine.meta.deletedAt || status.phase == api::MachinePhase::Failed;
-  return isTornDown || (!seen.node && (status.mayHaveToken || status.hasNode));
+  return isTornDown || (!seen.node && (status.mayBeJoining || status.hasNode));
 }
 
 api::Pods podsToEvict(const Occupancy& occupancy) {

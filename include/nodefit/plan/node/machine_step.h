@@ -26,6 +26,8 @@ enum class MachineAction : std::uint8_t {
   ReadOccupancy,
   CreateContainer,
   StartContainer,
+  StoreRecord,
+  PrepareJoin,
   SizeKubelet,
   RestartForDisk,
   CopyImages,
@@ -69,8 +71,12 @@ struct MachineStep {
 
 MachineStep nextStep(const MachineObservation& seen, WallTime now);
 
-/// A worker that was made with a size takes no pod until its binding has read that back.
-bool registersTainted(const MachineObservation& seen);
+struct JoinOptions {
+  bool isTainted = false;  ///< A worker that was made with a size takes no pod until its binding has read that back.
+  bool needsAgent = false;
+};
+JoinOptions joinOptionsFor(const MachineObservation& seen);
+
 /// Whether its container is about to go, with nothing in the way. A restore would then only lift the limits of a worker
 /// that is draining, and run commands in a container that is being removed.
 bool isOnItsWayOut(const api::Machine& machine, const api::Pool* pool);
