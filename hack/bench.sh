@@ -1,10 +1,11 @@
 #!/bin/bash
 # Measures nodefit beside a shell loop and beside the floor, in a sandbox of its own, and prints a table.
 #
-#   hack/bench.sh [PART...]    mirror, kind, releases, pod-view, pools, resize, resize-releases, calls, settled,
+#   hack/bench.sh [PART...]    mirror, commands, pod-view, pools, ten-nodes, resize, first-apply, calls, settled,
 #                              scale or churn; all by default
 #
-# It measures the release binary, which it builds, unless NODEFIT_BINARY names another.
+# It measures the release binary, which it builds, unless NODEFIT_BINARY names another. KUBERNETES_VERSION chooses the
+# clusters' version, and ROUNDS (default 3) how often the commands are timed.
 set -euo pipefail
 export NODEFIT_SANDBOX=${NODEFIT_SANDBOX:-nodefit-bench}
 # shellcheck source=hack/environment.sh

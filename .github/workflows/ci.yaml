@@ -9,7 +9,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    timeout-minutes: 50
     steps:
       - uses: actions/checkout@v4
         with:
@@ -42,6 +42,30 @@ jobs:
           name: macos-tests
       - run: tar -xf macos-tests.tar
       - run: ./nodefit --version && tests/unit/unit_tests && tests/sim/simulate 1000
+  kind:
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        newest: [1, 2, 3] # Among the node images that kind's latest release lists.
+    env:
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: dist
+          path: dist
+      - run: sudo dpkg --install dist/nodefit_*_amd64.deb
+      - run: sudo apt-get update && sudo apt-get install --yes python3-pytest python3-yaml
+      - run: sudo sysctl fs.inotify.max_user_instances=1024
+      - run: gh release download --repo kubernetes-sigs/kind --pattern kind-linux-amd64 && sudo install kind-linux-amd64 /usr/local/bin/kind
+      - run: |
+          gh release view --repo kubernetes-sigs/kind --json body --jq .body >notes
+          image=$(grep -oE 'kindest/node:v[0-9.]+@sha256:[0-9a-f]+' notes | sort -urV | sed -n '${{ matrix.newest }}p')
+          NODEFIT_BINARY=/usr/bin/nodefit PYTHON=/usr/bin/python3 hack/test-on-own-kind.sh "$image"
   k3d:
     needs: build
     runs-on: ubuntu-24.04
@@ -62,7 +86,7 @@ jobs:
       - run: hack/try-k3d.sh ${{ matrix.k3s }}
   release:
     if: startsWith(github.ref, 'refs/tags/')
-    needs: [test, build, macos, k3d]
+    needs: [test, build, macos, kind, k3d]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -8,7 +8,7 @@ from harness.sandbox import sandbox
 
 PARTS = {
     "resize": speed.resize,
-    "resize-releases": speed.against_release,
+    "first-apply": speed.first_apply,
     "calls": calls.count,
     "settled": footprint.settled,
     "churn": footprint.churn,

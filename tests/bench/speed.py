@@ -1,4 +1,4 @@
-"""nodefit, its last release, a shell loop and the floor, doing the same resize."""
+"""nodefit, a shell loop and the floor, doing the same resize."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -90,27 +90,18 @@ def resize(cluster: Cluster, nodes: list[Node]) -> None:
         operator.stop()
 
 
-def resize_in_turns(cluster: Cluster, labels: dict[str, str], what: str, turns: int, resizes: int) -> None:
-    """Each operator starts on unsized nodes, and leaves them so. The two take turns at going first."""
-    last = released_binary("second")
-    times: dict[str, dict[str, list[float]]] = {
-        step: {last: [], NODEFIT: []} for step in ("first apply", "shrink", "grow")
-    }
-    for binary in [last, NODEFIT, NODEFIT, last] * (turns // 2):
-        operator = Operator(cluster.kubeconfig, binary=binary).wait_ready()
-        try:
-            steps = [("first apply", (2000, 2048))] + [("shrink", SIZES[0]), ("grow", SIZES[1])] * resizes
-            for step, size in steps:
-                time.sleep(0.3)  # Lets the last change's Events drain.
-                times[step][binary].append(apply_until_ready(cluster, labels, *size))
-            cluster.delete("bench")
-        finally:
-            operator.stop()
-    for step, of in times.items():
-        ratio = median(of[NODEFIT]) / median(of[last])
-        report(f"{what}: {step}", f"{summary(of[NODEFIT])}, {ratio:.2f}× the last release's {summary(of[last])}")
-
-
-def against_release(cluster: Cluster, nodes: list[Node]) -> None:
-    resize_in_turns(cluster, {"kubernetes.io/hostname": nodes[0].name}, "One node", turns=8, resizes=8)
-    resize_in_turns(cluster, {"light": "true"}, f"{len(nodes)} nodes", turns=4, resizes=3)
+def first_apply(cluster: Cluster, nodes: list[Node]) -> None:
+    """Beside commit f924731, which had no agent and no record to read back. 300Mi puts each node on trial."""
+    earlier = released_binary("second")
+    for memory in 2048, 300:
+        times: dict[str, list[float]] = {earlier: [], NODEFIT: []}
+        for binary in earlier, NODEFIT, NODEFIT, earlier:
+            operator = Operator(cluster.kubeconfig, binary=binary).wait_ready()
+            try:
+                times[binary].append(apply_until_ready(cluster, {"light": "true"}, 2000, memory))
+                cluster.delete("bench")
+            finally:
+                operator.stop()
+        what = f"{len(nodes)} nodes: the first apply of {memory}Mi"
+        report(f"{what}, at f924731", summary(times[earlier]))
+        report(what, f"{summary(times[NODEFIT])}, {median(times[NODEFIT]) / median(times[earlier]):.2f}×")

@@ -29,14 +29,15 @@ def compare(name: str, ours: list[float], theirs: list[float]) -> None:
     report(name, f"{summary(ours)}, {statistics.median(ours) / statistics.median(theirs):.2f}×")
 
 
-def apply_until_ready(cluster: Cluster, labels: dict[str, str], cpu: int, memory: int) -> float:
+def apply_until_ready(cluster: Cluster, labels: dict[str, str], cpu: int, memory: int, **spec: Any) -> float:
     """Seconds from sending a profile, with millicores and Mi, until a watch shows it Ready at that size."""
     limits = {"cpu": f"{cpu}m", "memory": f"{memory}Mi"}
+    spec.setdefault("kubelet", {"sync": "Never"})
     connection = cluster.connect()
     connection.request("GET", f"{PROFILES}?watch=true&resourceVersion=0&timeoutSeconds=300")
     events = connection.getresponse()
     started = time.perf_counter()
-    cluster.apply(profile("bench", nodeSelector={"matchLabels": labels}, limits=limits, kubelet={"sync": "Never"}))
+    cluster.apply(profile("bench", nodeSelector={"matchLabels": labels}, limits=limits, **spec))
     for line in events:
         item = json.loads(line)["object"]
         if item["spec"]["limits"] == limits and ready_condition(item)["reason"] == "Sized":

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.cluster import NODES, Cluster
 from harness.nodes import Node
-from harness.sandbox import BUSYBOX, STATE, eventually, run
+from harness.sandbox import BUSYBOX, NODE_IMAGE, STATE, eventually, run
 
 SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
 
@@ -17,6 +17,8 @@ class KindCluster(Cluster):
         """Returns when `kind create cluster` does, with the system pods still starting."""
         home = STATE / "clusters" / name
         home.mkdir(parents=True)
+        if NODE_IMAGE:
+            flags += (f"--image={NODE_IMAGE}",)
         run(
             "kind",
             "create",
@@ -26,6 +28,8 @@ class KindCluster(Cluster):
             input=config,
             env={"KUBECONFIG": str(home / "admin.yaml")},
         )
+        if NODE_IMAGE:
+            run("kind", "load", "docker-image", f"--name={name}", BUSYBOX)
         admin = json.loads(
             run("kubectl", f"--kubeconfig={home}/admin.yaml", "config", "view", "--raw", "-ojson").stdout
         )

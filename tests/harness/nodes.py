@@ -154,7 +154,7 @@ class Node:
             self.sh(f"cp /tmp/kubelet /etc/default; cp /tmp/config.yaml /var/lib/kubelet; {restart}")
 
     def read(self, *paths: str) -> str:
-        if self.engine.remote:
+        if self.engine.remote or os.geteuid() != 0:
             return self.engine.cli("exec", self.container, "cat", *paths)
         root = f"/proc/{self.inspect()['State']['Pid']}/root"
         return "".join(Path(root + path).read_text() for path in paths).strip()

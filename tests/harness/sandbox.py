@@ -14,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 STATE = Path(os.environ["SANDBOX_STATE"])
 NODEFIT = os.environ.get("NODEFIT_BINARY", str(ROOT / "build/nodefit"))
 BUSYBOX = "nodefit.test/busybox:1"
+# Set where the tests use a kind and a Docker of the user's own, and no sandbox.
+NODE_IMAGE = os.environ.get("NODEFIT_NODE_IMAGE", "")
 PATIENCE = float(os.environ.get("NODEFIT_PATIENCE", "90"))
 MI = 1 << 20
 GI = 1 << 30
@@ -29,6 +31,8 @@ def run(*command: Any, status: int | None = 0, **options: Any) -> "subprocess.Co
 
 
 def sandbox(*arguments: str, **environment: str) -> None:
+    if NODE_IMAGE:
+        pytest.skip("it needs the sandbox")
     run(ROOT / "hack/sandbox.sh", *arguments, env=environment)
 
 

@@ -51,7 +51,7 @@ spec:
                 since: {type: string, format: date-time, description: When it last joined or failed.}
                 containerID: {type: string}
                 volume: {type: string, description: The engine's volume on the container's /var.}
-                sizeDigest: {type: string, description: Of the size that its container is made with, until it has joined.}
+                sizeDigest: {type: string, description: Of the size that its container was made with.}
                 mayHaveToken: {type: boolean, description: A token of its own may have yet to be revoked.}
                 preparedAt: {type: string, format: date-time, description: When its container got a token.}
                 mayBeJoining: {type: boolean, description: kubeadm may have been started.}
