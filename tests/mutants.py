@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 STEPS = "src/plan/node/change_steps.cpp"
 PHASES = "src/plan/node/step.cpp"
 IMAGE = "src/agent/disk_image.cpp"
+MACHINE = "src/plan/node/machine_step.cpp"
 WRITES = "controller/reconcile/container_writes.cpp"
 # By name: the file, a text in it, and what takes its place.
 MUTANTS = {
@@ -113,6 +114,10 @@ MUTANTS = {
         "evictionMemory.value_or(kept);",
         "evictionMemory.value_or(api::Bytes{});",
     ),
+    "data-of-a-worker-not-checked": (MACHINE, "if (hasContainer()) return requireNoData();", ""),
+    "token-not-revoked": (MACHINE, "    status_.mayHaveToken = true;\n", ""),
+    "worker-does-not-wait-for-room": (MACHINE, "if (!seen_.birth.awaitedNode.empty())", "if (false)"),
+    "worker-not-drained": (MACHINE, "isDrained ? std::nullopt : drain()", "isDrained || true ? std::nullopt : drain()"),
 }
 
 

@@ -5,9 +5,9 @@
 #include "nodefit/telemetry/log.h"
 #include "nodefit/telemetry/metrics.h"
 #include "nodefit/telemetry/server.h"
+#include "nodefit/time/recent.h"
 #include "operator/resources.h"
 #include "session/connection.h"
-#include "nodefit/time/recent.h"
 #include "session/rescue.h"
 
 namespace nodefit::commands {

@@ -21,7 +21,7 @@ std::vector<std::string> joinCommand() {
 }  // namespace
 
 Result<> prepareJoin(const runtime::Located& controlPlane, const runtime::Located& model, const api::Machine& machine,
-                    bool isTainted) {
+                     bool isTainted) {
   constexpr unsigned kPrivate = 0600;
   const runtime::EngineApi& api = model.engine->api();
   const std::string& id = machine.status.containerId;

@@ -10,6 +10,13 @@ tests:
       - {series: 'nodefit_node_ready{node="fine"}', values: 1x20}
       - {series: 'nodefit_drift_repairs_total{node="fought"}', values: 0+1x20}
       - {series: 'nodefit_drift_repairs_total{node="fine"}', values: 0x10 1x10}
+      - {series: 'nodefit_pool_stalled{pool="stuck"}', values: 1x20}
+      - {series: 'nodefit_pool_replicas{pool="stuck"}', values: 2x20}
+      - {series: 'nodefit_pool_ready_replicas{pool="stuck"}', values: 1x20}
+      - {series: 'nodefit_pool_replicas{pool="slow"}', values: 2x20}
+      - {series: 'nodefit_pool_ready_replicas{pool="slow"}', values: 1x20}
+      - {series: 'nodefit_pool_replicas{pool="fine"}', values: 2x20}
+      - {series: 'nodefit_pool_ready_replicas{pool="fine"}', values: 2x20}
       - {series: 'leader_election_master_status{name="nodefit"}', values: 1x10 0x10}
     alert_rule_test:
       - {eval_time: 4m, alertname: NodefitNodeStalled}
@@ -30,6 +37,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: fought}
             exp_annotations: {summary: Something keeps changing the limits of node fought.}
+      - {eval_time: 14m, alertname: NodefitPoolLacksWorkers}
+      - eval_time: 20m
+        alertname: NodefitPoolStalled
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: stuck}
+            exp_annotations: {summary: Pool stuck needs help; see kubectl get pools -A -o wide.}
+      - eval_time: 20m
+        alertname: NodefitPoolLacksWorkers
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: slow}
+            exp_annotations:
+              summary: Pool slow is still waiting for workers; see kubectl get machines.nodefit.dev -A -o wide.
       - eval_time: 20m
         alertname: NodefitHasNoLeader
         exp_alerts:

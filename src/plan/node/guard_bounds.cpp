@@ -102,8 +102,10 @@ void boundRequests(ShrinkGuard& guard, const Target& target, const Observation& 
 }  // namespace
 
 ShrinkGuard guardFor(const Target& target, const Observation& seen, const NodePlan& plan) {
+  const bool isRestore = target.size == api::Size{};
   ShrinkGuard guard{.forced = target.shrinkPolicy == api::ShrinkPolicy::Force,
-                    .controlPlane = seen.isControlPlane() && target.size != api::Size{}};
+                    .controlPlane = seen.isControlPlane() && !isRestore,
+                    .isRestore = isRestore};
   if (const auto labelling = seen.node ? labellingFor(target.size, *seen.node) : std::nullopt) {
     guard.evictingTaints = evictingTaints(*labelling, *seen.node);
   }

@@ -127,8 +127,12 @@ api::Checked<> checkFit(const ShrinkGuard& guard, const Load& load) {
   std::ranges::move(excessUse(guard, load.usage), std::back_inserter(obstacles));
   if (obstacles.empty()) return {};
   const bool hasPodsToMove = std::ranges::count(load.pods, Movable, &api::Pod::kind) > 0;
-  return api::refuse(api::Reason::ShrinkBlocked, "{}; {}raise the size, or set shrinkPolicy: Force",
-                     join(obstacles, "; "), ownPodsFit && hasPodsToMove ? "move some pods, " : "");
+  std::vector<std::string> fixes;
+  if (ownPodsFit && hasPodsToMove) fixes.emplace_back("move some pods");
+  if (!guard.isRestore) fixes.emplace_back("raise the size");
+  if (fixes.empty()) fixes.emplace_back("stop what needs it");
+  return api::refuse(api::Reason::ShrinkBlocked, "{}; {}, or set shrinkPolicy: Force", join(obstacles, "; "),
+                     join(fixes, ", "));
 }
 
 }  // namespace

@@ -22,8 +22,9 @@ struct ShrinkGuard {
   bool controlPlane = false;              ///< Its static pods must fit `node` and `pods` by themselves,
   api::ResourceList staticAllocatable;    ///< and request no more than this.
   std::optional<DiskMove> disk;
-  api::Limits
-      ofAgent;  ///< Its limits that are new to the node, and a disk that changes. The agent checks for them first.
+  /// The agent's limits that are new to the node, and a disk that changes. The agent checks for them first.
+  api::Limits ofAgent;
+  bool isRestore = false;  ///< There is then no size to raise.
 
   [[nodiscard]] bool needsPods() const;
   [[nodiscard]] bool needsUsage() const;
