@@ -139,8 +139,8 @@ struct Machine {
   std::string madeFor;  ///< The UID of its Machine.
   std::string sizeDigest;
   Time bootsAt;
-  bool hasImages = false;
   Time tokenExpiry;  ///< Of the token in its files.
+  bool hasImages = false;
   bool joinsTainted = false;
   bool hasJoined = false;
   bool lostItsNode = false;  ///< To a user, so that it cannot be drained.
