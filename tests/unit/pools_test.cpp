@@ -45,6 +45,19 @@ TEST_F(Pools, APoolThatDoesNotFitGetsWhatDoesAndTheAutoscalerThatBound) {
   EXPECT_EQ(pool.autoscalerAnnotations.at("nodefit.dev/cluster-api-autoscaler-node-group-max-size"), "3");
 }
 
+TEST_F(Pools, ANewWorkerWaitsForANodeWhoseLimitsCouldNotBeRead) {
+  set("--total-memory=10g");
+  scale({.pool = "p", .replicas = 1});
+  const auto awaitedNode = [this] { return plan::decide(state_.fleet).expected.at("kind-p-1").awaitedNode; };
+  EXPECT_EQ(awaitedNode(), "");
+  for (const api::Reason reason : {api::Reason::RuntimeUnavailable, api::Reason::ClusterUnreachable}) {
+    api::Binding unread = *state_.fleet.bindings.back();
+    unread.conditions.set(0, {reason});
+    state_.fleet.bindings.back() = std::make_shared<const api::Binding>(unread);
+    EXPECT_EQ(awaitedNode(), unread.assignment.nodeName);
+  }
+}
+
 TEST_F(Pools, TheProfileOfAnEmptyPoolIsReady) {
   scale({.pool = "p", .replicas = 0, .edits = memory("1g")});
   EXPECT_EQ(conditionOf("set-pool-p").reason, api::Reason::Sized);

@@ -39,6 +39,20 @@ TEST_F(Scenario, APodKeepsItsGpuThoughItsNodesContainerCannotBeFound) {
   EXPECT_EQ(model.profiles.find("p"), nullptr);
 }
 
+TEST_F(Scenario, ARestoreThatFailsLeavesNoMoreOnTheNodeThanItsKubeletAdmits) {
+  model.servesPolicy = false;
+  apply("p", "limits: {memory: 1Gi}");
+  api::Node reset = *model.nodes.find("n0");
+  reset.state.resources[api::NodeResource::allocatable(api::kMemory)] = sim::kHostMemory.quantity();
+  process.reset();
+  model.writeStatus(reset);
+  node.readOnly = true;
+  markDeleted(model.profiles, *model.profiles.find("p"));
+  work(100, true);
+  EXPECT_EQ(reason("p"), "KubeletSyncFailed");
+  EXPECT_LE(shown(api::kMemory), quantity("1Gi"));
+}
+
 TEST_F(Scenario, AKubeletThatRegistersDuringARestoreIsRestarted) {
   apply("p", "limits: {memory: 2Gi}");
   model.nodes.erase("n0");

@@ -126,11 +126,14 @@ class SharedTotal {
     for (const auto& [engineId, host] : hosts) assignOn(host, nodes, decision);
   }
 
-  /// A node may have grown just before a crash, which its status shows only once it has been reconciled again.
+  /// A node may have grown just before a crash. Its status shows that only once a reconcile of it has run to its end.
+  static bool isUnconfirmed(const DesiredBinding* desired) {
+    if (!desired->existing) return false;
+    return api::meaningOf(desired->existing->currentCondition().reason).recheck == api::Recheck::Backoff;
+  }
+
   static void holdBackBirths(const std::vector<DesiredBinding*>& counted) {
-    const auto unconfirmed = std::ranges::find_if(counted, [](const DesiredBinding* desired) {
-      return desired->existing && desired->existing->currentCondition().reason == api::Reason::Progressing;
-    });
+    const auto unconfirmed = std::ranges::find_if(counted, isUnconfirmed);
     if (unconfirmed == counted.end()) return;
     for (DesiredBinding* desired : counted) {
       if (desired->isExpected()) desired->awaitedNode = (*unconfirmed)->assignment.nodeName;

@@ -60,6 +60,13 @@ api::NodeResources offeredByKubelet(const Target& target, const api::KubeletSett
   return offered;
 }
 
+/// What the Node shows, but no more than our mark: a kubelet that has reset the Node may have restarted smaller since.
+std::optional<api::Quantity> shownWithinMark(const api::NodeResource& nodeResource, const api::Node& node) {
+  const api::NodeResources marked = api::resourcesOfMark(node.state.mark);
+  const std::optional<api::Quantity> shown = node.shown(nodeResource);
+  return marked.contains(nodeResource) ? std::min(shown, marked.at(nodeResource)) : shown;
+}
+
 /// A pod that lands on room which only the next kubelet knows of would be failed, by this kubelet or by that one.
 NodeUpdate updateBeforeKubelet(const Target& target, const Observation& seen, const api::Node& node,
                                const NodePlan& plan) {
@@ -68,7 +75,7 @@ NodeUpdate updateBeforeKubelet(const Target& target, const Observation& seen, co
   api::NodeResources resources = plan.finishNode.resources;
   for (auto& [nodeResource, amount] : resources) {
     if (api::isExtendedResource(nodeResource.resource)) continue;
-    amount = std::min(amount, std::max(offered[nodeResource], node.shown(nodeResource)));
+    amount = std::min(amount, std::max(offered[nodeResource], shownWithinMark(nodeResource, node)));
   }
   // The mark lists the resources that are given back too, or the old kubelet would reset them to its own.
   return {api::encodeMark(seen.owner, resources), resources};
