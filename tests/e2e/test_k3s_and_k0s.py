@@ -12,11 +12,12 @@ from harness.sandbox import GI, MI, STATE, equals, stays
 
 SIZE = {"limits": {"cpu": "1500m", "memory": "1Gi"}, "reserved": {"memory": "200Mi"}}
 RESTARTING = {"sync": "AllowNodeRestart", "evictionMemory": "100Mi"}
-# A kubelet reads this file after it has opened its ports, and before it sizes its pods' cgroup.
+# A kubelet reads this file after it has opened its ports, and before it sizes its pods' cgroup. It reads it twice, so
+# the real file must be back before the first read ends.
 SLOW_START = """#!/bin/sh
 state=/var/lib/kubelet/cpu_manager_state
 mv $state $state.kept && mkfifo $state
-(sleep 10; cat $state.kept >$state; mv $state.kept $state) &
+(sleep 10; exec >$state; mv $state.kept $state; cat $state) &
 """
 
 
