@@ -98,7 +98,7 @@ def test_capacity_overrides_model_a_large_node(main, worker, operator, with_poli
     assert worker.shown("allocatable") == ("63", "256Gi")
     assert worker.limits() == limits(memory=GI)
     main.run_pod("large", worker, requests={"cpu": "40", "memory": "100Gi"})
-    assert worker.pods_memory_limit() == GI
+    assert worker.pods_memory_limit() == GI - 256 * MI, "the rest is kept for the kubelet"
 
     main.delete("big", wait=False)
     assert "cannot be restored yet" in main.expect("big", "ShrinkBlocked")

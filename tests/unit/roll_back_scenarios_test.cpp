@@ -55,6 +55,15 @@ TEST_F(Scenario, ARollBackThatFailsSaysSo) {
   EXPECT_THAT(condition("p").message, HasSubstr("(memory 1Gi) could not be put back: its pods request 3Gi"));
 }
 
+TEST_F(Scenario, AFullNodeGoesBackToTheMemoryThatItsContainerHadAllAlong) {
+  node.restart = api::Restart::WithNode;
+  apply("p", "limits: {memory: 4Gi}");
+  node.pods = {{.name = "large", .requests = {{"memory", quantity("3700Mi")}}}};
+  node.kubeletBreaks = true;
+  apply("p", "limits: {memory: 4Gi}, cpuPinning: {cpus: 0-2}, kubelet: {sync: AllowNodeRestart}");
+  EXPECT_EQ(std::tuple(reason("p"), node.files.memory), std::tuple("KubeletSyncFailed", api::mebibytes(4096)));
+}
+
 TEST_F(Scenario, AWorkerThatStopsAnsweringGetsItsSizeBackEvenUnderForce) {
   apply("p", "limits: {cpu: 1, pids: 4096}");
   for (const char* starving : {"limits: {cpu: 10m}", "limits: {pids: 20}, shrinkPolicy: Force"}) {

@@ -22,8 +22,10 @@ void boundUse(ShrinkGuard& guard, const Observation& seen, const ObservedContain
   if (guard.disk) guard.ofAgent.disk = guard.disk->to.value_or(api::Bytes::unlimited());
   const MemoryBounds before = memoryBoundsOf(seen.kubelet.settings, seen.kubelet.config);
   const MemoryBounds next = memoryBoundsOf(plan.kubelet->settings, seen.kubelet.config);
-  if (next.node < before.node) guard.node.memory = next.node;
-  if (next.pods < before.pods) guard.pods.memory = next.pods;
+  // A kubelet that learns of the limit which its container already has takes nothing away.
+  const api::Bytes present = container.limits.memory.value_or(api::Bytes::unlimited());
+  if (next.node < std::min(before.node, present)) guard.node.memory = next.node;
+  if (next.pods < std::min(before.pods, present)) guard.pods.memory = next.pods;
 }
 
 /// Says which allocatable resources pods must be checked against.
