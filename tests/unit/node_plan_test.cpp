@@ -4,6 +4,7 @@
 
 #include "nodefit/plan/fleet/decision.h"
 #include "nodefit/plan/node/restart.h"
+#include "nodefit/plan/node/trial.h"
 #include "samples.h"
 
 namespace nodefit::test {
@@ -247,6 +248,18 @@ TEST(Decision, SlicesAreDisjointAcrossClustersAndAvoidCpusThatOthersHavePinned) 
   EXPECT_EQ(decision.bindings.at("a.c2").assignment.size.limits.cpus, cpus("3"));
   EXPECT_EQ(decision.bindings.at("a.c3").assignment.refusal.value_or(api::Condition{}).reason,
             api::Reason::CPUPoolExhausted);
+}
+
+TEST(Trial, ALimitThatARestoreHasPutBackIsNotRaisedAgain) {
+  plan::Observation seen = untouchedNode();
+  seen.record.originals.limits.cpu = api::MilliCpu{1200};
+  seen.record.trial = {.goal = {{.limits = {.cpu = api::MilliCpu{10}}}}, .before = {.cpu = api::MilliCpu{1500}}};
+  const auto takenBackFrom = [&seen](api::MilliCpu present) {
+    seen.container->limits.cpu = present;
+    return plan::limitsToTakeBack(seen).cpu;
+  };
+  EXPECT_EQ(takenBackFrom({10}), api::MilliCpu{1500});
+  EXPECT_EQ(takenBackFrom({1200}), std::nullopt);
 }
 
 }  // namespace nodefit::test

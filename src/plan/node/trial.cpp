@@ -111,6 +111,11 @@ api::Limits limitsToTakeBack(const Observation& seen) {
   const api::Trial& trial = *seen.record.trial;
   const api::Limits present = seen.container->limitsKnown ? seen.container->limits : trial.goal.size.limits;
   api::Limits raised = vitalOnly(api::limitsAbove(trial.before, present));
+  api::forEachLimit([&](const auto& limit) {
+    // A restore may be under way, which would take the raised limit for the container's own.
+    const bool isRestored = limit.in(present) == limit.in(seen.record.originals.limits);
+    if (isRestored && limit.in(present) != limit.in(trial.goal.size.limits)) limit.in(raised).reset();
+  });
   if (raised.memory) raised.swap = std::max(trial.before.swap, present.swap);
   return raised;
 }
