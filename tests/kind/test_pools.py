@@ -167,12 +167,14 @@ def test_the_operator_follows_the_calls_of_cluster_autoscaler_under_the_shipped_
         resize(2)
         selector = ",".join(map("=".join, pool["spec"]["selector"]["matchLabels"].items()))
         machine = json.loads(autoscaler("get", "machines", "-l", selector, "-ojson").stdout)["items"][0]
-        node = Node(kind, machine["status"]["nodeRef"]["name"]).object()
+        worker = Node(kind, machine["status"]["nodeRef"]["name"])
+        node = worker.object()
         assert machine["spec"]["providerID"] == node["spec"]["providerID"]
         allocatable = {name: amount for name, amount in node["status"]["allocatable"].items() if amount != "0"}
         assert pool["status"]["capacity"] == allocatable
         assert [notes[TEMPLATE + name] for name in ("cpu", "memory", "taints")] == ["1", "924Mi", "gpu=yes:NoSchedule"]
-        assert node["spec"]["taints"] == [{"key": "gpu", "value": "yes", "effect": "NoSchedule"}]
+        # Kubernetes removes its own not-ready taint up to 5 s after the Node is Ready.
+        equals(lambda: worker.object()["spec"]["taints"], [{"key": "gpu", "value": "yes", "effect": "NoSchedule"}])
         labels = dict(label.split("=") for label in notes[TEMPLATE + "labels"].split(","))
         assert labels | {"kubernetes.io/hostname": "kind-gpu-1"} == node["metadata"]["labels"]
         assert operator.metric("nodefit_pool_replicas", pool="gpu") == 2
