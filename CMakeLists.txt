@@ -5,8 +5,8 @@ project(nodefit VERSION 0.2.0 LANGUAGES C CXX
 option(NODEFIT_TESTS "Build the unit tests" OFF)
 option(NODEFIT_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 set(NODEFIT_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
-# One translation unit for each folder halves a clean build, because the JSON library is parsed once.
-set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each folder as one translation unit")
+# One translation unit for each directory halves a clean build, because the JSON library is parsed once.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each directory as one translation unit")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -32,7 +32,7 @@ nodefit_layer(time USES Threads::Threads)
 nodefit_layer(document ON error USES nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp ${CRYPTO})
 nodefit_layer(telemetry ON document USES spdlog::spdlog prometheus-cpp::core ${CIVETWEB} Threads::Threads)
 nodefit_layer(api ON document)
-nodefit_layer(plan FOLDERS fleet node edit ON api time)
+nodefit_layer(plan DIRECTORIES fleet node edit ON api time)
 nodefit_layer(agent ON plan USES toml::toml)
 nodefit_layer(http ON document time telemetry USES ${CURL} Threads::Threads)
 nodefit_layer(kube ON http document telemetry)

@@ -5,11 +5,11 @@ find_program(NODEFIT_ZIG zig DOC "Compiles the agent for an architecture that no
 set(agent_home "${PROJECT_BINARY_DIR}/agent")
 
 # The libraries' headers alone, since their neighbours in /usr/include are for this machine's C library.
-function(nodefit_lend_headers target folder header)
+function(nodefit_lend_headers target directory header)
   get_target_property(hints ${target} INTERFACE_INCLUDE_DIRECTORIES)
-  find_path(found "${folder}/${header}" HINTS ${hints} NO_CACHE REQUIRED)
+  find_path(found "${directory}/${header}" HINTS ${hints} NO_CACHE REQUIRED)
   file(MAKE_DIRECTORY "${agent_home}/include")
-  file(CREATE_LINK "${found}/${folder}" "${agent_home}/include/${folder}" SYMBOLIC)
+  file(CREATE_LINK "${found}/${directory}" "${agent_home}/include/${directory}" SYMBOLIC)
 endfunction()
 
 # Sets `compiler` to the first command that can link a static program for this processor, if there is one.

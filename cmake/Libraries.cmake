@@ -8,7 +8,7 @@ macro(nodefit_find)
   endif()
 endmacro()
 
-# Declares TARGET from the folder `source`. With no SOURCES it is headers alone.
+# Declares TARGET from the directory `source`. With no SOURCES it is headers alone.
 function(nodefit_bundle target)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;HEADERS;DEFINES;USES")
   string(MAKE_C_IDENTIFIER "bundled_${target}" name)

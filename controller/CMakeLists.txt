@@ -1,8 +1,8 @@
-# Makes these folders one library.
+# Makes these directories one library.
 function(nodefit_controller_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "FOLDERS;ON")
-  list(TRANSFORM library_FOLDERS APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${library_FOLDERS})
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "DIRECTORIES;ON")
+  list(TRANSFORM library_DIRECTORIES APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${library_DIRECTORIES})
   add_library(nodefit_${name} STATIC ${sources})
   target_include_directories(nodefit_${name} PUBLIC .)
   list(TRANSFORM library_ON PREPEND nodefit_)
@@ -10,17 +10,17 @@ function(nodefit_controller_library name)
 endfunction()
 
 # These two see only src/plan and their own interfaces, so the simulator can run them as they are.
-nodefit_controller_library(reconcile FOLDERS reconcile ON plan)
-nodefit_controller_library(change FOLDERS change ON reconcile)
+nodefit_controller_library(reconcile DIRECTORIES reconcile ON plan)
+nodefit_controller_library(change DIRECTORIES change ON reconcile)
 
-nodefit_controller_library(operator FOLDERS operator ON capacity provision reconcile)
+nodefit_controller_library(operator DIRECTORIES operator ON capacity provision reconcile)
 nodefit_embed(nodefit_operator kProfileCrd crds/noderesourceprofiles.yaml)
 nodefit_embed(nodefit_operator kBindingCrd crds/noderesourcebindings.yaml)
 nodefit_embed(nodefit_operator kPoolCrd crds/machinesets.yaml)
 nodefit_embed(nodefit_operator kMachineCrd crds/machines.yaml)
 
-nodefit_controller_library(input FOLDERS input ON plan)
-nodefit_controller_library(commands FOLDERS commands inspect output session ON change input operator)
+nodefit_controller_library(input DIRECTORIES input ON plan)
+nodefit_controller_library(commands DIRECTORIES commands inspect output session ON change input operator)
 nodefit_embed(nodefit_commands kRbacYaml manifests/rbac.yaml)
 
 file(GLOB parser CONFIGURE_DEPENDS cli/*.cpp)

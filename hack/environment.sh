@@ -36,17 +36,17 @@ become_root() {
 # Prints the comment at the top of the calling script.
 usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
 
-# Runs a command as the user who called sudo, so that the build folder stays theirs.
+# Runs a command as the user who called sudo, so that the build directory stays theirs.
 as_user() {
   if ((EUID == 0)) && [[ -n ${SUDO_USER:-} ]]; then runuser --user "$SUDO_USER" -- "$@"; else "$@"; fi
 }
 
-# build FOLDER [CMAKE_OPTION...]
+# build DIRECTORY [CMAKE_OPTION...]
 build() {
-  local folder=$ROOT/$1
+  local directory=$ROOT/$1
   shift
-  as_user cmake -S "$ROOT" -B "$folder" --log-level=WARNING "$@"
-  as_user cmake --build "$folder" --parallel "$(nproc)"
+  as_user cmake -S "$ROOT" -B "$directory" --log-level=WARNING "$@"
+  as_user cmake --build "$directory" --parallel "$(nproc)"
 }
 
 # Builds the release for this machine, and has the tests run that.

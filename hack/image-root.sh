@@ -1,7 +1,7 @@
 #!/bin/bash
-# Fills a folder with all that the image holds: the program, its libraries, and the public certificate authorities.
+# Fills a directory with all that the image holds: the program, its libraries, and the public certificate authorities.
 #
-#   hack/image-root.sh BINARY FOLDER
+#   hack/image-root.sh BINARY DIRECTORY
 set -euo pipefail
 install -D "$1" "$2/usr/bin/nodefit"
 # A release's program is static, and has none.

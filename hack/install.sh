@@ -37,7 +37,7 @@ unpack() {
   (cd "$scratch" && apt-get -qq -o APT::Sandbox::User=root download "$1" && dpkg-deb -x "$1"_*.deb "$NODEFIT_CACHE/unpacked")
 }
 
-# apt_in SUITE ARGUMENT...: apt-get for another Debian release, with lists of its own, run in the scratch folder.
+# apt_in SUITE ARGUMENT...: apt-get for another Debian release, with lists of its own, run in the scratch directory.
 apt_in() {
   local home=$scratch/apt-$1 mirror
   local options=(-qq -o APT::Sandbox::User=root -o Dir::Etc::SourceParts=- -o "Dir::Etc::SourceList=$home.list"
@@ -53,7 +53,7 @@ apt_in() {
   (cd "$scratch" && apt-get "${options[@]}" "${@:2}")
 }
 
-# download URL CHECKSUM_URL: saves a file in the scratch folder. The checksums may be one, or a list by name.
+# download URL CHECKSUM_URL: saves a file in the scratch directory. The checksums may be one, or a list by name.
 download() {
   local name=${1##*/} sum
   debian curl ca-certificates

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Checks the format of all code and lints it. Needs a build folder that was configured with the tests.
+# Checks the format of all code and lints it. Needs a build directory that was configured with the tests.
 #
 #   hack/lint.sh [--fix]    --fix only reformats, and renews the chart's copies
 set -euo pipefail

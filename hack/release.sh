@@ -26,20 +26,21 @@ zig_tool() {
 }
 
 compile() {
-  local folder=$WORK/$1 system=${1%_*} target=${zig_target[$1]} unused=-Wl,--gc-sections
+  local directory=$WORK/$1 system=${1%_*} target=${zig_target[$1]} unused=-Wl,--gc-sections
   [[ $system != darwin ]] || unused=-Wl,-dead_strip
-  mkdir -p "$folder"
-  zig_tool "$folder/cc" cc -target "$target" -g0 -fno-sanitize=undefined
+  mkdir -p "$directory"
+  zig_tool "$directory/cc" cc -target "$target" -g0 -fno-sanitize=undefined
   # zig turns the old std::unexpected() back on, which hides the class of that name.
-  zig_tool "$folder/c++" c++ -target "$target" -g0 -fno-sanitize=undefined -U_LIBCPP_ENABLE_CXX17_REMOVED_UNEXPECTED_FUNCTIONS
-  zig_tool "$folder/ar" ar
-  zig_tool "$folder/ranlib" ranlib
-  cmake -S . -B "$folder" --log-level=WARNING -DNODEFIT_BUNDLE=ON -DNODEFIT_TESTS="$tests" \
+  zig_tool "$directory/c++" c++ -target "$target" -g0 -fno-sanitize=undefined \
+    -U_LIBCPP_ENABLE_CXX17_REMOVED_UNEXPECTED_FUNCTIONS
+  zig_tool "$directory/ar" ar
+  zig_tool "$directory/ranlib" ranlib
+  cmake -S . -B "$directory" --log-level=WARNING -DNODEFIT_BUNDLE=ON -DNODEFIT_TESTS="$tests" \
     -DNODEFIT_ZIG="$ZIG_HOME/bin/zig" \
     -DNODEFIT_SOURCES="$WORK/sources" -DNODEFIT_OPENSSL_TARGET="${openssl_target[$1]}" -DCMAKE_SYSTEM_NAME="${system^}" \
-    -DCMAKE_C_COMPILER="$folder/cc" -DCMAKE_CXX_COMPILER="$folder/c++" -DCMAKE_AR="$folder/ar" \
-    -DCMAKE_RANLIB="$folder/ranlib" -DCMAKE_EXE_LINKER_FLAGS="-s $unused" -DCMAKE_LINK_DEPENDS_USE_LINKER=OFF
-  cmake --build "$folder" --parallel "$(nproc)"
+    -DCMAKE_C_COMPILER="$directory/cc" -DCMAKE_CXX_COMPILER="$directory/c++" -DCMAKE_AR="$directory/ar" \
+    -DCMAKE_RANLIB="$directory/ranlib" -DCMAKE_EXE_LINKER_FLAGS="-s $unused" -DCMAKE_LINK_DEPENDS_USE_LINKER=OFF
+  cmake --build "$directory" --parallel "$(nproc)"
 }
 
 tests=OFF

@@ -29,7 +29,7 @@ checked_build() { build "$@" -DNODEFIT_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR
 pytest() { hack/sandbox.sh run /usr/bin/python3 -B -m pytest -q "$@"; }
 install_for_clusters() { hack/install.sh cluster kind test package; }
 
-# unit_tests FOLDER HISTORIES
+# unit_tests DIRECTORY HISTORIES
 unit_tests() {
   "$1/tests/unit/unit_tests" --gtest_brief=1
   "$1/tests/sim/simulate" "$2"
@@ -129,11 +129,11 @@ case $mode in
     hack/install.sh sanitize
     start_sandbox
     for sanitizers in address,undefined thread; do
-      folder=build-${sanitizers%,*}
+      directory=build-${sanitizers%,*}
       step "With -fsanitize=$sanitizers"
-      checked_build "$folder" -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DNODEFIT_SANITIZE=$sanitizers
-      unit_tests "$folder" 200
-      TSAN_OPTIONS=halt_on_error=1 NODEFIT_BINARY=$ROOT/$folder/nodefit pytest tests/e2e/test_faults.py "$@"
+      checked_build "$directory" -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DNODEFIT_SANITIZE=$sanitizers
+      unit_tests "$directory" 200
+      TSAN_OPTIONS=halt_on_error=1 NODEFIT_BINARY=$ROOT/$directory/nodefit pytest tests/e2e/test_faults.py "$@"
     done
     ;;
   fuzz)

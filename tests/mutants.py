@@ -150,8 +150,8 @@ def main() -> None:
     for name, (path, text, _) in MUTANTS.items():
         if text not in (ROOT / path).read_text():
             sys.exit(f"{name}: {path} no longer has {text!r}")
-    with tempfile.TemporaryDirectory() as folder:
-        tree = Path(folder) / "tree"
+    with tempfile.TemporaryDirectory() as directory:
+        tree = Path(directory) / "tree"
         shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(".git", "build", "build-*"))
         options = "-DNODEFIT_TESTS=ON", "-DNODEFIT_AGENT_ARCHITECTURES=amd64", "-DCMAKE_BUILD_TYPE=None"
         if not succeeds(tree, "cmake", "-S", ".", "-B", "build", *options) or who_notices(tree):

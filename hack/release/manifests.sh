@@ -1,9 +1,9 @@
 #!/bin/bash
 # Writes the krew manifest and the Homebrew formula of a release, from its checksums.
 #
-#   hack/release/manifests.sh FOLDER VERSION REPOSITORY_URL
+#   hack/release/manifests.sh DIRECTORY VERSION REPOSITORY_URL
 set -euo pipefail
-readonly folder=$1 version=$2 repository=$3
+readonly directory=$1 version=$2 repository=$3
 readonly summary='Gives kind, k3d and minikube nodes a size'
 declare -rA in_ruby=([linux]='OS.linux?' [darwin]='OS.mac?' [amd64]='Hardware::CPU.intel?' [arm64]='Hardware::CPU.arm?')
 platforms='' downloads=''
@@ -22,9 +22,9 @@ while read -r checksum file; do
     url \"$url\"
     sha256 \"$checksum\"
   end"
-done <"$folder/SHA256SUMS"
+done <"$directory/SHA256SUMS"
 
-cat >"$folder/nodefit.yaml" <<YAML
+cat >"$directory/nodefit.yaml" <<YAML
 apiVersion: krew.googlecontainertools.github.com/v1alpha2
 kind: Plugin
 metadata:
@@ -36,7 +36,7 @@ spec:
   platforms:$platforms
 YAML
 
-cat >"$folder/nodefit.rb" <<RUBY
+cat >"$directory/nodefit.rb" <<RUBY
 class Nodefit < Formula
   desc "$summary"
   homepage "$repository"

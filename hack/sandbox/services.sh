@@ -27,7 +27,7 @@ stop_service() {
   local file=$SANDBOX_STATE/services/$1.pid signal=KILL pid
   pid=$(<"$file")
   [[ $1 != dockerd ]] || signal=TERM
-  # The number may be another process's by now. Each of ours has the state folder on its command line.
+  # The number may be another process's by now. Each of ours has the state directory on its command line.
   if grep -qsF "$SANDBOX_STATE" "/proc/$pid/cmdline"; then
     kill -s $signal "$pid"
     for _ in {1..300}; do
@@ -50,14 +50,14 @@ wait_until() {
 
 new_key() { openssl ecparam -name prime256v1 -genkey -noout -out "$1"; }
 
-# new_authority FOLDER
+# new_authority DIRECTORY
 new_authority() {
   mkdir -p "$1"
   new_key "$1/ca-key.pem"
   openssl req -x509 -key "$1/ca-key.pem" -subj "/CN=${1##*/}" -days 30 -out "$1/ca.pem"
 }
 
-# new_certificate FOLDER PREFIX SUBJECT: writes PREFIXcert.pem and PREFIXkey.pem, good for a client or a server.
+# new_certificate DIRECTORY PREFIX SUBJECT: writes PREFIXcert.pem and PREFIXkey.pem, good for a client or a server.
 new_certificate() {
   new_key "$1/$2key.pem"
   openssl req -x509 -key "$1/$2key.pem" -CA "$1/ca.pem" -CAkey "$1/ca-key.pem" -subj "$3" -days 30 \

@@ -138,7 +138,7 @@ def test_a_pod_keeps_its_fake_gpu_through_our_restarts(request, which, start_ope
     cluster.run_pod("holder", node, limits={"nvidia.com/gpu": "1"})
     with cluster.watching(node) as versions:
         for spec in {"limits": {"memory": "1Gi"}}, {}:
-            # With this folder empty, a kubelet zeroes extended resources as it starts.
+            # With this directory empty, a kubelet zeroes extended resources as it starts.
             node.sh("rm -rf /var/lib/kubelet/device-plugins/*")
             kubelet = node.kubelet_pid()
             cluster.size("gpu", [node], capacity={"nvidia.com/gpu": 1}, **spec)
@@ -175,7 +175,7 @@ def test_pinned_nodes_have_disjoint_cpus_and_running_pods_follow(plain, layouts,
         assert plain.in_pod(pod, ALLOWED_CPUS) == f"0-{os.cpu_count() - 1}"
 
 
-def test_without_numa_folders_the_difference_is_reserved(plain, node, plain_operator):
+def test_without_numa_directories_the_difference_is_reserved(plain, node, plain_operator):
     node.sh("mount -t tmpfs none /sys/devices/system/node")
     try:
         plain.size("pinned", [node], cpuPinning={"cpus": "0"})

@@ -132,10 +132,10 @@ class Cluster(Rest):
         equals(lambda: str(self.pod(name)["phase"]), "Running")
 
     def run_container(self, name: str, node: Any, mounts: dict[str, str] | None = None, **fields: Any) -> None:
-        """Runs a pod whose container has these fields. `mounts` maps its folders to the node's."""
-        folders = list(enumerate((mounts or {}).items()))
-        volumes = [{"name": f"v{index}", "hostPath": {"path": outer}} for index, (_, outer) in folders]
-        mounted = [{"name": f"v{index}", "mountPath": inner} for index, (inner, _) in folders]
+        """Runs a pod whose container has these fields. `mounts` maps its directories to the node's."""
+        directories = list(enumerate((mounts or {}).items()))
+        volumes = [{"name": f"v{index}", "hostPath": {"path": outer}} for index, (_, outer) in directories]
+        mounted = [{"name": f"v{index}", "mountPath": inner} for index, (inner, _) in directories]
         container = {"name": "main", "image": BUSYBOX, "command": ["sleep", "inf"], "volumeMounts": mounted} | fields
         spec = {
             "containers": [container],

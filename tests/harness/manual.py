@@ -20,7 +20,7 @@ def sessions(page: str) -> list[tuple[str, list[str]]]:
     return found
 
 
-def follow(page: str, cluster: Cluster, folder: Path) -> int:
+def follow(page: str, cluster: Cluster, directory: Path) -> int:
     """Returns how many commands there were. A shown line must be printed, but for its figures and its spacing where it
     tells of the host. One that begins with "error:" stands for an exit status of 1."""
 
@@ -28,11 +28,11 @@ def follow(page: str, cluster: Cluster, folder: Path) -> int:
         of_the_host = line.startswith(("Left for", "Limits total")) or "   " in line
         return " ".join((re.sub(r"\b\d[\d.]*(m|[KMG]i)?\b", "N", line) if of_the_host else line).split())
 
-    (folder / "examples").symlink_to(ROOT / "examples")
+    (directory / "examples").symlink_to(ROOT / "examples")
     environment = {"KUBECONFIG": str(cluster.kubeconfig), "PATH": f"{Path(NODEFIT).parent}:{os.environ['PATH']}"}
     for command, shown in sessions(page):
         fails = any(line.startswith("error:") for line in shown)
-        done = run("bash", "-o", "pipefail", "-c", command, cwd=folder, env=environment, status=int(fails))
+        done = run("bash", "-o", "pipefail", "-c", command, cwd=directory, env=environment, status=int(fails))
         printed = {shape(line) for line in (done.stdout + done.stderr).splitlines()}
         assert [line for line in shown if shape(line) not in printed] == [], f"{command}\n{done.stdout}{done.stderr}"
     return len(sessions(page))

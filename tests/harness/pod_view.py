@@ -35,8 +35,8 @@ def heap_of_nodejs(cluster: Cluster, pod: str) -> int:
 def check_runtimes_size_themselves(cluster: Cluster, node: Node, cpus: int = 1) -> None:
     node.load_runtimes()
     cluster.size("small", [node], limits={"cpu": cpus, "memory": "1Gi"}, podView="Node")
-    runtimes = {folder: RUNTIMES + folder for folder in ("/usr", "/etc/java-21-openjdk")}
-    runtimes |= {folder: f"{RUNTIMES}/usr{folder}" for folder in ("/lib", "/lib64")}
+    runtimes = {directory: RUNTIMES + directory for directory in ("/usr", "/etc/java-21-openjdk")}
+    runtimes |= {directory: f"{RUNTIMES}/usr{directory}" for directory in ("/lib", "/lib64")}
     cluster.run_container("unlimited", node, runtimes)
     cluster.run_container("limited", node, runtimes, resources={"limits": {"memory": "600Mi"}})
     assert java(cluster, "unlimited") == (cpus, GI // 4)

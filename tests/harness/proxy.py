@@ -152,17 +152,17 @@ class Proxy:
         self.after_write: Callable[[Call], Any] = lambda call: None
         self.hold_back: Callable[[Call], Any] = lambda call: None
 
-        self._folder = tempfile.TemporaryDirectory()
-        folder = Path(self._folder.name)
+        self._directory = tempfile.TemporaryDirectory()
+        directory = Path(self._directory.name)
         api = TcpServer(("127.0.0.1", 0), self._handler("api", cluster))
         self._servers: list[socketserver.BaseServer] = [
             api,
-            UnixServer(str(folder / "engine.sock"), self._handler("engine", engine)),
+            UnixServer(str(directory / "engine.sock"), self._handler("engine", engine)),
         ]
         for server in self._servers:
             threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        self.endpoint = f"--runtime-endpoint=unix://{folder}/engine.sock"
-        self.kubeconfig = folder / "kubeconfig"
+        self.endpoint = f"--runtime-endpoint=unix://{directory}/engine.sock"
+        self.kubeconfig = directory / "kubeconfig"
         clusters = [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{api.server_address[1]}"}}]
         contexts = [{"name": "c", "context": {"cluster": "c"}}]
         self.kubeconfig.write_text(json.dumps({"clusters": clusters, "contexts": contexts, "current-context": "c"}))
@@ -185,4 +185,4 @@ class Proxy:
         for server in self._servers:
             server.shutdown()
             server.server_close()
-        self._folder.cleanup()
+        self._directory.cleanup()

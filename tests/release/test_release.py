@@ -17,10 +17,10 @@ DIST = ROOT / "dist"
 VERSION = run(NODEFIT, "--version").stdout.split()[1]
 
 
-def unpacked(platform, folder):
+def unpacked(platform, directory):
     with tarfile.open(DIST / f"nodefit_{VERSION}_{platform}.tar.gz") as archive:
-        archive.extractall(folder)
-    return folder / "nodefit"
+        archive.extractall(directory)
+    return directory / "nodefit"
 
 
 @pytest.mark.parametrize("arch", ["amd64", "arm64"])
@@ -100,8 +100,8 @@ def test_the_manifests_carry_each_archives_checksum(tmp_path):
     platforms = yaml.safe_load((tmp_path / "nodefit.yaml").read_text())["spec"]["platforms"]
     assert len(platforms) == len(list(DIST.glob("nodefit_*.tar.gz")))
     for platform in platforms:
-        folder, name = platform["uri"].rsplit("/", 1)
-        assert folder == f"https://example.test/owner/name/releases/download/v{VERSION}"
+        directory, name = platform["uri"].rsplit("/", 1)
+        assert directory == f"https://example.test/owner/name/releases/download/v{VERSION}"
         assert platform["sha256"] == hashlib.sha256((DIST / name).read_bytes()).hexdigest()
         assert f'url "{platform["uri"]}"\n    sha256 "{platform["sha256"]}"' in (tmp_path / "nodefit.rb").read_text()
 

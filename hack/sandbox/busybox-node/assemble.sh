@@ -37,5 +37,5 @@ mv bin/kubelet /usr/bin
 copy /usr/bin/kubelet bin/kubelet
 ln -s k3s bin/kubectl
 echo root:x:0:0:root:/:/bin/sh >etc/passwd
-# k0s's image is Alpine, whose busybox has this too. Only a k0s node has the folder on its path.
+# k0s's image is Alpine, whose busybox has this too. Only a k0s node has the directory on its path.
 ln -s /bin/busybox usr/local/bin/unshare
