@@ -40,7 +40,7 @@ MUTANTS = {
     "pod-view-not-lowered": (STEPS, "if (!lowered) return GoOn{};", "if (true) return GoOn{};"),
     "node-that-stays-down-is-left": (
         "src/plan/node/restart_steps.cpp",
-        "if (start.isWayBack || start.settings.empty()) return",
+        "if (goesBack) return",
         "if (true) return",
     ),
     "swap-not-restored": (

@@ -83,18 +83,19 @@ class ModelContainer final : public controller::NodeContainer {
   }
 
   Result<> restart(const std::optional<api::KubeletSettings>& settings) override {
-    return write(
-        settings ? "action: restart a node as it was" : "action: restart a node", "is restarted", [&]() -> Result<> {
-          require(settings || std::exchange(isPreparedToRestart_, false), "{} is restarted unprepared", machine_.name);
-          if (calls_.isIgnored()) return {};
-          machine_.files = settings.value_or(machine_.files);
-          ++machine_.restarts;
-          model_.startContainer(machine_);
-          machine_.kubeletUpAt = model_.now + calls_.kubeletDelay();
-          machine_.kubeletBrokeAtStart = machine_.kubeletBreaks && !settings && !machine_.files.empty();
-          machine_.kubeletHasDied |= machine_.kubeletBrokeAtStart;
-          return {};
-        });
+    return write(settings ? "action: restart a node as it was" : "action: restart a node", "is restarted",
+                 [&]() -> Result<> {
+                   require(settings || std::exchange(isPreparedToRestart_, false),
+                           "{} is restarted unprepared, or for nothing", machine_.name);
+                   if (calls_.isIgnored()) return {};
+                   machine_.files = settings.value_or(machine_.files);
+                   ++machine_.restarts;
+                   model_.startContainer(machine_);
+                   machine_.kubeletUpAt = model_.now + calls_.kubeletDelay();
+                   machine_.kubeletBrokeAtStart = machine_.kubeletBreaks && !settings && !machine_.files.empty();
+                   machine_.kubeletHasDied |= machine_.kubeletBrokeAtStart;
+                   return {};
+                 });
   }
 
   Result<api::KubeletState> probeKubelet(int /*kubeletMinor*/) override {
@@ -146,7 +147,7 @@ class ModelContainer final : public controller::NodeContainer {
     const bool restarts = change.restart && wasRunning_;
     if (restarts && process_ != nullptr) checkRestart(model_, machine_, change, hadLease_);
     const bool restartsAlone = restarts && !change.restartsNode;
-    isPreparedToRestart_ = restarts && change.restartsNode;
+    isPreparedToRestart_ = restarts && change.restartsNode && machine_.needsRestartFor(change.settings);
     if (restartsAlone && (machine_.kubeletBreaks || machine_.kubeletIsDead) && !change.settings.empty()) {
       return api::refuse(api::Reason::KubeletSyncFailed, "the kubelet broke");
     }

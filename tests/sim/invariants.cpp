@@ -233,8 +233,7 @@ void checkResize(const Model& model, Machine& machine, const api::Limits& change
 void checkRestart(const Model& model, const Machine& machine, const api::KubeletChange& change, bool holdsLease) {
   const api::KubeletSettings& settings = change.settings;
   const bool movesDisk = settings.limits.disk != machine.disk;
-  require(change.restartsNode == (movesDisk || machine.restart != api::Restart::Alone),
-          "the wrong part of {} is restarted", machine.name);
+  require(change.restartsNode || !machine.needsRestartFor(settings), "the wrong part of {} is restarted", machine.name);
   if (movesDisk && settings.limits.disk) {
     reach(model, "a disk is allowed and has room");
     require(settings.mayRestartNode && settings.limits.disk > kFilesOfANode,

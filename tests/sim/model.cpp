@@ -52,6 +52,10 @@ void Machine::startKubelet() {
   shown = kubelet = restart == api::Restart::Never ? api::KubeletSettings{} : files;
 }
 
+bool Machine::needsRestartFor(const api::KubeletSettings& settings) const {
+  return settings.limits.disk != disk || restart != api::Restart::Alone;
+}
+
 bool Machine::isStarved() const { return starves(limits); }
 
 api::Bytes Machine::memoryInUse() const {

@@ -147,6 +147,8 @@ struct Machine {
 
   void startKubelet();
   [[nodiscard]] bool isStarved() const;
+  /// Whether a restart of the kubelet alone is not enough for these settings.
+  [[nodiscard]] bool needsRestartFor(const api::KubeletSettings& settings) const;
   [[nodiscard]] api::Bytes memoryInUse() const;
   [[nodiscard]] api::Bytes swapInUse() const;
   [[nodiscard]] api::ResourceList requests() const;

@@ -154,4 +154,22 @@ TEST_F(Scenario, WithNoPolicyAK3dNodeIsHeldOnlyOnceItMayRestart) {
   EXPECT_EQ(shown("memory"), sim::kHostMemory.quantity());
 }
 
+TEST_F(Scenario, ANodeThatItsUserHasJustRestartedIsNotRestartedAgainToLoseItsDisk) {
+  apply("p", "limits: {disk: 4Gi}, kubelet: {sync: AllowNodeRestart}");
+  calls.afterWrite = [this] {
+    if (node.files.empty() && node.disk) model.startContainer(node);
+  };
+  const int restarts = node.restarts;
+  remove("p");
+  EXPECT_EQ(node.restarts, restarts);
+  checkNothingIsLeft(model);
+}
+
+TEST_F(Scenario, ARollBackDoesNotWaitForAKubeletThatWasDownBefore) {
+  node.kubeletIsDead = true;
+  store("p", "limits: {disk: 4Gi}, kubelet: {sync: AllowNodeRestart}");
+  pass(150s);
+  EXPECT_EQ(std::tuple(reason("p"), node.restarts), std::tuple("KubeletSyncFailed", 2));
+}
+
 }  // namespace nodefit::test

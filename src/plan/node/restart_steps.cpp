@@ -1,3 +1,4 @@
+#include "nodefit/plan/node/disk.h"
 #include "nodefit/plan/node/kubelet_rules.h"
 #include "nodefit/plan/node/restart.h"
 #include "stepper.h"
@@ -26,12 +27,14 @@ Move Stepper::judgeNodeStart() {
   if (movesDisk) start.deadline = now_.steady + kLongestNodeStart;
   const bool hasSettings = runs() && kubelet && kubelet->obstacle.empty() && !movesDisk &&
                            kubelet->started.forKubelet() == start.settings.forKubelet();
-  if (hasSettings && (kubelet->healthy || !start.awaitsKubelet)) return endNodeStart(start);
+  const bool goesBack = start.isWayBack || start.settings.empty();
+  const bool awaitsKubelet = start.kubeletWasHealthy || !goesBack;
+  if (hasSettings && (kubelet->healthy || !awaitsKubelet)) return endNodeStart(start);
   const bool hasStopped = seen_.container && !seen_.container->running && !seen_.container->restarting;
   if (!hasStopped && now_.steady < start.deadline) return GoOn{};
 
   // With our files gone, a kubelet that does not recover must not block a deletion.
-  if (start.isWayBack || start.settings.empty()) return endNodeStart(start);
+  if (goesBack) return endNodeStart(start);
   start.isWayBack = true;
   start.settings = start.previousSettings;
   start.deadline = now_.steady + kLongestNodeStart;
@@ -110,6 +113,12 @@ Move Stepper::checkLock() {
 Move Stepper::restartNode() {
   if (!plan().restartsKubelet() || !plan().restartsNode) return GoOn{};
   TRY(checkEnforcer(seen_.kubelet, api::kDiskEnforcer));
+  // Somebody may have restarted the node since the probe, and that has moved its files.
+  const bool isForDisk = seen_.kubelet.restart == api::Restart::Alone;
+  if (isForDisk && !diskMoveFor(plan().kubelet.value_or(api::KubeletChange{}).settings, seen_)) {
+    state_.probe.reset();
+    return wait(kForANewProbe);
+  }
   // The API server goes down with such a node, and the Lease cannot be renewed until it is back.
   if (seen_.isControlPlane()) timers_.onTrialSince = now_.steady;
   return RestartNode{};
@@ -123,12 +132,11 @@ Move Stepper::noteRestart() {
     return GoOn{};
   }
   change_.outcome.restartedNode = true;
-  const api::KubeletSettings settings = plan().kubelet.value_or(api::KubeletChange{}).settings;
   timers_.nodeStart = {.container = seen_.originals,
                        .goal = target_.goal(),
-                       .settings = settings,
+                       .settings = plan().kubelet.value_or(api::KubeletChange{}).settings,
                        .previousSettings = change_.plannedKubelet.started,
-                       .awaitsKubelet = change_.plannedKubelet.healthy || !settings.empty(),
+                       .kubeletWasHealthy = change_.plannedKubelet.healthy,
                        .deadline = now_.steady + kLongestNodeStart};
   return waitForNodeStart();
 }

@@ -62,7 +62,7 @@ struct NodeStart {
   api::Goal goal;
   api::KubeletSettings settings;
   api::KubeletSettings previousSettings;
-  bool awaitsKubelet = true;  ///< A restore does not wait for one that was down before.
+  bool kubeletWasHealthy = true;  ///< A restore or a rollback does not wait for one that was down before.
   bool isWayBack = false;
   Time deadline;
 };
