@@ -7,6 +7,7 @@
 #include "operator/resources.h"
 #include "output/preview_table.h"
 #include "output/terminal.h"
+#include "reconcile/parallel.h"
 #include "reconcile/pool_observer.h"
 
 namespace nodefit::commands {
@@ -69,7 +70,8 @@ Result<bool> checkPolicy(controller::KubeCluster& cluster) {
 /// What holds a node's size, or would.
 api::Checked<std::string> holdersOf(const NodeReport& report, const std::string& owner, bool policy) {
   TRY(plan::checkOwner(*report.node, owner));
-  const Result<api::KubeletState> kubelet = report.container->probeKubelet(report.node->state.kubeletMinor);
+  const Result<api::KubeletState> kubelet =
+      report.kubelet ? *report.kubelet : report.container->probeKubelet(report.node->state.kubeletMinor);
   if (!kubelet) return api::refuse(api::Reason::RuntimeUnavailable, "{}", kubelet.error().message);
   const bool syncs = kubelet->obstacle.empty();
   if (policy) return syncs ? "the admission policy and kubelet sync" : "the admission policy";
@@ -80,25 +82,31 @@ api::Checked<std::string> holdersOf(const NodeReport& report, const std::string&
                      syncs ? plan::kNoBootHook : kubelet->obstacle);
 }
 
-std::expected<void, std::string> checkNode(const NodeReport& report, const std::string& owner, bool policy) {
-  const auto faultOf = [](std::string_view word, std::string_view message) {
-    return std::unexpected(fmt::format("{}: {}", word, message));
+struct Finding {
+  Tone tone;
+  std::string text;
+};
+
+std::vector<Finding> checkNode(const NodeReport& report, const std::string& owner, bool policy) {
+  const auto faultOf = [&report](std::string_view word, std::string_view message) {
+    return std::vector<Finding>{{Tone::Bad, fmt::format("node {}: {}: {}", report.name, word, message)}};
   };
   if (report.state.needsAttention) return faultOf(report.state.word, report.state.message);
   if (report.state.word == api::nameOf(api::Reason::Stopped)) {
-    sayStep(Tone::Waiting, fmt::format("node {}: {}", report.name, report.state.message));
-    return {};
+    return {{Tone::Waiting, fmt::format("node {}: {}", report.name, report.state.message)}};
   }
   if (!report.observed) return faultOf("ContainerNotFound", report.error);
   const api::Checked<std::string> holders = holdersOf(report, owner, policy);
   if (!holders) return faultOf(api::nameOf(holders.error().reason), holders.error().message);
-  sayStep(Tone::Good, fmt::format("node {}: container {}, {} by {}", report.name, report.observed->name,
-                                  report.binding ? "held" : "not sized; a size would be held", *holders));
-  if (!report.binding) return {};
-  if (const auto memory = controller::suggestedReservation(report.binding->assignment.size, *report.container)) {
-    sayStep(Tone::Waiting, reservationAdvice(report.binding->assignment.sourceOfEachField()["limits.memory"], *memory));
+  std::vector<Finding> findings{
+      {Tone::Good, fmt::format("node {}: container {}, {} by {}", report.name, report.observed->name,
+                               report.binding ? "held" : "not sized; a size would be held", *holders)}};
+  if (!report.binding) return findings;
+  const api::Assignment& assignment = report.binding->assignment;
+  if (const auto memory = controller::suggestedReservation(assignment.size, *report.container)) {
+    findings.push_back({Tone::Waiting, reservationAdvice(assignment.sourceOfEachField()["limits.memory"], *memory)});
   }
-  return {};
+  return findings;
 }
 
 std::vector<plan::Incident> startErrorsIn(controller::Cluster& cluster, const NodeReport& report) {
@@ -106,6 +114,22 @@ std::vector<plan::Incident> startErrorsIn(controller::Cluster& cluster, const No
   if (!isLimited || report.container->host().cgroupVersion != 1) return {};
   return plan::startErrorsOn(report.name, report.observed->limits, report.container->host(),
                              cluster.allPods(report.name).value_or(api::Pods()));
+}
+
+/// Of this cluster's nodes, in the order of the reports.
+std::vector<Finding> checkNodes(controller::Cluster& cluster, const std::vector<NodeReport>& reports,
+                                const std::string& owner, bool policy) {
+  std::vector<std::vector<Finding>> ofEachNode(reports.size());
+  controller::forEachInParallel(reports.size(), controller::OperatorOptions{}.workers, [&](std::size_t i) {
+    if (reports[i].clusterId != cluster.id()) return;
+    ofEachNode[i] = checkNode(reports[i], owner, policy);
+    for (const plan::Incident& incident : startErrorsIn(cluster, reports[i])) {
+      ofEachNode[i].push_back({Tone::Bad, fmt::format("pod {} cannot start: {}", incident.pod, incident.message)});
+    }
+  });
+  std::vector<Finding> findings;
+  for (const std::vector<Finding>& some : ofEachNode) findings.insert(findings.end(), some.begin(), some.end());
+  return findings;
 }
 
 }  // namespace
@@ -140,13 +164,11 @@ Result<> Checkup::checkCluster(controller::Manager& manager, const std::stop_tok
   for (const auto& profile : manager.profiles.all()) checkProfile(manager, *profile);
   for (const auto& cluster : manager.clusters.inReach()) {
     const bool policy = TRY(checkPolicy(*cluster));
-    for (const NodeReport& report : reports) {
-      if (report.clusterId != cluster->id()) continue;
-      if (const auto checked = checkNode(report, manager.owner, policy); !checked) {
-        fault(fmt::format("node {}: {}", report.name, checked.error()));
-      }
-      for (const plan::Incident& incident : startErrorsIn(*cluster, report)) {
-        fault(fmt::format("pod {} cannot start: {}", incident.pod, incident.message));
+    for (const auto& [tone, text] : checkNodes(*cluster, reports, manager.owner, policy)) {
+      if (tone == Tone::Bad) {
+        fault(text);
+      } else {
+        sayStep(tone, text);
       }
     }
   }

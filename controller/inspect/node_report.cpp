@@ -71,7 +71,7 @@ std::vector<NodeReport> examineNodes(controller::Manager& manager, Identify iden
     NodeReport& report = reports[i];
     const api::Checked<plan::Observation> seen = lookAt(manager, report, identify);
     if (seen) report.observed = seen->wholeContainer();
-    if (seen) report.kubeletRestartedAgo = seen->kubelet.restartedAgo;
+    if (seen && !seen->kubelet.settings.empty()) report.kubelet = seen->kubelet;
     if (!seen) report.error = seen.error().message;
     if (const auto cluster =
             report.binding ? manager.clusters.resolve(report.binding->assignment).value_or(nullptr) : nullptr) {

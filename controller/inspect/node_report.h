@@ -22,7 +22,7 @@ struct NodeReport {
   std::optional<plan::ObservedContainer> observed;
   std::string error;  ///< Why it could not be looked at.
   plan::NodeState state;
-  std::optional<std::chrono::seconds> kubeletRestartedAgo;
+  std::optional<api::KubeletState> kubelet;  ///< Only a synced kubelet has been probed.
   std::optional<plan::Commitment> commitment;
 };
 

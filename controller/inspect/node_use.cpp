@@ -8,7 +8,8 @@ namespace {
 
 /// A kubelet's first reading is that of its own start: a whole CPU, on an idle node.
 bool hasJustRestarted(const NodeReport& report) {
-  return report.kubeletRestartedAgo && *report.kubeletRestartedAgo < std::chrono::seconds(30);
+  const std::optional<std::chrono::seconds> ago = report.kubelet ? report.kubelet->restartedAgo : std::nullopt;
+  return ago && *ago < std::chrono::seconds(30);
 }
 
 /// CPU use is a rate. A kubelet has it ready, and a node with none that answers is sampled twice.

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from bench.timing import ROUNDS, apply_until_ready, compare, report, summary, timed
@@ -15,13 +16,25 @@ from harness.operator import Operator
 from harness.sandbox import BUSYBOX, NODEFIT, equals, run
 
 AWAIT_KUBELET = "until (exec 3<>/dev/tcp/127.0.0.1/10248) 2>/dev/null; do sleep 0.05; done"
+# A kubelet opens this socket once it has accepted its settings and sized its pods' cgroup.
+AWAIT_SOCKET = "until [ /var/lib/kubelet/device-plugins/kubelet.sock -nt /run/restarted ]; do sleep 0.05; done"
+# Seconds. For this long after a kubelet's restart, `status` samples the node's CPU use itself.
+YOUNG_KUBELET = 31
 # Seconds. A kubelet that has just started keeps its node busy, and nodefit would wait for new pods to age.
 SETTLE = 13
 # In another PID namespace nodefit cannot read the host's cgroups, as in a Deployment or under Docker Desktop.
 APART_FROM_HOST = ("unshare", "--pid", "--fork", "--mount-proc")
 
 BY_HAND = {
-    "one command in each node": ["status", "status, apart from the host", "doctor", "top", "plan", "export"],
+    "one command in each node": [
+        "status",
+        "status, apart from the host",
+        "status, just after a kubelet restart",
+        "doctor",
+        "top",
+        "plan",
+        "export",
+    ],
     "update, command and patch": [
         "a change of CPU",
         "a change of CPU, apart from the host",
@@ -29,6 +42,7 @@ BY_HAND = {
         "undo of a change of CPU",
     ],
     "update and kubelet restart": [
+        "by hand, the same until the kubelet's socket opens",
         "the first set",
         "a change of memory",
         "a change of memory, apart from the host",
@@ -49,9 +63,9 @@ def resize_live(node: Node) -> None:
     node.cluster.kubectl("patch", "node", node.name, "--subresource=status", "--type=merge", "--patch", status)
 
 
-def resize_with_restart(node: Node) -> None:
+def resize_with_restart(node: Node, wait: str = AWAIT_KUBELET) -> None:
     node.engine.cli("update", "--cpu-quota=200000", "--memory=4g", "--memory-swap=4g", node.name)
-    node.engine.cli("exec", node.name, "bash", "-c", f"systemctl restart kubelet; {AWAIT_KUBELET}")
+    node.engine.cli("exec", node.name, "bash", "-c", f"touch /run/restarted; systemctl restart kubelet; {wait}")
 
 
 class Round:
@@ -83,16 +97,20 @@ class Round:
             self.by_hand("one command in each node", run_a_command)
             self.by_hand("update, command and patch", resize_live)
         self.by_hand("update and kubelet restart", resize_with_restart)
+        self.settle()
+        self.by_hand(
+            "by hand, the same until the kubelet's socket opens", partial(resize_with_restart, wait=AWAIT_SOCKET)
+        )
         for node in self.nodes:
             node.update(CpuQuota=-1, Memory=1 << 61, MemorySwap=1 << 62)
         self.settle()
 
     def through_commands(self) -> None:
         self.command("the first set", "set", "--cpus=2", "--memory=4g")
+        restarted = time.monotonic()
         self.settle()
         for _ in range(3):
-            self.command("status", "status")
-            self.command("status, apart from the host", "status")
+            self.command("status, just after a kubelet restart", "status")
             self.command("doctor", "doctor")
         self.command("top", "top")
         self.command("plan", "set", "--cpus=1.5", "--dry-run")
@@ -100,6 +118,10 @@ class Round:
         for name in "a change of CPU", "a change of CPU, apart from the host":
             self.command(name, "set", "--cpus=1.5")
             self.command("undo of a change of CPU", "undo")
+        time.sleep(max(0, restarted + YOUNG_KUBELET - time.monotonic()))
+        for _ in range(3):
+            self.command("status", "status")
+            self.command("status, apart from the host", "status")
         for name, memory in ("a change of memory", "5g"), ("a change of memory, apart from the host", "4g"):
             self.command(name, "set", f"--memory={memory}")
             self.settle()

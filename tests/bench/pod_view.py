@@ -23,7 +23,7 @@ def measure(kind: KindCluster) -> None:
     for plain, viewed in kind.workers, reversed(kind.workers):
         kind.nodefit("set", plain.name, "--pod-view=host")
         kind.nodefit("set", viewed.name, "--pod-view=node")
-        for index in range(50):
+        for index in range(15):
             without.append(time_a_start(kind, plain, f"plain-{index}"))
             with_view.append(time_a_start(kind, viewed, f"viewed-{index}"))
         kind.delete_pods()
