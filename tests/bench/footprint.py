@@ -14,17 +14,18 @@ from harness.cluster import NODES, Cluster
 from harness.nodes import Engine, Node
 from harness.operator import Operator
 from harness.proxy import Proxy
+from harness.sandbox import sandbox
 
 # As kind's nodes have. The engine mounts it anew for each file that it copies.
 WITH_VOLUME: dict[str, Any] = {"Mounts": [{"Type": "volume", "Target": "/var"}]}
 
 
-def figure(operator: Operator, name: str) -> int:
+def status_field(operator: Operator, name: str) -> int:
     return int(re.findall(rf"{name}:\s+(\d+)", Path(f"/proc/{operator.process.pid}/status").read_text())[0])
 
 
 def resident(operator: Operator) -> str:
-    return f"{figure(operator, 'VmRSS') / 1024:.1f} MiB"
+    return f"{status_field(operator, 'VmRSS') / 1024:.1f} MiB"
 
 
 def cpu_seconds(operator: Operator) -> float:
@@ -32,8 +33,14 @@ def cpu_seconds(operator: Operator) -> float:
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
 
+def start_with_kubelet(cluster: Cluster, name: str) -> Node:
+    """On kind's own image, since the imitations' kubelets do not start on Kubernetes 1.35 and later."""
+    sandbox("kind-image")
+    return Node(cluster, name).start("kind-image")
+
+
 def settled(cluster: Cluster, nodes: list[Node]) -> None:
-    real = [Node(cluster, f"real-{index}").start("kind") for index in range(3)]
+    real = [start_with_kubelet(cluster, f"real-{index}") for index in range(3)]
     for node in real:
         node.wait_ready().label(light="true")
     operator = Operator(cluster.kubeconfig).wait_ready()
@@ -76,7 +83,7 @@ def churn(cluster: Cluster, nodes: list[Node]) -> None:
             descriptors = len(os.listdir(f"/proc/{operator.process.pid}/fd"))
             report(
                 f"Churn, minute {minute}, {rounds} rounds",
-                f"{resident(operator)}, {figure(operator, 'Threads')} threads, {descriptors} descriptors",
+                f"{resident(operator)}, {status_field(operator, 'Threads')} threads, {descriptors} descriptors",
             )
         cluster.delete("bench")
     finally:
@@ -84,7 +91,7 @@ def churn(cluster: Cluster, nodes: list[Node]) -> None:
 
 
 def scale(cluster: Cluster, nodes: list[Node]) -> None:
-    template = Node(cluster, "template").start("kind").wait_ready()
+    template = start_with_kubelet(cluster, "template").wait_ready()
     sample = template.object()
     template.remove()
     sample["status"]["images"] = [
@@ -109,7 +116,7 @@ def scale(cluster: Cluster, nodes: list[Node]) -> None:
             if count > 600:
                 report(
                     "Resident with 5,000 Node objects",
-                    f"{resident(operator)}, at most {figure(operator, 'VmHWM') / 1024:.1f} MiB",
+                    f"{resident(operator)}, at most {status_field(operator, 'VmHWM') / 1024:.1f} MiB",
                 )
                 continue
             first, second = (apply_until_ready(cluster, {"many": "true"}, *size) for size in ((500, 512), (1000, 1024)))
