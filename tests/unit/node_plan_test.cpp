@@ -131,6 +131,17 @@ TEST(NodePlan, AContainerThatWasNotPinnedIsRestoredToTheCpusThatItsHostHasByThen
   EXPECT_EQ(plan::planNode({}, seen)->resize.cpus, cpus("0-15"));
 }
 
+TEST(NodePlan, ANodeStaysSmallUntilItsKubeletRestartsThoughItsSettingsAreGone) {
+  plan::Observation seen = untouchedNode();
+  carryOut(plan::planNode({.size = sizeOf("limits: {memory: 1Gi}")}, seen).value(), seen);
+  const api::NodeResource memory = api::NodeResource::allocatable("memory");
+  const std::optional<api::Quantity> sized = seen.node.value_or(api::Node{}).shown(memory);
+  seen.kubelet.settings = {};
+  const plan::NodePlan restore = plan::planNode({}, seen).value();
+  EXPECT_EQ(restore.beforeKubelet.resources.at(memory), sized);
+  EXPECT_EQ(restore.finishNode.resources.at(memory), quantity("32Gi"));
+}
+
 TEST(Record, OneOfTheFirstTwoReleasesOpensAndANewOneComesBackWhole) {
   const api::Record old = api::decodeRecord(yaml(R"({format: 1, containerID: abc, engineID: e, kubeletSynced: true,
       limits: {cpu: unlimited, cpus: 0-3}, node: {"capacity:cpu": "4", "capacity:a.io/gpu": ""}})"))

@@ -70,8 +70,11 @@ std::optional<api::Quantity> shownWithinMark(const api::NodeResource& nodeResour
 /// A pod that lands on room which only the next kubelet knows of would be failed, by this kubelet or by that one.
 NodeUpdate updateBeforeKubelet(const Target& target, const Observation& seen, const api::Node& node,
                                const NodePlan& plan) {
-  if (!plan.restartsKubelet() || seen.kubelet.settings.forKubelet().empty()) return plan.finishNode;
-  api::NodeResources offered = offeredByKubelet(target, seen.kubelet.settings, node, plan);
+  // A kubelet whose settings have been taken away keeps those that it started with.
+  const bool hasSettings = !seen.kubelet.settings.forKubelet().empty();
+  const api::KubeletSettings& inEffect = hasSettings ? seen.kubelet.settings : seen.kubelet.started;
+  if (!plan.restartsKubelet() || inEffect.forKubelet().empty()) return plan.finishNode;
+  api::NodeResources offered = offeredByKubelet(target, inEffect, node, plan);
   api::NodeResources resources = plan.finishNode.resources;
   for (auto& [nodeResource, amount] : resources) {
     if (api::isExtendedResource(nodeResource.resource)) continue;
