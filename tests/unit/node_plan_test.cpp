@@ -142,6 +142,40 @@ TEST(NodePlan, ANodeStaysSmallUntilItsKubeletRestartsThoughItsSettingsAreGone) {
   EXPECT_EQ(restore.finishNode.resources.at(memory), quantity("32Gi"));
 }
 
+TEST(NodePlan, ANodeIsLoweredNoFurtherAfterItsPodsAreCheckedAgain) {
+  plan::Observation seen = untouchedNode();
+  const api::Size previous = sizeOf("limits: {cpu: 500m}");
+  carryOut(plan::planNode({.size = previous}, seen).value(), seen);
+  seen.policy = false;
+  api::Node reset = nodeNamed("a");
+  reset.state.mark = seen.node.value_or(api::Node{}).state.mark;
+  seen.node = reset;
+  const plan::NodePlan plan = plan::planNode({.size = sizeOf("limits: {cpu: 1}"), .previous = previous}, seen).value();
+  const api::NodeResource cpu = api::NodeResource::allocatable("cpu");
+  EXPECT_EQ(plan.beforeKubelet.resources.at(cpu), quantity("500m"));
+  EXPECT_EQ(plan.lowerNode.value_or(plan::NodeUpdate{}).resources.at(cpu), quantity("500m"));
+}
+
+TEST(NodePlan, AResourceThatStaysTheSameIsNotCheckedWhileATrialRuns) {
+  plan::Observation seen = untouchedNode();
+  const plan::Target target{.size = sizeOf("limits: {memory: 400Mi}, capacity: {pods: 2}"),
+                            .previous = sizeOf("limits: {memory: 1Gi}, capacity: {pods: 2}")};
+  carryOut(plan::planNode(target, seen).value(), seen);
+  EXPECT_TRUE(plan::planNode(target, seen)->guard.allocatable.contains("pods"));
+  seen.record.trial = api::Trial{target.goal(), {.memory = api::Bytes::unlimited()}};
+  EXPECT_FALSE(plan::planNode(target, seen)->guard.allocatable.contains("pods"));
+}
+
+TEST(NodePlan, TheCpusOfAKubeletThatStartedPinnedAreNoOriginal) {
+  plan::Observation seen = untouchedNode();
+  api::Node node = nodeNamed("a");
+  const api::NodeResource cpu = api::NodeResource::capacity("cpu");
+  node.state.resources[cpu] = quantity("1");
+  seen.node = node;
+  const api::Size size = sizeOf("limits: {cpu: 500m}, kubelet: {sync: Never}");
+  EXPECT_EQ(plan::planNode({.size = size}, seen)->originalsBefore.resources.at(cpu), quantity("8"));
+}
+
 TEST(Record, OneOfTheFirstTwoReleasesOpensAndANewOneComesBackWhole) {
   const api::Record old = api::decodeRecord(yaml(R"({format: 1, containerID: abc, engineID: e, kubeletSynced: true,
       limits: {cpu: unlimited, cpus: 0-3}, node: {"capacity:cpu": "4", "capacity:a.io/gpu": ""}})"))

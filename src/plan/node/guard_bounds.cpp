@@ -31,13 +31,13 @@ void boundUse(ShrinkGuard& guard, const Observation& seen, const ObservedContain
 /// Says which allocatable resources pods must be checked against.
 class RequestBounds {
  public:
-  RequestBounds(const Target& target, const api::Node& node, const NodePlan& plan, bool isResized)
+  RequestBounds(const Target& target, const api::Node& node, const NodePlan& plan)
       : node_(node),
         marked_(api::resourcesOfMark(node.state.mark)),
         previous_(resourcesFor(target.previous, node, plan.hold)),
         restarts_(plan.restartsKubelet()),
         keepsSize_(target.size == target.previous),
-        wasCutShort_(!node.state.mark.empty() && marked_ != previous_ && !isResized),
+        wasCutShort_(!node.state.mark.empty() && marked_ != previous_ && !plan.continuesTrial),
         showsTarget_(node.state.mark == plan.finishNode.mark) {
     previous_.insert(plan.originalsBefore.resources.begin(), plan.originalsBefore.resources.end());
   }
@@ -80,11 +80,8 @@ api::ResourceList realAllocatable(const Target& target, const api::Node& node, c
   return allocatable;
 }
 
-void boundRequests(ShrinkGuard& guard, const Target& target, const Observation& seen, const api::Node& node,
-                   const NodePlan& plan) {
-  // The limits of a trial are set only after the second check.
-  const bool isResized = seen.record.trial && seen.record.trial->goal == target.goal() && plan.resize.empty();
-  RequestBounds bounds(target, node, plan, isResized);
+void boundRequests(ShrinkGuard& guard, const Target& target, const api::Node& node, const NodePlan& plan) {
+  RequestBounds bounds(target, node, plan);
   api::ResourceList allocatable;
   for (const auto& [nodeResource, amount] : plan.finishNode.resources) {
     if (nodeResource.list != api::NodeResource::List::Allocatable) continue;
@@ -114,7 +111,7 @@ ShrinkGuard guardFor(const Target& target, const Observation& seen, const NodePl
   if (seen.container && seen.container->running) boundUse(guard, seen, *seen.container, plan);
   // With no container to be found, pods count for as long as some kubelet reports for their Node.
   if (!seen.node || (!seen.container && seen.node->state.notReadySince)) return guard;
-  boundRequests(guard, target, seen, *seen.node, plan);
+  boundRequests(guard, target, *seen.node, plan);
   return guard;
 }
 

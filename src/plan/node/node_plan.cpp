@@ -170,6 +170,7 @@ api::Checked<NodePlan> planNode(const Target& target, const Observation& seen) {
     planLimits(target.size, seen, *seen.container, plan);
     TRY(planKubelet(target, seen, plan));
   }
+  plan.continuesTrial = seen.record.trial && seen.record.trial->goal == target.goal() && plan.resize.empty();
   Target resolved = target;
   resolved.size = asKubeletHasIt(target.size, seen.kubelet);
   resolved.previous = asKubeletHasIt(target.previous, seen.kubelet);

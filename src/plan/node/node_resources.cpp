@@ -38,10 +38,13 @@ bool isCpuOrMemory(const api::NodeResource& nodeResource) {
 std::optional<api::Quantity> findOriginal(const api::NodeResource& nodeResource, const Observation& seen,
                                           const api::Node& node) {
   const auto guessed = guessOriginal(nodeResource, seen, node);
-  const bool showsHost = node.shown(api::NodeResource::capacity(nodeResource.resource)) == guessed;
+  const auto capacity = node.shown(api::NodeResource::capacity(nodeResource.resource));
   // No kubelet has corrected the resources of a Node that is not Ready.
-  const bool isStale = isCpuOrMemory(nodeResource) && node.state.notReadySince && !showsHost;
-  return isStale || isOfAnEarlierSize(nodeResource, seen.kubelet.started) ? guessed : node.shown(nodeResource);
+  const bool isUncorrected = isCpuOrMemory(nodeResource) && node.state.notReadySince && capacity != guessed;
+  // A kubelet counts all the host's CPUs, unless it started while its node was pinned.
+  const bool wasPinned = nodeResource.resource == api::kCpu && capacity && capacity < guessed;
+  const bool isStale = isUncorrected || wasPinned || isOfAnEarlierSize(nodeResource, seen.kubelet.started);
+  return isStale ? guessed : node.shown(nodeResource);
 }
 
 /// The resources of the previous size, but no more than the kubelet has: a change that was cut short may have reached
@@ -55,7 +58,7 @@ api::NodeResources offeredByKubelet(const Target& target, const api::KubeletSett
     amount = std::min(amount, std::optional(most));
   };
   if (kubelet.allocatableCpu) bound(api::kCpu, kubelet.allocatableCpu->quantity());
-  if (kubelet.memory) bound(api::kMemory, memoryBoundsOf(kubelet, {}).pods.quantity());
+  if (kubelet.memory) bound(api::kMemory, memoryBoundsOf(kubelet, {}).pods.quantity() - node.hugePages());
   if (kubelet.maxPods) bound(api::kPods, api::Quantity::ofUnits(*kubelet.maxPods));
   return offered;
 }
@@ -139,7 +142,7 @@ void planResources(const Target& target, const Observation& seen, const api::Nod
   plan.beforeKubelet = updateBeforeKubelet(target, seen, node, plan);
 
   api::NodeResources lowest;
-  for (const auto& [nodeResource, amount] : plan.finishNode.resources) {
+  for (const auto& [nodeResource, amount] : plan.beforeKubelet.resources) {
     lowest[nodeResource] = std::min(amount, node.shown(nodeResource));
   }
   if (NodeUpdate{node.state.mark, lowest}.isShownBy(node)) return;

@@ -46,6 +46,7 @@ struct NodePlan {
   std::vector<std::string> restartFor;       ///< The fields, or the other cause, of a restart.
   std::vector<std::string> awaitingRestart;  ///< The fields that need a restart of the node, which is not allowed.
   bool restartsNode = false;                 ///< The kubelet cannot restart alone.
+  bool continuesTrial = false;               ///< Its limits are set, so its pods have passed both checks.
 
   [[nodiscard]] bool restartsKubelet() const { return kubelet && kubelet->restart; }
   /// Whether the node needs none of these steps.
