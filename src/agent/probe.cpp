@@ -18,6 +18,18 @@ bool isHealthy(const System& node, Launcher& launcher) {
   return node.kernel.answersHealthz() || (launcher.kubeletRuns() && !listensOn(node.files, kHealthPort));
 }
 
+/// A kubelet that somebody has just restarted is not broken, so it is given time to open its ports.
+bool becomesHealthy(const System& node, Launcher& launcher) {
+  constexpr std::chrono::seconds kUsualStart(3);
+  bool healthy = false;
+  waitUntil(node.kernel, kUsualStart, [&] {
+    healthy = isHealthy(node, launcher);
+    const bool mayBeStarting = !healthy && launcher.howItRestarts() == api::Restart::Alone && launcher.kubeletRuns();
+    return !mayBeStarting;
+  });
+  return healthy;
+}
+
 /// A new kubelet fetches a new token for each pod that the API server has told it of.
 std::optional<bool> hasReadPods(const Root& files, const std::string& kubeletDirectory) {
   const std::optional<WallTime> start = files.modified(path::kKubeletSocket);
@@ -56,6 +68,7 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   const Root& files = node.files;
   api::KubeletReport report{.commandLine = launcher.ownCommand(), .record = files.read(api::kRecordPath)};
   api::KubeletState& state = report.state;
+  state.healthy = becomesHealthy(node, launcher);
   state.settings = settingsIn(files, path::kSettings);
   state.started = startedSettings(files, launcher);
   state.readOnly = firstReadOnlyDirectory(files, launcher);
@@ -67,7 +80,6 @@ api::KubeletReport probeKubelet(const System& node, Launcher& launcher) {
   if (!launcher.kubeletRuns()) {
     std::erase_if(state.drifted, [](const auto& one) { return one.first != api::kDiskEnforcer; });
   }
-  state.healthy = isHealthy(node, launcher);
   if (!state.healthy) state.lastError = launcher.lastError(node.kernel.now() - std::chrono::minutes(1));
   if (const std::optional<WallTime> restarted = files.modified(path::kRestarted)) {
     state.restartedAgo = std::chrono::duration_cast<std::chrono::seconds>(node.kernel.now() - *restarted);

@@ -94,8 +94,10 @@ def test_the_lines_of_the_task_fill_a_containers_own_layer(kind, node):
         0
     ]
     lines = lines.replace("kind-worker2", node.name).replace("--image busybox", f"--image {BUSYBOX}")
+    before = space_taken(node)
     run("bash", "-ec", lines, env={"KUBECONFIG": str(kind.kubeconfig)})
     expect_eviction(kind, "filler", node, "DiskPressure")
+    eventually(lambda: space_taken(node) < before + 200 * MI)
     end_pressure(kind, node, "DiskPressure")
 
 

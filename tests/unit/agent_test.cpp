@@ -39,6 +39,14 @@ TEST_F(Agent, ALiveResizeReachesTheKubeletsMeminfoAndThePodsCgroup) {
   EXPECT_EQ(std::tuple(state.podMemoryLimit, state.podCpuWeight), std::tuple(api::mebibytes(2048), 39));
 }
 
+TEST_F(Agent, AKubeletThatIsStillStartingIsNotCalledBroken) {
+  const std::string sockets = node.read("/proc/net/unix");
+  node.put("/proc/net/unix", "");
+  EXPECT_FALSE(probe().healthy);
+  node.whileSleeping = [&] { node.put("/proc/net/unix", sockets); };
+  EXPECT_TRUE(probe().healthy);
+}
+
 TEST_F(Agent, AnUnknownSettingChangesNothing) {
   EXPECT_EQ(api::KubeletSettings::parse(kSmall.text() + "home=/\nscript=x\n\n=\n"), kSmall);
 }
