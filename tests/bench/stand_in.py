@@ -1,8 +1,12 @@
 """An engine with as many containers as one likes, for a scale that real ones do not reach on two cores."""
 
 import hashlib
+import io
 import json
+import stat
+import tarfile
 from typing import Any
+from urllib.parse import unquote
 
 from harness.nodes import KIND_LABELS
 from harness.proxy import Exchange
@@ -15,6 +19,7 @@ class StandInEngine:
 
     def __init__(self, names: list[str]) -> None:
         self.containers: dict[str, Any] = {}
+        self.archives: dict[tuple[str, str], bytes] = {}  # Of one file each, by container and path.
         for name in names:
             key = hashlib.sha256(name.encode()).hexdigest()
             state = {"Id": key, "Name": name, "State": {"Running": True}, "HostConfig": {}}
@@ -29,11 +34,30 @@ class StandInEngine:
             return
         elif key == "json":
             reply = list(self.containers.values())
-        elif verb == "archive" and exchange.command == "GET":
-            exchange.refuse(404)
+        elif verb == "archive":
+            self.copy_file(key, exchange)
             return
         elif verb == "update":
             self.containers[key]["HostConfig"] |= json.loads(exchange.call.body)
         else:
             reply = USAGE if verb == "stats" else self.containers[key]
         exchange.answer(200, json.dumps(reply).encode())
+
+    def copy_file(self, container: str, exchange: Exchange) -> None:
+        path = unquote(exchange.path.split("?path=")[1])
+        if exchange.command == "PUT":
+            self.store_file(container, path, exchange)
+        elif (container, path) in self.archives:
+            exchange.answer(200, self.archives[container, path])
+        else:
+            exchange.refuse(404)
+
+    def store_file(self, container: str, directory: str, exchange: Exchange) -> None:
+        """It refuses programs, which it could not run. nodefit then works without its agent."""
+        with tarfile.open(fileobj=io.BytesIO(exchange.call.body)) as archive:
+            file = archive.getmembers()[0]
+        if file.mode & stat.S_IXUSR:
+            exchange.refuse(400)
+            return
+        self.archives[container, f"{directory}/{file.name}"] = exchange.call.body
+        exchange.answer(200, b"")
