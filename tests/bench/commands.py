@@ -18,6 +18,10 @@ from harness.sandbox import BUSYBOX, NODEFIT, equals, run
 AWAIT_KUBELET = "until (exec 3<>/dev/tcp/127.0.0.1/10248) 2>/dev/null; do sleep 0.05; done"
 # A kubelet opens this socket once it has accepted its settings and sized its pods' cgroup.
 AWAIT_SOCKET = "until [ /var/lib/kubelet/device-plugins/kubelet.sock -nt /run/restarted ]; do sleep 0.05; done"
+# A kubelet that has read its pods from the API server fetches a new token for each. nodefit waits for this sign.
+AWAIT_PODS = (
+    "until find /var/lib/kubelet/pods -maxdepth 5 -name ..data -newer /run/restarted | grep -q .; do sleep 0.05; done"
+)
 # Seconds. For this long after a kubelet's restart, `status` samples the node's CPU use itself.
 YOUNG_KUBELET = 31
 # Seconds. A kubelet that has just started keeps its node busy, and nodefit would wait for new pods to age.
@@ -43,6 +47,7 @@ BY_HAND = {
     ],
     "update and kubelet restart": [
         "by hand, the same until the kubelet's socket opens",
+        "by hand, the same until the kubelet serves its pods",
         "the first set",
         "a change of memory",
         "a change of memory, apart from the host",
@@ -97,10 +102,9 @@ class Round:
             self.by_hand("one command in each node", run_a_command)
             self.by_hand("update, command and patch", resize_live)
         self.by_hand("update and kubelet restart", resize_with_restart)
-        self.settle()
-        self.by_hand(
-            "by hand, the same until the kubelet's socket opens", partial(resize_with_restart, wait=AWAIT_SOCKET)
-        )
+        for until, wait in ("the kubelet's socket opens", AWAIT_SOCKET), ("the kubelet serves its pods", AWAIT_PODS):
+            self.settle()
+            self.by_hand(f"by hand, the same until {until}", partial(resize_with_restart, wait=wait))
         for node in self.nodes:
             node.update(CpuQuota=-1, Memory=1 << 61, MemorySwap=1 << 62)
         self.settle()
