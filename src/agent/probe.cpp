@@ -43,6 +43,19 @@ std::optional<bool> hasReadPods(const Root& files, const std::string& kubeletDir
   return hasNewToken;
 }
 
+/// A kubelet reads its pods within a second or two of its start. To wait for that here is cheaper than to be asked
+/// again.
+std::optional<bool> awaitReadPods(const System& node, const std::string& kubeletDirectory) {
+  constexpr Duration kUsualDelay = std::chrono::seconds(2);
+  const WallTime start = node.files.modified(path::kKubeletSocket).value_or(WallTime());
+  std::optional<bool> hasRead;
+  waitUntil(node.kernel, kUsualDelay, [&] {
+    hasRead = hasReadPods(node.files, kubeletDirectory);
+    return hasRead != false || node.kernel.now() >= start + kUsualDelay;
+  });
+  return hasRead;
+}
+
 std::string firstReadOnlyDirectory(const Root& files, Launcher& launcher) {
   Words directories{"/etc", path::kHome, "/etc/systemd/system"};
   for (const OwnFile& hook : launcher.hooksFor({})) directories.emplace_back(directoryOf(hook.path));
@@ -55,8 +68,8 @@ std::string firstReadOnlyDirectory(const Root& files, Launcher& launcher) {
 }  // namespace
 
 api::KubeletHealth pingKubelet(const System& node, Launcher& launcher) {
-  return {.healthy = isHealthy(node, launcher),
-          .hasReadPods = hasReadPods(node.files, kubeletDirectory(launcher.ownCommand()))};
+  const std::optional<bool> hasRead = awaitReadPods(node, kubeletDirectory(launcher.ownCommand()));
+  return {.healthy = isHealthy(node, launcher), .hasReadPods = hasRead};
 }
 
 api::KubeletSettings startedSettings(const Root& files, Launcher& launcher) {

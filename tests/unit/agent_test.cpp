@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "agent_rig.h"
 
 namespace nodefit::test {
@@ -45,6 +47,26 @@ TEST_F(Agent, AKubeletThatIsStillStartingIsNotCalledBroken) {
   EXPECT_FALSE(probe().healthy);
   node.whileSleeping = [&] { node.put("/proc/net/unix", sockets); };
   EXPECT_TRUE(probe().healthy);
+}
+
+TEST_F(Agent, APingWaitsBrieflyForANewKubeletToReadItsPods) {
+  const std::string volume = "/var/lib/kubelet/pods/uid/volumes/kubernetes.io~projected/token";
+  node.put(volume + "/token", "");
+  node.putFromOutside(volume + "/..data", "from the kubelet before");
+  int naps = 0;
+  node.whileSleeping = [&] {
+    if (++naps == 3)
+      std::filesystem::last_write_time(node.pathOf(volume + "/..data"),
+                                       std::filesystem::file_time_type::clock::now() + std::chrono::minutes(1));
+  };
+  EXPECT_EQ(ask(api::PingKubelet{launcher}).hasReadPods, true);
+  EXPECT_EQ(naps, 3);
+
+  node.putFromOutside(volume + "/..data", "from the kubelet before");
+  EXPECT_EQ(ask(api::PingKubelet{launcher}).hasReadPods, false);
+  naps = 10;
+  EXPECT_EQ(ask(api::PingKubelet{launcher}).hasReadPods, false);
+  EXPECT_EQ(naps, 10) << "a kubelet that is no longer new is not waited for";
 }
 
 TEST_F(Agent, AnUnknownSettingChangesNothing) {
