@@ -40,6 +40,7 @@ class KubeCluster final : public Cluster {
   Result<bool> ensureTolerations(const std::vector<api::Meta>& profiles) override {
     return capacity::ensureTolerations(client, profiles);
   }
+  void installPolicyAhead() { policy_.installAhead(); }
 
   kube::Client client;
   kube::Cache<api::Node> cache;

@@ -50,6 +50,7 @@ class Attempt {
       return Outcome::Done;
     }
     TRY(requireNoObstacle(edit, preview));
+    if (served_ == controller::Crds::None && needsOwnPolicy(preview)) manager_.clusters.own().installPolicyAhead();
     TRY(installCrdsFor(edit, transaction));
     const Result<> begun = transaction.begin(edit, preview, options_.force);
     if (failedWith(begun, ErrorKind::Conflict)) return Outcome::PlanAgain;
@@ -89,6 +90,14 @@ class Attempt {
     }
     if (options_.output == "table") say("Nothing was changed.");
     return {};
+  }
+
+  [[nodiscard]] bool needsOwnPolicy(const controller::Preview& preview) const {
+    return std::ranges::any_of(preview.nodes, [this](const controller::NodePreview& node) {
+      const api::Assignment& assignment = node.desired.assignment;
+      const bool showsCapacity = node.steps() != nullptr && !assignment.size.advertisedCapacity().empty();
+      return showsCapacity && assignment.clusterId == manager_.owner;
+    });
   }
 
   /// A CRD that is being deleted goes with its last object, so only one of the two may be left. And a marked Node can

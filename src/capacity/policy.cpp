@@ -112,6 +112,14 @@ Result<bool> PolicyKeeper::ensure(const std::string& nodeName) {
   return working_;
 }
 
+void PolicyKeeper::installAhead() {
+  const std::scoped_lock lock(mutex_);
+  const std::string version = servedPolicyVersion(client_).value_or("");
+  if (version.empty()) return;
+  const bool isLoaded = installPolicy(client_, version, kPolicyYaml).value_or(false);
+  if (!isLoaded) distrusted_ = true;
+}
+
 void PolicyKeeper::distrust() {
   const std::scoped_lock lock(mutex_);
   if (working_) validUntil_ = Clock::time_point::min();

@@ -34,6 +34,9 @@ class PolicyKeeper {
   /// Whether the policy is at work, after installing or fixing it if need be. A new policy is tried out with a dry
   /// run on `nodeName`. The answer is remembered: a yes until `distrust`, and a no for a minute.
   Result<bool> ensure(const std::string& nodeName);
+  /// Installs the policy and does not wait for it, so that the API server loads it while other work goes on. A failure
+  /// is left for `ensure` to meet again.
+  void installAhead();
   /// Call when a Node's resources were reset, which a working policy would have prevented.
   void distrust();
 
