@@ -54,7 +54,7 @@ class LiveContainer final : public NodeContainer {
   Result<api::Usage> usage(const api::Pods& pods) override { return engine().usage(container(), pods); }
   Result<std::shared_ptr<const api::Hardware>> machine() override { return engine().machine(container()); }
   Result<api::Record> loadRecord() override { return runtime::loadRecord(located_); }
-  Result<> storeRecord(const api::Record& record) override { return runtime::storeRecord(located_, record); }
+  Result<api::Record> storeRecord(const api::Record& record) override { return runtime::storeRecord(located_, record); }
   Result<api::KubeletSettings> readKubeletSettings() override { return capacity::readKubeletSettings(located_); }
   Result<api::KubeletState> probeKubelet(int kubeletMinor) override {
     return capacity::probeKubelet(located_, kubeletMinor);

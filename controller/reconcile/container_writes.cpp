@@ -23,8 +23,7 @@ Checked<> storeRecord(ObservedNode& node, const api::Record& record, plan::Recon
   api::Record& stored = node.seen.record;
   const auto isStored = [&] { return record.empty() ? stored.empty() : stored == record; };
   if (!node.container || isStored()) return {};
-  TRY(withReason(Reason::RuntimeUnavailable, node.container->storeRecord(record)));
-  stored = TRY(withReason(Reason::RuntimeUnavailable, node.container->loadRecord()));
+  stored = TRY(withReason(Reason::RuntimeUnavailable, node.container->storeRecord(record)));
   if (state.probe) state.probe->record = stored;
   if (isStored()) return {};
   return api::refuse(

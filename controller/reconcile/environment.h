@@ -91,8 +91,8 @@ class NodeContainer {
   virtual Result<api::Usage> usage(const api::Pods& pods) = 0;
   virtual Result<std::shared_ptr<const api::Hardware>> machine() = 0;
   virtual Result<api::Record> loadRecord() = 0;
-  /// An empty one is removed.
-  virtual Result<> storeRecord(const api::Record& record) = 0;
+  /// Returns the record as it is read back. An empty one is removed.
+  virtual Result<api::Record> storeRecord(const api::Record& record) = 0;
   virtual Result<api::KubeletSettings> readKubeletSettings() = 0;
   /// Sets the limits that are present in `changes`. The engine's refusal is Failed.
   virtual Result<> resize(const api::Limits& current, const api::Limits& changes) = 0;

@@ -110,8 +110,7 @@ class MachineReconciler::Pass {
     const std::shared_ptr<NodeContainer> container = TRY(ownContainer());
     api::Record record{.originals = birth.originals, .binding = api::bindingName(cluster_->id(), machine_.nodeName())};
     record.originals.containerId = container->id();
-    TRY(container->storeRecord(record));
-    if (TRY(container->loadRecord()) == record) return {};
+    if (TRY(container->storeRecord(record)) == record) return {};
     return fail(ErrorKind::Unavailable, "the engine accepted the record of its originals, but reads back another");
   }
 

@@ -96,9 +96,11 @@ class Client::Session {
     set(CURLOPT_HTTPHEADER, headers.get());
     set(CURLOPT_HEADERDATA, &transfer);
     set(CURLOPT_WRITEDATA, &transfer);
+    set(CURLOPT_NOBODY, 0L);
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     set(CURLOPT_POSTFIELDS, request.body.data());
     if (request.method == "GET") set(CURLOPT_HTTPGET, 1L);
+    if (request.method == "HEAD") set(CURLOPT_NOBODY, 1L);
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     detail_.front() = '\0';
 

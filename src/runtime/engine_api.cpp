@@ -91,6 +91,14 @@ Result<std::string> EngineApi::readFile(const std::string& id, const std::string
   return unpackFile(TRY(archive).body);
 }
 
+Result<std::int64_t> EngineApi::sizeOfFile(const std::string& id, const std::string& path) const {
+  const Result<http::Response> reply =
+      send({.method = "HEAD", .target = containerPath(id, "archive?path=" + http::escape(path))});
+  if (failedWith(reply, ErrorKind::NotFound)) return 0;
+  const std::string stat = TRY(decodeBase64(TRY(reply).header("x-docker-container-path-stat")));
+  return TRY(Value::parse(stat))["size"].integer();
+}
+
 Result<> EngineApi::writeFile(const std::string& id, const std::string& path, std::string_view contents,
                               unsigned mode) const {
   // Unpacked from the top directory, because the engine makes missing parents, and /var is a volume on a read-only

@@ -1,5 +1,6 @@
 """An engine with as many containers as one likes, for a scale that real ones do not reach on two cores."""
 
+import base64
 import hashlib
 import io
 import json
@@ -12,6 +13,11 @@ from harness.nodes import KIND_LABELS
 from harness.proxy import Exchange
 
 USAGE = {"memory_stats": {"usage": 1 << 20}, "pids_stats": {"current": 1}}
+
+
+def only_file_in(archive: bytes) -> tarfile.TarInfo:
+    with tarfile.open(fileobj=io.BytesIO(archive)) as opened:
+        return opened.getmembers()[0]
 
 
 class StandInEngine:
@@ -48,14 +54,15 @@ class StandInEngine:
         if exchange.command == "PUT":
             self.store_file(container, path, exchange)
         elif (container, path) in self.archives:
-            exchange.answer(200, self.archives[container, path])
+            archive = self.archives[container, path]
+            about = base64.b64encode(json.dumps({"size": only_file_in(archive).size}).encode()).decode()
+            exchange.answer(200, archive, {"X-Docker-Container-Path-Stat": about})
         else:
             exchange.refuse(404)
 
     def store_file(self, container: str, directory: str, exchange: Exchange) -> None:
         """It refuses programs, which it could not run. nodefit then works without its agent."""
-        with tarfile.open(fileobj=io.BytesIO(exchange.call.body)) as archive:
-            file = archive.getmembers()[0]
+        file = only_file_in(exchange.call.body)
         if file.mode & stat.S_IXUSR:
             exchange.refuse(400)
             return

@@ -338,6 +338,15 @@ def test_an_update_that_is_accepted_and_ignored_is_not_a_success(main, light, pr
     main.expect("small", "Sized")
 
 
+def test_no_limit_is_set_while_the_record_is_accepted_and_ignored(main, light, proxy, proxied_operator):
+    before = light.limits()
+    proxy.rule = lambda exchange: b"nodefit-originals" in exchange.call.body and exchange.answer(200, b"")
+    assert "reads back another" in main.size("small", [light], "RuntimeUnavailable", limits={"pids": 5000})
+    assert light.limits() == before
+    proxy.rule = lambda exchange: None
+    main.expect("small", "Sized")
+
+
 def ignore(proxy, method, words):
     """Answers such calls with success, and does not pass them on."""
     proxy.rule = lambda exchange: exchange.command == method and words in exchange.path and exchange.answer(200, b"{}")

@@ -16,6 +16,8 @@ from typing import Any
 from harness.cluster import Cluster
 from harness.rest import Connect, Rest
 
+RELAYED_HEADERS = {"api-version", "libpod-api-version", "x-docker-container-path-stat"}
+
 
 @dataclass
 class Call:
@@ -31,7 +33,7 @@ class Call:
     @property
     def is_write(self) -> bool:
         """Renewing the Lease does not count, and creating an exec session changes nothing."""
-        return self.method != "GET" and "/leases" not in self.path and not self.path.endswith("/exec")
+        return self.method not in ("GET", "HEAD") and "/leases" not in self.path and not self.path.endswith("/exec")
 
 
 class Exchange(http.server.BaseHTTPRequestHandler):
@@ -59,7 +61,7 @@ class Exchange(http.server.BaseHTTPRequestHandler):
         except (OSError, http.client.HTTPException):
             self.drop()
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = relay
 
     def _send_upstream(self) -> http.client.HTTPResponse:
         self.upstream = type(self).connect()
@@ -72,11 +74,8 @@ class Exchange(http.server.BaseHTTPRequestHandler):
         """Makes the call for real, and returns the reply without sending it."""
         with self.proxy.writing if self.call.is_write else threading.Lock():
             response = self._send_upstream()
-            reply = (
-                response.status,
-                response.read(),
-                {k: v for k, v in response.getheaders() if "api-version" in k.lower()},
-            )
+            headers = {name: value for name, value in response.getheaders() if name.lower() in RELAYED_HEADERS}
+            reply = (response.status, response.read(), headers)
             self.upstream.close()
             if self.call.is_write:
                 self.proxy.after_write(self.call)
@@ -107,7 +106,8 @@ class Exchange(http.server.BaseHTTPRequestHandler):
         for name, value in ((headers or {}) | {"Content-Length": str(len(body))}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
         self.wfile.flush()
 
     def refuse(self, status: int, headers: dict[str, str] | None = None) -> None:

@@ -48,14 +48,15 @@ class ModelContainer final : public controller::NodeContainer {
     return machine_.record.empty() ? api::Record{.originals = {id_, kEngineId}} : machine_.record;
   }
 
-  Result<> storeRecord(const api::Record& record) override {
+  Result<api::Record> storeRecord(const api::Record& record) override {
     const std::string what = fmt::format("has the record {}{}{}", record.originals.limits.text(),
                                          record.trial ? ", a trial" : "", record.failure ? ", a failure" : "");
-    return write(record.trial ? "action: record a trial" : "action: write the record", what, [&]() -> Result<> {
+    TRY(write(record.trial ? "action: record a trial" : "action: write the record", what, [&]() -> Result<> {
       if (!calls_.isIgnored()) machine_.record = record;
       machine_.diskAwaitsStart |= record.empty() && machine_.files.empty() && !model_.nodes.find(machine_.name);
       return {};
-    });
+    }));
+    return loadRecord();
   }
 
   Result<api::KubeletSettings> readKubeletSettings() override {

@@ -52,6 +52,8 @@ class EngineApi {
   [[nodiscard]] Result<std::string> readFile(const std::string& id, const std::string& path) const;
   [[nodiscard]] Result<> writeFile(const std::string& id, const std::string& path, std::string_view contents,
                                    unsigned mode = kPlain) const;
+  /// In bytes, and 0 for an absent file. It is far cheaper than a read, for which Docker 20.10 starts a process.
+  [[nodiscard]] Result<std::int64_t> sizeOfFile(const std::string& id, const std::string& path) const;
 
   /// Extracts a tar archive into a directory of the container.
   [[nodiscard]] Result<> unpack(const std::string& id, const std::string& directory, std::string archive) const;

@@ -9,7 +9,8 @@ namespace nodefit::runtime {
 Result<api::Record> loadRecord(const Located& node);
 /// The same from the text of the file.
 Result<api::Record> recordIn(const std::string& text, const Located& node);
-/// An empty record removes the file, and the agent with it.
-Result<> storeRecord(const Located& node, const api::Record& record);
+/// Returns the record that the container then has, which is another if the engine ignored the write. An empty record
+/// removes the file, and the agent with it.
+Result<api::Record> storeRecord(const Located& node, const api::Record& record);
 
 }  // namespace nodefit::runtime
