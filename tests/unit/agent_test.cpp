@@ -64,6 +64,7 @@ TEST_F(Agent, APingWaitsBrieflyForANewKubeletToReadItsPods) {
 
   node.putFromOutside(volume + "/..data", "from the kubelet before");
   EXPECT_EQ(ask(api::PingKubelet{launcher}).hasReadPods, false);
+  node.sleep(std::chrono::minutes(1));
   naps = 10;
   EXPECT_EQ(ask(api::PingKubelet{launcher}).hasReadPods, false);
   EXPECT_EQ(naps, 10) << "a kubelet that is no longer new is not waited for";
