@@ -340,7 +340,8 @@ def test_an_update_that_is_accepted_and_ignored_is_not_a_success(main, light, pr
 
 def test_no_limit_is_set_while_the_record_is_accepted_and_ignored(main, light, proxy, proxied_operator):
     before = light.limits()
-    proxy.rule = lambda exchange: b"nodefit-originals" in exchange.call.body and exchange.answer(200, b"")
+    tar_header = b"lib/nodefit-originals"
+    proxy.rule = lambda exchange: exchange.call.body.startswith(tar_header) and exchange.answer(200, b"")
     assert "reads back another" in main.size("small", [light], "RuntimeUnavailable", limits={"pids": 5000})
     assert light.limits() == before
     proxy.rule = lambda exchange: None
