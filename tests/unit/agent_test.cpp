@@ -55,9 +55,8 @@ TEST_F(Agent, APingWaitsBrieflyForANewKubeletToReadItsPods) {
   node.putFromOutside(volume + "/..data", "from the kubelet before");
   int naps = 0;
   node.whileSleeping = [&] {
-    if (++naps == 3)
-      std::filesystem::last_write_time(node.pathOf(volume + "/..data"),
-                                       std::filesystem::file_time_type::clock::now() + std::chrono::minutes(1));
+    const auto soon = std::filesystem::file_time_type::clock::now() + std::chrono::minutes(1);
+    if (++naps == 3) std::filesystem::last_write_time(node.pathOf(volume + "/..data"), soon);
   };
   EXPECT_EQ(ask(api::PingKubelet{launcher}).hasReadPods, true);
   EXPECT_EQ(naps, 3);
