@@ -1,7 +1,6 @@
 """The release's packages, installed outside the checkout and used on the real kind."""
 
 import os
-import tarfile
 
 import pytest
 
@@ -9,21 +8,19 @@ from harness.cluster import NODES
 from harness.kind import KindCluster
 from harness.nodes import UNLIMITED, Node, limits
 from harness.pools import names, traces
-from harness.sandbox import GI, ROOT, run
+from harness.release import DIST, VERSION, unpacked
+from harness.sandbox import GI, run
 
 
 def install_deb(root):
     """Returns the directory of the programs. dpkg gets a root of its own, so that this machine's stays as it is."""
-    (package,) = ROOT.glob("dist/nodefit_*_amd64.deb")
+    package = DIST / f"nodefit_{VERSION}_amd64.deb"
     run("dpkg", f"--root={root}", f"--log={root}/dpkg.log", "--install", package)
     return root / "usr/bin"
 
 
 def install_tarball(root):
-    (tarball,) = ROOT.glob("dist/nodefit_*_linux_amd64.tar.gz")
-    with tarfile.open(tarball) as archive:
-        archive.extractall(root)
-    return root
+    return unpacked("linux_amd64", root).parent
 
 
 @pytest.fixture(scope="module")

@@ -5,22 +5,13 @@ import hashlib
 import json
 import os
 import shutil
-import tarfile
 
 import pytest
 import yaml
 
 from harness.nodes import UNLIMITED, Engine, limits
-from harness.sandbox import GI, MI, NODEFIT, ROOT, run
-
-DIST = ROOT / "dist"
-VERSION = run(NODEFIT, "--version").stdout.split()[1]
-
-
-def unpacked(platform, directory):
-    with tarfile.open(DIST / f"nodefit_{VERSION}_{platform}.tar.gz") as archive:
-        archive.extractall(directory)
-    return directory / "nodefit"
+from harness.release import DIST, VERSION, unpacked
+from harness.sandbox import GI, MI, ROOT, run
 
 
 @pytest.mark.parametrize("arch", ["amd64", "arm64"])
