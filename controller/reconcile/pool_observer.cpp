@@ -1,6 +1,7 @@
 #include "reconcile/pool_observer.h"
 
 #include "nodefit/plan/node/kubelet_rules.h"
+#include "nodefit/plan/node/support.h"
 #include "reconcile/observer.h"
 
 namespace nodefit::controller {
@@ -55,7 +56,7 @@ api::Checked<plan::Birth> observeBirth(const Environment& environment, const pla
   const api::Size size = expected.goal();
   const std::shared_ptr<NodeContainer> model = TRY(environment.engines.locate(*cluster.model));
   plan::Observation seen{.host = model->host()};
-  if (!size.advertisedCapacity().empty()) {
+  if (plan::usesPolicy(size)) {
     const std::shared_ptr<Cluster> own = TRY(environment.clusters.resolve(std::nullopt));
     seen.policy = TRY(api::withReason(ClusterUnreachable, own->expectPolicy()));
   }

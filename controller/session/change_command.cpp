@@ -3,6 +3,7 @@
 #include "input/size_flags.h"
 #include "nodefit/plan/edit/apply.h"
 #include "nodefit/plan/edit/undo.h"
+#include "nodefit/plan/node/support.h"
 #include "operator/resources.h"
 #include "output/advice.h"
 #include "output/preview_table.h"
@@ -95,8 +96,8 @@ class Attempt {
   [[nodiscard]] bool needsOwnPolicy(const controller::Preview& preview) const {
     return std::ranges::any_of(preview.nodes, [this](const controller::NodePreview& node) {
       const api::Assignment& assignment = node.desired.assignment;
-      const bool showsCapacity = node.steps() != nullptr && !assignment.size.advertisedCapacity().empty();
-      return showsCapacity && assignment.clusterId == manager_.owner;
+      const bool isOwnNode = assignment.clusterId == manager_.owner;
+      return isOwnNode && node.steps() != nullptr && plan::usesPolicy(assignment.size);
     });
   }
 

@@ -2,6 +2,7 @@
 #include "nodefit/plan/node/labels.h"
 #include "nodefit/plan/node/live_resize.h"
 #include "nodefit/plan/node/restart.h"
+#include "nodefit/plan/node/support.h"
 #include "nodefit/plan/node/trial.h"
 #include "stepper.h"
 
@@ -37,7 +38,7 @@ Move Stepper::probe() {
 }
 
 Move Stepper::ensurePolicy() {
-  if (!seen_.node || target_.size.advertisedCapacity().empty()) return GoOn{};
+  if (!seen_.node || !usesPolicy(target_.size)) return GoOn{};
   return EnsurePolicy{};
 }
 

@@ -109,6 +109,8 @@ api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Hardware& mach
                 (cpus - machine.cpus).text(), machine.cpus.text());
 }
 
+bool usesPolicy(const api::Size& size) { return !size.advertisedCapacity().empty(); }
+
 std::optional<std::string> gatedPolicyApi(int kubernetesMinor) {
   if (kubernetesMinor < 32 || kubernetesMinor >= 36) return std::nullopt;
   return fmt::format("admissionregistration.k8s.io/{}", kubernetesMinor >= 34 ? "v1beta1" : "v1alpha1");

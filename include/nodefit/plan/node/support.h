@@ -25,6 +25,8 @@ api::Checked<> checkControllers(const api::Limits& limits, const api::Host& host
 /// Refuses CPUs that the machine lacks.
 api::Checked<> checkCpusExist(const api::CpuSet& cpus, const api::Hardware& machine);
 
+/// Whether the admission policy has anything to hold on a Node of this size.
+bool usesPolicy(const api::Size& size);
 /// The API to turn on beside the feature gate. Absent where the policy is on by default, or does not exist.
 std::optional<std::string> gatedPolicyApi(int kubernetesMinor);
 /// How to make a cluster of this minor version serve the admission policy, as one sentence without its full stop.
