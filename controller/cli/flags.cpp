@@ -48,8 +48,8 @@ CLI::Option* CommandLine::addFiles(CLI::App* command) {
 
 void CommandLine::addReconcileFlags(CLI::App* command) {
   command->add_flag("--leader-elect", options_.reconcile.leaderElect,
-                    "Take the Lease first; on unless --leader-elect=false");
-  command->add_option("--workers", options_.reconcile.workers, "Nodes to work on at once; default 8")
+                    "Wait until no other nodefit is at work; default true");
+  command->add_option("--workers", options_.reconcile.workers, "How many nodes to change in parallel; default 8")
       ->check(CLI::Range(1, 256).description(""))
       ->type_name("N");
 }
@@ -109,7 +109,7 @@ void CommandLine::addPrune(CLI::App* command) {
 void CommandLine::addSizeFlags(CLI::App* command, plan::FieldEdits& edits) {
   for (const commands::SizeFlag& flag : commands::sizeFlags()) {
     addSizeFlag(command, flag.name, flag.help, edits)
-        ->group("Size (none removes a field; inherit leaves it to the profiles beneath)");
+        ->group("Size (pass none to remove a value, or inherit to use another profile's)");
   }
   const auto allowRestart = [&edits] { edits.push_back(plan::FieldEdit::give(api::path::kSync, "AllowNodeRestart")); };
   command->add_flag_callback("--allow-restart", allowRestart, "Short for --kubelet-sync allow-node-restart")

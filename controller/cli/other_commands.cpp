@@ -54,7 +54,8 @@ void CommandLine::addProfileCommands() {
 }
 
 void CommandLine::addRemovingCommands() {
-  CLI::App* undo = add("undo", commands::undo, "Take back the last command; again for the one before", "nodefit undo");
+  CLI::App* undo =
+      add("undo", commands::undo, "Take back the last change of profiles or pools; may repeat", "nodefit undo");
   undo->add_option("name", options_.names, "Only the last change to these profiles, or to pool/NAME")
       ->type_name("NAME");
   CLI::App* redo = add("redo", commands::redo, "Take back the last undo", "nodefit redo");

@@ -169,7 +169,7 @@ Result<FieldEdit> readTaint(std::string_view typed) {
 Result<FieldEdit> readResource(std::string_view typed) {
   const auto [resource, amount] = cut(typed, '=');
   if (amount.empty() || resource.empty()) {
-    return fail(ErrorKind::Invalid, "{} is no resource with an amount; write such as nvidia.com/gpu=2", quote(typed));
+    return fail(ErrorKind::Invalid, "{} is not NAME=AMOUNT; write such as cpu=16 or nvidia.com/gpu=2", quote(typed));
   }
   const std::string field = api::path::of("capacity", resource);
   const SizeFlag::Kind kind = api::isInBytes(resource) ? Bytes : Count;
@@ -212,6 +212,7 @@ Result<plan::FieldEdits> readSizeFlag(std::string_view name, std::string_view ty
 std::string inTermsOfFlags(std::string message) {
   std::vector<std::pair<std::string, std::string>> words{
       {"set shrinkPolicy: Force", "add --force"},
+      {"Force does not override", "--force does not override"},
       {"set kubelet.sync: AllowNodeRestart (--allow-restart)", "add --allow-restart"},
       {"kubelet.sync: Never", "--kubelet-sync never"},
       {"podView: Node", "--pod-view node"},

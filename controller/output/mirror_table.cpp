@@ -48,7 +48,7 @@ std::vector<std::string> linesOnWhatIsLeftOut(const plan::NodeGroups& layout) {
   for (const std::string& sentence : layout.merged) lines.push_back(wrapped(sentence));
   for (const auto& [what, names] : layout.leftOut) {
     lines.push_back(
-        wrapped(fmt::format("Left out, {}: {}.", what, join(std::vector(names.begin(), names.end()), ", "))));
+        wrapped(fmt::format("Not mirrored, {}: {}.", what, join(std::vector(names.begin(), names.end()), ", "))));
   }
   return lines;
 }

@@ -105,7 +105,7 @@ void sayStatus(const StatusReport& status) {
   for (const NodeReport& report : status.nodes) {
     const bool hasLayers = report.binding && !report.binding->assignment.sources.empty();
     if (hasLayers) {
-      say(wrapped(fmt::format("{} takes from {}.", report.name, report.binding->assignment.sourcesText())));
+      say(wrapped(fmt::format("{} combines profiles ({}).", report.name, report.binding->assignment.sourcesText())));
     }
   }
   for (const NodeReport& report : status.nodes) {

@@ -25,7 +25,7 @@ plan::Outcome StepExecutor::run() {
 Checked<> StepExecutor::perform(const plan::ProbeNode& /*step*/) {
   context_.sayWaiting("for a command in the node");
   Checked<> observed = observeFromInside(node_, change_.target.size, state_);
-  context_.sayWaiting("for the API server or the engine");
+  context_.sayWaiting("for the API server or the container engine");
   return observed;
 }
 

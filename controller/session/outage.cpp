@@ -125,8 +125,9 @@ Result<> Outage::stopAndEvict() {
   if (!evacuation.homeless.empty()) {
     return fail(ErrorKind::Invalid, "{} found no other node", counted(evacuation.homeless.size(), "pod"));
   }
-  sayStep(Tone::Good, evacuation.moved == 0 ? "No pod had to move."
-                                            : fmt::format("{} found another node.", counted(evacuation.moved, "pod")));
+  const std::string placed =
+      fmt::format("The scheduler placed {} elsewhere. Readiness was not checked.", counted(evacuation.moved, "pod"));
+  sayStep(Tone::Good, evacuation.moved == 0 ? "No pod had to move." : placed);
   return {};
 }
 

@@ -93,7 +93,7 @@ def test_a_dump_of_a_cluster_gives_its_nodes_and_a_config_says_what_it_leaves_ou
     logs = "\n==== START logs for container etcd of pod kube-system/etcd ====\na: b: c\n"
     dump = json.dumps(nodes, indent=4) + "\n" + json.dumps({"kind": "EventList"}, indent=4) + logs
     assert pools_in(dump) == pools_in(dump.replace("\n", "\r\n")) == ["a/none"]
-    assert "Left out, Nodes: Windows Nodes (1)" in run(NODEFIT, "mirror", "-", "--kind-config", input=dump).stderr
+    assert "Not mirrored, Nodes: Windows Nodes (1)" in run(NODEFIT, "mirror", "-", "--kind-config", input=dump).stderr
     assert "dump of a whole cluster" in run(NODEFIT, "mirror", "-", input=yaml.dump(nodes) + logs, status=1).stderr
 
 

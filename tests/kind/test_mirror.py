@@ -93,7 +93,7 @@ def test_a_mirror_gives_productions_answers_and_undo_takes_all_of_it_back(single
     apart = {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}
     apart["labelSelector"] = {"matchLabels": {"app": "api"}}
     roll_out(single, deployment("api", 2, {"memory": "10Gi"}, topologySpreadConstraints=[apart]))
-    assert "found another node" in in_100_columns(single.nodefit("stop", "--zone=eu-west-1b", "--evict"))
+    assert "The scheduler placed" in in_100_columns(single.nodefit("stop", "--zone=eu-west-1b", "--evict"))
     equals(lambda: places(single, "api").count("general eu-west-1a"), 2)
 
     single.kubectl("delete", "deployments", "--all")

@@ -224,7 +224,7 @@ TEST_F(Scenario, ARefusedSizeStallsTheProfileAndLeavesThePreviousOne) {
   node.syncable = false;
   apply("p", "limits: {pids: 100}");
   for (const auto& [spec, words] :
-       {std::pair("limits: {memory: 900Ti, cpu: 5}", "use capacity.cpu to advertise more; limits.memory is 900Ti"),
+       {std::pair("limits: {memory: 900Ti, cpu: 5}", "capacity.cpu=5 to only advertise that; limits.memory is 900Ti"),
         std::pair("cpuPinning: {cpus: '0,4000'}", "CPUs 4000"),
         std::pair("kubelet: {swapBehavior: NoSwap}", "needs kubelet sync")}) {
     apply("p", spec);

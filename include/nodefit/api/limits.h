@@ -43,11 +43,11 @@ struct Limit {
 
   std::string_view name;  ///< In profiles, bindings, flags, metrics and `status`, and the name of its controller.
   std::optional<T> Limits::* member;
-  T least;                    ///< That a profile may give.
-  bool vital;                 ///< Whether too little of it keeps a node from running commands.
-  std::string_view whatUses;  ///< For the shrink guard's message. Empty: its use is not guarded.
-  std::string_view ifHostLacks;
-  std::string_view agentKey;  ///< In the node's settings. Empty for a limit that the engine enforces.
+  T least;                       ///< That a profile may give.
+  bool vital;                    ///< Whether too little of it keeps a node from running commands.
+  std::string_view whatUses;     ///< For the shrink guard's message. Empty: its use is not guarded.
+  std::string_view ifHostLacks;  ///< The fix besides lowering it. A {} stands for the amount.
+  std::string_view agentKey;     ///< In the node's settings. Empty for a limit that the engine enforces.
 
   [[nodiscard]] std::optional<T>& in(Limits& limits) const { return limits.*member; }
   [[nodiscard]] const std::optional<T>& in(const Limits& limits) const { return limits.*member; }
@@ -55,8 +55,8 @@ struct Limit {
 
 // clang-format off
 inline constexpr std::tuple kLimits{
-  Limit<MilliCpu> {"cpu",    &Limits::cpu,    {10},          true,  "",                      "use capacity.cpu to advertise more"},
-  Limit<Bytes>    {"memory", &Limits::memory, mebibytes(64), true,  "the memory in use",     "use capacity.memory to advertise more"},
+  Limit<MilliCpu> {"cpu",    &Limits::cpu,    {10},          true,  "",                      "replace it with capacity.cpu={} to only advertise that"},
+  Limit<Bytes>    {"memory", &Limits::memory, mebibytes(64), true,  "the memory in use",     "replace it with capacity.memory={} to only advertise that"},
   Limit<Bytes>    {"swap",   &Limits::swap,   {0},           false, "",                      "add swap there"},
   Limit<Processes>{"pids",   &Limits::pids,   {1},           true,  "the running processes", ""},
   Limit<Bytes>    {"disk",   &Limits::disk,   mebibytes(512), false, "",                     "", "disk_bytes"},

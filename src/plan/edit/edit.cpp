@@ -127,7 +127,7 @@ Result<> requireSubject(const std::string& subject, const ClusterState& state) {
   }
   if (state.fleet.clusterOfProfile.contains(subject)) return {};
   if (state.fleet.pool(subject) != nullptr) {
-    return fail(ErrorKind::NotFound, "there is no profile {0}, but a pool; write pool/{0}", subject);
+    return fail(ErrorKind::NotFound, "{0} is a pool and not a profile; write pool/{0}", subject);
   }
   return fail(ErrorKind::NotFound, "there is no profile {}; see `kubectl get nrp`", quote(subject));
 }

@@ -55,9 +55,9 @@ StringMap commonLabels(const Members& members, NodeGroups& found) {
   for (const api::ModelNode* node : members) {
     for (const auto& [key, value] : node->labels) {
       if (isFalseOfLocalNode(key)) {
-        found.leftOut["labels that would be false of a local worker"].insert(key);
+        found.leftOut["labels that are not true of a local worker"].insert(key);
       } else if (describesOneMachine(key, value, *node) || !api::isQualifiedName(key) || !api::isLabelValue(value)) {
-        found.leftOut["labels of one machine or one moment"].insert(key);
+        found.leftOut["per-machine or temporary labels"].insert(key);
       } else {
         ++counts[{key, value}];
       }
@@ -68,7 +68,7 @@ StringMap commonLabels(const Members& members, NodeGroups& found) {
     if (count * 2 > members.size()) labels.insert(label);
   }
   for (const auto& [label, count] : counts) {
-    if (!labels.contains(label.first)) found.leftOut["labels of one machine or one moment"].insert(label.first);
+    if (!labels.contains(label.first)) found.leftOut["per-machine or temporary labels"].insert(label.first);
   }
   return labels;
 }
@@ -81,7 +81,7 @@ api::Taints commonTaints(const Members& members, NodeGroups& found) {
   api::Taints taints;
   for (const auto& [taint, count] : counts) {
     if (count * 2 > members.size()) taints.push_back(taint);
-    if (count * 2 <= members.size()) found.leftOut["taints of one machine or one moment"].insert(taint.key);
+    if (count * 2 <= members.size()) found.leftOut["per-machine or temporary taints"].insert(taint.key);
   }
   return taints;
 }

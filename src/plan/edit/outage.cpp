@@ -28,7 +28,7 @@ std::string valuesOf(const char* key, const Snapshot<api::Node>& nodes) {
     if (node->state.labelling.labels.contains(key)) values.insert(node->state.labelling.labels.at(key));
   }
   return values.empty() ? fmt::format("no Node has the label {}", key)
-                        : "there is " + join(std::vector(values.begin(), values.end()), ", ");
+                        : "the Nodes have " + join(std::vector(values.begin(), values.end()), ", ");
 }
 
 Result<Snapshot<api::Node>> nodesMeant(const OutageRequest& request, const Fleet& fleet) {

@@ -14,7 +14,7 @@ std::string titleOf(const Change& change) {
 
 std::string noteOn(const Change& change) {
   if (!isOfObject(change)) return fmt::format("Giving node {} back the labels that it had.", change.name);
-  if (!change.after) return fmt::format("Deleting {} again.", titleOf(change));
+  if (!change.after) return fmt::format("Deleting {}.", titleOf(change));
   const bool isOfPool = change.kind == Change::Kind::Pool;
   return fmt::format(
       "Giving {} back {}.", titleOf(change),

@@ -53,20 +53,20 @@ api::Checked<> checkRoomToMove(const DiskMove& move, const api::Preflight& prefl
     const std::int64_t moreTables = (inodes - inodesFor(*move.to, 0)) * kBytesOfAnInode;
     if (preflight.fileCount + (preflight.fileCount / 4) > inodes) {
       return api::refuse(api::Reason::ShrinkBlocked,
-                         "its images and emptyDirs have too many files for the {} inodes of a disk of {}, so not even "
-                         "Force does this; remove some, or raise limits.disk",
+                         "its images and emptyDirs have too many files for the {} inodes of a disk of {}; remove "
+                         "some, or raise limits.disk; Force does not override this",
                          inodes, move.to->text());
     }
     if (preflight.diskInUse.value + moreTables + move.threshold.value > usable) {
       return api::refuse(api::Reason::ShrinkBlocked,
-                         "its images and emptyDirs would not fit in a disk of {} with {} kept free, so not even "
-                         "Force does this; remove some, or raise limits.disk",
+                         "its images and emptyDirs would not fit in a disk of {} with {} kept free; remove some, "
+                         "or raise limits.disk; Force does not override this",
                          move.to->text(), api::roughly(move.threshold));
     }
     if (move.to->value > preflight.freeOnHost.value + preflight.diskInUse.value) {
       return api::refuse(api::Reason::ExceedsHost,
-                         "limits.disk is {}, and the engine's host has less than that free; lower it, or use "
-                         "capacity.ephemeral-storage to advertise more",
+                         "limits.disk is {0}, and the engine's host has less than that free; lower it, or replace it "
+                         "with capacity.ephemeral-storage={0} to only advertise that",
                          move.to->text());
     }
   }

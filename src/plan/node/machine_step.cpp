@@ -121,7 +121,7 @@ class MachineStepper {
     if (!tried(CreateContainer)) status_.sizeDigest.clear();
     if (auto step = requireBirth(PlanBirth)) return *step;
     if (!seen_.birth.awaitedNode.empty()) {
-      return rest({Reason::Waiting, fmt::format("waiting for {} to make room", seen_.birth.awaitedNode)}, kBootPoll);
+      return rest({Reason::Waiting, fmt::format("waiting for {} to shrink first", seen_.birth.awaitedNode)}, kBootPoll);
     }
     if (auto step = requireBirth(CheckHost)) return *step;
     status_.sizeDigest = seen_.birth.digest();

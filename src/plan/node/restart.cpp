@@ -56,7 +56,7 @@ std::optional<Wait> waitForYoungPods(const DueRestart& restart, const api::Node&
   const bool waitingHelps = node.state.kubeletMinor >= kFirstMinorThatKeepsReadiness && now.steady < deadline;
   const auto losesReadiness = [&](const api::Pod& pod) { return pod.ready && goesUnready(node, pod, now.wall); };
   if (!waitingHelps || std::ranges::none_of(pods, losesReadiness)) return {};
-  return Wait{"for its newest pods to be old enough to stay ready", deadline};
+  return Wait{"for its newest pods to settle before the kubelet restarts", deadline};
 }
 
 bool RestartLocks::take(const std::string& node, std::set<std::string> disturbed) {

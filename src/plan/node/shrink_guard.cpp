@@ -31,7 +31,7 @@ void addExcessUse(Obstacles& obstacles, std::string_view byWhom, const api::Limi
     const auto& bound = limit.in(bounds);
     if (!use || !bound || use->value <= bound->value - (bound->value / 10)) return;
     obstacles.push_back(
-        fmt::format("{}{} would not fit in {} with a tenth to spare", limit.whatUses, byWhom, api::roughly(*bound)));
+        fmt::format("{}{} would take over 90% of the usable {}", limit.whatUses, byWhom, api::roughly(*bound)));
   });
 }
 
@@ -57,7 +57,7 @@ api::Checked<> checkControlPlane(const ShrinkGuard& guard, const Load& load) {
   if (obstacles.size() == ofRequests) addExcessUse(obstacles, " by its static pods", load.usage.staticPods, guard.pods);
   if (obstacles.empty()) return {};
   return api::refuse(api::Reason::TooSmall,
-                     "{}; the API server would stop, so not even Force does this; raise the size",
+                     "{}; the API server would stop, so raise the size; Force does not override this",
                      join(obstacles, "; "));
 }
 

@@ -14,8 +14,9 @@ Checked<> checkHostSize(const api::Limits& limits, const Observation& seen) {
     const auto& wanted = limit.in(limits);
     const auto& available = limit.in(host);
     if (!wanted || !available || *wanted <= *available) return;
+    const std::string otherFix = fmt::format(fmt::runtime(limit.ifHostLacks), wanted->text());
     excesses.push_back(fmt::format("limits.{} is {}, but the engine's host has {}; lower it, or {}", limit.name,
-                                   wanted->text(), api::roughly(*available), limit.ifHostLacks));
+                                   wanted->text(), api::roughly(*available), otherFix));
   });
   if (!excesses.empty()) return refuse(Reason::ExceedsHost, "{}", join(excesses, "; "));
   return limits.cpus && !seen.machine.cpus.empty() ? checkCpusExist(*limits.cpus, seen.machine) : Checked<>();
