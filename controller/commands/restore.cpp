@@ -27,7 +27,7 @@ api::Checked<std::string> restoreContainer(runtime::Inventory& inventory, const 
   const api::Originals originals =
       TRY(controller::restoreThroughEngine(container, force, process, {sayWaiting, pause}));
   if (originals.empty()) return "nodefit has not changed it";
-  if (const std::string fault = originals.kubeletSynced ? controller::observeRestored(*container) : "";
+  if (const std::string fault = originals.kubeletSynced ? controller::observeRestored(*container).message : "";
       !fault.empty()) {
     return api::refuse(api::Reason::KubeletSyncFailed, "its limits are lifted, but {}", fault);
   }

@@ -179,11 +179,11 @@ Checked<plan::Observation> observeForReport(const api::Node& node, NodeContainer
   return seen;
 }
 
-std::string observeRestored(NodeContainer& container, const NodePointer& node) {
+plan::RestoreFault observeRestored(NodeContainer& container, const NodePointer& node) {
   const Result<plan::ObservedContainer> inspected = container.inspect();
-  if (inspected && !inspected->running) return "";
+  if (inspected && !inspected->running) return {};
   const Result<api::KubeletState> kubelet = container.probeKubelet(0);
-  if (!kubelet) return "its kubelet cannot be probed: " + kubelet.error().message;
+  if (!kubelet) return {"its kubelet cannot be probed: " + kubelet.error().message};
   plan::Observation seen{.kubelet = *kubelet};
   if (inspected) seen.container = *inspected;
   if (node) seen.node = *node;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nodefit/plan/node/health.h"
 #include "nodefit/plan/node/step.h"
 #include "reconcile/environment.h"
 
@@ -45,8 +46,8 @@ api::Checked<> observeFromInside(ObservedNode& node, const api::Size& size, plan
 api::Checked<plan::Observation> observeForReport(const api::Node& node, NodeContainer& container,
                                                  const api::Binding* binding);
 
-/// Reads back a node whose kubelet was synced, once it has been restored. Gives what is still wrong with it, or "".
-std::string observeRestored(NodeContainer& container, const NodePointer& node = nullptr);
+/// Reads back a node whose kubelet was synced, once it has been restored. Gives what is still wrong with it.
+plan::RestoreFault observeRestored(NodeContainer& container, const NodePointer& node = nullptr);
 
 /// Reads what a guard needs, as it is now.
 api::Checked<plan::Load> observeLoad(const ObservedNode& node, const plan::ReadLoad& wanted);

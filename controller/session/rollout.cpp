@@ -8,6 +8,8 @@ namespace {
 
 using Stage = plan::NodeProgress::Stage;
 
+constexpr Duration kReadBackPeriod = std::chrono::seconds(1);
+
 api::Condition conditionOf(const api::Profile& profile) {
   if (profile.conditions.observedGeneration == profile.meta.generation) return profile.conditions.ready;
   return {api::Reason::Progressing, "no operator has looked at it yet"};
@@ -103,6 +105,7 @@ bool Rollout::poll(const HasReported& hasReported) {
     anyIsHeld |= progress.stage == Stage::Held && node.isConcerned;
     // What a stalled profile says of one node is no reason to wait for another that is retried.
     const bool isOvertaken = anyIsStalled && api::isFault(reason) && !node.desired.restores();
+    isFinished &= progress.stage != Stage::Restored || !node.isConcerned || restored_.contains(node.binding);
     isFinished &= progress.stage == Stage::Held || hasComeToRest(node, reason) || isOvertaken;
   }
   return isFinished && (!anyIsHeld || anyIsStalled);
@@ -110,7 +113,9 @@ bool Rollout::poll(const HasReported& hasReported) {
 
 void Rollout::report(const controller::NodePreview& node, const plan::NodeProgress& progress, Age age) {
   if (!node.isConcerned) return;
-  if (progress.stage == Stage::Restored && restored_.insert(node.binding).second) sayRestored(*node.desired.existing);
+  if (progress.stage == Stage::Restored && !restored_.contains(node.binding)) {
+    if (trySayRestored(*node.desired.existing, age)) restored_.insert(node.binding);
+  }
   const controller::BindingPointer binding = manager_.bindings.find(node.binding);
   if (!binding || progress.stage == Stage::Restored) return;
   if (node.desired.restores()) noteCaveat(*binding);
@@ -123,20 +128,34 @@ void Rollout::report(const controller::NodePreview& node, const plan::NodeProgre
   progress_.update(*binding, age == Age::Final ? Duration() : patience);
 }
 
-void Rollout::sayRestored(const api::Binding& binding) {
+plan::RestoreFault Rollout::faultAfterRestore(const api::Binding& binding) const {
+  const bool wasSynced = !binding.originals.empty() && binding.originals.back().kubeletSynced;
+  const auto container = wasSynced ? manager_.engines.find(binding.originals.back()).value_or(nullptr) : nullptr;
+  if (!container) return {};
+  const auto cluster = manager_.clusters.resolve(binding.assignment);
+  return controller::observeRestored(*container, cluster ? (*cluster)->node(binding.assignment.nodeName) : nullptr);
+}
+
+/// Returns false, and gives no verdict, while the node has a fault that may yet pass.
+bool Rollout::trySayRestored(const api::Binding& binding, Age age) {
   const std::string& node = binding.assignment.nodeName;
   if (caveats_.contains(binding.meta.name)) {
     sayStep(Tone::Waiting, node + ": " + caveats_.at(binding.meta.name));
-    return;
+    return true;
   }
-  const bool wasSynced = !binding.originals.empty() && binding.originals.back().kubeletSynced;
-  const auto container = wasSynced ? manager_.engines.find(binding.originals.back()).value_or(nullptr) : nullptr;
-  const auto cluster = manager_.clusters.resolve(binding.assignment);
-  const std::string fault =
-      container ? controller::observeRestored(*container, cluster ? (*cluster)->node(node) : nullptr) : "";
+  const Time now = Clock::now();
+  ReadBack& readBack = readBacks_.try_emplace(binding.meta.name, now, now).first->second;
+  if (age != Age::Final && now < readBack.nextAt) return false;
+  const auto [fault, mayPass] = faultAfterRestore(binding);
+  if (mayPass && age != Age::Final && now - readBack.firstAt < plan::kGraceOfANewKubelet) {
+    readBack.nextAt = Clock::now() + kReadBackPeriod;
+    progress_.update(node, Tone::Waiting, node + ": waiting for its kubelet to report");
+    return false;
+  }
   if (!fault.empty()) ++faultyRestores_;
   sayStep(fault.empty() ? Tone::Good : Tone::Bad,
           node + (fault.empty() ? ": restored" : ": its limits are lifted, but " + fault));
+  return true;
 }
 
 /// Remembers why a restore of this node, if it ended now, would not be a whole one.

@@ -2,6 +2,7 @@
 
 #include "change/transaction.h"
 #include "nodefit/plan/edit/progress.h"
+#include "nodefit/plan/node/health.h"
 #include "operator/manager.h"
 #include "output/progress.h"
 #include "session/one_shot.h"
@@ -26,13 +27,20 @@ class Rollout {
   /// Of what a binding's status says.
   enum class Age : std::uint8_t { Unknown, Fresh, Final };
 
+  /// Of a restored node.
+  struct ReadBack {
+    Time firstAt;
+    Time nextAt;
+  };
+
   /// A profile as it is now, or why it is no longer the one that was stored.
   [[nodiscard]] Result<controller::ProfilePointer> current(const api::Profile& stored) const;
   [[nodiscard]] plan::NodeProgress progressOf(const controller::NodePreview& node) const;
   [[nodiscard]] bool deletionsAreOver() const;
   bool isAtRest(const api::Profile& profile);
   void report(const controller::NodePreview& node, const plan::NodeProgress& progress, Age age);
-  void sayRestored(const api::Binding& binding);
+  [[nodiscard]] plan::RestoreFault faultAfterRestore(const api::Binding& binding) const;
+  bool trySayRestored(const api::Binding& binding, Age age);
   void sayCommitments() const;
   void noteCaveat(const api::Binding& binding);
   void concludeProfile(const api::Profile& stored, std::vector<std::string>& failures) const;
@@ -44,6 +52,7 @@ class Rollout {
   std::vector<api::Profile> subjects_;
   std::vector<std::string> deleted_;
   std::set<std::string> restored_;
+  std::map<std::string, ReadBack> readBacks_;
   std::size_t faultyRestores_ = 0;
   StringMap caveats_;
   Progress progress_;

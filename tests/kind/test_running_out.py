@@ -228,7 +228,9 @@ def test_a_node_whose_containerd_is_broken_loses_its_disk_and_says_why_it_is_dow
         assert "containerd: failed to unmarshal TOML" in done.stdout, done
         equals(lambda: (node.limits(), loop_devices()), (UNLIMITED, 0))
     finally:
-        node.sh("cd /etc/containerd; mv whole config.toml; systemctl restart containerd kubelet")
+        # The next command is typed before the kubelet is back.
+        fix = "sleep 2; mv /etc/containerd/whole /etc/containerd/config.toml; systemctl restart containerd kubelet"
+        node.sh(f"systemd-run sh -c '{fix}'")
     kind.nodefit("delete", "--all")
     assert kind.in_pod("keeper", "cat /data/kept") == kept
     equals(node.files_of_nodefit, "")

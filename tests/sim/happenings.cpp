@@ -320,7 +320,9 @@ void restoreByHand(Model& model, Machine& machine) {
       controller::restoreThroughEngine(container, true, command.process, {[](auto /*what*/) {}, pause});
   require(restored || machine.readOnly || hangs, "restore fails: {}", restored ? "" : restored.error().message);
   require(!machine.isStarved(), "restore leaves {} starved", machine.name);
-  if (restored && restored->kubeletSynced) checkRestoredTick(model, machine, controller::observeRestored(*container));
+  if (restored && restored->kubeletSynced) {
+    checkRestoredTick(model, machine, controller::observeRestored(*container).message);
+  }
 }
 
 void abandonTrials(Model& model) {

@@ -98,7 +98,19 @@ TEST(Disk, MinikubeGetsNoneAndKeepsOneUntilItsOwnToolStartsIt) {
   const api::KubeletSettings withDisk{.limits = {.disk = mebibytes(2048)}};
   seen.kubelet = {.settings = withDisk, .started = withDisk, .healthy = true, .enforced = withDisk.limits};
   EXPECT_FALSE(plan::planNode({.purpose = plan::Purpose::Restore}, seen)->restartsNode);
-  EXPECT_THAT(plan::faultAfterRestore(seen), HasSubstr("`minikube start`"));
+  EXPECT_THAT(plan::faultAfterRestore(seen).message, HasSubstr("`minikube start`"));
+  EXPECT_FALSE(plan::faultAfterRestore(seen).mayPass);
+}
+
+TEST(Restore, AKubeletThatIsDownOrHasNotReportedMayHaveJustBeenStarted) {
+  plan::Observation seen{.container = plan::ObservedContainer{.startedAt = WallTime() + 60s}};
+  EXPECT_THAT(plan::faultAfterRestore(seen), testing::FieldsAre(HasSubstr("does not run"), true));
+  seen.kubelet.healthy = true;
+  seen.node = api::Node{};
+  seen.node->reportedAt = WallTime() + 59s;
+  EXPECT_THAT(plan::faultAfterRestore(seen), testing::FieldsAre(HasSubstr("has not reported"), true));
+  seen.node->reportedAt = WallTime() + 61s;
+  EXPECT_EQ(plan::faultAfterRestore(seen).message, "");
 }
 
 TEST(Top, APodThatARestartedKubeletRefusedWasEvictedThen) {

@@ -5,9 +5,16 @@
 #include "nodefit/plan/node/wait.h"
 
 namespace nodefit::plan {
+namespace {
 
 constexpr std::string_view kHasNotReported =
     "its Node has not reported since the container started; see whether its kubelet can reach the API server";
+
+std::string kubeletIsDown(const api::KubeletState& kubelet) {
+  return "its kubelet does not run; fix its configuration. It said: " + kubelet.lastError;
+}
+
+}  // namespace
 
 bool wasNotReadyBefore(const Observation& seen) {
   if (!seen.node || !seen.node->state.saysItIsNotReady) return false;
@@ -25,8 +32,7 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
     if (now - seen.run() < kGraceOfANewNode || kubelet.movesDisk) {
       return Wait{"for its kubelet to come up"}.condition();
     }
-    return api::Condition{api::Reason::NodeNotReady,
-                          "its kubelet does not run; fix its configuration. It said: " + kubelet.lastError};
+    return api::Condition{api::Reason::NodeNotReady, kubeletIsDown(kubelet)};
   }
   if (!seen.node) return std::nullopt;
   if (!hasReportedSinceStart(seen)) {
@@ -57,14 +63,14 @@ bool kubeletHasDrifted(const api::Size& applied, const Observation& seen) {
   return wanted != kubelet.settings || !kubelet.drifted.empty() || startedWithoutUs || !checkEnforcement(seen);
 }
 
-std::string faultAfterRestore(const Observation& seen) {
+RestoreFault faultAfterRestore(const Observation& seen) {
   const api::KubeletState& kubelet = seen.kubelet;
-  if (!kubelet.obstacle.empty()) return "";
-  if (!kubelet.healthy) return "its kubelet does not run; fix its configuration. It said: " + kubelet.lastError;
-  if (keepsDiskUntilNextStart({}, seen)) return kKeepsDiskOnMinikube;
-  if (!hasReportedSinceStart(seen)) return std::string(kHasNotReported);
-  if (kubelet.started.forKubelet().empty()) return "";
-  return "its kubelet keeps its size until the node restarts; stop and start the node with the tool that made it";
+  if (!kubelet.obstacle.empty()) return {};
+  if (!kubelet.healthy) return {.message = kubeletIsDown(kubelet), .mayPass = true};
+  if (keepsDiskUntilNextStart({}, seen)) return {kKeepsDiskOnMinikube};
+  if (!hasReportedSinceStart(seen)) return {.message = std::string(kHasNotReported), .mayPass = true};
+  if (kubelet.started.forKubelet().empty()) return {};
+  return {"its kubelet keeps its size until the node restarts; stop and start the node with the tool that made it"};
 }
 
 }  // namespace nodefit::plan

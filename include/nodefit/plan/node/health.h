@@ -25,7 +25,15 @@ std::optional<api::Condition> troubleWithHealth(const Observation& seen, WallTim
 /// Whether a running kubelet no longer has the size that it was given.
 bool kubeletHasDrifted(const api::Size& applied, const Observation& seen);
 
-/// What is wrong with a node after its restore. Empty if its kubelet runs and reports, at the host's size.
-std::string faultAfterRestore(const Observation& seen);
+struct RestoreFault {
+  std::string message;   ///< Empty if nothing is wrong.
+  bool mayPass = false;  ///< A kubelet that somebody has just started looks the same.
+};
+
+/// How long a fault that may pass must last before it is reported. A kubelet reports every ten seconds.
+inline constexpr std::chrono::seconds kGraceOfANewKubelet{15};
+
+/// What is wrong with a node after its restore. Nothing is if its kubelet runs and reports, at the host's size.
+RestoreFault faultAfterRestore(const Observation& seen);
 
 }  // namespace nodefit::plan
