@@ -122,7 +122,10 @@ def test_a_shrink_below_requests_or_usage_is_blocked_and_keeps_the_previous_size
     for spec, cause in [
         ({"limits": {"cpu": 1, "memory": "600Mi"}}, "the memory in use would take over 90% of the usable 600Mi"),
         ({"limits": {"cpu": 2, "memory": "2Gi"}, "reserved": {"memory": "1800Mi"}}, "pods request 408Mi of memory"),
-        ({"limits": {"cpu": 2, "memory": "2Gi"}, "reserved": {"memory": "1500Mi"}}, "by its pods would take over 90%"),
+        (
+            {"limits": {"cpu": 2, "memory": "2Gi"}, "reserved": {"memory": "1500Mi"}},
+            "the memory in use by its pods would take over 90%",
+        ),
         ({"limits": {"cpu": 2, "memory": "2Gi", "pids": 20}}, "processes would take over 90% of the usable 20"),
         ({"limits": {"cpu": 2, "memory": "2Gi"}, "capacity": {"pods": 1}}, "request 2 of pods"),
     ]:
