@@ -1,8 +1,8 @@
 #!/bin/bash
 # Measures nodefit beside a shell loop and beside the floor, in a sandbox of its own, and prints a table.
 #
-#   hack/bench.sh [PART...]    mirror, commands, pod-view, pools, ten-nodes, resize, first-apply, calls, settled,
-#                              scale or churn; all by default
+#   hack/bench.sh [PART...]    mirror, commands, pod-view, pools, ten-nodes, resize, first-apply, request-times,
+#                              calls, settled, scale or churn; all by default
 #
 # It measures the release binary, which it builds, unless NODEFIT_BINARY names another. KUBERNETES_VERSION chooses the
 # clusters' version, and ROUNDS (default 3) how often the commands are timed.

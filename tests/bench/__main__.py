@@ -1,7 +1,7 @@
 import os
 import sys
 
-from bench import calls, footprint, mirror, real_kind, speed
+from bench import calls, footprint, mirror, real_kind, request_times, speed
 from harness.cluster import Cluster
 from harness.nodes import Node
 from harness.sandbox import sandbox
@@ -9,6 +9,7 @@ from harness.sandbox import sandbox
 PARTS = {
     "resize": speed.resize,
     "first-apply": speed.first_apply,
+    "request-times": request_times.measure,
     "calls": calls.count,
     "settled": footprint.settled,
     "churn": footprint.churn,

@@ -2,6 +2,7 @@
 
 import io
 import re
+import stat
 import tarfile
 import time
 from collections import Counter
@@ -10,14 +11,26 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from bench.speed import SIZES, status_of
+from bench.stand_in import only_file_in
 from bench.timing import apply_until_ready, report, timed
 from harness.cluster import BINDINGS, Cluster
 from harness.nodes import Engine, Node
 from harness.operator import Operator
 from harness.proxy import Call, Proxy
 
+# Millicores and Mi.
+SIZE_ON_TRIAL = (2000, 300)
+
+
+def sends_the_agent(call: Call) -> bool:
+    if call.method != "PUT" or "/archive" not in call.path:
+        return False
+    return bool(only_file_in(call.body).mode & stat.S_IXUSR)
+
 
 def kind_of(call: Call) -> str:
+    if sends_the_agent(call):
+        return "PUT the agent"
     words = re.findall(
         r"/(containers|exec|update|archive|start|json|stats|nodes|pods|events|\w+s(?=[/?])|status)", call.path
     )
@@ -27,28 +40,42 @@ def kind_of(call: Call) -> str:
 def count(cluster: Cluster, nodes: list[Node]) -> None:
     proxy = Proxy(cluster, Engine())
     operator = Operator(proxy.kubeconfig, proxy.endpoint, "--leader-elect=false").wait_ready()
+
+    def count_apply(name: str, size: tuple[int, int]) -> None:
+        proxy.calls.clear()
+        apply_until_ready(cluster, {"light": "true"}, *size)
+        time.sleep(1)
+        calls = Counter(kind_of(call) for call in proxy.calls).most_common()
+        each = (f"{kind} {times / len(nodes):.1f}" for kind, times in calls if times >= len(nodes) / 4)
+        report(f"{name}, calls for each node", ", ".join(each))
+
     try:
-        for name, size in ("First apply", (2000, 2048)), ("Shrink", SIZES[0]), ("Grow", SIZES[1]):
-            proxy.calls.clear()
-            apply_until_ready(cluster, {"light": "true"}, *size)
-            time.sleep(1)
-            calls = Counter(kind_of(call) for call in proxy.calls).most_common()
-            each = (f"{kind} {times / len(nodes):.1f}" for kind, times in calls if times >= len(nodes) / 4)
-            report(f"{name}, calls for each node", ", ".join(each))
-        price(cluster, nodes)
+        count_apply("First apply on trial", SIZE_ON_TRIAL)
+        agent = next(only_file_in(call.body) for call in proxy.calls if sends_the_agent(call))
+        cluster.delete("bench")
+        count_apply("First apply", (2000, 2048))
+        count_apply("Shrink", SIZES[0])
+        count_apply("Grow", SIZES[1])
+        price(cluster, nodes, agent.size)
         cluster.delete("bench")
     finally:
         operator.stop()
         proxy.close()
 
 
-def store_a_file(node: Node) -> None:
+def archive_of(content: bytes) -> bytes:
     archive = io.BytesIO()
+    file = tarfile.TarInfo("lib/bench")
+    file.size = len(content)
     with tarfile.open(fileobj=archive, mode="w") as tar:
-        tar.addfile(tarfile.TarInfo("lib/bench"))
+        tar.addfile(file, io.BytesIO(content))
+    return archive.getvalue()
+
+
+def store(node: Node, archive: bytes) -> None:
     connection = node.engine.connect()
     path = f"/containers/{node.container}/archive?path=/var"
-    connection.request("PUT", path, archive.getvalue(), {"Content-Type": "application/x-tar"})
+    connection.request("PUT", path, archive, {"Content-Type": "application/x-tar"})
     assert connection.getresponse().status == 200
     connection.close()
 
@@ -61,16 +88,18 @@ def run_a_command(node: Node) -> None:
     node.engine.get(f"/exec/{created['Id']}/json")
 
 
-def price(cluster: Cluster, nodes: list[Node]) -> None:
+def price(cluster: Cluster, nodes: list[Node], agent_size: int) -> None:
     """Each kind is sent for every node, 8 at a time, with no operator at work."""
     bindings = {binding["spec"]["nodeName"]: binding["metadata"]["name"] for binding in cluster.bindings()}
     cluster.patch("/apis/nodefit.dev/v1alpha1/noderesourceprofiles/bench", {"spec": {"suspend": True}})
     cluster.expect("bench", "Suspended")
+    empty_file, large_file = archive_of(b""), archive_of(bytes(agent_size))
     kinds: dict[str, Callable[[Node], object]] = {
         "Engine: inspect": Node.inspect,
         "Engine: update": lambda node: node.update(CpuQuota=100000),
         "Engine: look for a file": lambda node: node.engine.find(f"/containers/{node.container}/archive?path=/var/no"),
-        "Engine: store a file": store_a_file,
+        "Engine: store a file": lambda node: store(node, empty_file),
+        "Engine: store a file as large as the agent": lambda node: store(node, large_file),
         "Engine: run a command": run_a_command,
         "API server: patch a Node's status": lambda node: cluster.patch(f"{node.path}/status", status_of(*SIZES[1])),
         "API server: list a node's pods": lambda node: cluster.get(
