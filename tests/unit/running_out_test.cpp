@@ -57,6 +57,23 @@ TEST_F(Scenario, ANodeThatDoesNotComeUpIsStartedAsItWasByTheNextProcessToo) {
   EXPECT_EQ(std::tuple(reason("p"), node.disk, node.restarts), std::tuple("KubeletSyncFailed", std::nullopt, 2));
 }
 
+TEST_F(Scenario, ABlockedRestoreDoesNotKeepRestartingANodeThatDoesNotComeUp) {
+  apply("p", "limits: {disk: 2Gi}, capacity: {example.com/gpu: 2}, kubelet: {sync: AllowNodeRestart}");
+  node.pods = {gpuPod};
+  markDeleted(model.bindings, *model.bindingOf(node));
+  settle();
+  ASSERT_EQ(model.bindingOf(node)->currentCondition().reason, api::Reason::ShrinkBlocked);
+
+  // The new container lacks the disk of the previous size, and does not come up with it.
+  node.kubeletBreaks = true;
+  model.createContainer(node);
+  const int before = node.restarts;
+  pass(9min);
+  EXPECT_EQ(node.restarts - before, 2);
+  EXPECT_THAT(model.bindingOf(node)->currentCondition().message,
+              HasSubstr("could not be put back: the node did not come up"));
+}
+
 TEST_F(Scenario, ANodeIsNotReadyUntilItHasReportedAfterItsRestart) {
   const auto report = [this] {
     api::Node reported = *model.nodes.find("n0");

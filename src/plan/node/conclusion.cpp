@@ -56,11 +56,22 @@ void concludeRollBack(const api::Failure& failure, const Outcome& outcome, Recon
   if (!api::isInProgress(conclusion.condition.reason)) state.attempt.noteReported(now);
 }
 
+/// A restore is rolled back only for the sake of its Node's pods, and the Node is not read while its container
+/// restarts. So the pass that sees such a restart fail has the restore as its target again.
+bool isFailureOfEarlierRollBack(const Outcome& outcome) {
+  const Target& target = outcome.target;
+  return outcome.failedGoal.size == target.previous && target.size != target.previous;
+}
+
 void concludeFailure(const Outcome& outcome, ReconcileState& state, Time now, Conclusion& conclusion) {
   const Condition failure = outcome.condition();
   conclusion.condition = failure;
   if (failure == outcome.target.refusal) {
     state.attempt.noteReported(now);
+  } else if (failure.reason == api::Reason::KubeletSyncFailed && isFailureOfEarlierRollBack(outcome)) {
+    state.rollBack.noteFailure({outcome.failedGoal, failure});
+    state.rollBack.noteReported(now);
+    conclusion.condition.reason = api::Reason::Progressing;
   } else if (api::isFault(failure.reason)) {
     // The next pass chooses its target with this in mind, and reports it once the node has a whole size again.
     state.attempt.noteFailure({outcome.failedGoal, failure});
