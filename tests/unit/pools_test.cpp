@@ -76,6 +76,37 @@ TEST_F(Pools, TheEmptiestGoesFirstAndOneWithAVolumeNever) {
   EXPECT_THAT(planOf(occupancies).refusal.value_or(api::Condition{}).message, HasSubstr("claim default/data"));
 }
 
+TEST_F(Pools, TheVolumeOfAnEarlierWorkerDoesNotKeepAMachineThatHasNoContainer) {
+  scale({.pool = "p", .replicas = 1});
+  state_.fleet.machines.push_back(std::make_shared<const api::Machine>(planOf().toCreate.at(0)));
+  scale({.pool = "p", .replicas = 0});
+  const api::Volume volume{.name = "pv", .claim = "default/data"};
+  const plan::PoolPlan removal = planOf({{"kind-p-1", {.volumes = {volume}}}});
+  EXPECT_EQ(namesOf(removal.toRemove), "kind-p-1");
+  EXPECT_EQ(removal.refusal, std::nullopt);
+}
+
+TEST_F(Pools, ADeletedWorkerThatHasNotJoinedKeepsItsShareWhileItStaysForItsData) {
+  set("--total-memory=12g");
+  scale({.pool = "p", .replicas = 1});
+  const auto shareOfW1 = [this] {
+    return plan::decide(state_.fleet)
+        .bindings.at(api::bindingName(state_.fleet.ownClusterId, "w1"))
+        .goal()
+        .limits.memory;
+  };
+  const std::optional<api::Bytes> besideTheWorker = shareOfW1();
+  api::Machine worker = planOf().toCreate.at(0);
+  scale({.pool = "p", .replicas = 0});
+  ASSERT_GT(shareOfW1(), besideTheWorker);
+
+  worker.meta.deletedAt = WallTime();
+  worker.status.containerId = "container";
+  worker.conditions.set(worker.meta.generation, {api::Reason::VolumeInUse});
+  state_.fleet.machines.push_back(std::make_shared<const api::Machine>(worker));
+  EXPECT_EQ(shareOfW1(), besideTheWorker);
+}
+
 TEST_F(Pools, UndoPassesOverTheAutoscalersReplicas) {
   scale({.pool = "p", .max = 3});
   scale({.pool = "p", .max = 5});

@@ -19,6 +19,8 @@ std::string workerName(const KindCluster& cluster, const api::Pool& pool, int nu
   return fmt::format("{}-{}", stem, number);
 }
 
+bool isKeptForData(const api::Machine& machine) { return conditionOf(machine).reason == api::Reason::VolumeInUse; }
+
 class PoolFitter {
  public:
   PoolFitter(const Fleet& fleet, KindCluster cluster) : fleet_(fleet), cluster_(std::move(cluster)) {
@@ -28,7 +30,8 @@ class PoolFitter {
     }
     for (const auto& machine : fleet.machines) {
       const bool isNew = taken_.insert(machine->nodeName()).second && !machine->status.hasNode;
-      if (isNew && !fleet.isLeaving(*machine)) unborn_.push_back(machine);
+      const bool stays = !fleet.isLeaving(*machine) || isKeptForData(*machine);
+      if (isNew && stays) unborn_.push_back(machine);
     }
     for (const auto& pool : fleet.pools) {
       const bool mayGrow = !pool->meta.deletedAt && pool->problems.empty();
@@ -101,8 +104,7 @@ class PoolFitter {
   /// about to be removed, or was made for an earlier size.
   void awaitUnjoinedContainers(Decision& decision) const {
     for (const auto& machine : fleet_.machines) {
-      const bool stays = conditionOf(*machine).reason == api::Reason::VolumeInUse;
-      if (machine->status.hasNode || stays) continue;
+      if (machine->status.hasNode || isKeptForData(*machine)) continue;
       const std::string& madeFor = machine->status.sizeDigest;
       const auto own = decision.expected.find(machine->nodeName());
       const bool isOutdated =

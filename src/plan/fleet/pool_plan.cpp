@@ -10,6 +10,8 @@ std::int64_t replicasWanted(const api::Pool& pool) { return pool.meta.deletedAt 
 void planRemovals(const api::Pool& pool, const Fleet& fleet, const std::map<std::string, Occupancy>& occupancies,
                   PoolPlan& plan) {
   const auto occupancyOn = [&occupancies](const api::Machine& machine) {
+    // A worker that does not exist yet has no data, though the volume of an earlier one may still name its Node.
+    if (!machine.status.hasNode && machine.status.containerId.empty()) return Occupancy();
     const auto found = occupancies.find(machine.nodeName());
     return found == occupancies.end() ? Occupancy() : found->second;
   };
