@@ -33,6 +33,15 @@ Result<std::vector<std::string>> imagesToCopy(const runtime::EngineApi& api, con
   return names;
 }
 
+/// Docker drops what is still in a command's pipes two seconds after it exits, and sending one part can take longer.
+/// So the archive is followed by more zeros than those pipes hold. A reader of tar ignores them.
+std::vector<std::string> exportCommand(const std::vector<std::string>& names) {
+  const char* script = R"(ctr --namespace=k8s.io images export -- - "$@" && head -c 4194304 /dev/zero)";
+  std::vector<std::string> command{"sh", "-c", script, "sh"};
+  command.insert(command.end(), names.begin(), names.end());
+  return command;
+}
+
 /// The archive goes into the worker in parts, so that one of any size takes little memory.
 Result<> sendArchive(const runtime::EngineApi& api, const std::string& modelId, const std::string& id,
                      const std::vector<std::string>& names) {
@@ -42,9 +51,7 @@ Result<> sendArchive(const runtime::EngineApi& api, const std::string& modelId, 
   const auto sendPart = [&] {
     return api.writeFile(id, fmt::format("{}/{:08}", kPartsDirectory, number++), std::exchange(part, ""));
   };
-  std::vector<std::string> command{"ctr", "--namespace=k8s.io", "images", "export", "--", "-"};
-  command.insert(command.end(), names.begin(), names.end());
-  TRY(api.execInto(modelId, command, [&](std::string_view bytes) {
+  TRY(api.execInto(modelId, exportCommand(names), [&](std::string_view bytes) {
     part += bytes;
     return part.size() < kPartBytes ? Result<>() : sendPart();
   }));

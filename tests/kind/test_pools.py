@@ -1,6 +1,7 @@
 """Workers that nodefit adds to a kind cluster of one node."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -53,11 +54,23 @@ def claim_with_volume_on(node):
     ]
 
 
+def lose_the_end_of_long_output(exchange):
+    """Docker does so when a command exits while the reader of its output is busy."""
+    if not re.search(r"/exec/\w+/start$", exchange.path):
+        return
+    status, frames, headers = exchange.fetch()
+    kept = 0 if len(frames) > MI else len(frames)
+    while kept < len(frames) - MI // 4:
+        kept += 8 + int.from_bytes(frames[kept + 4 : kept + 8])
+    exchange.answer(status, frames[:kept], headers)
+
+
 def test_a_worker_is_born_at_its_size_and_runs_what_its_model_runs(kind):
     Engine().cli("build", "--tag=loaded:1", "-", input=f"FROM {BUSYBOX}\nRUN head -c 9000000 /dev/urandom >/mine")
     run("kind", "load", "docker-image", "loaded:1")
     kind.control_plane.sh(f"mkdir -p {REGISTRY}; echo '[host.\"http://kind-registry:5000\"]' >{REGISTRY}/hosts.toml")
     worker, proxy = Node(kind, "kind-gpu-1"), Proxy(kind, Engine())
+    proxy.rule = lose_the_end_of_long_output
     watch = kind.connect()
     watch.request("GET", f"{NODES}?watch=true&timeoutSeconds=60&fieldSelector=metadata.name={worker.name}")
     size = "--cpus=1", "--memory=2g", "--capacity=nvidia.com/gpu=1"
