@@ -59,10 +59,13 @@ def lose_the_end_of_long_output(exchange):
     if not re.search(r"/exec/\w+/start$", exchange.path):
         return
     status, frames, headers = exchange.fetch()
-    kept = 0 if len(frames) > MI else len(frames)
-    while kept < len(frames) - MI // 4:
-        kept += 8 + int.from_bytes(frames[kept + 4 : kept + 8])
-    exchange.answer(status, frames[:kept], headers)
+    if len(frames) > MI:
+        end = 0
+        while end < len(frames) - MI // 4:
+            # A frame's header is 8 bytes long, and ends with the length of what follows.
+            end += 8 + int.from_bytes(frames[end + 4 : end + 8])
+        frames = frames[:end]
+    exchange.answer(status, frames, headers)
 
 
 def test_a_worker_is_born_at_its_size_and_runs_what_its_model_runs(kind):
